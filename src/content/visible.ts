@@ -1,0 +1,14 @@
+/** Characters that show as nothing or as a plain space, or that move, reorder or erase the text near them. */
+export const HIDDEN_CHARACTER: RegExp =
+  /(?! )[\p{Cc}\p{Cf}\p{Co}\p{Cs}\p{Cn}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
+
+/** "U+202E" for a right-to-left override. */
+export function codePointLabel(character: string): string {
+  return `U+${(character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0")}`;
+}
+
+/** One line that is safe to print in a terminal, with each hidden character spelled out. */
+export function printable(text: string, maxLength = 2000): string {
+  const shown = text.slice(0, maxLength).replace(HIDDEN_CHARACTER, (found) => `<${codePointLabel(found)}>`);
+  return text.length > maxLength ? `${shown}… (${text.length - maxLength} more characters)` : shown;
+}

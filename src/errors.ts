@@ -1,0 +1,26 @@
+export type CallsealErrorCode =
+  | "invalid_option"
+  | "invalid_policy"
+  | "invalid_key_file"
+  | "invalid_request"
+  | "not_found"
+  | "conflict"
+  | "verification_failed"
+  | "store_unavailable"
+  | "gate_bypassed"
+  | "closed";
+
+/** Every error that callseal throws. `code` is stable; `message` is for people. */
+export class CallsealError extends Error {
+  override readonly name = "CallsealError";
+  readonly code: CallsealErrorCode;
+
+  constructor(code: CallsealErrorCode, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

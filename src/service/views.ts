@@ -1,0 +1,16 @@
+// What the service tells its pages. Browser code imports this file, so it holds types only.
+import type { Intent } from "../verify/intent.js";
+
+export type RequestStatus = "pending" | "approved" | "rejected" | "expired";
+
+export interface RequestView {
+  id: string;
+  status: RequestStatus;
+  intent: Intent;
+  /** What the service computed from `intent`. A page compares it with its own result. */
+  challenge: string;
+  /** Why the policy wants a person. */
+  why: string;
+  /** The passkeys that may sign. Empty when nobody has enrolled yet. */
+  credentialIds: string[];
+}

@@ -1,0 +1,26 @@
+import { sha256 } from "#crypto";
+import { canonicalJson, type JsonObject } from "./canonical.js";
+
+export const INTENT_VERSION = "callseal.intent.v1";
+
+/** Everything that an agent's key or a person's passkey signs about one call. */
+export interface Intent {
+  version: typeof INTENT_VERSION;
+  agent: string;
+  thread: string;
+  /** Names this one call within its thread. It is the same on every resume and replay. */
+  task: string;
+  tool: string;
+  /** The final arguments, as the tool receives them. */
+  args: JsonObject;
+  /** The hash of the policy that judged the call. */
+  policy: string;
+  nonce: string;
+  /** ISO 8601, in UTC. */
+  expiresAt: string;
+}
+
+/** The 32 bytes that get signed, as base64url. Every signer and checker computes them for itself. */
+export function challengeOf(intent: Intent): string {
+  return sha256(canonicalJson(intent));
+}
