@@ -1,0 +1,43 @@
+/** The `Date` header is whole seconds old by the time it is read, so a small difference means nothing. */
+const CLOCK_TOLERANCE_MS = 5000;
+let clockOffsetMs = 0;
+
+export class ApiError extends Error {
+  /** The HTTP status, or 0 when the service did not answer. */
+  readonly status: number;
+
+  constructor(message: string, status: number) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** GETs from the service, or POSTs when there is a body. Relative, as the service may be mounted under a prefix. */
+export async function api<Reply>(path: string, body?: object): Promise<Reply> {
+  const post = body && {
+    method: "POST",
+    headers: { "content-type": "application/json" },
+    body: JSON.stringify(body),
+  };
+  const response = await fetch(`../api/${path}`, { cache: "no-store", ...post }).catch(() => {
+    throw new ApiError("The callseal service did not answer. It may have stopped.", 0);
+  });
+  const offset = Date.parse(response.headers.get("date") ?? "") - Date.now();
+  clockOffsetMs = Math.abs(offset) > CLOCK_TOLERANCE_MS ? offset : 0;
+
+  const reply = await response.json().catch(() => undefined);
+  if (response.ok && reply) return reply;
+  throw new ApiError(
+    reply?.error ?? `The service's reply was unreadable (HTTP ${response.status}).`,
+    response.status,
+  );
+}
+
+export function isNotFound(error: unknown): boolean {
+  return error instanceof ApiError && error.status === 404;
+}
+
+/** The time by the service's clock, which decides expiry even when this device's is wrong. */
+export function serviceTime(): number {
+  return Date.now() + clockOffsetMs;
+}

@@ -1,0 +1,87 @@
+import type { RequestStatus, RequestView } from "../views.js";
+import { countdown, localTime } from "./countdown.js";
+import { type Child, el } from "./dom.js";
+import { icon } from "./icons.js";
+import { notice } from "./layout.js";
+import { visibleText } from "./text.js";
+import { fieldList } from "./values.js";
+
+const OUTCOMES: Record<Exclude<RequestStatus, "pending">, Parameters<typeof notice>> = {
+  approved: ["good", "check", "Approved", "This exact call may run once. You can close this page."],
+  rejected: ["bad", "cross", "Rejected", "This call will not run. You can close this page."],
+  expired: ["neutral", "clock", "Expired", "This call will not run. The agent has to ask again."],
+};
+
+/** One request, with all that a signature on it covers. `decision` holds the controls of a pending one. */
+export function requestCard(request: RequestView, decision: Child, onExpired: () => void): HTMLElement {
+  const { tool, args, agent, thread, expiresAt, ...alsoSigned } = request.intent;
+  const pending = request.status === "pending";
+  return el(
+    "article",
+    { class: "card request" },
+    request.status !== "pending" &&
+      el("div", { class: "outcome", tabindex: "-1", role: "status" }, notice(...OUTCOMES[request.status])),
+    el(
+      "header",
+      {},
+      el(
+        "h1",
+        {},
+        el("span", { class: "lead" }, pending ? "An agent asks to run " : "An agent asked to run "),
+        el("span", { class: "tool" }, visibleText(tool)),
+      ),
+      el("div", { class: "why" }, icon("person"), labelled("Why a person is needed", request.why)),
+    ),
+    el(
+      "section",
+      { class: "arguments", "aria-label": "Arguments" },
+      el("h2", {}, "Exact arguments"),
+      Object.keys(args).length > 0
+        ? fieldList(args)
+        : el("p", { class: "muted" }, "This call has no arguments."),
+    ),
+    el(
+      "dl",
+      { class: "facts" },
+      fact("Agent", visibleText(agent)),
+      fact("Thread", visibleText(thread)),
+      pending && fact("Expires", countdown(expiresAt, onExpired), " ", localTime(expiresAt)),
+      request.status === "expired" && fact("Expired", localTime(expiresAt)),
+    ),
+    ...cautions(),
+    decision,
+    el(
+      "details",
+      {},
+      el("summary", {}, "What else the signature covers"),
+      fieldList({ ...alsoSigned, expiresAt }),
+    ),
+  );
+}
+
+function labelled(label: string, text: string): HTMLElement {
+  return el("div", {}, el("h2", {}, label), visibleText(text));
+}
+
+function fact(name: string, ...value: Child[]): HTMLElement {
+  return el("div", {}, el("dt", {}, name), el("dd", {}, ...value));
+}
+
+/** The style sheet shows each one only while the card holds what it warns of. */
+function cautions(): HTMLElement[] {
+  const hidden = notice(
+    "caution",
+    "warning",
+    "This request holds hidden characters",
+    "Each is shown as its code in a box. They can make text look like something else.",
+  );
+  const folded = notice(
+    "caution",
+    "warning",
+    "Part of this request is folded",
+    "An approval covers all of it. Use “Show more” above to read the rest.",
+  );
+  hidden.classList.add("if-hidden");
+  folded.classList.add("if-folded");
+  return [hidden, folded];
+}
