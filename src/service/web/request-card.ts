@@ -9,7 +9,12 @@ import { fieldList } from "./values.js";
 const OUTCOMES: Record<Exclude<RequestStatus, "pending">, Parameters<typeof notice>> = {
   approved: ["good", "check", "Approved", "This exact call may run once. You can close this page."],
   rejected: ["bad", "cross", "Rejected", "This call will not run. You can close this page."],
-  expired: ["neutral", "clock", "Expired", "This call will not run. The agent has to ask again."],
+  expired: [
+    "neutral",
+    "clock",
+    "Expired",
+    "The time to approve this call has run out. The agent has to ask again.",
+  ],
 };
 
 /** One request, with all that a signature on it covers. `decision` holds the controls of a pending one. */
@@ -30,7 +35,12 @@ export function requestCard(request: RequestView, decision: Child, onExpired: ()
         el("span", { class: "lead" }, pending ? "An agent asks to run " : "An agent asked to run "),
         el("span", { class: "tool" }, visibleText(tool)),
       ),
-      el("div", { class: "why" }, icon("person"), labelled("Why a person is needed", request.why)),
+      el(
+        "div",
+        { class: `why tone-${pending ? "caution" : "neutral"}` },
+        icon("person"),
+        labelled(`Why a person ${pending ? "is" : "was"} needed`, request.why),
+      ),
     ),
     el(
       "section",

@@ -2,7 +2,9 @@ import { codePointLabel, HIDDEN_CHARACTER } from "../../content/visible.js";
 import { el } from "./dom.js";
 import { type Budget, drawFolded, LINE_COST, type Pieces } from "./fold.js";
 
-const ELEMENT_COST = 20;
+const MARK_COST = 20;
+/** Browsers are slow to lay out changes of direction. */
+const PHRASE_COST = 80;
 const LONGEST_PIECE = 2000;
 const LONGEST_SPELLED_RUN = 8;
 const WHITESPACE: Record<string, { symbol: string; name: string }> = {
@@ -30,7 +32,7 @@ function textPieces(text: string): Pieces {
     while (text.startsWith(character, position + run * character.length)) run++;
     const count = run > LONGEST_SPELLED_RUN ? run : 1;
     position += count * character.length;
-    budget.left -= character === "\n" ? LINE_COST : ELEMENT_COST;
+    budget.left -= character === "\n" ? LINE_COST : MARK_COST;
     return mark(character, count);
   }
 
@@ -39,7 +41,7 @@ function textPieces(text: string): Pieces {
     const isPhrase = phrase?.index === 0;
     const piece = isPhrase ? phrase[0] : plain.slice(0, phrase?.index);
     position += piece.length;
-    budget.left -= piece.length + (isPhrase ? ELEMENT_COST : 0);
+    budget.left -= piece.length + (isPhrase ? PHRASE_COST : 0);
     return isPhrase ? el("bdi", { dir: "rtl" }, piece) : new Text(piece);
   }
 
