@@ -1,0 +1,66 @@
+import { withoutOptionalMark } from "./arguments.js";
+import { type Place, Problem } from "./problem.js";
+import { APPROVALS, type Approval, type Risk, type Tests, type ToolPolicy } from "./types.js";
+
+function lowestApproval(risk: Risk): Approval {
+  if (risk === "read") return "none";
+  return risk === "destructive" ? "passkey" : "agent";
+}
+
+export function approvalOf({ approval, risk }: ToolPolicy): Approval {
+  // Nothing here can see what confines code that runs elsewhere.
+  return approval ?? (risk === "code_exec" ? "passkey" : lowestApproval(risk));
+}
+
+function literalsIn(tests: Tests | undefined): unknown[] {
+  return tests ? [tests.glob, tests.oneOf, literalsIn(tests.not)].flat() : [];
+}
+
+/** Such a literal could never match, which under `not` would let everything through. */
+function checkPathLiterals(tool: ToolPolicy, field: "allow" | "autoApprove", place: Place): void {
+  const paths = (tool.paths ?? []).map(withoutOptionalMark);
+  for (const [name, condition] of Object.entries(tool[field] ?? {})) {
+    if (!paths.includes(name.replace(/\.\*$/, "")) || typeof condition === "function") continue;
+    const odd = literalsIn(condition).find(
+      (literal) => typeof literal === "string" && /^(\/|~\/|\.\.?\/|[a-z]:[/\\])|\/$/i.test(literal),
+    );
+    if (odd === undefined) continue;
+    const advice = 'Paths are judged relative to the workspace root, as in "docs/a.md" or "docs/**".';
+    throw new Problem([...place, field, name], `${JSON.stringify(odd)} can never match. ${advice}`);
+  }
+}
+
+/** Throws for fields that are each well formed but cannot hold together. */
+export function checkContradictions(tool: ToolPolicy, place: Place): void {
+  const refuse = (field: keyof ToolPolicy, message: string): never => {
+    throw new Problem([...place, field], message);
+  };
+  const { risk, paths, urls } = tool;
+  const lowest = lowestApproval(risk);
+  if (APPROVALS.indexOf(approvalOf(tool)) < APPROVALS.indexOf(lowest)) {
+    refuse("approval", `a ${risk} tool needs at least "${lowest}". Approval can only be raised.`);
+  }
+  if (tool.autoApprove && approvalOf(tool) === "passkey") {
+    const other = risk === "destructive" ? 'use risk "write"' : 'set approval to "agent"';
+    refuse("autoApprove", `every call of this tool needs a passkey. Remove autoApprove, or ${other}.`);
+  }
+  if (risk === "code_exec" && tool.runner === "inProcess") {
+    refuse(
+      "runner",
+      'code_exec cannot run in process. Use "external" if the tool has its own remote sandbox.',
+    );
+  }
+  if (tool.cache && risk !== "read" && !(risk === "network" && tool.idempotent)) {
+    refuse("cache", "only reads, and network tools with idempotent: true, can be cached. Remove cache.");
+  }
+  if (urls && !tool.allowedDomains) refuse("urls", 'add allowedDomains. ["*"] allows any public host.');
+  if (tool.allowedDomains && !urls)
+    refuse("allowedDomains", "add urls, naming the arguments that hold URLs.");
+  if (tool.workspaceRoot && !paths)
+    refuse("workspaceRoot", "add paths, naming the arguments that hold paths.");
+  const confined = [...(paths ?? []), ...(urls ?? [])].map(withoutOptionalMark);
+  const twice = confined.find((name, index) => confined.indexOf(name) !== index);
+  if (twice) refuse(urls ? "urls" : "paths", `"${twice}" is listed twice in paths and urls. Keep one.`);
+  checkPathLiterals(tool, "allow", place);
+  checkPathLiterals(tool, "autoApprove", place);
+}

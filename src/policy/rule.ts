@@ -1,0 +1,138 @@
+import { resolve } from "node:path";
+import { sha256 } from "#crypto";
+import { canonicalJson } from "../verify/canonical.js";
+import { withoutOptionalMark } from "./arguments.js";
+import { approvalOf, checkContradictions } from "./contradictions.js";
+import { type Decision, denial } from "./decision.js";
+import { compileJudge } from "./judge.js";
+import { pathGuard } from "./paths.js";
+import { Problem } from "./problem.js";
+import { type Policy, RISKS, type Risk, type Runner, type ToolPolicy } from "./types.js";
+
+/** One tool's policy, compiled, with defaults filled in. */
+export interface Rule {
+  risk: Risk;
+  runner: Runner;
+  /** SHA-256 of everything that governs this tool. Functions count by their source text. */
+  hash: string;
+  timeoutMs: number;
+  maxInputBytes: number;
+  maxOutputBytes: number;
+  approvalTimeoutMs: number;
+  parallelSafe: boolean;
+  idempotent: boolean;
+  cacheTtlMs: number | undefined;
+  /** True when the verdict is "allow" whatever the arguments, with no limits. */
+  unconditional: boolean;
+  /** The arguments that conditions, paths, URLs and limits mention. */
+  argumentNames: readonly string[];
+  decide(args: unknown): Decision;
+}
+
+/** What applies to every tool. */
+export interface Scope extends Pick<Policy, "workspaceRoot" | "maxRisk" | "capabilities"> {
+  /** The folder that relative roots start from. */
+  base: string;
+  home: string;
+  policyFile: string | undefined;
+}
+
+function neededCapabilities({ capabilities, risk, paths, urls }: ToolPolicy): readonly string[] {
+  const inferred = [
+    paths && (risk === "read" ? "filesystem.read" : "filesystem.write"),
+    (urls || risk === "network") && "network",
+    risk === "code_exec" && "code.exec",
+  ];
+  return capabilities ?? inferred.filter((name) => typeof name === "string");
+}
+
+/** Why no call of this tool can run, whatever its arguments. */
+function standingDenial(tool: ToolPolicy, { maxRisk, capabilities }: Scope): Decision | undefined {
+  if (maxRisk && RISKS.indexOf(tool.risk) > RISKS.indexOf(maxRisk)) {
+    return denial(
+      "risk_ceiling",
+      `This tool's risk, ${tool.risk}, is above the policy's maxRisk, ${maxRisk}.`,
+    );
+  }
+  const missing = capabilities && neededCapabilities(tool).filter((name) => !capabilities.includes(name));
+  if (missing?.length) {
+    return denial(
+      "missing_capability",
+      `This tool needs ${missing.join(", ")}, which the policy does not grant.`,
+    );
+  }
+  if (tool.risk === "code_exec" && tool.runner !== "external") {
+    const advice = 'A tool with its own remote sandbox needs runner: "external" in its policy.';
+    return denial("runner_unavailable", `This tool runs code, which is not allowed in process. ${advice}`);
+  }
+  return undefined;
+}
+
+function rootOf(tool: ToolPolicy, entry: string, scope: Scope): string | undefined {
+  if (!tool.paths) return undefined;
+  const root = tool.workspaceRoot ?? scope.workspaceRoot;
+  if (root) return resolve(scope.base, root);
+  throw new Problem(["tools", entry, "paths"], "set workspaceRoot, at the top level or on this tool.");
+}
+
+function hashOf({ examples: _, ...tool }: ToolPolicy, root: string | undefined, scope: Scope): string {
+  const governing = { tool, root, maxRisk: scope.maxRisk, capabilities: scope.capabilities };
+  const json = JSON.stringify(governing, (_key, value) => (typeof value === "function" ? `${value}` : value));
+  return sha256(canonicalJson(JSON.parse(json)));
+}
+
+function argumentNamesOf({
+  allow = {},
+  autoApprove = {},
+  paths = [],
+  urls = [],
+  limits = [],
+}: ToolPolicy): string[] {
+  const conditioned = [allow, autoApprove].flatMap((each) =>
+    typeof each === "function" ? [] : Object.keys(each),
+  );
+  const summed = limits.flatMap((limit) => ("sum" in limit ? [limit.sum] : []));
+  return [...new Set([...conditioned, ...[...paths, ...urls].map(withoutOptionalMark), ...summed])];
+}
+
+function checkExamples(tool: ToolPolicy, entry: string, decide: Rule["decide"]): void {
+  tool.examples?.forEach(({ args, verdict }, index) => {
+    const found = decide(args);
+    if (found.verdict === verdict) return;
+    const message = `the example expects "${verdict}", but the verdict is "${found.verdict}". ${found.message}`;
+    throw new Problem(["tools", entry, "examples", index], message);
+  });
+}
+
+/** Compiles the entry named `entry`, whose shape is already checked, and runs its examples. */
+export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule {
+  checkContradictions(tool, ["tools", entry]);
+  const { risk, cache } = tool;
+  const readOnly = risk === "read";
+  const root = rootOf(tool, entry, scope);
+  const judge = compileJudge(
+    tool,
+    entry,
+    root === undefined ? undefined : pathGuard({ ...scope, root, readOnly }),
+  );
+  const refusal = standingDenial(tool, scope);
+  const decide = refusal ? (): Decision => refusal : judge;
+  checkExamples(tool, entry, decide);
+  const restricted =
+    refusal || tool.allow || tool.autoApprove || tool.paths || tool.urls || tool.limits?.length;
+  return Object.freeze({
+    risk,
+    runner: tool.runner ?? "inProcess",
+    hash: hashOf(tool, root, scope),
+    timeoutMs: tool.timeoutMs ?? 30_000,
+    maxInputBytes: tool.maxInputBytes ?? 1_000_000,
+    maxOutputBytes: tool.maxOutputBytes ?? 100_000,
+    approvalTimeoutMs: tool.approvalTimeoutMs ?? 3_600_000,
+    parallelSafe: tool.parallelSafe ?? readOnly,
+    idempotent: tool.idempotent ?? readOnly,
+    cacheTtlMs: cache === true ? 60_000 : (cache || undefined)?.ttlMs,
+    unconditional: !restricted && approvalOf(tool) === "none",
+    argumentNames: argumentNamesOf(tool),
+    decide,
+  });
+}

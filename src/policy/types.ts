@@ -1,0 +1,106 @@
+/** From least to most dangerous, the order that `maxRisk` uses. */
+export const RISKS = ["read", "network", "write", "code_exec", "destructive"] as const;
+export const APPROVALS = ["none", "agent", "passkey"] as const;
+export const VERDICTS = ["allow", "agent", "passkey", "deny"] as const;
+export const RUNNERS = ["inProcess", "external"] as const;
+
+export type Risk = (typeof RISKS)[number];
+export type Approval = (typeof APPROVALS)[number];
+/** The call runs, runs once the agent's key signs, runs once a person signs, or does not run. */
+export type Verdict = (typeof VERDICTS)[number];
+export type Runner = (typeof RUNNERS)[number];
+
+/** Tests on one value, all of which must hold. A list passes when each of its items does. */
+export interface Tests {
+  /** A number, at least this. */
+  min?: number;
+  /** A number, at most this. */
+  max?: number;
+  /** Exactly one of these values. */
+  oneOf?: readonly (string | number | boolean | null)[];
+  /** Text that matches this glob, or one of these. */
+  glob?: string | readonly string[];
+  /** Text that this regular expression matches from start to end. */
+  pattern?: string;
+  /** Text of at most this many characters, or a list of at most this many items. */
+  maxLength?: number;
+  /** A value of the right type that fails these tests. */
+  not?: Tests;
+}
+
+// biome-ignore lint/suspicious/noExplicitAny: only the policy's author knows the tool's argument types
+type Argument = any;
+
+/** Tests, or a synchronous function that returns `true`. A missing value fails either. */
+export type Condition = Tests | ((value: Argument, args: Argument) => boolean);
+
+/** Conditions by argument name (`"payment.amount"` reaches a nested one), or one function of all arguments. */
+export type Conditions = Readonly<Record<string, Condition>> | ((args: Argument) => boolean);
+
+/** `"thread"`, or a time window such as `"30s"`, `"15m"`, `"24h"` or `"7d"`. */
+export type Period = "thread" | `${number}${"s" | "m" | "h" | "d"}`;
+
+/** A cap on the number of calls, or on the running total of an argument. */
+export type Limit = { calls: number; per: Period } | { sum: string; max: number; per: Period };
+
+/**
+ * What one tool may do.
+ *
+ * @example
+ * { risk: "write", allow: { amount: { max: 5000 } }, autoApprove: { amount: { max: 100 } } }
+ */
+export interface ToolPolicy {
+  /** The worst that the tool can do. */
+  risk: Risk;
+  /** What the tool needs; all must be granted. By default, inferred from `risk`, `paths` and `urls`. */
+  capabilities?: readonly string[];
+  /** Who signs: `none` for reads, `passkey` for destructive tools, else `agent`. Can only be raised. */
+  approval?: Approval;
+  /** A call that fails one of these is denied. */
+  allow?: Conditions;
+  /** A call that fails one of these needs a person's passkey. */
+  autoApprove?: Conditions;
+  /** Arguments that hold paths inside the workspace. End a name with `?` if it may be left out. */
+  paths?: readonly string[];
+  /** This tool's own root for `paths`. */
+  workspaceRoot?: string;
+  /** Arguments that hold public http(s) URLs. End a name with `?` if it may be left out. */
+  urls?: readonly string[];
+  /** Hosts for `urls`: `example.com`, `*.example.com` (its subdomains) or `*` (any public host). */
+  allowedDomains?: readonly string[];
+  /** Caps on calls and on running totals. */
+  limits?: readonly Limit[];
+  /** `external` says that the tool brings its own remote sandbox. Default `inProcess`. */
+  runner?: Runner;
+  /** How long a call may run. Default 30,000. */
+  timeoutMs?: number;
+  /** How long a person has to approve. Default one hour, at most seven days. */
+  approvalTimeoutMs?: number;
+  /** Larger arguments are refused. Default 1,000,000. */
+  maxInputBytes?: number;
+  /** Longer output is cut, with a visible mark. Default 100,000. */
+  maxOutputBytes?: number;
+  /** Whether a thread's calls may overlap. Default: reads only. */
+  parallelSafe?: boolean;
+  /** Whether running a call twice is harmless. Default: reads only. */
+  idempotent?: boolean;
+  /** Reuses results in a conversation, for 60 seconds by default. For reads and idempotent network tools. */
+  cache?: boolean | { ttlMs: number };
+  /** Calls with their expected verdicts, checked when the policy loads. */
+  examples?: readonly { args: Readonly<Record<string, unknown>>; verdict: Verdict }[];
+}
+
+/** What an agent may do. A tool with no policy is denied. */
+export interface Policy {
+  /** For editors: the location of `policy.schema.json`. */
+  $schema?: string;
+  version?: 1;
+  /** Policies by tool name or glob. An exact name wins, then the narrowest glob. */
+  tools?: Readonly<Record<string, ToolPolicy>>;
+  /** The root for `paths`, relative to the policy file, or to the working directory for an object. */
+  workspaceRoot?: string;
+  /** Tools above this risk are denied. */
+  maxRisk?: Risk;
+  /** The capabilities that are granted. When left out, all are. */
+  capabilities?: readonly string[];
+}
