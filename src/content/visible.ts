@@ -7,6 +7,13 @@ export function codePointLabel(character: string): string {
   return `U+${(character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0")}`;
 }
 
+/** The same JSON value, with each hidden character escaped, so that it is safe in a terminal. */
+export function printableJson(compactJson: string): string {
+  return compactJson.replace(HIDDEN_CHARACTER, (found) =>
+    found.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
+  );
+}
+
 /** One line that is safe to print in a terminal, with each hidden character spelled out. */
 export function printable(text: string, maxLength = 2000): string {
   const shown = text.slice(0, maxLength).replace(HIDDEN_CHARACTER, (found) => `<${codePointLabel(found)}>`);

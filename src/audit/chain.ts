@@ -1,0 +1,46 @@
+import { sha256 } from "#crypto";
+import type { Signer } from "../store/key-file.js";
+import { run, type Work } from "../store/sql.js";
+import type { AuditEntry } from "./events.js";
+
+const AUDIT_VERSION = "callseal.audit.v1";
+
+/** The end of one writer's hash chain. */
+export interface Head {
+  writer: string;
+  seq: number;
+  hash: string;
+}
+
+export function emptyChain(writer: string): Head {
+  return { writer, seq: 0, hash: sha256(`${AUDIT_VERSION}\n${writer}`) };
+}
+
+export function extend(head: Head, body: string): Head {
+  return { writer: head.writer, seq: head.seq + 1, hash: sha256(`${head.hash}\n${body}`) };
+}
+
+export function headPayload({ writer, seq, hash }: Head): Uint8Array {
+  return Buffer.from(JSON.stringify([AUDIT_VERSION, writer, seq, hash]));
+}
+
+/** A thread's value in the indexed column. Quoting lets any name be stored as SQL text. */
+export function threadColumn(thread: string | undefined): string | null {
+  return thread === undefined ? null : JSON.stringify(thread);
+}
+
+/** Adds entries to a chain and signs its new head. */
+export function* append(from: Head, entries: readonly AuditEntry[], signer: Signer): Work<Head> {
+  if (entries.length === 0) return from;
+  let head = from;
+  for (const entry of entries) {
+    const body = JSON.stringify(entry);
+    head = extend(head, body);
+    yield* run`insert into audit_records (writer, seq, at, thread, body, hash)
+      values (${head.writer}, ${head.seq}, ${entry.at}, ${threadColumn(entry.thread)}, ${body}, ${head.hash})`;
+  }
+  yield* run`insert into audit_heads (writer, seq, hash, signature)
+    values (${head.writer}, ${head.seq}, ${head.hash}, ${signer.sign(headPayload(head))})
+    on conflict (writer) do update set seq = excluded.seq, hash = excluded.hash, signature = excluded.signature`;
+  return head;
+}

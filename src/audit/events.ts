@@ -1,0 +1,42 @@
+import type { Verdict } from "../policy/index.js";
+import type { Intent } from "../verify/intent.js";
+import type { Passkey, PasskeyApproval } from "../verify/passkey.js";
+import type { Receipt } from "../verify/receipt.js";
+
+export type CallOutcome = "ran" | "failed" | "cached" | "replayed" | "refused" | "unknown" | "paused";
+
+/** How one pass through the gate ended. */
+export interface CallRecord {
+  thread: string;
+  task: string;
+  tool: string;
+  argsHash?: string;
+  policy?: string;
+  verdict: Verdict;
+  /** The policy's reason for its verdict, or the code of the refusal. */
+  reason: string;
+  outcome: CallOutcome;
+  /** The challenge of the call's receipt, when it was signed. */
+  challenge?: string;
+  resultHash?: string;
+  runner?: string;
+  ms: number;
+}
+
+interface InThread {
+  agent: string;
+  thread: string;
+}
+
+export type AuditEvent =
+  | ({ kind: "call" } & InThread & CallRecord)
+  | ({ kind: "authorized"; receipt: Receipt } & InThread)
+  | ({ kind: "reentered"; challenge: string; attempt: number } & InThread)
+  | ({ kind: "requested"; request: string; intent: Intent; why: string } & InThread)
+  | ({ kind: "approved"; request: string; challenge: string; approval: PasskeyApproval } & InThread)
+  | ({ kind: "rejected"; request: string; by: string } & InThread)
+  | { kind: "enrolled"; passkey: Passkey }
+  | { kind: "records_lost"; count: number };
+
+/** An event with its time, in epoch milliseconds. */
+export type AuditEntry = AuditEvent & { at: number; thread?: string };

@@ -1,0 +1,22 @@
+/** Something that is opened on first use. A failed opening is tried again the next time. */
+export class Lazy<Value> {
+  readonly #open: () => Promise<Value>;
+  #opening: Promise<Value> | undefined;
+
+  constructor(open: () => Promise<Value>) {
+    this.#open = open;
+  }
+
+  get(): Promise<Value> {
+    this.#opening ??= this.#open().catch((error: unknown) => {
+      this.#opening = undefined;
+      throw error;
+    });
+    return this.#opening;
+  }
+
+  /** The value if something has opened it, without opening it. */
+  async ifOpen(): Promise<Value | undefined> {
+    return this.#opening?.catch(() => undefined);
+  }
+}

@@ -1,0 +1,74 @@
+import { createPrivateKey, createPublicKey, randomBytes, sign } from "node:crypto";
+import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { CallsealError, messageOf } from "../errors.js";
+
+/** An Ed25519 key. The public key and signatures are base64url. */
+export interface Signer {
+  readonly publicKey: string;
+  sign(message: Uint8Array): string;
+}
+
+export interface KeyFile {
+  agentId?: string;
+  signer: Signer;
+}
+
+const KEY_FILE_VERSION = 1;
+const PKCS8_SEED_PREFIX = Buffer.from("302e020100300506032b657004220420", "hex");
+const SEED = /^[\w+/-]{43}=?$/;
+
+export function newSeed(): string {
+  return randomBytes(32).toString("base64url");
+}
+
+export function signerFromSeed(seed: string): Signer {
+  const der = Buffer.concat([PKCS8_SEED_PREFIX, Buffer.from(seed, "base64url")]);
+  const key = createPrivateKey({ key: der, format: "der", type: "pkcs8" });
+  return {
+    publicKey: String(createPublicKey(key).export({ format: "jwk" }).x),
+    sign: (message) => sign(null, message, key).toString("base64url"),
+  };
+}
+
+export function keyFileText(seed: string, agentId?: string): string {
+  const { publicKey } = signerFromSeed(seed);
+  return `${JSON.stringify({ version: KEY_FILE_VERSION, agentId, privateKey: seed, publicKey }, null, 2)}\n`;
+}
+
+export function readKeyFile(path: string): KeyFile {
+  const bad = (problem: string): CallsealError =>
+    new CallsealError("invalid_key_file", `The key file ${path} ${problem}.`);
+  let fields: Record<string, unknown>;
+  try {
+    fields = { ...JSON.parse(new TextDecoder().decode(readFileSync(path))) };
+  } catch (error) {
+    // A JSON error quotes the text near the fault, which here is a private key.
+    throw bad(error instanceof SyntaxError ? "is not JSON in UTF-8" : `cannot be read: ${messageOf(error)}`);
+  }
+  const { version = KEY_FILE_VERSION, agentId, privateKey, publicKey } = fields;
+  if (version !== KEY_FILE_VERSION) throw bad("has a version that this callseal does not know");
+  if (agentId !== undefined && typeof agentId !== "string") throw bad("has an agentId that is not text");
+  if (typeof privateKey !== "string" || !SEED.test(privateKey.trim())) {
+    throw bad("needs a privateKey of 32 bytes in base64url");
+  }
+  const signer = signerFromSeed(privateKey.trim());
+  const stated = Buffer.from(String(publicKey ?? signer.publicKey), "base64url").toString("base64url");
+  if (stated !== signer.publicKey) throw bad("has a publicKey that does not belong to its privateKey");
+  return { agentId, signer };
+}
+
+/** Reads the key at `path`, making it first if need be. Processes that start together get the same key. */
+export function ensureKeyFile(path: string, agentId?: string): KeyFile {
+  if (!existsSync(path)) {
+    const draft = `${path}.${randomBytes(6).toString("hex")}`;
+    try {
+      writeFileSync(draft, keyFileText(newSeed(), agentId), { mode: 0o600, flush: true });
+      linkSync(draft, path);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+    } finally {
+      rmSync(draft, { force: true });
+    }
+  }
+  return readKeyFile(path);
+}

@@ -1,0 +1,84 @@
+import { closeSync, existsSync, openSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import Sqlite from "better-sqlite3";
+import { CallsealError, messageOf } from "../errors.js";
+import { migrate } from "./migrations.js";
+import type { Database, Statement, Work } from "./sql.js";
+
+const LOCK_TIMEOUT_MS = 5000;
+
+class SqliteDatabase implements Database {
+  readonly #connection: Sqlite.Database;
+  readonly #prepared = new WeakMap<readonly string[], Sqlite.Statement>();
+  readonly #transaction: Sqlite.Transaction<(work: Work<unknown>) => unknown>;
+  #durable: boolean | undefined;
+
+  constructor(connection: Sqlite.Database) {
+    this.#connection = connection;
+    this.#transaction = connection.transaction((work: Work<unknown>) => this.#drive(work));
+  }
+
+  async read<Result>(work: Work<Result>): Promise<Result> {
+    return this.#drive(work);
+  }
+
+  async write<Result>(work: Work<Result>, { durable }: { durable: boolean }): Promise<Result> {
+    if (durable !== this.#durable) {
+      this.#connection.exec(`pragma synchronous = ${durable ? "full" : "normal"}`);
+      this.#durable = durable;
+    }
+    // A deferred transaction that reads and then writes fails at once when another process wrote in between.
+    return this.#transaction.immediate(work) as Result;
+  }
+
+  async close(): Promise<void> {
+    this.#connection.close();
+  }
+
+  #drive<Result>(work: Work<Result>): Result {
+    let step = work.next([]);
+    while (!step.done) step = work.next(this.#execute(step.value));
+    return step.value;
+  }
+
+  #execute({ text, parameters }: Statement): unknown[] {
+    let statement = this.#prepared.get(text);
+    if (!statement) {
+      statement = this.#connection.prepare(text.join("?"));
+      this.#prepared.set(text, statement);
+    }
+    if (statement.reader) return statement.all(parameters);
+    statement.run(parameters);
+    return [];
+  }
+}
+
+/** Two processes that switch a new file to WAL together collide, and SQLite does not wait for that lock. */
+async function useWriteAheadLog(connection: Sqlite.Database): Promise<void> {
+  for (const deadline = Date.now() + LOCK_TIMEOUT_MS; ; await sleep(10)) {
+    try {
+      connection.pragma("journal_mode = wal");
+      return;
+    } catch (error) {
+      if ((error as { code?: string }).code !== "SQLITE_BUSY" || Date.now() > deadline) throw error;
+    }
+  }
+}
+
+export async function openSqlite(path: string): Promise<Database> {
+  let connection: Sqlite.Database | undefined;
+  try {
+    // Made here for its mode. Closing a file that this process already has open would drop SQLite's locks.
+    if (!existsSync(path)) closeSync(openSync(path, "a", 0o600));
+    connection = new Sqlite(path, { timeout: LOCK_TIMEOUT_MS });
+    await useWriteAheadLog(connection);
+    // On macOS a plain fsync stops at the drive's cache.
+    connection.pragma("fullfsync = on");
+    const database = new SqliteDatabase(connection);
+    await database.write(migrate(), { durable: true });
+    return database;
+  } catch (cause) {
+    connection?.close();
+    throw new CallsealError("store_unavailable", `Cannot open ${path}: ${messageOf(cause)}`, { cause });
+  }
+}

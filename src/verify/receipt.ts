@@ -1,0 +1,61 @@
+import { fromBase64url, verifyEd25519 } from "#crypto";
+import { CallsealError } from "../errors.js";
+import { canonicalJson } from "./canonical.js";
+import { challengeOf, INTENT_VERSION, type Intent } from "./intent.js";
+import { type Passkey, type PasskeyApproval, verifyPasskeyApproval } from "./passkey.js";
+
+export const RECEIPT_VERSION = "callseal.receipt.v1";
+
+/** The service's signed statement that one call was authorized, and by whom. */
+export interface Receipt {
+  version: typeof RECEIPT_VERSION;
+  intent: Intent;
+  challenge: string;
+  agentKey: string;
+  agentSignature: string;
+  /** Empty when the agent's key was enough. */
+  approvals: PasskeyApproval[];
+  verifiedAt: string;
+  signature: string;
+}
+
+/** The public keys that the checker trusts. They never come from the thing being checked. */
+export interface TrustedKeys {
+  service: string;
+  passkeys: readonly Passkey[];
+}
+
+/** The bytes that the service signs. The challenge stands for the intent. */
+export function receiptPayload(receipt: Omit<Receipt, "signature">): Uint8Array {
+  const { version, challenge, agentKey, agentSignature, approvals, verifiedAt } = receipt;
+  return new TextEncoder().encode(
+    canonicalJson({ version, challenge, agentKey, agentSignature, approvals, verifiedAt }),
+  );
+}
+
+function demand(holds: boolean, problem: string): asserts holds {
+  if (!holds) throw new CallsealError("verification_failed", `The receipt does not verify: ${problem}.`);
+}
+
+/** Checks a receipt offline, down to each passkey assertion. Throws a `CallsealError` that says what is wrong. */
+export async function verifyReceipt(receipt: Receipt, keys: TrustedKeys): Promise<void> {
+  demand(
+    receipt?.version === RECEIPT_VERSION && receipt.intent?.version === INTENT_VERSION,
+    "its format is unknown",
+  );
+  demand(challengeOf(receipt.intent) === receipt.challenge, "its call is not the one that was signed");
+  demand(
+    verifyEd25519(keys.service, receiptPayload(receipt), receipt.signature),
+    "the trusted service key did not sign it",
+  );
+  demand(
+    verifyEd25519(receipt.agentKey, fromBase64url(receipt.challenge), receipt.agentSignature),
+    "the agent's signature is wrong",
+  );
+  demand(Date.parse(receipt.verifiedAt) < Date.parse(receipt.intent.expiresAt), "it was issued after expiry");
+  for (const approval of receipt.approvals) {
+    const passkey = keys.passkeys.find(({ id }) => id === approval.assertion.id);
+    demand(passkey !== undefined, "it names a passkey that is not trusted");
+    demand(await verifyPasskeyApproval(approval, receipt.challenge, passkey), "a passkey assertion is wrong");
+  }
+}
