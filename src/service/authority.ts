@@ -1,0 +1,102 @@
+// What the gate asks of the approval service. Types only: nothing is loaded until a call needs it.
+import type { CallRecord } from "../audit/events.js";
+import type { Charge } from "../policy/index.js";
+import type { Signer } from "../store/key-file.js";
+import type { Intent } from "../verify/intent.js";
+import type { RequestStatus } from "./views.js";
+
+/** Names one call. It does not change across resumes, replays and processes. */
+export interface CallName {
+  thread: string;
+  task: string;
+  tool: string;
+}
+
+export type ClaimState = "running" | "paused" | "done" | "failed" | "unknown";
+
+/** A call's line in the ledger. */
+export interface Claim {
+  state: ClaimState;
+  argsHash: string;
+  challenge: string;
+  signedBy: "agent" | "passkey";
+  /** How many of the graph's resume values were answers to the gate, and so are not the tool's. */
+  answers: number;
+  attempt: number;
+  holder: string;
+  /** True once a running claim has outlived its lease. */
+  overdue: boolean;
+  result: string | null;
+}
+
+export interface RecordedRequest {
+  id: string;
+  status: RequestStatus;
+  intent: Intent;
+  why: string;
+  inputHash: string;
+}
+
+/** Where a call stands, with a fresh nonce to sign it under. */
+export interface Standing {
+  nonce: string;
+  expiresAt: string;
+  /** How many side effects this agent has finished. A cached read is good while it stays the same. */
+  effects: number;
+  claim?: Claim;
+  request?: RecordedRequest;
+}
+
+export interface SignedIntent {
+  intent: Intent;
+  signature: string;
+  charges: readonly Charge[];
+}
+
+export interface Lease {
+  holder: string;
+  ms: number;
+}
+
+export interface Denial {
+  status: "denied";
+  code: "limit_exceeded" | "approval_expired" | "verification_failed";
+  message: string;
+}
+
+/** Another arrival of the same call got there first. Ask where the call stands again. */
+export interface Raced {
+  status: "raced";
+}
+
+export interface Finish extends CallName {
+  attempt: number;
+  state: Exclude<ClaimState, "running">;
+  result: string | null;
+  sideEffect: boolean;
+}
+
+/** The service, as one agent sees it. */
+export interface Authority {
+  readonly agentId: string;
+  readonly signer: Signer;
+  challenge(call: CallName, lifetimeMs: number): Promise<Standing>;
+  /** Records a request for a person's passkey. */
+  ask(
+    signed: SignedIntent & { why: string; inputHash: string },
+  ): Promise<{ status: "asked"; id: string } | Denial | Raced>;
+  /** Checks the signatures, charges the limits, claims the call and logs its receipt, in one durable commit. */
+  verify(
+    signed: SignedIntent & { lease: Lease; answers: number },
+  ): Promise<{ status: "claimed"; challenge: string } | Denial | Raced>;
+  /** Takes over a claim that is still at `attempt`. Only one taker wins. */
+  reenter(call: CallName, attempt: number, lease: Lease): Promise<boolean>;
+  finish(finish: Finish, record: CallRecord): Promise<void>;
+  record(record: CallRecord): void;
+  reject(id: string, by: string): Promise<void>;
+  /** Resolves once the request is no longer pending. */
+  settled(id: string, signal?: AbortSignal): Promise<void>;
+  pending(): Promise<RecordedRequest[]>;
+  linkTo(id: string): Promise<string>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,36 @@
+import { Journal } from "../audit/journal.js";
+import type { Signer } from "../store/key-file.js";
+import type { Database } from "../store/sql.js";
+import { Calls } from "./calls.js";
+import { People } from "./people.js";
+import { Requests } from "./requests.js";
+
+/** What each part of the service works with. Reads go to `database`; every write goes through `journal`. */
+export interface Backing {
+  database: Database;
+  journal: Journal;
+  signer: Signer;
+}
+
+/** The approval service, with no transport around it. */
+export interface Core extends Backing {
+  calls: Calls;
+  requests: Requests;
+  people: People;
+  close(): Promise<void>;
+}
+
+export function createCore(database: Database, signer: Signer): Core {
+  const backing = { database, signer, journal: new Journal(database, signer) };
+  const requests = new Requests(backing);
+  return {
+    ...backing,
+    calls: new Calls(backing),
+    requests,
+    people: new People(backing),
+    async close(): Promise<void> {
+      requests.close();
+      await backing.journal.flush().finally(() => database.close());
+    },
+  };
+}

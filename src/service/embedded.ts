@@ -1,0 +1,78 @@
+// The service in the caller's own process, on the SQLite file and keys in `home`.
+import { randomBytes } from "node:crypto";
+import { mkdirSync } from "node:fs";
+import { hostname } from "node:os";
+import { CallsealError } from "../errors.js";
+import { Lazy } from "../lazy.js";
+import { homeFiles } from "../store/home.js";
+import { ensureKeyFile } from "../store/key-file.js";
+import { run } from "../store/sql.js";
+import { openSqlite } from "../store/sqlite.js";
+import type { Authority } from "./authority.js";
+import { type Core, createCore } from "./core.js";
+
+export interface EmbeddedService {
+  core: Core;
+  /** Starts the loopback listener if need be, and gives the link to one of its pages. */
+  link(page: "approve" | "enroll", id: string): Promise<string>;
+  close(): Promise<void>;
+}
+
+const openCores = new Set<Core>();
+process.on("exit", () => {
+  for (const { journal } of openCores) journal.flush().catch(() => {});
+});
+
+export async function openEmbeddedService(home: string): Promise<EmbeddedService> {
+  const files = homeFiles(home);
+  mkdirSync(home, { recursive: true, mode: 0o700 });
+  const { signer } = ensureKeyFile(files.serviceKey);
+  const core = createCore(await openSqlite(files.database), signer);
+  const listener = new Lazy(async () => (await import("./http/listener.js")).servePages(core));
+  openCores.add(core);
+  return {
+    core,
+    link: async (page, id) => `${(await listener.get()).origin}/${page}/${id}`,
+    async close(): Promise<void> {
+      await (await listener.ifOpen())?.close();
+      await core.close().finally(() => openCores.delete(core));
+    },
+  };
+}
+
+export async function openEmbeddedAuthority(home: string): Promise<Authority> {
+  const service = await openEmbeddedService(home);
+  try {
+    return await authorityOf(service, homeFiles(home).agentKey);
+  } catch (error) {
+    await service.close().catch(() => {});
+    throw error;
+  }
+}
+
+async function authorityOf(service: EmbeddedService, keyPath: string): Promise<Authority> {
+  const { calls, requests, journal } = service.core;
+  const { agentId, signer } = ensureKeyFile(keyPath, `${hostname()}-${randomBytes(3).toString("hex")}`);
+  if (!agentId) throw new CallsealError("invalid_key_file", `The key file ${keyPath} has no agentId.`);
+  const agent = { id: agentId, publicKey: signer.publicKey };
+  // Whoever can write to `home` owns this service, so the key that is there needs no other introduction.
+  await journal.commit(
+    () => run`insert into agents (id, public_key) values (${agent.id}, ${agent.publicKey})
+      on conflict (id) do update set public_key = excluded.public_key`,
+  );
+  return {
+    agentId,
+    signer,
+    challenge: (call, lifetimeMs) => calls.challenge(agent, call, lifetimeMs),
+    ask: (signed) => calls.ask(agent, signed),
+    verify: (signed) => calls.verify(agent, signed),
+    reenter: (call, attempt, lease) => calls.reenter(agent, call, attempt, lease),
+    finish: (finish, record) => calls.finish(agent, finish, record),
+    record: (record) => calls.record(agent, record),
+    reject: (id, by) => requests.reject(id, by),
+    settled: (id, signal) => requests.settled(id, signal),
+    pending: () => requests.pending(),
+    linkTo: (id) => service.link("approve", id),
+    close: service.close,
+  };
+}

@@ -1,0 +1,41 @@
+// One row a call, written before its effect. This is what makes an approval good for one effect at most.
+import { sha256 } from "#crypto";
+import { first, run, type Work } from "../store/sql.js";
+import type { CallName, Claim, Finish, Lease } from "./authority.js";
+
+export function callKey(agent: string, { thread, task, tool }: CallName): string {
+  return sha256(JSON.stringify([agent, thread, task, tool]));
+}
+
+export function* findClaim(key: string): Work<Claim | undefined> {
+  const row = yield* first<Omit<Claim, "overdue"> & { deadline: number }>`
+    select state, args_hash as "argsHash", challenge, signed_by as "signedBy", answers, attempt, holder,
+      deadline, result from claims where call_key = ${key}`;
+  if (!row) return undefined;
+  const { deadline, ...claim } = row;
+  return { ...claim, overdue: Date.now() > deadline };
+}
+
+export function* insertClaim(
+  key: string,
+  claim: Pick<Claim, "argsHash" | "challenge" | "signedBy" | "answers">,
+  lease: Lease,
+): Work {
+  yield* run`insert into claims (call_key, args_hash, challenge, signed_by, answers, state, attempt, holder, deadline)
+    values (${key}, ${claim.argsHash}, ${claim.challenge}, ${claim.signedBy}, ${claim.answers}, 'running', 1,
+      ${lease.holder}, ${Date.now() + lease.ms})`;
+}
+
+/** Compare-and-set on the attempt number. Gives the claim's challenge to the one caller that wins. */
+export function* retakeClaim(key: string, attempt: number, lease: Lease): Work<string | undefined> {
+  const row = yield* first<{ challenge: string }>`update claims
+    set state = 'running', attempt = attempt + 1, holder = ${lease.holder}, deadline = ${Date.now() + lease.ms}
+    where call_key = ${key} and attempt = ${attempt} and state not in ('done', 'failed') returning challenge`;
+  return row?.challenge;
+}
+
+export function* finishClaim(agent: string, finish: Finish): Work {
+  yield* run`update claims set state = ${finish.state}, result = ${finish.result}
+    where call_key = ${callKey(agent, finish)} and attempt = ${finish.attempt} and state in ('running', 'unknown')`;
+  if (finish.sideEffect) yield* run`update agents set effects = effects + 1 where id = ${agent}`;
+}

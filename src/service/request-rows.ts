@@ -1,0 +1,84 @@
+import { all, first, run, type Work } from "../store/sql.js";
+import type { PasskeyApproval } from "../verify/passkey.js";
+import type { RecordedRequest } from "./authority.js";
+import type { RequestStatus } from "./views.js";
+
+export interface StoredRequest extends RecordedRequest {
+  callKey: string;
+  challenge: string;
+  approvals: PasskeyApproval[];
+}
+
+interface Row {
+  id: string;
+  call_key: string;
+  intent: string;
+  challenge: string;
+  input_hash: string;
+  why: string;
+  /** "used" is an approval that a claim has spent. It no longer expires and cannot be rejected. */
+  status: "pending" | "approved" | "rejected" | "used";
+  approvals: string;
+  expires_at: number;
+}
+
+function statusOf(row: Pick<Row, "status" | "expires_at">): RequestStatus {
+  if (row.status === "used") return "approved";
+  return row.status !== "rejected" && Date.now() >= row.expires_at ? "expired" : row.status;
+}
+
+function fromRow(row: Row): StoredRequest {
+  return {
+    id: row.id,
+    callKey: row.call_key,
+    status: statusOf(row),
+    intent: JSON.parse(row.intent),
+    challenge: row.challenge,
+    inputHash: row.input_hash,
+    why: JSON.parse(row.why),
+    approvals: JSON.parse(row.approvals),
+  };
+}
+
+export function* requestById(id: string): Work<StoredRequest | undefined> {
+  const row = yield* first<Row>`select * from requests where id = ${id}`;
+  return row && fromRow(row);
+}
+
+export function* requestForCall(callKey: string): Work<StoredRequest | undefined> {
+  const row = yield* first<Row>`select * from requests where call_key = ${callKey}`;
+  return row && fromRow(row);
+}
+
+export function* requestStatus(id: string): Work<RequestStatus | undefined> {
+  const row = yield* first<Row>`select status, expires_at from requests where id = ${id}`;
+  return row && statusOf(row);
+}
+
+export function* pendingRequests(): Work<StoredRequest[]> {
+  const rows = yield* all<Row>`
+    select * from requests where status = 'pending' and expires_at > ${Date.now()} order by expires_at, id`;
+  return rows.map(fromRow);
+}
+
+export function* insertRequest(request: Omit<StoredRequest, "status" | "approvals">): Work {
+  const { id, callKey, intent, challenge, inputHash, why } = request;
+  yield* run`insert into requests (id, call_key, agent, intent, challenge, input_hash, why, status, approvals, expires_at)
+    values (${id}, ${callKey}, ${intent.agent}, ${JSON.stringify(intent)}, ${challenge}, ${inputHash},
+      ${JSON.stringify(why)}, 'pending', '[]', ${Date.parse(intent.expiresAt)})`;
+}
+
+export function* markApproved(id: string, approvals: PasskeyApproval[]): Work {
+  yield* run`update requests set status = 'approved', approvals = ${JSON.stringify(approvals)} where id = ${id}`;
+}
+
+export function* markUsed(id: string): Work {
+  yield* run`update requests set status = 'used' where id = ${id}`;
+}
+
+/** False when the request was already used, rejected or expired. */
+export function* markRejected(id: string): Work<boolean> {
+  const row = yield* first`update requests set status = 'rejected'
+    where id = ${id} and status in ('pending', 'approved') and expires_at > ${Date.now()} returning id`;
+  return row !== undefined;
+}
