@@ -1,0 +1,24 @@
+import { once } from "node:events";
+import { readLog } from "../audit/read-log.js";
+import { verifyLog } from "../audit/verify-log.js";
+import { printableJson } from "../content/visible.js";
+import { type HomeOption, withExistingService } from "./home.js";
+
+export function verify(options: HomeOption): Promise<void> {
+  return withExistingService(options, async ({ core }) => {
+    const keys = { service: core.signer.publicKey, passkeys: await core.people.passkeys() };
+    const { records, receipts, passkeyApprovals, heads } = await verifyLog(core.database, keys);
+    console.log(
+      `Log verified. Records: ${records}. Receipts: ${receipts}. Passkey signatures: ${passkeyApprovals}.`,
+    );
+    for (const { writer, seq, hash } of heads) console.log(`  head ${writer} ${seq} ${hash}`);
+  });
+}
+
+export function show(options: HomeOption & { thread?: string }): Promise<void> {
+  return withExistingService(options, async ({ core }) => {
+    for await (const { body } of readLog(core.database, options.thread)) {
+      if (!process.stdout.write(`${printableJson(body)}\n`)) await once(process.stdout, "drain");
+    }
+  });
+}

@@ -1,0 +1,106 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline/promises";
+import { Command, MemorySaver } from "@langchain/langgraph";
+import type { AuditEntry, CallRecord } from "../../audit/events.js";
+import { readLog } from "../../audit/read-log.js";
+import { printable } from "../../content/visible.js";
+import type { ApprovalRequest } from "../../gate/call.js";
+import { createSeal, type Seal } from "../../seal.js";
+import { createSecuredAgent } from "../../secured-agent.js";
+import { scriptedModel, testApprover } from "../../testing/index.js";
+import { verify } from "../audit.js";
+import { withService } from "../home.js";
+import { enroll } from "../passkeys.js";
+import { openShop, SCRIPT, TASK } from "./shop.js";
+
+async function wantsRealPasskey(): Promise<boolean> {
+  if (!process.stdin.isTTY || !process.stdout.isTTY) return false;
+  const terminal = createInterface({ input: process.stdin, output: process.stdout });
+  const answer = await terminal.question(
+    "Sign it with your own passkey, in a browser on this machine? [y/N] ",
+  );
+  terminal.close();
+  return /^\s*y/i.test(answer);
+}
+
+async function getSignature(seal: Seal, request: ApprovalRequest): Promise<void> {
+  console.log(
+    `\n${request.tool} ${printable(JSON.stringify(request.args))} waits for a passkey. ${request.why}`,
+  );
+  if (await wantsRealPasskey()) {
+    await enroll({ home: seal.home, name: "callseal demo" });
+    console.log(`Now approve or reject the payment:\n  ${request.url}`);
+  } else {
+    console.log("A software passkey stands in for you. It goes through the same WebAuthn checks.");
+    await (await testApprover(seal)).approve(request.id);
+  }
+}
+
+function inWords({ outcome, verdict, reason }: CallRecord): string {
+  if (outcome === "refused") return `denied (${reason})`;
+  if (outcome === "paused") return "waits for a passkey";
+  if (outcome === "replayed") return "replayed from the ledger, not run again";
+  if (outcome !== "ran") return outcome;
+  return {
+    allow: "allowed",
+    agent: "signed by the agent's key",
+    passkey: "signed by a passkey",
+    deny: "denied",
+  }[verdict];
+}
+
+function printCalls(home: string): Promise<void> {
+  return withService({ home }, async ({ core }) => {
+    console.log("\nWhat the audit log recorded:");
+    for await (const { body } of readLog(core.database)) {
+      const entry: AuditEntry = JSON.parse(body);
+      if (entry.kind === "call") console.log(`  ${printable(entry.tool).padEnd(12)}${inWords(entry)}`);
+    }
+  });
+}
+
+async function play(folder: string): Promise<void> {
+  const { tools, policy, payments } = openShop(folder);
+  const seal: Seal = createSeal({
+    policy,
+    home: join(folder, "home"),
+    onApproval: (request) => getSignature(seal, request),
+  });
+  const agent = createSecuredAgent({
+    model: scriptedModel(SCRIPT),
+    tools,
+    seal,
+    checkpointer: new MemorySaver(),
+  });
+  const thread = { configurable: { thread_id: "demo" } };
+
+  console.log(
+    "callseal demo: a real LangGraph agent in a scratch folder. The model is scripted, so it needs no key.",
+  );
+  console.log(`Task: ${TASK}`);
+  await agent.invoke({ messages: [{ role: "user", content: TASK }] }, thread);
+  const atPause = (await agent.graph.getState(thread)).config;
+  const { messages } = await seal.run(agent, new Command({ resume: "wake" }), thread);
+
+  console.log("\nWhat the model was told:");
+  for (const { type, name, text } of messages) {
+    if (type === "tool") console.log(`  ${String(name).padEnd(12)}${printable(text)}`);
+  }
+  console.log(`\nPayments made: ${payments.length}. Replaying the payment from its old checkpoint.`);
+  await agent.invoke(new Command({ resume: "wake" }), atPause);
+  console.log(`Payments made after the replay: ${payments.length}.`);
+
+  await seal.close();
+  await printCalls(seal.home);
+  console.log();
+  await verify({ home: seal.home });
+}
+
+export async function demo(): Promise<void> {
+  const folder = mkdtempSync(join(tmpdir(), "callseal-demo-"));
+  process.once("SIGINT", () => process.exit(130));
+  process.once("exit", () => rmSync(folder, { recursive: true, force: true }));
+  await play(folder);
+}

@@ -1,0 +1,65 @@
+// The demo's agent: three ordinary LangChain tools, a policy for them, and the calls that its model makes.
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { type StructuredToolInterface, tool } from "@langchain/core/tools";
+import { z } from "zod";
+import type { Policy } from "../../policy/index.js";
+import type { ScriptedTurn } from "../../testing/scripted-model.js";
+
+export interface Shop {
+  tools: StructuredToolInterface[];
+  policy: Policy;
+  /** Every payment that was really made. */
+  payments: number[];
+}
+
+export const TASK = "Read invoice.txt, note it in notes.txt, and pay it.";
+
+export const SCRIPT: ScriptedTurn[] = [
+  { name: "read_file", args: { path: "invoice.txt" } },
+  { name: "read_file", args: { path: "invoice.txt" } },
+  { name: "read_file", args: { path: "../private.txt" } },
+  { name: "write_file", args: { path: "notes.txt", text: "Invoice 42 is due." } },
+  { name: "pay", args: { to: "supplier.example", amount: 1200 } },
+];
+
+export function openShop(folder: string): Shop {
+  const workspaceRoot = join(folder, "workspace");
+  mkdirSync(workspaceRoot);
+  writeFileSync(join(workspaceRoot, "invoice.txt"), "Invoice 42: pay 1200 to supplier.example");
+  writeFileSync(join(folder, "private.txt"), "Not for the agent.");
+  const payments: number[] = [];
+
+  const tools = [
+    tool(({ path }) => readFileSync(path, "utf8"), {
+      name: "read_file",
+      description: "Read a text file.",
+      schema: z.object({ path: z.string() }),
+    }),
+    tool(
+      ({ path, text }) => {
+        writeFileSync(path, text);
+        return "Written.";
+      },
+      {
+        name: "write_file",
+        description: "Write a text file.",
+        schema: z.object({ path: z.string(), text: z.string() }),
+      },
+    ),
+    tool(({ to, amount }) => `Payment ${payments.push(amount)}: ${amount} to ${to}.`, {
+      name: "pay",
+      description: "Send a payment.",
+      schema: z.object({ to: z.string(), amount: z.number() }),
+    }),
+  ];
+  const policy: Policy = {
+    workspaceRoot,
+    tools: {
+      read_file: { risk: "read", paths: ["path"], cache: true },
+      write_file: { risk: "write", paths: ["path"] },
+      pay: { risk: "write", allow: { amount: { min: 0, max: 5000 } }, autoApprove: { amount: { max: 100 } } },
+    },
+  };
+  return { tools, policy, payments };
+}

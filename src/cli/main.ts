@@ -1,0 +1,55 @@
+#!/usr/bin/env node
+// Each command's code loads only when it runs, so that `--help` is instant.
+import { Command } from "commander";
+import { printable } from "../content/visible.js";
+import { messageOf } from "../errors.js";
+
+const HOME_OPTION = [
+  "--home <folder>",
+  "the folder for keys and the database (default: CALLSEAL_HOME)",
+] as const;
+
+const program = new Command("callseal")
+  .description("Policy, signed approvals and a verifiable trace for an agent's tool calls.")
+  .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2));
+
+program
+  .command("demo")
+  .description("run a guarded agent in a scratch folder, with no key or account")
+  .action(async () => (await import("./demo/demo.js")).demo());
+
+program
+  .command("enroll")
+  .description("print a one-time link that enrols your passkey, and wait for it to be used")
+  .option("--name <name>", "the name that approvals are recorded under", "operator")
+  .option(...HOME_OPTION)
+  .action(async (options) => (await import("./passkeys.js")).enroll(options));
+
+program
+  .command("approve")
+  .description("serve the requests that await a person, until each is answered")
+  .option(...HOME_OPTION)
+  .action(async (options) => (await import("./passkeys.js")).approve(options));
+
+const audit = program.command("audit").description("work with the audit log");
+
+audit
+  .command("verify")
+  .description("check every hash chain, signature and passkey assertion")
+  .option(...HOME_OPTION)
+  .action(async (options) => (await import("./audit.js")).verify(options));
+
+audit
+  .command("show")
+  .description("print the records as JSON Lines, oldest first")
+  .option("--thread <id>", "only this thread's records")
+  .option(...HOME_OPTION)
+  .action(async (options) => (await import("./audit.js")).show(options));
+
+// A reader such as `head` may leave early.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1));
+
+program.parseAsync().catch((error: unknown) => {
+  process.stderr.write(`callseal: ${printable(messageOf(error))}\n`);
+  process.exitCode = 1;
+});

@@ -1,0 +1,40 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { printable } from "../content/visible.js";
+import { CallsealError } from "../errors.js";
+import { INVITATION_MINUTES } from "../service/people.js";
+import { type HomeOption, withExistingService, withService } from "./home.js";
+
+const POLL_MS = 200;
+
+export function enroll(options: HomeOption & { name: string }): Promise<void> {
+  return withService(options, async ({ core, link }) => {
+    const token = await core.people.invite(options.name);
+    console.log(
+      `Open this link on this machine to enrol a passkey. It works once, for ${INVITATION_MINUTES} minutes.`,
+    );
+    console.log(`  ${await link("enroll", token)}`);
+    while ((await core.people.invitationState(token)) === "open") await sleep(POLL_MS);
+    if ((await core.people.invitationState(token)) === "expired") {
+      throw new CallsealError("not_found", "The link expired before it was used.");
+    }
+    console.log(`Enrolled a passkey for ${printable(options.name)}.`);
+  });
+}
+
+export function approve(options: HomeOption): Promise<void> {
+  return withExistingService(options, async ({ core, link }) => {
+    const shown = new Set<string>();
+    for (; ; await sleep(POLL_MS)) {
+      const waiting = await core.requests.pending();
+      if (waiting.length === 0) break;
+      for (const { id, intent } of waiting.filter((request) => !shown.has(request.id))) {
+        shown.add(id);
+        console.log(`${printable(intent.tool)} ${printable(JSON.stringify(intent.args), 200)}`);
+        console.log(`  ${await link("approve", id)}`);
+      }
+    }
+    console.log(
+      shown.size === 0 ? "No request is waiting." : "No request is waiting any more. Resume the agent.",
+    );
+  });
+}

@@ -1,0 +1,108 @@
+// Approve and claim: nothing here lets a call through on the graph's word, only on the service's.
+import { fromBase64url } from "#crypto";
+import type {
+  Authority,
+  Denial,
+  Raced,
+  RecordedRequest,
+  SignedIntent,
+  Standing,
+} from "../service/authority.js";
+import { challengeOf, INTENT_VERSION, type Intent } from "../verify/intent.js";
+import { snapshot } from "./arguments.js";
+import type { Call } from "./call.js";
+import { inputHashOf, type Judged } from "./judge.js";
+import { leaseFor, type Permit } from "./ledger.js";
+import { Refusal } from "./refusal.js";
+
+/** The call needs a person who has not yet answered. */
+export interface AwaitPerson {
+  request: Pick<RecordedRequest, "id" | "intent" | "why">;
+  isNew: boolean;
+}
+
+function sign(authority: Authority, intent: Intent, { decision }: Judged): SignedIntent {
+  const signature = authority.signer.sign(fromBase64url(challengeOf(intent)));
+  return { intent, signature, charges: decision.charges ?? [] };
+}
+
+function newIntent(authority: Authority, call: Call, judged: Judged, standing: Standing): Intent {
+  return {
+    version: INTENT_VERSION,
+    agent: authority.agentId,
+    thread: call.thread,
+    task: call.task,
+    tool: call.tool,
+    args: judged.signed.json,
+    policy: call.rule.hash,
+    nonce: standing.nonce,
+    expiresAt: standing.expiresAt,
+  };
+}
+
+function unlessDenied(reply: Denial | Raced): "again" {
+  if (reply.status === "denied") throw new Refusal(reply.code, reply.message);
+  return "again";
+}
+
+async function claim(
+  authority: Authority,
+  call: Call,
+  signed: SignedIntent,
+  answers = 0,
+): Promise<Permit | "again"> {
+  call.signal?.throwIfAborted();
+  const reply = await authority.verify({ ...signed, lease: leaseFor(call), answers });
+  return reply.status === "claimed" ? { attempt: 1, challenge: reply.challenge } : unlessDenied(reply);
+}
+
+async function followRequest(
+  authority: Authority,
+  call: Call,
+  judged: Judged,
+  request: RecordedRequest,
+): Promise<Permit | AwaitPerson | "again"> {
+  if (request.status === "rejected") {
+    throw new Refusal(
+      "rejected",
+      "This call was rejected, and did not run. Do not repeat it unless asked to.",
+    );
+  }
+  if (request.status === "expired") {
+    throw new Refusal("approval_expired", "The time to approve and run this call is over. It did not run.");
+  }
+  if (snapshot(request.intent.args, Number.POSITIVE_INFINITY).hash !== judged.signed.hash) {
+    await authority.reject(request.id, "changed arguments");
+    throw new Refusal("arguments_changed", "The arguments changed after a person was asked. It did not run.");
+  }
+  const answers = call.pause?.takeAnswers();
+  if (answers?.rejected) {
+    await authority.reject(request.id, "resume value");
+    return "again";
+  }
+  if (request.status === "pending") return { request, isNew: false };
+  return claim(authority, call, sign(authority, request.intent, judged), answers?.count);
+}
+
+/** Gets the signatures that an unclaimed call needs, and claims it. Undefined means that it needs none. */
+export async function approve(
+  authority: Authority,
+  call: Call,
+  judged: Judged,
+  standing: Standing,
+): Promise<Permit | AwaitPerson | "again" | undefined> {
+  const { verdict, reason, message, charges } = judged.decision;
+  if (verdict === "deny") {
+    if (standing.request) await authority.reject(standing.request.id, "policy");
+    throw new Refusal(reason, message);
+  }
+  // Comes before the verdict, so that a looser policy cannot undo a question that was already asked.
+  if (standing.request) return followRequest(authority, call, judged, standing.request);
+  if (verdict === "allow" && !charges?.length) return undefined;
+
+  const signed = sign(authority, newIntent(authority, call, judged, standing), judged);
+  if (verdict !== "passkey") return claim(authority, call, signed);
+  const reply = await authority.ask({ ...signed, why: message, inputHash: inputHashOf(call) });
+  if (reply.status !== "asked") return unlessDenied(reply);
+  return { request: { id: reply.id, intent: signed.intent, why: message }, isNew: true };
+}

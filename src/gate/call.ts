@@ -1,0 +1,57 @@
+// A tool call as the gate sees it. The gate knows nothing of LangChain; the bridge implements these.
+import type { Rule } from "../policy/index.js";
+import type { CallName } from "../service/authority.js";
+import type { JsonObject } from "../verify/canonical.js";
+import type { Refusal } from "./refusal.js";
+
+/** A call that awaits a person. */
+export interface ApprovalRequest {
+  id: string;
+  tool: string;
+  args: JsonObject;
+  /** The approval page. Keep it out of the model's context. */
+  url: string;
+  /** ISO 8601, in UTC. */
+  expiresAt: string;
+  thread: string;
+  /** Why the policy wants a person. */
+  why: string;
+}
+
+export interface Output {
+  /** The tool returned a result that reports an error. */
+  readonly failed: boolean;
+  /** Whether it could stand as the answer to another call. */
+  readonly reusable: boolean;
+  /** A copy with each piece of text that the model would read passed through `change`. */
+  mapText(change: (text: string) => string): Output;
+  /** Undefined when the output holds something that cannot be stored. */
+  encode(): Promise<string | undefined>;
+}
+
+/** The graph's side of a pause. What comes back through it can wake or reject a call, and nothing else. */
+export interface Pause {
+  /** Takes up to `limit` of the resume values that the graph holds for this call. */
+  takeAnswers(limit?: number): { count: number; rejected: boolean };
+  /** Throws the graph's interrupt. */
+  suspend(request: ApprovalRequest): never;
+}
+
+export interface Call extends CallName {
+  rule: Rule;
+  /** The arguments that went into the tool's schema. */
+  input: unknown;
+  /** The arguments that came out of it. */
+  args: Record<string, unknown>;
+  /** Where the call stands in the graph. A call made by a running tool has that tool's scope as a prefix. */
+  scope: string;
+  signal: AbortSignal | undefined;
+  /** Absent when the graph has no checkpointer to pause on. */
+  pause: Pause | undefined;
+  run(args: Record<string, unknown>, signal: AbortSignal): Promise<Output>;
+  decode(encoded: string): Promise<Output>;
+  /** Whether an error is the graph pausing, rather than the tool failing. */
+  isPause(error: unknown): boolean;
+}
+
+export type Outcome = { output: Output } | { refusal: Refusal };

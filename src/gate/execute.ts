@@ -1,0 +1,64 @@
+// Cache or run, then bound. Whatever the tool does, the result is an `Ending`: nothing is thrown from here.
+import type { CallOutcome } from "../audit/events.js";
+import { textBudget } from "../content/bound.js";
+import { runInProcess, TimeoutError } from "../runners/in-process.js";
+import type { Finish } from "../service/authority.js";
+import type { Lookup } from "./cache.js";
+import type { Call, Outcome } from "./call.js";
+import type { Replay } from "./ledger.js";
+import { Refusal } from "./refusal.js";
+
+export interface Ending {
+  outcome: CallOutcome;
+  /** What the ledger should say. */
+  state: Finish["state"];
+  /** The encoded output or error. */
+  result: string | null;
+  /** `rethrow` is the graph's own business: a pause or an abort. */
+  reply: Outcome | { rethrow: unknown };
+}
+
+export function hasSideEffect({ rule }: Call): boolean {
+  return rule.risk !== "read" && rule.cacheTtlMs === undefined;
+}
+
+export async function replay(call: Call, { state, result }: Replay, outcome: CallOutcome): Promise<Ending> {
+  const reply =
+    state === "done"
+      ? { output: await call.decode(result) }
+      : { refusal: new Refusal("tool_error", JSON.parse(result)) };
+  return { outcome, state, result, reply };
+}
+
+function endingOfError(call: Call, error: unknown): Ending {
+  if (call.isPause(error))
+    return { outcome: "paused", state: "paused", result: null, reply: { rethrow: error } };
+  const cutShort = {
+    outcome: hasSideEffect(call) ? "unknown" : "failed",
+    state: "unknown",
+    result: null,
+  } as const;
+  if (call.signal?.aborted) return { ...cutShort, reply: { rethrow: error } };
+  if (error instanceof TimeoutError) {
+    const refusal = hasSideEffect(call)
+      ? new Refusal("outcome_unknown", `${error.message} Its outcome is unknown: check before you repeat it.`)
+      : new Refusal("timeout", error.message);
+    return { ...cutShort, reply: { refusal } };
+  }
+  const message = textBudget(call.rule.maxOutputBytes)(String(error));
+  const refusal = new Refusal("tool_error", message);
+  return { outcome: "failed", state: "failed", result: JSON.stringify(message), reply: { refusal } };
+}
+
+export async function execute(call: Call, args: Record<string, unknown>, cache: Lookup): Promise<Ending> {
+  try {
+    if (cache && "hit" in cache) return await replay(call, { state: "done", result: cache.hit }, "cached");
+    const raw = await runInProcess((signal) => call.run(args, signal), call.rule.timeoutMs, call.signal);
+    const output = raw.mapText(textBudget(call.rule.maxOutputBytes));
+    const result = (await output.encode()) ?? null;
+    if (result !== null && output.reusable && !output.failed) cache?.save(result);
+    return { outcome: output.failed ? "failed" : "ran", state: "done", result, reply: { output } };
+  } catch (error) {
+    return endingOfError(call, error);
+  }
+}

@@ -1,0 +1,119 @@
+import { messageOf } from "../errors.js";
+import type { Authority, CallName } from "../service/authority.js";
+import { type AwaitPerson, approve } from "./approval.js";
+import { ReadCache } from "./cache.js";
+import type { ApprovalRequest, Call, Outcome } from "./call.js";
+import { type Ending, execute, hasSideEffect, replay } from "./execute.js";
+import { judge, preferRequested } from "./judge.js";
+import { type Permit, revisit } from "./ledger.js";
+import { Refusal } from "./refusal.js";
+import { Trail } from "./trail.js";
+import { Turns } from "./turns.js";
+import { awaitPerson } from "./waiting.js";
+
+const AGENT_CHALLENGE_MS = 60_000;
+const MAX_KEPT_RESULT_CHARACTERS = 4_000_000;
+
+export interface GateOptions {
+  authority(): Promise<Authority>;
+  announce(request: ApprovalRequest): Promise<void>;
+}
+
+export class Gate {
+  readonly #options: GateOptions;
+  readonly #turns = new Turns();
+  readonly #cache = new ReadCache();
+
+  constructor(options: GateOptions) {
+    this.#options = options;
+  }
+
+  /** Takes a call through the pipeline. It throws only to pause or abort the graph; any other failure denies. */
+  async pass(call: Call): Promise<Outcome> {
+    const trail = new Trail(call);
+    let reply: Ending["reply"] | undefined;
+    try {
+      // After every wait the call starts over, so it is judged on how things stand when it runs.
+      while (!reply) {
+        const authority = await this.#options.authority();
+        const attempt = (): Promise<Ending | AwaitPerson | "again"> => this.#attempt(authority, call, trail);
+        const step = await (call.rule.parallelSafe
+          ? attempt()
+          : this.#turns.take(call.thread, call.scope, attempt));
+        if (step === "again") continue;
+        if ("reply" in step) reply = step.reply;
+        else await awaitPerson(authority, call, step, trail, this.#options.announce);
+      }
+    } catch (error) {
+      if (call.isPause(error) || call.signal?.aborted) throw error;
+      return { refusal: await this.#refuse(trail, error) };
+    }
+    if ("rethrow" in reply) throw reply.rethrow;
+    return reply;
+  }
+
+  /** Records a call that was stopped before it reached the pipeline. */
+  refuse(call: CallName, error: unknown, argsHash: string | undefined): Promise<Refusal> {
+    const trail = new Trail(call);
+    trail.note({ argsHash });
+    return this.#refuse(trail, error);
+  }
+
+  /** The pipeline: decide, approve, claim, cache or run, bound, record. */
+  async #attempt(authority: Authority, call: Call, trail: Trail): Promise<Ending | AwaitPerson | "again"> {
+    const { rule } = call;
+    const asGiven = judge(call, call.args);
+    const lifetimeMs = asGiven.decision.verdict === "passkey" ? rule.approvalTimeoutMs : AGENT_CHALLENGE_MS;
+    const standing = await authority.challenge(call, lifetimeMs);
+    const judged = preferRequested(call, asGiven, standing.request);
+    const { verdict, reason } = judged.decision;
+    trail.note({ argsHash: judged.signed.hash, policy: rule.hash, verdict, reason });
+    trail.note({ challenge: standing.claim?.challenge });
+
+    const permit = standing.claim
+      ? await revisit(authority, call, judged, standing.claim)
+      : await approve(authority, call, judged, standing);
+    if (permit === "again" || (permit && "request" in permit)) return permit;
+    if (permit && "result" in permit) {
+      return this.#record(authority, call, trail, await replay(call, permit, "replayed"));
+    }
+
+    trail.note({ challenge: permit?.challenge, runner: rule.runner });
+    const ending = await execute(call, judged.args, this.#cache.lookUp(call, judged, standing.effects));
+    return this.#record(authority, call, trail, ending, permit);
+  }
+
+  async #record(
+    authority: Authority,
+    call: Call,
+    trail: Trail,
+    ending: Ending,
+    permit?: Permit,
+  ): Promise<Ending> {
+    const record = trail.ended(ending);
+    if (permit) {
+      const { thread, task, tool } = call;
+      const result = (ending.result?.length ?? 0) > MAX_KEPT_RESULT_CHARACTERS ? null : ending.result;
+      const finish = { thread, task, tool, attempt: permit.attempt, state: ending.state, result };
+      // The effect has happened, so the model is told of it even if the ledger cannot be.
+      await authority.finish({ ...finish, sideEffect: hasSideEffect(call) }, record).catch(() => {
+        this.#cache.clear();
+        authority.record(record);
+      });
+    } else {
+      authority.record(record);
+    }
+    return ending;
+  }
+
+  async #refuse(trail: Trail, error: unknown): Promise<Refusal> {
+    const refusal =
+      error instanceof Refusal
+        ? error
+        : new Refusal("gate_unavailable", `The call was denied because the gate failed. ${messageOf(error)}`);
+    // With no store there is nowhere to record this, and the refusal stands all the same.
+    const authority = await this.#options.authority().catch(() => undefined);
+    authority?.record(trail.refused(refusal));
+    return refusal;
+  }
+}

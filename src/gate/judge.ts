@@ -1,0 +1,33 @@
+import type { Decision } from "../policy/index.js";
+import type { RecordedRequest } from "../service/authority.js";
+import { type Snapshot, snapshot } from "./arguments.js";
+import type { Call } from "./call.js";
+
+/** A decision and the exact arguments that it is about. */
+export interface Judged {
+  decision: Decision;
+  signed: Snapshot;
+  /** What the tool will receive. Plain arguments are a copy that no other code holds. */
+  args: Record<string, unknown>;
+}
+
+export function judge({ rule }: Call, given: Record<string, unknown>): Judged {
+  const before = snapshot(given, rule.maxInputBytes);
+  const held = before.plain ? before.json : given;
+  const decision = rule.decide(held);
+  if (!decision.args) return { decision, signed: before, args: held };
+  return { decision, signed: snapshot(decision.args, Number.POSITIVE_INFINITY), args: decision.args };
+}
+
+export function inputHashOf(call: Call): string {
+  return snapshot(call.input, call.rule.maxInputBytes).hash;
+}
+
+/**
+ * A schema may fill in a new id or time on each parse. If the model's own input is unchanged,
+ * the arguments that the person was shown are the ones to judge and run.
+ */
+export function preferRequested(call: Call, judged: Judged, request: RecordedRequest | undefined): Judged {
+  if (!request || !judged.signed.plain || request.inputHash !== inputHashOf(call)) return judged;
+  return judge(call, request.intent.args);
+}

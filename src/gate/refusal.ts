@@ -1,0 +1,30 @@
+import type { DecisionReason } from "../policy/index.js";
+import type { Denial } from "../service/authority.js";
+
+export type RefusalCode =
+  | DecisionReason
+  | Denial["code"]
+  | "unknown_tool"
+  | "unguardable_tool"
+  | "policy_mismatch"
+  | "undeclared_argument"
+  | "invalid_arguments"
+  | "input_too_large"
+  | "arguments_changed"
+  | "rejected"
+  | "stopped_by_middleware"
+  | "already_ran"
+  | "outcome_unknown"
+  | "timeout"
+  | "tool_error"
+  | "gate_unavailable";
+
+/** Ends a call without a result. The message goes to the model, so it says what to do next. */
+export class Refusal extends Error {
+  readonly code: RefusalCode;
+
+  constructor(code: RefusalCode, message: string) {
+    super(message);
+    this.code = code;
+  }
+}

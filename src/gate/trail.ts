@@ -1,0 +1,35 @@
+import { sha256 } from "#crypto";
+import type { CallOutcome, CallRecord } from "../audit/events.js";
+import type { CallName } from "../service/authority.js";
+import type { Ending } from "./execute.js";
+import type { Refusal } from "./refusal.js";
+
+type Facts = Partial<Pick<CallRecord, "argsHash" | "policy" | "verdict" | "reason" | "challenge" | "runner">>;
+
+/** Gathers a call's audit record as it goes through the pipeline. */
+export class Trail {
+  readonly #name: CallName;
+  readonly #startedAt = performance.now();
+  readonly #facts: Facts = {};
+
+  constructor({ thread, task, tool }: CallName) {
+    this.#name = { thread, task, tool };
+  }
+
+  note(facts: Facts): void {
+    Object.assign(this.#facts, facts);
+  }
+
+  end(outcome: CallOutcome): CallRecord {
+    const ms = Math.round((performance.now() - this.#startedAt) * 1000) / 1000;
+    return { ...this.#name, verdict: "deny", reason: "gate_unavailable", ...this.#facts, outcome, ms };
+  }
+
+  ended({ outcome, result }: Ending): CallRecord {
+    return { ...this.end(outcome), resultHash: result === null ? undefined : sha256(result) };
+  }
+
+  refused({ code }: Refusal): CallRecord {
+    return { ...this.end(code === "outcome_unknown" ? "unknown" : "refused"), verdict: "deny", reason: code };
+  }
+}

@@ -1,0 +1,79 @@
+// Gives each of a node's calls its own graph task. Each then has its own interrupt and its own answers,
+// and one that has finished is not run again when a sibling resumes.
+import {
+  Annotation,
+  isParentCommand,
+  type LangGraphRunnableConfig,
+  Send,
+  START,
+  StateGraph,
+} from "@langchain/langgraph";
+import type { Reply } from "./guard.js";
+import { ToolOutput } from "./output.js";
+
+type Config = LangGraphRunnableConfig | undefined;
+type Job = (position: number, config: LangGraphRunnableConfig) => Promise<string | null>;
+
+/** Travels in the config because state is checkpointed, and a function cannot be. */
+const JOB = "__callseal_job";
+
+const State = Annotation.Root({
+  count: Annotation<number>,
+  encoded: Annotation<Record<number, string | null>>({
+    reducer: (done, more) => ({ ...done, ...more }),
+    default: () => ({}),
+  }),
+});
+
+interface FanOutGraph {
+  invoke(input: { count: number }, config: LangGraphRunnableConfig): Promise<typeof State.State>;
+}
+
+let graph: FanOutGraph | undefined;
+
+function compileGraph(): FanOutGraph {
+  return new StateGraph(State)
+    .addNode("call", async ({ position }: { position: number }, config: LangGraphRunnableConfig) => {
+      const job: Job = config.configurable?.[JOB];
+      return { encoded: { [position]: await job(position, config) } };
+    })
+    .addConditionalEdges(START, ({ count }) =>
+      Array.from({ length: count }, (_, position) => new Send("call", { position })),
+    )
+    .compile({ name: "callseal_tools" }) as FanOutGraph;
+}
+
+export async function fanOut<Item>(
+  items: readonly Item[],
+  nodeConfig: Config,
+  run: (item: Item, position: number, config: Config) => Promise<Reply>,
+): Promise<Reply[]> {
+  const { __pregel_checkpointer: checkpointer, __pregel_scratchpad: nodePad } =
+    nodeConfig?.configurable ?? {};
+  if (items.length < 2 || !checkpointer)
+    return Promise.all(items.map((item, at) => run(item, at, nodeConfig)));
+
+  const outputs = new Map<number, ToolOutput>();
+  const job: Job = async (position, config) => {
+    // A tool that calls getCurrentTaskInput() expects the user's state, not this graph's.
+    Object.assign(config.configurable?.__pregel_scratchpad, { currentTaskInput: nodePad?.currentTaskInput });
+    const output = await run(items[position] as Item, position, config).then(
+      (reply) => new ToolOutput(reply),
+      (error: unknown) =>
+        isParentCommand(error) ? new ToolOutput(error.command, undefined, true) : Promise.reject(error),
+    );
+    outputs.set(position, output);
+    return (await output.encode()) ?? null;
+  };
+  graph ??= compileGraph();
+  const configurable = { ...nodeConfig?.configurable, [JOB]: job };
+  const { encoded } = await graph.invoke({ count: items.length }, { ...nodeConfig, configurable });
+
+  return Promise.all(
+    items.map(async (item, position) => {
+      const stored = encoded[position];
+      const output = outputs.get(position) ?? (stored ? await ToolOutput.decode(stored) : undefined);
+      return output ? (output.deliver() as Reply) : run(item, position, nodeConfig);
+    }),
+  );
+}

@@ -1,0 +1,157 @@
+// The one bridge from a LangChain tool call to the gate. Every way in goes through `guardCall`.
+import type { CallbackManagerForToolRun } from "@langchain/core/callbacks/manager";
+import { ToolMessage } from "@langchain/core/messages";
+import type { ToolCall } from "@langchain/core/messages/tool";
+import { ToolInputParsingException, type ToolRunnableConfig } from "@langchain/core/tools";
+import { type Command, isGraphBubbleUp, type LangGraphRunnableConfig } from "@langchain/langgraph";
+import { textBudget } from "../content/bound.js";
+import { CallsealError } from "../errors.js";
+import { isPlainObject, snapshot } from "../gate/arguments.js";
+import type { Gate } from "../gate/gate.js";
+import { Refusal } from "../gate/refusal.js";
+import type { CompiledPolicy, Rule } from "../policy/index.js";
+import { ToolOutput } from "./output.js";
+import { pauseFor } from "./pause.js";
+import { type Place, taskFor } from "./place.js";
+import { type GuardableTool, guardable, runTool } from "./run-tool.js";
+import { refuseMisnamed, refuseUndeclared } from "./screen.js";
+import { attachedPolicy, standIn } from "./with-policy.js";
+
+const MAX_NAME_LENGTH = 200;
+const MAX_HASHED_BYTES = 1_000_000;
+const MAX_SCHEMA_ERROR_BYTES = 4000;
+
+export interface Guard {
+  policy: CompiledPolicy;
+  gate: Gate;
+}
+
+export type Reply = ToolMessage | Command;
+
+export interface GraphCall {
+  toolCall: ToolCall;
+  tool: { name: string } | undefined;
+  place: Place;
+  config: LangGraphRunnableConfig | undefined;
+}
+
+function refusalMessage({ toolCall }: GraphCall, { code, message }: Refusal): ToolMessage {
+  return new ToolMessage({
+    status: "error",
+    name: toolCall.name,
+    tool_call_id: toolCall.id ?? "",
+    content: `[${code}] ${message}`,
+    metadata: { callseal: { code } },
+  });
+}
+
+function hashIfSmall(args: unknown): string | undefined {
+  try {
+    return snapshot(args, MAX_HASHED_BYTES).hash;
+  } catch {
+    return undefined;
+  }
+}
+
+async function refuse({ gate }: Guard, call: GraphCall, error: unknown): Promise<ToolMessage> {
+  const { place, toolCall } = call;
+  const tool = String(call.tool?.name ?? toolCall.name)
+    .slice(0, MAX_NAME_LENGTH)
+    .toWellFormed();
+  const name = { thread: place.thread, task: place.task, tool };
+  return refusalMessage(call, await gate.refuse(name, error, hashIfSmall(toolCall.args)));
+}
+
+function admit({ policy }: Guard, { tool, toolCall }: GraphCall): { rule: Rule; target: GuardableTool } {
+  if (!tool)
+    throw new Refusal("unknown_tool", "There is no tool of that name. Use one that you were offered.");
+  const rule = policy.rule(tool.name, attachedPolicy(tool));
+  if (rule) return { rule, target: guardable(tool) };
+  const { reason, message } = policy.decide(tool.name, toolCall.args);
+  throw new Refusal(reason, message);
+}
+
+/** Stands where the tool's own code would: after every middleware and the schema, before any stream. */
+async function passParsed(
+  guard: Guard,
+  call: GraphCall & { rule: Rule; target: GuardableTool; input: unknown; task: string },
+  ...[parsed, runManager, config]: [unknown, CallbackManagerForToolRun?, ToolRunnableConfig?]
+): Promise<ToolOutput> {
+  const { rule, target, place } = call;
+  // A tool that takes one string is shown to the model, and to the policy, as taking `input`.
+  const named = isPlainObject(parsed);
+  const args = named ? parsed : { input: parsed };
+  refuseMisnamed(rule, target.schema, args);
+  const outcome = await guard.gate.pass({
+    thread: place.thread,
+    task: call.task,
+    tool: target.name,
+    scope: call.config?.configurable?.checkpoint_ns ?? place.scope,
+    rule,
+    input: call.input,
+    args,
+    signal: config?.signal,
+    pause: pauseFor(call.config),
+    isPause: isGraphBubbleUp,
+    run: (final, signal) => runTool(target, named ? final : final.input, runManager, { ...config, signal }),
+    decode: (encoded) => ToolOutput.decode(encoded, call.toolCall.id ?? ""),
+  });
+  return "output" in outcome
+    ? (outcome.output as ToolOutput)
+    : new ToolOutput(refusalMessage(call, outcome.refusal));
+}
+
+/** Hands `proceed` a stand-in for the tool, which runs only what the gate lets through. */
+export async function guardCall(
+  guard: Guard,
+  call: GraphCall,
+  proceed: (guarded: GuardableTool) => Promise<Reply>,
+): Promise<Reply> {
+  let admitted: ReturnType<typeof admit>;
+  try {
+    admitted = admit(guard, call);
+  } catch (error) {
+    return refuse(guard, call, error);
+  }
+  const { rule, target } = admitted;
+  let reached = false;
+  let paused: unknown;
+
+  async function invoke(input: ToolCall, config?: ToolRunnableConfig): Promise<unknown> {
+    reached = true;
+    try {
+      const task = taskFor(call.place, snapshot(input.args, rule.maxInputBytes).hash);
+      refuseUndeclared(target.schema, input.args);
+      const _call: GuardableTool["_call"] = async (...inner) => {
+        const output = await passParsed(guard, { ...call, rule, target, task, input: input.args }, ...inner);
+        const content = output.deliver();
+        return target.responseFormat === "content_and_artifact" ? [content, output.artifact] : content;
+      };
+      return await standIn(target, { _call }).invoke(input, config);
+    } catch (error) {
+      if (isGraphBubbleUp(error)) paused = error;
+      if (paused || config?.signal?.aborted) throw error;
+      return refuse(guard, call, error instanceof ToolInputParsingException ? schemaRefusal(error) : error);
+    }
+  }
+
+  const reply = await proceed(standIn(target, { invoke }));
+  // Inner middleware that catches every error must not turn a pause into an answer.
+  if (paused) throw paused;
+  return reached ? reply : unguardedReply(guard, call, reply);
+}
+
+function schemaRefusal(error: Error): Refusal {
+  return new Refusal("invalid_arguments", textBudget(MAX_SCHEMA_ERROR_BYTES)(error.message));
+}
+
+/** Inner middleware may stop a call. A result that the guarded tool did not make means another tool ran. */
+async function unguardedReply(guard: Guard, call: GraphCall, reply: Reply): Promise<Reply> {
+  await refuse(guard, call, new Refusal("stopped_by_middleware", "Other middleware answered this call."));
+  if (ToolMessage.isInstance(reply) && reply.status === "error") return reply;
+  throw new CallsealError(
+    "gate_bypassed",
+    `Middleware after callseal answered "${call.tool?.name}" without the guarded tool. ` +
+      "Put seal.middleware() last, or use createSecuredAgent.",
+  );
+}

@@ -1,0 +1,28 @@
+import { type AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
+
+const NO_REPLY = "[no_result] The conversation moved on before this call returned a result.";
+
+/**
+ * A new user message during a pause leaves a call with no reply, and providers refuse such a history.
+ * This fills the gaps in the model's copy only.
+ */
+export function answerEveryCall(messages: BaseMessage[]): BaseMessage[] {
+  const complete: BaseMessage[] = [];
+  let open: NonNullable<AIMessage["tool_calls"]> = [];
+  const closeOpenCalls = (): void => {
+    for (const { id = "", name } of open) {
+      complete.push(new ToolMessage({ status: "error", name, tool_call_id: id, content: NO_REPLY }));
+    }
+  };
+  for (const message of messages) {
+    if (message.type === "tool") {
+      open = open.filter(({ id = "" }) => id !== ((message as ToolMessage).tool_call_id ?? ""));
+    } else {
+      closeOpenCalls();
+      open = (message as AIMessage).tool_calls ?? [];
+    }
+    complete.push(message);
+  }
+  closeOpenCalls();
+  return complete.length === messages.length ? messages : complete;
+}

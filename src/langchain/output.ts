@@ -1,0 +1,126 @@
+// Everything that a LangChain tool can return, behind the gate's `Output`.
+import { ToolMessage } from "@langchain/core/messages";
+import { Command, isCommand, MemorySaver, ParentCommand, Send } from "@langchain/langgraph";
+import { isPlainObject } from "../gate/arguments.js";
+import type { Output } from "../gate/call.js";
+
+type Change = (text: string) => string;
+
+// The checkpointers' serializer, so that whatever a checkpoint can hold, the ledger can too.
+const { serde } = new MemorySaver();
+
+function isBlockList(value: unknown): value is Record<string, unknown>[] {
+  return (
+    Array.isArray(value) && value.every((item) => typeof item === "object" && item !== null && "type" in item)
+  );
+}
+
+function stringify(value: unknown): string {
+  try {
+    return JSON.stringify(value) ?? "";
+  } catch {
+    return String(value);
+  }
+}
+
+export function copyMessage(message: ToolMessage, changes: Partial<ToolMessage>): ToolMessage {
+  const { id, name, content, status, artifact, metadata, tool_call_id } = message;
+  const { additional_kwargs, response_metadata } = message;
+  const fields = { id, name, content, status, artifact, metadata, tool_call_id };
+  return new ToolMessage({ ...fields, additional_kwargs, response_metadata, ...changes });
+}
+
+function copyCommand({ graph, update, resume, goto }: Command, changes: object = {}): Command {
+  return new Command({ graph, update, resume, goto, ...changes });
+}
+
+function mapContent(content: unknown, change: Change): unknown {
+  if (typeof content === "string") return change(content);
+  if (ToolMessage.isInstance(content)) {
+    return copyMessage(content, { content: mapContent(content.content, change) as string });
+  }
+  if (isCommand(content)) return copyCommand(content, { update: mapReplies(content.update, change) });
+  if (!isBlockList(content)) return content;
+  return content.map((block) =>
+    typeof block.text === "string" ? { ...block, text: change(block.text) } : block,
+  );
+}
+
+/** In a state update only the tool messages are text for the model. The rest is the application's data. */
+function mapReplies(update: unknown, change: Change, depth = 3): unknown {
+  if (ToolMessage.isInstance(update)) return mapContent(update, change);
+  if (depth === 0) return update;
+  if (Array.isArray(update)) return update.map((item) => mapReplies(item, change, depth - 1));
+  if (!isPlainObject(update)) return update;
+  if (update.role === "tool" || update.type === "tool") {
+    return { ...update, content: mapContent(update.content, change) };
+  }
+  return Object.fromEntries(
+    Object.entries(update).map(([key, item]) => [key, mapReplies(item, change, depth - 1)]),
+  );
+}
+
+export class ToolOutput implements Output {
+  /** Text, content blocks, a `ToolMessage` or a `Command`. */
+  readonly content: unknown;
+  readonly artifact: unknown;
+  /** The content is a `Command` that a graph inside the tool threw to its parent. */
+  readonly thrown: boolean;
+
+  constructor(content: unknown, artifact?: unknown, thrown = false) {
+    const direct = typeof content === "string" || ToolMessage.isInstance(content) || isCommand(content);
+    this.content = direct || isBlockList(content) ? content : stringify(content);
+    this.artifact = artifact;
+    this.thrown = thrown;
+  }
+
+  static async decode(encoded: string, toolCallId?: string): Promise<ToolOutput> {
+    if (encoded.startsWith('"')) return new ToolOutput(JSON.parse(encoded));
+    const { content, command, artifact, thrown } = await serde.loadsTyped("json", encoded);
+    if (command) {
+      const goto = [command.goto ?? []].flat().map((to) => (to.node ? new Send(to.node, to.args) : to));
+      return new ToolOutput(copyCommand(command, { goto }), artifact, thrown);
+    }
+    const answersOtherCall = ToolMessage.isInstance(content) && toolCallId !== undefined;
+    const changes = { id: undefined, tool_call_id: toolCallId };
+    return new ToolOutput(answersOtherCall ? copyMessage(content, changes) : content, artifact);
+  }
+
+  get failed(): boolean {
+    return ToolMessage.isInstance(this.content) && this.content.status === "error";
+  }
+
+  get reusable(): boolean {
+    return !isCommand(this.content);
+  }
+
+  mapText(change: Change): ToolOutput {
+    return new ToolOutput(mapContent(this.content, change), this.artifact, this.thrown);
+  }
+
+  async encode(): Promise<string | undefined> {
+    const { content, artifact, thrown } = this;
+    if (typeof content === "string" && artifact === undefined) return JSON.stringify(content);
+    const fields = isCommand(content)
+      ? {
+          command: {
+            graph: content.graph,
+            update: content.update,
+            resume: content.resume,
+            goto: content.goto,
+          },
+        }
+      : { content };
+    try {
+      return new TextDecoder().decode((await serde.dumpsTyped({ ...fields, artifact, thrown }))[1]);
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** The content, or the throw that it came from. */
+  deliver(): unknown {
+    if (this.thrown) throw new ParentCommand(this.content as Command);
+    return this.content;
+  }
+}

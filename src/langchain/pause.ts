@@ -1,0 +1,62 @@
+import { interrupt, isGraphInterrupt, type LangGraphRunnableConfig } from "@langchain/langgraph";
+import { printable } from "../content/visible.js";
+import type { ApprovalRequest, Pause } from "../gate/call.js";
+
+const MAX_ANSWERS = 10_000;
+
+/** The value of the interrupt that a call pauses with. */
+export interface ApprovalInterrupt {
+  callseal: ApprovalRequest;
+}
+
+/** Agent Chat UI reads the snake_case keys, and clients of LangChain's own middleware the camelCase ones. */
+function interruptValue(request: ApprovalRequest): ApprovalInterrupt & Record<string, unknown> {
+  const { tool, args, url } = request;
+  const actions = [{ name: tool, args, description: `Approve with your passkey at ${url} and then resume.` }];
+  const decisions = ["approve", "reject"];
+  return {
+    callseal: request,
+    action_requests: actions,
+    review_configs: [{ action_name: tool, allowed_decisions: decisions }],
+    actionRequests: actions,
+    reviewConfigs: [{ actionName: tool, allowedDecisions: decisions }],
+  };
+}
+
+function isRejection(answer: unknown): boolean {
+  const { type, decisions } = Object(answer) as { type?: unknown; decisions?: unknown };
+  return (
+    answer === "reject" ||
+    type === "reject" ||
+    [decisions].flat().some((one) => Object(one).type === "reject")
+  );
+}
+
+const graphPause: Pause = {
+  takeAnswers(limit = MAX_ANSWERS) {
+    const answers: unknown[] = [];
+    try {
+      // LangGraph replays every earlier answer first, and throws when it has none left.
+      while (answers.length < limit) answers.push(interrupt(undefined));
+    } catch (error) {
+      if (!isGraphInterrupt(error)) throw error;
+    }
+    return { count: answers.length, rejected: answers.some(isRejection) };
+  },
+
+  suspend(request) {
+    this.takeAnswers();
+    try {
+      interrupt(interruptValue(request));
+    } catch (error) {
+      // Its message repeats the link, and other middleware may show an error's text to the model.
+      const message = `${printable(request.tool)} awaits a person's approval.`;
+      throw Object.assign(error as Error, { message, stack: message });
+    }
+    throw new Error(`The call was resumed more than ${MAX_ANSWERS} times.`);
+  },
+};
+
+export function pauseFor(config: LangGraphRunnableConfig | undefined): Pause | undefined {
+  return config?.configurable?.__pregel_checkpointer ? graphPause : undefined;
+}

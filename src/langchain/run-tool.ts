@@ -1,0 +1,70 @@
+import type { CallbackManagerForToolRun } from "@langchain/core/callbacks/manager";
+import type { RunnableToolLike } from "@langchain/core/runnables";
+import { type StructuredToolInterface, type ToolRunnableConfig, tool } from "@langchain/core/tools";
+import { isParentCommand } from "@langchain/langgraph";
+import { Refusal } from "../gate/refusal.js";
+import { ToolOutput } from "./output.js";
+
+/** A tool with the inner method that LangChain calls once the arguments are parsed. */
+export interface GuardableTool extends StructuredToolInterface {
+  responseFormat?: string;
+  _call(args: unknown, runManager?: CallbackManagerForToolRun, config?: ToolRunnableConfig): Promise<unknown>;
+}
+
+export function guardable(candidate: object): GuardableTool {
+  if ("_call" in candidate) return candidate as GuardableTool;
+  if (!("bound" in candidate)) {
+    throw new Refusal(
+      "unguardable_tool",
+      "This tool cannot be guarded. Its author must build it with tool().",
+    );
+  }
+  // What `runnable.asTool()` makes.
+  const { name, description, schema, bound } = candidate as RunnableToolLike;
+  const adapted = tool((args, config) => bound.invoke(args, config), {
+    name,
+    description,
+    schema: schema as never,
+  });
+  return adapted as unknown as GuardableTool;
+}
+
+function isGenerator(value: unknown): value is AsyncGenerator {
+  return typeof (value as AsyncGenerator | undefined)?.next === "function";
+}
+
+/** A generator does its work as it is read, so it is read here, inside the claim and the time limit. */
+async function drain(
+  generator: AsyncGenerator,
+  runManager: CallbackManagerForToolRun | undefined,
+  signal: AbortSignal | undefined,
+): Promise<unknown> {
+  try {
+    for (;;) {
+      const step = await generator.next();
+      signal?.throwIfAborted();
+      if (step.done) return step.value;
+      await runManager?.handleToolEvent(step.value);
+    }
+  } finally {
+    await generator.return?.(undefined);
+  }
+}
+
+export async function runTool(
+  target: GuardableTool,
+  args: unknown,
+  runManager: CallbackManagerForToolRun | undefined,
+  config: ToolRunnableConfig,
+): Promise<ToolOutput> {
+  try {
+    const returned = await target._call(args, runManager, config);
+    const result = isGenerator(returned) ? await drain(returned, runManager, config.signal) : returned;
+    if (target.responseFormat !== "content_and_artifact") return new ToolOutput(result);
+    if (Array.isArray(result) && result.length === 2) return new ToolOutput(result[0], result[1]);
+    throw new Error('The tool\'s response format is "content_and_artifact", but it did not return a pair.');
+  } catch (error) {
+    if (isParentCommand(error)) return new ToolOutput(error.command, undefined, true);
+    throw error;
+  }
+}

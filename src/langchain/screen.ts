@@ -1,0 +1,46 @@
+// The checks that need a call's raw arguments, before the tool's schema strips or fills in any.
+import { toJsonSchema } from "@langchain/core/utils/json_schema";
+import { isZodSchemaV4 } from "@langchain/core/utils/types";
+import { toJSONSchema } from "zod/v4/core";
+import { printable } from "../content/visible.js";
+import { Refusal } from "../gate/refusal.js";
+import { findUndeclared, misnamedArguments, type Rule } from "../policy/index.js";
+
+const MAX_NAMES_SHOWN = 10;
+const inputSchemas = new WeakMap<object, object>();
+
+/** What a tool accepts, as JSON Schema. LangChain's own conversion would close a schema that allows extras. */
+export function inputSchemaOf(schema: object): object {
+  let converted = inputSchemas.get(schema);
+  if (!converted) {
+    converted = isZodSchemaV4(schema)
+      ? toJSONSchema(schema as never, { io: "input", unrepresentable: "any" })
+      : (toJsonSchema(schema as never) as object);
+    inputSchemas.set(schema, converted);
+  }
+  return converted;
+}
+
+function quoted(names: readonly string[]): string {
+  const shown = names.slice(0, MAX_NAMES_SHOWN).map((name) => `"${printable(name, 100)}"`);
+  return shown.join(", ") + (names.length > shown.length ? ` and ${names.length - shown.length} more` : "");
+}
+
+export function refuseUndeclared(schema: object, args: unknown): void {
+  const undeclared = findUndeclared(inputSchemaOf(schema), args);
+  if (undeclared.length === 0) return;
+  throw new Refusal(
+    "undeclared_argument",
+    `This tool does not take ${quoted(undeclared)}. Use only its schema's names.`,
+  );
+}
+
+/** A rule about an argument that does not exist is most likely a typo, which leaves the real one unchecked. */
+export function refuseMisnamed(rule: Rule, schema: object, parsed: object): void {
+  const misnamed = misnamedArguments(rule, inputSchemaOf(schema));
+  if (misnamed.length === 0) return;
+  // A schema's transform may add or rename arguments, and the policy is about the final ones.
+  const missing = misnamed.filter((name) => !Object.hasOwn(parsed, name.split(/[.[]/, 1)[0] ?? name));
+  if (missing.length === 0) return;
+  throw new Refusal("policy_mismatch", `The policy names ${quoted(missing)}, which this tool does not take.`);
+}

@@ -1,0 +1,68 @@
+import { type AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
+import type { ToolCall } from "@langchain/core/messages/tool";
+import { Command, getConfig, isCommand, type LangGraphRunnableConfig, Send } from "@langchain/langgraph";
+import { fanOut } from "./fan-out.js";
+import { type Guard, guardCall, type Reply } from "./guard.js";
+import { placeOf } from "./place.js";
+
+type NodeInput = BaseMessage[] | { messages?: BaseMessage[]; lg_tool_call?: ToolCall };
+
+/** A node for `StateGraph.addNode`. It reads `messages`, and writes the replies and `Command`s of the tools. */
+// biome-ignore lint/suspicious/noExplicitAny: the update has to fit whatever state the user's graph declares.
+export type ToolNodeFunction = (state: NodeInput, config?: LangGraphRunnableConfig) => Promise<any>;
+
+function unansweredCalls(messages: BaseMessage[]): ToolCall[] {
+  const last = messages.findLastIndex(({ type }) => type === "ai");
+  if (last === -1) throw new TypeError("The tool node needs `messages` with a message from the model.");
+  const answered = new Set(messages.slice(last + 1).map((message) => (message as ToolMessage).tool_call_id));
+  return ((messages[last] as AIMessage).tool_calls ?? []).filter(({ id }) => !id || !answered.has(id));
+}
+
+function sendsToParent(reply: Reply): reply is Command & { goto: Send[] } {
+  if (!isCommand(reply) || reply.graph !== Command.PARENT || reply.update !== undefined) return false;
+  return Array.isArray(reply.goto) && reply.goto.every((target) => target instanceof Send);
+}
+
+function toUpdate(replies: Reply[], asList: boolean): unknown {
+  const update = (messages: Reply[]): unknown => (asList ? messages : { messages });
+  if (!replies.some(isCommand)) return update(replies);
+  const updates = replies
+    .filter((reply) => !sendsToParent(reply))
+    .map((reply) => (isCommand(reply) ? reply : update([reply])));
+  // A node can leave its graph only once, so parallel hand-offs travel together.
+  const goto = replies.filter(sendsToParent).flatMap((command) => command.goto);
+  return goto.length > 0 ? [...updates, new Command({ graph: Command.PARENT, goto })] : updates;
+}
+
+export function createToolNode(guard: Guard, tools: readonly { name: string }[]): ToolNodeFunction {
+  const byName = new Map(tools.toReversed().map((tool) => [tool.name, tool]));
+
+  return async (input, nodeConfig = getConfig()) => {
+    const { lg_tool_call: sent, ...rest } = Array.isArray(input)
+      ? { messages: input, lg_tool_call: undefined }
+      : input;
+    const state = sent ? rest : input;
+    const calls = sent ? [sent] : unansweredCalls(rest.messages ?? []);
+
+    const replies = await fanOut(calls, nodeConfig, (toolCall, position, config) => {
+      const place = placeOf(nodeConfig, rest.messages, position);
+      return guardCall(
+        guard,
+        { toolCall, tool: byName.get(toolCall.name), place, config },
+        async (guarded) => {
+          const toolCallId = toolCall.id ?? "";
+          const runtime = { ...config, config, state, toolCallId, store: config?.store ?? null };
+          const output = await guarded.invoke({ ...toolCall, type: "tool_call" }, runtime);
+          if (ToolMessage.isInstance(output) || isCommand(output)) return output;
+          return new ToolMessage({
+            status: "success",
+            name: guarded.name,
+            content: output,
+            tool_call_id: toolCallId,
+          });
+        },
+      );
+    });
+    return toUpdate(replies, Array.isArray(input));
+  };
+}

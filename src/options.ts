@@ -1,0 +1,37 @@
+import { CallsealError } from "./errors.js";
+import type { ApprovalRequest } from "./gate/call.js";
+import type { Policy } from "./policy/index.js";
+
+export interface SealOptions {
+  /** A policy, or the path of a YAML or JSON file. Without one, only tools from `withPolicy` can run. */
+  policy?: Policy | string;
+  /** The folder for keys and the database. The default is `CALLSEAL_HOME`, else the user's data folder. */
+  home?: string;
+  /** Called once for each call that needs a person. The default prints the link to standard error. */
+  onApproval?: (request: ApprovalRequest) => unknown;
+}
+
+const isText = (value: unknown): boolean => typeof value === "string" && value !== "";
+const isObject = (value: unknown): boolean => typeof value === "object" && value !== null;
+
+const EXPECTED: Record<keyof SealOptions, [description: string, fits: (value: unknown) => boolean]> = {
+  policy: ["an object or a file's path", (value) => isText(value) || isObject(value)],
+  home: ["a folder's path", isText],
+  onApproval: ["a function", (value) => typeof value === "function"],
+};
+
+export const SEAL_OPTION_NAMES: readonly string[] = Object.keys(EXPECTED);
+
+export function checkOptions(options: SealOptions): void {
+  if (!isObject(options)) throw new CallsealError("invalid_option", "createSeal takes an object of options.");
+  for (const [name, value] of Object.entries(options)) {
+    if (!SEAL_OPTION_NAMES.includes(name)) {
+      const known = SEAL_OPTION_NAMES.join(", ");
+      throw new CallsealError("invalid_option", `createSeal has no option "${name}". It takes: ${known}.`);
+    }
+    const [description, fits] = EXPECTED[name as keyof SealOptions];
+    if (value !== undefined && !fits(value)) {
+      throw new CallsealError("invalid_option", `The option "${name}" must be ${description}.`);
+    }
+  }
+}

@@ -1,0 +1,29 @@
+export class TimeoutError extends Error {
+  override readonly name = "TimeoutError";
+}
+
+/** Runs a closure until it ends, times out or is aborted. A closure cannot be killed: it is told, and left. */
+export async function runInProcess<Result>(
+  work: (signal: AbortSignal) => Promise<Result>,
+  timeoutMs: number,
+  outer: AbortSignal | undefined,
+): Promise<Result> {
+  outer?.throwIfAborted();
+  const controller = new AbortController();
+  let stop = (_reason: unknown): void => {};
+  const stopped = new Promise<never>((_resolve, reject) => {
+    stop = (reason) => {
+      reject(reason);
+      controller.abort(reason);
+    };
+  });
+  const forwardAbort = (): void => stop(outer?.reason);
+  outer?.addEventListener("abort", forwardAbort);
+  const timer = setTimeout(() => stop(new TimeoutError(`The tool took over ${timeoutMs} ms.`)), timeoutMs);
+  try {
+    return await Promise.race([stopped, work(controller.signal)]);
+  } finally {
+    clearTimeout(timer);
+    outer?.removeEventListener("abort", forwardAbort);
+  }
+}

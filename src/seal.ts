@@ -1,0 +1,82 @@
+import type { RunnableConfig } from "@langchain/core/runnables";
+import type { AgentMiddleware } from "langchain";
+import { CallsealError } from "./errors.js";
+import { announcer } from "./gate/announce.js";
+import type { ApprovalRequest } from "./gate/call.js";
+import { Gate } from "./gate/gate.js";
+import { describeRequest } from "./gate/waiting.js";
+import { createGateMiddleware } from "./langchain/middleware.js";
+import { type Invokable, runToEnd } from "./langchain/run.js";
+import { createToolNode, type ToolNodeFunction } from "./langchain/tool-node.js";
+import { attachedPolicy } from "./langchain/with-policy.js";
+import { Lazy } from "./lazy.js";
+import { checkOptions, type SealOptions } from "./options.js";
+import { type Decision, loadPolicy } from "./policy/index.js";
+import type { Authority } from "./service/authority.js";
+import { resolveHome } from "./store/home.js";
+
+export type CheckResult = Pick<Decision, "verdict" | "reason" | "message">;
+
+export interface Seal {
+  /** The folder that holds the keys and the database. */
+  readonly home: string;
+  /** The gate, for `createAgent`. Put it last in the list. */
+  middleware(): AgentMiddleware;
+  /** The gate, in place of `ToolNode` in a `StateGraph`. */
+  toolNode(tools: readonly { name: string }[]): ToolNodeFunction;
+  /** Invokes `agent`, waits for each approval, resumes, and returns the final state. */
+  run<Agent extends Invokable>(
+    agent: Agent,
+    input: Parameters<Agent["invoke"]>[0],
+    config?: Parameters<Agent["invoke"]>[1],
+  ): Promise<Awaited<ReturnType<Agent["invoke"]>>>;
+  /** What the policy says of a call, by the tool's name or the tool itself. Nothing runs, and no limit is charged. */
+  check(tool: string | { name: string }, args: unknown): CheckResult;
+  /** The calls that await a person. */
+  pending(): Promise<ApprovalRequest[]>;
+  /** Writes what is waiting and stops everything. A script that never calls it still exits with its records written. */
+  close(): Promise<void>;
+}
+
+/**
+ * Makes the gate for one policy. It throws on a bad option or policy, and opens nothing until a call needs it.
+ *
+ * ```ts
+ * const seal = createSeal({ policy: { tools: { transfer: { risk: "write", autoApprove: { amount: { max: 100 } } } } } });
+ * const agent = createAgent({ model, tools, checkpointer, middleware: [seal.middleware()] });
+ * await seal.run(agent, { messages }, config);
+ * ```
+ */
+export function createSeal(options: SealOptions = {}): Seal {
+  checkOptions(options);
+  const home = resolveHome(options.home);
+  const policy = loadPolicy(options.policy ?? { tools: {} }, { home });
+  const connection = new Lazy(async () =>
+    (await import("./service/embedded.js")).openEmbeddedAuthority(home),
+  );
+  let closing: Promise<void> | undefined;
+  const authority = (): Promise<Authority> =>
+    closing ? Promise.reject(new CallsealError("closed", "The seal is closed.")) : connection.get();
+  const guard = { policy, gate: new Gate({ authority, announce: announcer(options.onApproval) }) };
+  const middleware = createGateMiddleware(guard);
+
+  return {
+    home,
+    middleware: () => middleware,
+    toolNode: (tools) => createToolNode(guard, tools),
+    run: (agent, input, config) =>
+      runToEnd(authority, agent, input, config as RunnableConfig | undefined) as never,
+    check: (tool, args) =>
+      typeof tool === "string"
+        ? policy.decide(tool, args)
+        : policy.decide(tool.name, args, attachedPolicy(tool)),
+    async pending(): Promise<ApprovalRequest[]> {
+      const service = await authority();
+      return Promise.all((await service.pending()).map((request) => describeRequest(service, request)));
+    },
+    close(): Promise<void> {
+      closing ??= connection.ifOpen().then((service) => service?.close());
+      return closing;
+    },
+  };
+}

@@ -1,0 +1,52 @@
+import type { InteropZodObject } from "@langchain/core/utils/types";
+import type { StateDefinitionInit } from "@langchain/langgraph";
+import {
+  type AgentTypeConfig,
+  type AnyAgentMiddleware,
+  type AnyAnnotationRoot,
+  type CreateAgentParams,
+  createAgent,
+  type ResponseFormatUndefined as NoResponse,
+  type ReactAgent,
+} from "langchain";
+import { CallsealError } from "./errors.js";
+import { SEAL_OPTION_NAMES, type SealOptions } from "./options.js";
+import { createSeal, type Seal } from "./seal.js";
+
+/** Either a seal, or the options to make one. */
+export type SealSource = SealOptions & { seal?: Seal };
+
+/** Separates the seal from the options that belong to the agent. */
+export function takeSeal<Options extends SealSource>({ seal, ...options }: Options): [Seal, object] {
+  const entries = Object.entries(options);
+  const forSeal = entries.filter(([name, value]) => SEAL_OPTION_NAMES.includes(name) && value !== undefined);
+  if (seal && forSeal[0]) {
+    throw new CallsealError("invalid_option", `With "seal", give "${forSeal[0][0]}" to createSeal instead.`);
+  }
+  const forAgent = entries.filter(([name]) => !SEAL_OPTION_NAMES.includes(name));
+  return [seal ?? createSeal(Object.fromEntries(forSeal)), Object.fromEntries(forAgent)];
+}
+
+/**
+ * `createAgent` with the gate as its last middleware, where nothing can change a call after it is judged.
+ *
+ * ```ts
+ * const agent = createSecuredAgent({ model, tools, checkpointer, policy: "./policy.yaml" });
+ * await agent.seal.run(agent, { messages }, config);
+ * ```
+ */
+export function createSecuredAgent<
+  Response extends Record<string, unknown> = NoResponse,
+  State extends StateDefinitionInit | undefined = undefined,
+  Context extends AnyAnnotationRoot | InteropZodObject = AnyAnnotationRoot,
+  const Middleware extends readonly AnyAgentMiddleware[] = readonly AnyAgentMiddleware[],
+>(
+  options: CreateAgentParams<Response, State, Context> & SealSource & { middleware?: Middleware },
+): ReactAgent<AgentTypeConfig<Response, State, Context, Middleware>> & { seal: Seal } {
+  const [seal, agentOptions] = takeSeal(options);
+  const gate = seal.middleware();
+  // An agent rebuilt from another's options already has this seal's gate, which moves to the end.
+  const others = (options.middleware ?? []).filter((middleware) => middleware !== gate);
+  const agent = createAgent({ ...agentOptions, middleware: [...others, gate] } as never);
+  return Object.assign(agent, { seal }) as never;
+}

@@ -1,0 +1,65 @@
+import { CallsealError } from "../errors.js";
+import type { Seal } from "../seal.js";
+import { openEmbeddedService } from "../service/embedded.js";
+import type { RequestView } from "../service/views.js";
+import { challengeOf } from "../verify/intent.js";
+import { SoftwarePasskey } from "./software-passkey.js";
+
+export interface TestApprover {
+  approve(id: string): Promise<void>;
+  reject(id: string): Promise<void>;
+}
+
+/** Makes the request that the page at `link` would. */
+async function fromPage<Reply>(link: string, path: string, body?: object): Promise<Reply> {
+  const response = await fetch(new URL(`../api/${path}`, link), {
+    method: body ? "POST" : "GET",
+    headers: { origin: new URL(link).origin, "content-type": "application/json" },
+    body: body && JSON.stringify(body),
+  });
+  const reply = (await response.json()) as Reply & Pick<CallsealError, "code"> & { error: string };
+  if (!response.ok) throw new CallsealError(reply.code, reply.error);
+  return reply;
+}
+
+async function enroll(home: string, passkey: SoftwarePasskey): Promise<void> {
+  const origin = "http://localhost";
+  const { core, close } = await openEmbeddedService(home);
+  try {
+    const token = await core.people.invite("software passkey");
+    const { options } = await core.people.invitation(token, origin);
+    await core.people.enroll(token, passkey.register(options, origin), origin);
+  } finally {
+    await close();
+  }
+}
+
+/**
+ * A software passkey that stands in for a person. It enrols and signs through the real WebAuthn checks.
+ *
+ * ```ts
+ * const approver = await testApprover(seal);
+ * for (const { id } of await seal.pending()) await approver.approve(id);
+ * ```
+ */
+export async function testApprover(seal: Seal): Promise<TestApprover> {
+  const passkey = new SoftwarePasskey();
+  await enroll(seal.home, passkey);
+
+  async function linkTo(id: string): Promise<string> {
+    const request = (await seal.pending()).find((candidate) => candidate.id === id);
+    if (!request) throw new CallsealError("not_found", "No request with that id awaits a person.");
+    return request.url;
+  }
+
+  return {
+    async approve(id: string): Promise<void> {
+      const link = await linkTo(id);
+      const { intent } = await fromPage<RequestView>(link, `requests/${id}`);
+      await fromPage(link, `requests/${id}/approve`, passkey.sign(challengeOf(intent), new URL(link).origin));
+    },
+    async reject(id: string): Promise<void> {
+      await fromPage(await linkTo(id), `requests/${id}/reject`, {});
+    },
+  };
+}

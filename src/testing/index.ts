@@ -1,0 +1,2 @@
+export { type TestApprover, testApprover } from "./approver.js";
+export { type ScriptedCall, type ScriptedTurn, scriptedModel } from "./scripted-model.js";
