@@ -34,7 +34,7 @@ function showInvitation({ name, expiresAt, options }: Invitation): void {
   showMessage(
     "good",
     "key",
-    "Enroll your passkey",
+    "Enrol your passkey",
     el(
       "p",
       {},
