@@ -1,0 +1,109 @@
+// Checks callseal against public data sets, which are kept outside the project.
+// Usage: npm run check:data -- FOLDER
+import "../tests/support/loopback-only.js";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { tool } from "@langchain/core/tools";
+import { createSeal, withPolicy } from "callseal";
+import { scriptedModel } from "callseal/testing";
+import { canonicalJson } from "callseal/verify";
+import ipaddr from "ipaddr.js";
+import { createAgent } from "langchain";
+
+const folder = process.argv[2];
+if (!folder) {
+  console.error("Usage: npm run check:data -- FOLDER");
+  process.exit(2);
+}
+const read = (...path) => readFileSync(join(folder, ...path), "utf8");
+const home = mkdtempSync(join(tmpdir(), "callseal-data-"));
+const seal = createSeal({
+  home,
+  policy: { tools: { "fetch-url": { risk: "network", urls: ["url"], allowedDomains: ["*"] } } },
+});
+
+function report(title, total, faults) {
+  console.log(`${title}: ${total - faults.length} of ${total} right`);
+  for (const fault of faults) console.log(`  ${fault}`);
+  if (faults.length > 0 || total === 0) process.exitCode = 1;
+}
+
+async function checkValidCalls() {
+  const lines = ["bfcl-live_simple.jsonl", "bfcl-simple_python.jsonl"].flatMap((file) =>
+    read(file).trim().split("\n"),
+  );
+  const faults = [];
+  for (const { id, name, schema, args } of lines.map((line) => JSON.parse(line))) {
+    let received;
+    const receive = (given) => {
+      received = given;
+      return "ok";
+    };
+    const tools = [withPolicy(tool(receive, { name, description: name, schema }), { risk: "write" })];
+    const agent = createAgent({
+      model: scriptedModel([{ name, args }]),
+      tools,
+      middleware: [seal.middleware()],
+    });
+    const { messages } = await agent.invoke({ messages: "Go." });
+    if (!isDeepStrictEqual(received, args)) faults.push(`${id}: ${messages[2].text}`);
+  }
+  report("BFCL calls signed and run unaltered", lines.length, faults);
+}
+
+function checkCanonicalJson() {
+  const names = readdirSync(join(folder, "jcs", "input"));
+  const wrong = (name) =>
+    canonicalJson(JSON.parse(read("jcs", "input", name))) !== read("jcs", "output", name);
+  report("RFC 8785 vectors", names.length, names.filter(wrong));
+}
+
+function registryBlocks(file, family) {
+  const rows = read(file)
+    .replace(/\r?\n +/g, " ")
+    .trim()
+    .split("\n")
+    .slice(1);
+  return rows.flatMap((row) => {
+    const cidrs = row.match(/^("[^"]*"|[^,]*)/)[0].match(/[\da-f.:]+\/\d+/g);
+    const reachable = row.split(",").at(-2).startsWith("True");
+    return cidrs.map((cidr) => ({ family, cidr, range: family.parseCIDR(cidr), reachable }));
+  });
+}
+
+/** Addresses are only classified, by `seal.check`. No socket is opened. */
+function checkAddressBlocks() {
+  const blocks = [
+    ...registryBlocks("iana-ipv4-special-registry-1.csv", ipaddr.IPv4),
+    ...registryBlocks("iana-ipv6-special-registry-1.csv", ipaddr.IPv6),
+  ];
+  const narrowestFirst = blocks.toSorted((a, b) => b.range[1] - a.range[1]);
+  const isWrong = (family, address) => {
+    const block = narrowestFirst.find((other) => other.family === family && address.match(other.range));
+    const host = family === ipaddr.IPv6 ? `[${address}]` : address;
+    const allowed = seal.check("fetch-url", { url: `http://${host}/` }).verdict !== "deny";
+    // The NAT64 prefix is reachable, but both of its ends stand for IPv4 addresses that are not.
+    return allowed !== (block.reachable && block.cidr !== "64:ff9b::/96");
+  };
+  const faults = blocks.filter(({ family, cidr }) =>
+    [family.networkAddressFromCIDR(cidr), family.broadcastAddressFromCIDR(cidr)].some((end) =>
+      isWrong(family, end),
+    ),
+  );
+  report(
+    "IANA special-purpose blocks, at both ends",
+    blocks.length,
+    faults.map(({ cidr }) => cidr),
+  );
+}
+
+try {
+  await checkValidCalls();
+  checkCanonicalJson();
+  checkAddressBlocks();
+} finally {
+  await seal.close();
+  rmSync(home, { recursive: true });
+}
