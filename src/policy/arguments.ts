@@ -22,7 +22,8 @@ function mapSteps(value: unknown, steps: readonly string[], change: Change): unk
   const present = keys.filter((key) => key !== EACH && ownValue(value, key) !== undefined);
   if (present.length === 0) {
     // The wrong type is not the same as left out, which an optional name forgives.
-    change(value === undefined || typeof value === "object" ? undefined : Number.NaN);
+    const leftOut = isRecord(value) ? step !== EACH : value === undefined || typeof value === "object";
+    change(leftOut ? undefined : Number.NaN);
     return value;
   }
   const changed = present.map((key) => [

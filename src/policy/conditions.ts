@@ -1,5 +1,6 @@
 import { messageOf } from "../errors.js";
 import { argumentValues, ownValue } from "./arguments.js";
+import { withDeadline } from "./deadline.js";
 import { globMatcher, type Matcher, patternMatcher } from "./match.js";
 import { type Place, Problem } from "./problem.js";
 import type { Condition, Conditions, Tests } from "./types.js";
@@ -14,6 +15,7 @@ export interface Check {
 }
 
 const MAX_VALUES_SHOWN = 20;
+const MAX_UNWATCHED_ITEMS = 4;
 
 function rangeTest(min = -Number.MAX_VALUE, max = Number.MAX_VALUE): Test {
   return (item) => (Number.isFinite(item) ? (item as number) >= min && (item as number) <= max : undefined);
@@ -39,11 +41,13 @@ function textTest(sources: readonly string[], compile: (source: string) => Match
   }
   return (item) => {
     if (typeof item !== "string") return undefined;
+    let outcome: false | undefined = false;
     for (const matches of matchers) {
       const result = matches(item);
-      if (result !== false) return result;
+      if (result) return true;
+      if (result === undefined) outcome = undefined;
     }
-    return false;
+    return outcome;
   };
 }
 
@@ -137,15 +141,28 @@ function valueTest(condition: Condition, place: Place): (value: unknown, args: u
   };
 }
 
-function compileCheck(name: string, condition: Condition, place: Place): Check {
+function matchesText({ glob, pattern, not }: Tests): boolean {
+  return Boolean(glob || pattern || (not && matchesText(not)));
+}
+
+function argumentTest(name: string, condition: Condition, place: Place): Check["passes"] {
   const accepts = valueTest(condition, place);
-  const wanted = typeof condition === "function" ? "accepted by the policy's own check" : describe(condition);
-  return {
-    passes: name.includes(".")
-      ? (args) => argumentValues(args, name).every((value) => accepts(value, args))
-      : (args) => accepts(ownValue(args, name), args),
-    requirement: `"${name}" must be ${wanted}`,
+  const canBeSlow = typeof condition !== "function" && matchesText(condition);
+  const acceptsAll = (values: unknown[], args: unknown): boolean => {
+    const test = (): boolean => values.every((value) => accepts(value, args));
+    // One deadline for the lot, or a long list would multiply the time allowed for each match.
+    return canBeSlow && values.flat().length > MAX_UNWATCHED_ITEMS ? withDeadline(test) === true : test();
   };
+  if (name.includes(".")) return (args) => acceptsAll(argumentValues(args, name), args);
+  return (args) => {
+    const value = ownValue(args, name);
+    return canBeSlow && Array.isArray(value) ? acceptsAll([value], args) : accepts(value, args);
+  };
+}
+
+function compileCheck(name: string, condition: Condition, place: Place): Check {
+  const wanted = typeof condition === "function" ? "accepted by the policy's own check" : describe(condition);
+  return { passes: argumentTest(name, condition, place), requirement: `"${name}" must be ${wanted}` };
 }
 
 export function compileConditions(conditions: Conditions | undefined, place: Place): Check[] {

@@ -23,6 +23,12 @@ export interface Confined {
   values: string[];
 }
 
+const MAX_VALUES = 10_000;
+const TOO_MANY: Refusal = {
+  reason: "invalid_arguments",
+  complaint: `has more than ${MAX_VALUES} different values. Split the call`,
+};
+
 /** Puts every value of the named arguments through `guard`, and returns copies that hold the results. */
 export function confine(
   args: Omit<Confined, "values">,
@@ -35,7 +41,7 @@ export function confine(
     const name = withoutOptionalMark(listed);
     let refusal: Refusal | undefined;
     const rewriteItem = (item: unknown, form: keyof Checked): unknown => {
-      const result = refusal ?? results.get(item) ?? guard(item);
+      const result = refusal ?? results.get(item) ?? (results.size < MAX_VALUES ? guard(item) : TOO_MANY);
       if ("reason" in result) {
         refusal = result;
         return item;

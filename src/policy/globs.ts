@@ -46,7 +46,7 @@ export function globLookup(rules: readonly (readonly [string, Rule])[]): (tool: 
   const entries = rules.map(([glob, rule]) => ({ glob, rule, matches: nameMatcher(glob) }));
   const remembered = new Map<string, Rule | undefined>();
   return (tool) => {
-    if (entries.length === 0 || typeof tool !== "string" || tool.length > MAX_NAME_LENGTH) return undefined;
+    if (entries.length === 0 || tool.length > MAX_NAME_LENGTH) return undefined;
     const known = remembered.get(tool);
     if (known || remembered.has(tool)) return known;
     const results = entries.map(({ matches }) => matches(tool));

@@ -1,4 +1,4 @@
-import { readlinkSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
 import type { Checked, Guard, Refusal } from "./confine.js";
 
@@ -31,17 +31,6 @@ export interface PathScope {
   readOnly: boolean;
 }
 
-function unlessAbsent(read: () => string): string | undefined {
-  try {
-    return read();
-  } catch (error) {
-    // readlink answers EINVAL for a file that is not a link.
-    if (["ENOENT", "ENOTDIR", "EINVAL"].includes((error as NodeJS.ErrnoException).code ?? ""))
-      return undefined;
-    throw error;
-  }
-}
-
 /** Unlike path.resolve, leaves ".." for the file system: after a symlink it means the target's parent. */
 function from(folder: string, path: string): string {
   return isAbsolute(path) ? path : folder + sep + path;
@@ -49,15 +38,13 @@ function from(folder: string, path: string): string {
 
 /** Where a path leads, or would once the file is created. */
 function realLocation(path: string, budget = { links: MAX_LINKS }): string {
-  const existing = unlessAbsent(() => realpathSync.native(path));
-  if (existing !== undefined) return existing;
+  if (existsSync(path)) return realpathSync.native(path);
   if (dirname(path) === path) return path;
   const folder = realLocation(dirname(path), budget);
   const location = join(folder, basename(path));
-  const target = unlessAbsent(() => readlinkSync(location));
-  if (target === undefined) return location;
+  if (!lstatSync(location, { throwIfNoEntry: false })?.isSymbolicLink()) return location;
   if (budget.links-- === 0) throw new Error("Too many symbolic links.");
-  return realLocation(from(folder, target), budget);
+  return realLocation(from(folder, readlinkSync(location)), budget);
 }
 
 function contains(folder: string, path: string): boolean {

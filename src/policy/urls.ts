@@ -3,11 +3,12 @@ import { isPublicAddress } from "./address.js";
 import type { Guard, Refusal } from "./confine.js";
 import { type Place, Problem } from "./problem.js";
 
+const MAX_URL_LENGTH = 32_768;
 const LOCAL_NAME = /^[^.]*$|(^|\.)(localhost|localdomain|local|internal|home\.arpa)$/;
 
 const NOT_A_URL: Refusal = {
   reason: "invalid_url",
-  complaint: "must be given, as a full http or https URL with no user name or password in it",
+  complaint: `must be given, as a full http or https URL of at most ${MAX_URL_LENGTH} characters, with no user name or password`,
 };
 const NOT_PUBLIC: Refusal = {
   reason: "address_not_public",
@@ -16,8 +17,13 @@ const NOT_PUBLIC: Refusal = {
 
 /** URL turns every spelling of a host (0x7f.1, full-width letters, capitals) into one. */
 function parseUrl(value: unknown): URL | undefined {
-  if (typeof value !== "string" || !URL.canParse(value)) return undefined;
-  const url = new URL(value);
+  if (typeof value !== "string" || value.length > MAX_URL_LENGTH) return undefined;
+  let url: URL;
+  try {
+    url = new URL(value);
+  } catch {
+    return undefined;
+  }
   if (!/^https?:$/.test(url.protocol) || url.username || url.password) return undefined;
   url.hostname = url.hostname.replace(/\.$/, "");
   return url.hostname.split(".").includes("") ? undefined : url;
