@@ -1,9 +1,10 @@
+import { messageOf } from "../../errors.js";
 import { challengeOf, INTENT_VERSION } from "../../verify/intent.js";
 import type { RequestView } from "../views.js";
 import { api } from "./api.js";
 import { button, type Child, el } from "./dom.js";
 import { icon } from "./icons.js";
-import { command, messageOf, notice } from "./layout.js";
+import { command, notice } from "./layout.js";
 import { signWithPasskey } from "./passkey.js";
 
 /**

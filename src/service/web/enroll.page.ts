@@ -1,8 +1,9 @@
+import { messageOf } from "../../errors.js";
 import { api, isNotFound } from "./api.js";
 import { countdown } from "./countdown.js";
 import { button, el } from "./dom.js";
 import { icon } from "./icons.js";
-import { command, messageOf, notice, pageSubject, showLoadFailure, showMessage } from "./layout.js";
+import { command, notice, pageSubject, showLoadFailure, showMessage } from "./layout.js";
 import { createPasskey } from "./passkey.js";
 import { visibleText } from "./text.js";
 

@@ -1,3 +1,4 @@
+import { messageOf } from "../../errors.js";
 import { button, type Child, el } from "./dom.js";
 import { type IconName, icon } from "./icons.js";
 
@@ -30,10 +31,6 @@ export function notice(tone: Tone, symbol: IconName, title: string, ...body: Chi
 
 export function command(text: string): HTMLElement {
   return el("code", { class: "command" }, text);
-}
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
 }
 
 /** The last part of the page's address: a request's id or an invitation's token, still URL-encoded. */
