@@ -30,7 +30,7 @@ function parseFile(file: string): { content: unknown; locate: Locate } {
   const yaml = createRequire(import.meta.url)("yaml") as typeof Yaml;
   const lineCounter = new yaml.LineCounter();
   // JSON is read as YAML too: JSON.parse gives no lines, and lets a repeated key replace the first.
-  const document = yaml.parseDocument(readText(file), {
+  const document = yaml.parseDocument(readText(file).replace(/\r\n?/g, "\n"), {
     lineCounter,
     merge: true,
     stringKeys: true,

@@ -27,7 +27,8 @@ function show(value: unknown): string {
 
 function advise(word: unknown, choices: readonly unknown[]): string {
   const guess = typeof word === "string" ? nearest(word, choices.map(String)) : undefined;
-  return guess ? `Did you mean "${guess}"?` : `Use one of: ${choices.join(", ")}.`;
+  const meant = choices.find((choice) => String(choice) === guess);
+  return guess ? `Did you mean ${show(meant)}?` : `Use one of: ${choices.join(", ")}.`;
 }
 
 function describeUnknownKey(key: string, value: unknown, known: string[]): string {

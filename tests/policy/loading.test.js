@@ -65,6 +65,7 @@ test.each([
 
 test("mistakes outside a tool's entry are refused too", () => {
   expect(refusalOf({ tool: {} })).toContain('Did you mean "tools"?');
+  expect(refusalOf({ version: "1" })).toContain("Did you mean 1?");
   expect(refusalOf({ version: 2 })).toContain("at version");
   expect(refusalOf({ tools: { "{a,b}": { risk: "read" } } })).toContain("the only wildcard");
 });
@@ -78,6 +79,7 @@ const JSON_TEXT = JSON.stringify(
 
 test.each([
   ["policy.yaml", YAML],
+  ["old-mac.yaml", YAML.replaceAll("\n", "\r")],
   ["policy.yml", `\uFEFF\n${YAML.replaceAll("\n", "\r\n")}`],
   ["merged.yaml", "tools:\n  a: &a { risk: write, allow: { amount: { max: 5 } } }\n  pay: { <<: *a }"],
   ["policy.json", JSON_TEXT],
