@@ -34,6 +34,10 @@ describe.each(pages)("%s", (page) => {
 
   test.each(samples)("sample %i runs, and prints what its comments say", async (_number, code) => {
     const cwd = project();
+    // A block with a name after its language is a file that the page's samples use.
+    for (const [, name, content] of text.matchAll(/^```\w+ (\S+)\n(.*?)^```/gms)) {
+      writeFileSync(join(cwd, name), content);
+    }
     writeFileSync(join(cwd, "sample.mjs"), code);
     const { stdout } = await promisify(execFile)(process.execPath, ["sample.mjs"], { cwd, timeout: 50_000 });
     const promised = [...code.matchAll(/^\s*console\.log\(.*\); \/\/ (.*)$/gm)].map(([, line]) => line);
