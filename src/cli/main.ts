@@ -1,12 +1,19 @@
 #!/usr/bin/env node
 // Each command's code loads only when it runs, so that `--help` is instant.
-import { Command } from "commander";
+import { Command, InvalidArgumentError } from "commander";
 import { printable } from "../content/visible.js";
 import { messageOf } from "../errors.js";
+
+/** An unset shell variable must not quietly name the working folder, or nobody. */
+function notBlank(value: string): string {
+  if (value.trim() === "") throw new InvalidArgumentError("It is blank.");
+  return value;
+}
 
 const HOME_OPTION = [
   "--home <folder>",
   "the folder for keys and the database (default: CALLSEAL_HOME)",
+  notBlank,
 ] as const;
 
 const program = new Command("callseal")
@@ -21,7 +28,7 @@ program
 program
   .command("enroll")
   .description("print a one-time link that enrols your passkey, and wait for it to be used")
-  .option("--name <name>", "the name that approvals are recorded under", "operator")
+  .option("--name <name>", "the name that approvals are recorded under", notBlank, "operator")
   .option(...HOME_OPTION)
   .action(async (options) => (await import("./passkeys.js")).enroll(options));
 
@@ -42,7 +49,7 @@ audit
 audit
   .command("show")
   .description("print the records as JSON Lines, oldest first")
-  .option("--thread <id>", "only this thread's records")
+  .option("--thread <id>", "only this thread's records", notBlank)
   .option(...HOME_OPTION)
   .action(async (options) => (await import("./audit.js")).show(options));
 

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createInterface } from "node:readline/promises";
+import { createInterface } from "node:readline";
 import { Command, MemorySaver } from "@langchain/langgraph";
 import type { AuditEntry, CallRecord } from "../../audit/events.js";
 import { readLog } from "../../audit/read-log.js";
@@ -18,9 +18,12 @@ import { openShop, SCRIPT, TASK } from "./shop.js";
 async function wantsRealPasskey(): Promise<boolean> {
   if (!process.stdin.isTTY || !process.stdout.isTTY) return false;
   const terminal = createInterface({ input: process.stdin, output: process.stdout });
-  const answer = await terminal.question(
-    "Sign it with your own passkey, in a browser on this machine? [y/N] ",
-  );
+  // While it reads, the terminal gets Ctrl+C in place of the process, and Ctrl+D closes it with no answer.
+  terminal.once("SIGINT", () => process.exit(130));
+  const answer = await new Promise<string>((resolve) => {
+    terminal.once("close", () => resolve(""));
+    terminal.question("Sign it with your own passkey, in a browser on this machine? [y/N] ", resolve);
+  });
   terminal.close();
   return /^\s*y/i.test(answer);
 }
