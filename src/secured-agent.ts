@@ -10,6 +10,7 @@ import {
   type ReactAgent,
 } from "langchain";
 import { CallsealError } from "./errors.js";
+import { attachedPolicy } from "./langchain/with-policy.js";
 import { SEAL_OPTION_NAMES, type SealOptions } from "./options.js";
 import { createSeal, type Seal } from "./seal.js";
 
@@ -17,7 +18,10 @@ import { createSeal, type Seal } from "./seal.js";
 export type SealSource = SealOptions & { seal?: Seal };
 
 /** Separates the seal from the options that belong to the agent. */
-export function takeSeal<Options extends SealSource>({ seal, ...options }: Options): [Seal, object] {
+function takeSeal({ seal, ...options }: SealSource): [Seal, object] {
+  if (seal !== undefined && typeof seal?.middleware !== "function") {
+    throw new CallsealError("invalid_option", 'The option "seal" must come from createSeal.');
+  }
   const entries = Object.entries(options);
   const forSeal = entries.filter(([name, value]) => SEAL_OPTION_NAMES.includes(name) && value !== undefined);
   if (seal && forSeal[0]) {
@@ -47,6 +51,9 @@ export function createSecuredAgent<
   const gate = seal.middleware();
   // An agent rebuilt from another's options already has this seal's gate, which moves to the end.
   const others = (options.middleware ?? []).filter((middleware) => middleware !== gate);
+  const tools = [options, ...others].flatMap((source): readonly object[] => source.tools ?? []);
+  // Making a tool node checks each attached policy against the seal's.
+  seal.toolNode(tools.filter(attachedPolicy) as { name: string }[]);
   const agent = createAgent({ ...agentOptions, middleware: [...others, gate] } as never);
   return Object.assign(agent, { seal }) as never;
 }

@@ -2,6 +2,7 @@
 // and one that has finished is not run again when a sibling resumes.
 import {
   Annotation,
+  type Command,
   isParentCommand,
   type LangGraphRunnableConfig,
   Send,
@@ -9,7 +10,7 @@ import {
   StateGraph,
 } from "@langchain/langgraph";
 import type { Reply } from "./guard.js";
-import { ToolOutput } from "./output.js";
+import { copyCommand, ToolOutput } from "./output.js";
 
 type Config = LangGraphRunnableConfig | undefined;
 type Job = (position: number, config: LangGraphRunnableConfig) => Promise<string | null>;
@@ -43,6 +44,12 @@ function compileGraph(): FanOutGraph {
     .compile({ name: "callseal_tools" }) as FanOutGraph;
 }
 
+/** A graph inside a tool addresses its parent by namespace, and means the user's graph rather than this one. */
+function addressToNode(command: Command, nodeConfig: Config): Command {
+  const graph: string = nodeConfig?.configurable?.checkpoint_ns;
+  return command.graph?.startsWith(`${graph}|`) ? copyCommand(command, { graph }) : command;
+}
+
 export async function fanOut<Item>(
   items: readonly Item[],
   nodeConfig: Config,
@@ -57,10 +64,14 @@ export async function fanOut<Item>(
   const job: Job = async (position, config) => {
     // A tool that calls getCurrentTaskInput() expects the user's state, not this graph's.
     Object.assign(config.configurable?.__pregel_scratchpad, { currentTaskInput: nodePad?.currentTaskInput });
-    const output = await run(items[position] as Item, position, config).then(
+    // Streams place an event by its metadata, and leave out those of a subgraph.
+    const asNode = { ...config, metadata: nodeConfig?.metadata };
+    const output = await run(items[position] as Item, position, asNode).then(
       (reply) => new ToolOutput(reply),
       (error: unknown) =>
-        isParentCommand(error) ? new ToolOutput(error.command, undefined, true) : Promise.reject(error),
+        isParentCommand(error)
+          ? new ToolOutput(addressToNode(error.command, nodeConfig), undefined, true)
+          : Promise.reject(error),
     );
     outputs.set(position, output);
     return (await output.encode()) ?? null;

@@ -7,6 +7,7 @@ import { type Command, isGraphBubbleUp, type LangGraphRunnableConfig } from "@la
 import { textBudget } from "../content/bound.js";
 import { CallsealError } from "../errors.js";
 import { isPlainObject, snapshot } from "../gate/arguments.js";
+import type { Outcome } from "../gate/call.js";
 import type { Gate } from "../gate/gate.js";
 import { Refusal } from "../gate/refusal.js";
 import type { CompiledPolicy, Rule } from "../policy/index.js";
@@ -33,6 +34,11 @@ export interface GraphCall {
   tool: { name: string } | undefined;
   place: Place;
   config: LangGraphRunnableConfig | undefined;
+}
+
+interface Admitted {
+  rule: Rule;
+  target: GuardableTool;
 }
 
 function refusalMessage({ toolCall }: GraphCall, { code, message }: Refusal): ToolMessage {
@@ -62,7 +68,7 @@ async function refuse({ gate }: Guard, call: GraphCall, error: unknown): Promise
   return refusalMessage(call, await gate.refuse(name, error, hashIfSmall(toolCall.args)));
 }
 
-function admit({ policy }: Guard, { tool, toolCall }: GraphCall): { rule: Rule; target: GuardableTool } {
+function admit({ policy }: Guard, { tool, toolCall }: GraphCall): Admitted {
   if (!tool)
     throw new Refusal("unknown_tool", "There is no tool of that name. Use one that you were offered.");
   const rule = policy.rule(tool.name, attachedPolicy(tool));
@@ -74,15 +80,15 @@ function admit({ policy }: Guard, { tool, toolCall }: GraphCall): { rule: Rule; 
 /** Stands where the tool's own code would: after every middleware and the schema, before any stream. */
 async function passParsed(
   guard: Guard,
-  call: GraphCall & { rule: Rule; target: GuardableTool; input: unknown; task: string },
+  call: GraphCall & Admitted & { input: unknown; task: string },
   ...[parsed, runManager, config]: [unknown, CallbackManagerForToolRun?, ToolRunnableConfig?]
-): Promise<ToolOutput> {
+): Promise<Outcome> {
   const { rule, target, place } = call;
   // A tool that takes one string is shown to the model, and to the policy, as taking `input`.
   const named = isPlainObject(parsed);
   const args = named ? parsed : { input: parsed };
-  refuseMisnamed(rule, target.schema, args);
-  const outcome = await guard.gate.pass({
+  refuseMisnamed(rule, target.schema, parsed);
+  return guard.gate.pass({
     thread: place.thread,
     task: call.task,
     tool: target.name,
@@ -96,9 +102,40 @@ async function passParsed(
     run: (final, signal) => runTool(target, named ? final : final.input, runManager, { ...config, signal }),
     decode: (encoded) => ToolOutput.decode(encoded, call.toolCall.id ?? ""),
   });
-  return "output" in outcome
-    ? (outcome.output as ToolOutput)
-    : new ToolOutput(refusalMessage(call, outcome.refusal));
+}
+
+/** Runs LangChain's own `invoke`, with the gate where the tool's code was. */
+async function invokeThroughGate(
+  guard: Guard,
+  call: GraphCall & Admitted,
+  input: ToolCall,
+  config: ToolRunnableConfig | undefined,
+): Promise<unknown> {
+  const { rule, target } = call;
+  let outcome: Outcome | undefined;
+  let result: unknown;
+  try {
+    const task = taskFor(call.place, call.toolCall.id, snapshot(input.args, rule.maxInputBytes).hash);
+    refuseUndeclared(target.schema, input.args);
+    const _call: GuardableTool["_call"] = async (...inner) => {
+      outcome = await passParsed(guard, { ...call, task, input: input.args }, ...inner);
+      // Thrown, so that streams and tracers show the call as failed.
+      if ("refusal" in outcome) throw outcome.refusal;
+      const output = outcome.output as ToolOutput;
+      const content = output.deliver();
+      return target.responseFormat === "content_and_artifact" ? [content, output.artifact] : content;
+    };
+    result = await standIn(target, { _call }).invoke(input, config);
+  } catch (error) {
+    if (isGraphBubbleUp(error) || config?.signal?.aborted) throw error;
+    if (outcome && "refusal" in outcome) return refusalMessage(call, outcome.refusal);
+    return refuse(guard, call, error instanceof ToolInputParsingException ? schemaRefusal(error) : error);
+  }
+  if (outcome) return result;
+  throw new CallsealError(
+    "gate_bypassed",
+    `"${target.name}" answered without the gate. It must not override call().`,
+  );
 }
 
 /** Hands `proceed` a stand-in for the tool, which runs only what the gate lets through. */
@@ -107,37 +144,30 @@ export async function guardCall(
   call: GraphCall,
   proceed: (guarded: GuardableTool) => Promise<Reply>,
 ): Promise<Reply> {
-  let admitted: ReturnType<typeof admit>;
+  let admitted: Admitted;
   try {
     admitted = admit(guard, call);
   } catch (error) {
     return refuse(guard, call, error);
   }
-  const { rule, target } = admitted;
   let reached = false;
   let paused: unknown;
 
   async function invoke(input: ToolCall, config?: ToolRunnableConfig): Promise<unknown> {
     reached = true;
+    if (paused) throw paused;
     try {
-      const task = taskFor(call.place, snapshot(input.args, rule.maxInputBytes).hash);
-      refuseUndeclared(target.schema, input.args);
-      const _call: GuardableTool["_call"] = async (...inner) => {
-        const output = await passParsed(guard, { ...call, rule, target, task, input: input.args }, ...inner);
-        const content = output.deliver();
-        return target.responseFormat === "content_and_artifact" ? [content, output.artifact] : content;
-      };
-      return await standIn(target, { _call }).invoke(input, config);
+      return await invokeThroughGate(guard, { ...call, ...admitted }, input, config);
     } catch (error) {
       if (isGraphBubbleUp(error)) paused = error;
-      if (paused || config?.signal?.aborted) throw error;
-      return refuse(guard, call, error instanceof ToolInputParsingException ? schemaRefusal(error) : error);
+      throw error;
     }
   }
 
-  const reply = await proceed(standIn(target, { invoke }));
-  // Inner middleware that catches every error must not turn a pause into an answer.
-  if (paused) throw paused;
+  // Inner middleware that catches every error must not turn a pause into an answer, or into another error.
+  const reply = await proceed(standIn(admitted.target, { invoke })).finally(() => {
+    if (paused) throw paused;
+  });
   return reached ? reply : unguardedReply(guard, call, reply);
 }
 

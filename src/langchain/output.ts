@@ -1,6 +1,12 @@
 // Everything that a LangChain tool can return, behind the gate's `Output`.
 import { ToolMessage } from "@langchain/core/messages";
-import { Command, isCommand, MemorySaver, ParentCommand, Send } from "@langchain/langgraph";
+import {
+  Command,
+  isCommand as looksLikeCommand,
+  MemorySaver,
+  ParentCommand,
+  Send,
+} from "@langchain/langgraph";
 import { isPlainObject } from "../gate/arguments.js";
 import type { Output } from "../gate/call.js";
 
@@ -8,6 +14,11 @@ type Change = (text: string) => string;
 
 // The checkpointers' serializer, so that whatever a checkpoint can hold, the ledger can too.
 const { serde } = new MemorySaver();
+
+/** LangGraph goes by a field, which JSON from a web page can have too. */
+function isCommand(value: unknown): value is Command {
+  return looksLikeCommand(value) && !isPlainObject(value);
+}
 
 function isBlockList(value: unknown): value is Record<string, unknown>[] {
   return (
@@ -23,14 +34,14 @@ function stringify(value: unknown): string {
   }
 }
 
-export function copyMessage(message: ToolMessage, changes: Partial<ToolMessage>): ToolMessage {
+function copyMessage(message: ToolMessage, changes: Partial<ToolMessage>): ToolMessage {
   const { id, name, content, status, artifact, metadata, tool_call_id } = message;
   const { additional_kwargs, response_metadata } = message;
   const fields = { id, name, content, status, artifact, metadata, tool_call_id };
   return new ToolMessage({ ...fields, additional_kwargs, response_metadata, ...changes });
 }
 
-function copyCommand({ graph, update, resume, goto }: Command, changes: object = {}): Command {
+export function copyCommand({ graph, update, resume, goto }: Command, changes: object = {}): Command {
   return new Command({ graph, update, resume, goto, ...changes });
 }
 
@@ -49,12 +60,12 @@ function mapContent(content: unknown, change: Change): unknown {
 /** In a state update only the tool messages are text for the model. The rest is the application's data. */
 function mapReplies(update: unknown, change: Change, depth = 3): unknown {
   if (ToolMessage.isInstance(update)) return mapContent(update, change);
+  if (isPlainObject(update) && (update.role ?? update.type) === "tool" && "content" in update) {
+    return { ...update, content: mapContent(update.content, change) };
+  }
   if (depth === 0) return update;
   if (Array.isArray(update)) return update.map((item) => mapReplies(item, change, depth - 1));
   if (!isPlainObject(update)) return update;
-  if (update.role === "tool" || update.type === "tool") {
-    return { ...update, content: mapContent(update.content, change) };
-  }
   return Object.fromEntries(
     Object.entries(update).map(([key, item]) => [key, mapReplies(item, change, depth - 1)]),
   );

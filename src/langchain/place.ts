@@ -36,8 +36,9 @@ export function placeOf(
   };
 }
 
-/** The same input again is the same call, and gets its stored result. Another input is another call. */
-export function taskFor(place: Place, inputHash: string): string {
-  const known = place.inputs.indexOf(inputHash);
-  return `${place.task}/${known === -1 ? place.inputs.push(inputHash) - 1 : known}`;
+/** The same id and input again is the same call, and gets its stored result. Anything else is another call. */
+export function taskFor(place: Place, callId: string | undefined, inputHash: string): string {
+  const input = `${inputHash} ${callId}`;
+  const known = place.inputs.indexOf(input);
+  return `${place.task}/${known === -1 ? place.inputs.push(input) - 1 : known}`;
 }

@@ -1,6 +1,11 @@
 import type { CallbackManagerForToolRun } from "@langchain/core/callbacks/manager";
 import type { RunnableToolLike } from "@langchain/core/runnables";
-import { type StructuredToolInterface, type ToolRunnableConfig, tool } from "@langchain/core/tools";
+import {
+  isRunnableToolLike,
+  type StructuredToolInterface,
+  type ToolRunnableConfig,
+  tool,
+} from "@langchain/core/tools";
 import { isParentCommand } from "@langchain/langgraph";
 import { Refusal } from "../gate/refusal.js";
 import { ToolOutput } from "./output.js";
@@ -11,22 +16,32 @@ export interface GuardableTool extends StructuredToolInterface {
   _call(args: unknown, runManager?: CallbackManagerForToolRun, config?: ToolRunnableConfig): Promise<unknown>;
 }
 
-export function guardable(candidate: object): GuardableTool {
-  if ("_call" in candidate) return candidate as GuardableTool;
-  if (!("bound" in candidate)) {
-    throw new Refusal(
-      "unguardable_tool",
-      "This tool cannot be guarded. Its author must build it with tool().",
-    );
+/** The gate stands inside LangChain's `invoke`, which is defined where `call` first is. Another could skip it. */
+function hasStandardInvoke(candidate: object): boolean {
+  let standard: unknown;
+  for (let link = candidate; link; link = Object.getPrototypeOf(link)) {
+    if (Object.hasOwn(link, "call")) standard = Reflect.get(link, "invoke");
   }
-  // What `runnable.asTool()` makes.
-  const { name, description, schema, bound } = candidate as RunnableToolLike;
-  const adapted = tool((args, config) => bound.invoke(args, config), {
-    name,
-    description,
-    schema: schema as never,
-  });
-  return adapted as unknown as GuardableTool;
+  return standard !== undefined && standard === Reflect.get(candidate, "invoke");
+}
+
+/** Adapts what `runnable.asTool()` makes. */
+function fromRunnable({ name, description, schema, bound }: RunnableToolLike): GuardableTool {
+  const run = (args: unknown, config: ToolRunnableConfig): Promise<unknown> => {
+    // The runnable would unwrap these, and run inner arguments that nobody judged.
+    if (Object(args).type === "tool_call") throw new Error('The argument "type" cannot be "tool_call".');
+    return bound.invoke(args, config);
+  };
+  return tool(run, { name, description, schema: schema as never }) as unknown as GuardableTool;
+}
+
+export function guardable(candidate: object): GuardableTool {
+  if ("_call" in candidate && hasStandardInvoke(candidate)) return candidate as GuardableTool;
+  if (isRunnableToolLike(candidate)) return fromRunnable(candidate);
+  throw new Refusal(
+    "unguardable_tool",
+    "This tool cannot be guarded. Its author must build it with tool(), and not override invoke().",
+  );
 }
 
 function isGenerator(value: unknown): value is AsyncGenerator {

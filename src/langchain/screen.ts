@@ -3,14 +3,16 @@ import { toJsonSchema } from "@langchain/core/utils/json_schema";
 import { isZodSchemaV4 } from "@langchain/core/utils/types";
 import { toJSONSchema } from "zod/v4/core";
 import { printable } from "../content/visible.js";
+import { isPlainObject } from "../gate/arguments.js";
 import { Refusal } from "../gate/refusal.js";
 import { findUndeclared, misnamedArguments, type Rule } from "../policy/index.js";
 
 const MAX_NAMES_SHOWN = 10;
+const ONE_VALUE = { type: "object", properties: { input: {} }, additionalProperties: false };
 const inputSchemas = new WeakMap<object, object>();
 
 /** What a tool accepts, as JSON Schema. LangChain's own conversion would close a schema that allows extras. */
-export function inputSchemaOf(schema: object): object {
+function inputSchemaOf(schema: object): object {
   let converted = inputSchemas.get(schema);
   if (!converted) {
     converted = isZodSchemaV4(schema)
@@ -36,11 +38,13 @@ export function refuseUndeclared(schema: object, args: unknown): void {
 }
 
 /** A rule about an argument that does not exist is most likely a typo, which leaves the real one unchecked. */
-export function refuseMisnamed(rule: Rule, schema: object, parsed: object): void {
-  const misnamed = misnamedArguments(rule, inputSchemaOf(schema));
-  if (misnamed.length === 0) return;
+export function refuseMisnamed(rule: Rule, schema: object, parsed: unknown): void {
+  const named = isPlainObject(parsed);
+  const misnamed = misnamedArguments(rule, named ? inputSchemaOf(schema) : ONE_VALUE);
   // A schema's transform may add or rename arguments, and the policy is about the final ones.
-  const missing = misnamed.filter((name) => !Object.hasOwn(parsed, name.split(/[.[]/, 1)[0] ?? name));
+  const missing = misnamed.filter(
+    (name) => !named || !Object.hasOwn(parsed, name.split(/[.[]/, 1)[0] ?? name),
+  );
   if (missing.length === 0) return;
   throw new Refusal("policy_mismatch", `The policy names ${quoted(missing)}, which this tool does not take.`);
 }

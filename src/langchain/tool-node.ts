@@ -1,9 +1,11 @@
 import { type AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
 import type { ToolCall } from "@langchain/core/messages/tool";
 import { Command, getConfig, isCommand, type LangGraphRunnableConfig, Send } from "@langchain/langgraph";
+import { CallsealError } from "../errors.js";
 import { fanOut } from "./fan-out.js";
 import { type Guard, guardCall, type Reply } from "./guard.js";
 import { placeOf } from "./place.js";
+import { attachedPolicy } from "./with-policy.js";
 
 type NodeInput = BaseMessage[] | { messages?: BaseMessage[]; lg_tool_call?: ToolCall };
 
@@ -19,8 +21,10 @@ function unansweredCalls(messages: BaseMessage[]): ToolCall[] {
 }
 
 function sendsToParent(reply: Reply): reply is Command & { goto: Send[] } {
-  if (!isCommand(reply) || reply.graph !== Command.PARENT || reply.update !== undefined) return false;
-  return Array.isArray(reply.goto) && reply.goto.every((target) => target instanceof Send);
+  if (!isCommand(reply) || reply.graph !== Command.PARENT) return false;
+  return (
+    Array.isArray(reply.goto) && reply.goto.length > 0 && reply.goto.every((target) => target instanceof Send)
+  );
 }
 
 function toUpdate(replies: Reply[], asList: boolean): unknown {
@@ -30,11 +34,22 @@ function toUpdate(replies: Reply[], asList: boolean): unknown {
     .filter((reply) => !sendsToParent(reply))
     .map((reply) => (isCommand(reply) ? reply : update([reply])));
   // A node can leave its graph only once, so parallel hand-offs travel together.
-  const goto = replies.filter(sendsToParent).flatMap((command) => command.goto);
-  return goto.length > 0 ? [...updates, new Command({ graph: Command.PARENT, goto })] : updates;
+  const handOffs = replies.filter(sendsToParent);
+  if (handOffs.length === 0) return updates;
+  const goto = handOffs.flatMap((command) => command.goto);
+  const writes = handOffs.flatMap((command) => (command.update ? command._updateAsTuples() : []));
+  return [
+    ...updates,
+    new Command({ graph: Command.PARENT, goto, update: writes.length > 0 ? writes : undefined }),
+  ];
 }
 
 export function createToolNode(guard: Guard, tools: readonly { name: string }[]): ToolNodeFunction {
+  if (!Array.isArray(tools) || !tools.every((tool) => typeof tool?.name === "string")) {
+    throw new CallsealError("invalid_option", "toolNode takes a list of tools.");
+  }
+  // An attached policy that contradicts the seal's fails now, rather than at its tool's first call.
+  for (const tool of tools) guard.policy.rule(tool.name, attachedPolicy(tool));
   const byName = new Map(tools.toReversed().map((tool) => [tool.name, tool]));
 
   return async (input, nodeConfig = getConfig()) => {

@@ -21,5 +21,6 @@ export function attachedPolicy(tool: object): ToolPolicy | undefined {
 /** Acts as `tool` does, but for `overrides`. The tool's own code still runs on the original, private fields and all. */
 export function standIn<Tool extends object>(tool: Tool, overrides: object): Tool {
   const { _call } = tool as { _call?: (...args: unknown[]) => unknown };
-  return Object.assign(Object.create(tool), _call && { _call: _call.bind(tool) }, overrides);
+  const own = Object.assign(Object.create(tool), _call && { _call: _call.bind(tool) }, overrides);
+  return new Proxy(own, { get: (_own, key) => Reflect.get(Object.hasOwn(own, key) ? own : tool, key) });
 }
