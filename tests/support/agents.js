@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { tool } from "@langchain/core/tools";
 import { Command, END, MemorySaver, MessagesAnnotation, START, StateGraph } from "@langchain/langgraph";
-import { toolsCondition } from "@langchain/langgraph/prebuilt";
+import { ToolNode, toolsCondition } from "@langchain/langgraph/prebuilt";
 import { createSeal, createSecuredAgent } from "callseal";
 import { scriptedModel } from "callseal/testing";
 import { createAgent } from "langchain";
@@ -71,3 +71,11 @@ export async function auditLog(seal) {
   });
   return String(lines).split("\n").filter(Boolean).map(JSON.parse);
 }
+
+/** For each way in, the same agent with no seal: LangChain's own behaviour, to compare with. */
+export const BARE = {
+  middleware: ({ turns, ...options }) =>
+    createAgent({ model: scriptedModel(turns), checkpointer: new MemorySaver(), ...options }),
+  createSecuredAgent: (options) => BARE.middleware(options),
+  toolNode: (options) => WAYS_IN.toolNode({ ...options, seal: { toolNode: (tools) => new ToolNode(tools) } }),
+};
