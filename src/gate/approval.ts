@@ -11,6 +11,7 @@ import type {
 import { challengeOf, INTENT_VERSION, type Intent } from "../verify/intent.js";
 import { snapshot } from "./arguments.js";
 import type { Call } from "./call.js";
+import { hasSideEffect } from "./execute.js";
 import { inputHashOf, type Judged } from "./judge.js";
 import { leaseFor, type Permit } from "./ledger.js";
 import { Refusal } from "./refusal.js";
@@ -52,7 +53,13 @@ async function claim(
   answers = 0,
 ): Promise<Permit | "again"> {
   call.signal?.throwIfAborted();
-  const reply = await authority.verify({ ...signed, lease: leaseFor(call), answers });
+  const reply = await authority.verify({
+    ...signed,
+    lease: leaseFor(call),
+    answers,
+    inputHash: inputHashOf(call),
+    sideEffect: hasSideEffect(call),
+  });
   return reply.status === "claimed" ? { attempt: 1, challenge: reply.challenge } : unlessDenied(reply);
 }
 

@@ -4,7 +4,7 @@ import { type AwaitPerson, approve } from "./approval.js";
 import { ReadCache } from "./cache.js";
 import type { ApprovalRequest, Call, Outcome } from "./call.js";
 import { type Ending, execute, hasSideEffect, replay } from "./execute.js";
-import { judge, preferRequested } from "./judge.js";
+import { judge, preferRecorded } from "./judge.js";
 import { type Permit, revisit } from "./ledger.js";
 import { Refusal } from "./refusal.js";
 import { Trail } from "./trail.js";
@@ -36,7 +36,8 @@ export class Gate {
       // After every wait the call starts over, so it is judged on how things stand when it runs.
       while (!reply) {
         const authority = await this.#options.authority();
-        const attempt = (): Promise<Ending | AwaitPerson | "again"> => this.#attempt(authority, call, trail);
+        const attempt = (): Promise<Ending | AwaitPerson | "again"> =>
+          authority.whileOpen(() => this.#attempt(authority, call, trail));
         const step = await (call.rule.parallelSafe
           ? attempt()
           : this.#turns.take(call.thread, call.scope, attempt));
@@ -45,8 +46,10 @@ export class Gate {
         else await awaitPerson(authority, call, step, trail, this.#options.announce);
       }
     } catch (error) {
-      if (call.isPause(error) || call.signal?.aborted) throw error;
-      return { refusal: await this.#refuse(trail, error) };
+      if (call.isPause(error)) throw error;
+      if (!call.signal?.aborted) return { refusal: await this.#refuse(trail, error) };
+      await this.#refuse(trail, new Refusal("aborted", "The run was aborted before this call began."));
+      throw error;
     }
     if ("rethrow" in reply) throw reply.rethrow;
     return reply;
@@ -65,7 +68,7 @@ export class Gate {
     const asGiven = judge(call, call.args);
     const lifetimeMs = asGiven.decision.verdict === "passkey" ? rule.approvalTimeoutMs : AGENT_CHALLENGE_MS;
     const standing = await authority.challenge(call, lifetimeMs);
-    const judged = preferRequested(call, asGiven, standing.request);
+    const judged = preferRecorded(call, asGiven, standing);
     const { verdict, reason } = judged.decision;
     trail.note({ argsHash: judged.signed.hash, policy: rule.hash, verdict, reason });
     trail.note({ challenge: standing.claim?.challenge });

@@ -1,5 +1,5 @@
 import type { Decision } from "../policy/index.js";
-import type { RecordedRequest } from "../service/authority.js";
+import type { Standing } from "../service/authority.js";
 import { type Snapshot, snapshot } from "./arguments.js";
 import type { Call } from "./call.js";
 
@@ -25,9 +25,10 @@ export function inputHashOf(call: Call): string {
 
 /**
  * A schema may fill in a new id or time on each parse. If the model's own input is unchanged,
- * the arguments that the person was shown are the ones to judge and run.
+ * the arguments that a person was shown, or that were signed, are the ones to judge and run.
  */
-export function preferRequested(call: Call, judged: Judged, request: RecordedRequest | undefined): Judged {
-  if (!request || !judged.signed.plain || request.inputHash !== inputHashOf(call)) return judged;
-  return judge(call, request.intent.args);
+export function preferRecorded(call: Call, judged: Judged, { claim, request }: Standing): Judged {
+  const recorded = request ? { inputHash: request.inputHash, args: request.intent.args } : claim?.parsed;
+  if (!recorded || !judged.signed.plain || recorded.inputHash !== inputHashOf(call)) return judged;
+  return judge(call, recorded.args);
 }

@@ -12,6 +12,7 @@ export type RefusalCode =
   | "input_too_large"
   | "arguments_changed"
   | "rejected"
+  | "aborted"
   | "stopped_by_middleware"
   | "already_ran"
   | "outcome_unknown"

@@ -2,6 +2,7 @@
 import type { CallRecord } from "../audit/events.js";
 import type { Charge } from "../policy/index.js";
 import type { Signer } from "../store/key-file.js";
+import type { JsonObject } from "../verify/canonical.js";
 import type { Intent } from "../verify/intent.js";
 import type { RequestStatus } from "./views.js";
 
@@ -14,10 +15,18 @@ export interface CallName {
 
 export type ClaimState = "running" | "paused" | "done" | "failed" | "unknown";
 
+/** What a tool's schema and policy made of one input. */
+export interface Parsed {
+  inputHash: string;
+  args: JsonObject;
+}
+
 /** A call's line in the ledger. */
 export interface Claim {
   state: ClaimState;
   argsHash: string;
+  /** Kept only when the signed arguments are not the input itself. */
+  parsed?: Parsed;
   challenge: string;
   signedBy: "agent" | "passkey";
   /** How many of the graph's resume values were answers to the gate, and so are not the tool's. */
@@ -41,7 +50,7 @@ export interface RecordedRequest {
 export interface Standing {
   nonce: string;
   expiresAt: string;
-  /** How many side effects this agent has finished. A cached read is good while it stays the same. */
+  /** Rises as each of this agent's side effects starts and ends. A cached read is good while it stays the same. */
   effects: number;
   claim?: Claim;
   request?: RecordedRequest;
@@ -87,7 +96,7 @@ export interface Authority {
   ): Promise<{ status: "asked"; id: string } | Denial | Raced>;
   /** Checks the signatures, charges the limits, claims the call and logs its receipt, in one durable commit. */
   verify(
-    signed: SignedIntent & { lease: Lease; answers: number },
+    signed: SignedIntent & { lease: Lease; answers: number; inputHash: string; sideEffect: boolean },
   ): Promise<{ status: "claimed"; challenge: string } | Denial | Raced>;
   /** Takes over a claim that is still at `attempt`. Only one taker wins. */
   reenter(call: CallName, attempt: number, lease: Lease): Promise<boolean>;
@@ -98,5 +107,7 @@ export interface Authority {
   settled(id: string, signal?: AbortSignal): Promise<void>;
   pending(): Promise<RecordedRequest[]>;
   linkTo(id: string): Promise<string>;
+  /** Runs `work`, and makes `close` wait for it, so that a call in flight still gets its result recorded. */
+  whileOpen<Result>(work: () => Promise<Result>): Promise<Result>;
   close(): Promise<void>;
 }

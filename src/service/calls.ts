@@ -9,7 +9,7 @@ import { challengeOf, type Intent } from "../verify/intent.js";
 import { RECEIPT_VERSION, type Receipt, receiptPayload } from "../verify/receipt.js";
 import type { Authority, CallName, Denial, Finish, Lease, SignedIntent, Standing } from "./authority.js";
 import type { Backing } from "./core.js";
-import { callKey, findClaim, finishClaim, insertClaim, retakeClaim } from "./ledger.js";
+import { callKey, countEffect, findClaim, finishClaim, insertClaim, retakeClaim } from "./ledger.js";
 import { afterCharges, saveUsage } from "./limits.js";
 import { insertRequest, markUsed, requestForCall } from "./request-rows.js";
 
@@ -120,7 +120,7 @@ export class Calls {
     challenge: string,
     log: Log,
   ): Work<Reply<"verify">> {
-    const { intent, lease, answers } = input;
+    const { intent, lease, answers, inputHash } = input;
     if (yield* findClaim(key)) return { status: "raced" };
     const now = new Date();
     if (hasExpired(intent, now))
@@ -135,7 +135,10 @@ export class Calls {
     yield* saveUsage(usage);
     if (request) yield* markUsed(request.id);
     const argsHash = sha256(canonicalJson(intent.args));
-    yield* insertClaim(key, { argsHash, challenge, answers, signedBy: request ? "passkey" : "agent" }, lease);
+    const parsed = argsHash === inputHash ? undefined : { inputHash, args: intent.args };
+    const signedBy = request ? "passkey" : "agent";
+    yield* insertClaim(key, { argsHash, parsed, challenge, answers, signedBy }, lease);
+    if (input.sideEffect) yield* countEffect(agent.id);
     const unsigned: Omit<Receipt, "signature"> = {
       version: RECEIPT_VERSION,
       intent,

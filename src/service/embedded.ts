@@ -10,6 +10,7 @@ import { run } from "../store/sql.js";
 import { openSqlite } from "../store/sqlite.js";
 import type { Authority } from "./authority.js";
 import { type Core, createCore } from "./core.js";
+import { InFlight } from "./in-flight.js";
 
 export interface EmbeddedService {
   core: Core;
@@ -60,6 +61,7 @@ async function authorityOf(service: EmbeddedService, keyPath: string): Promise<A
     () => run`insert into agents (id, public_key) values (${agent.id}, ${agent.publicKey})
       on conflict (id) do update set public_key = excluded.public_key`,
   );
+  const inFlight = new InFlight();
   return {
     agentId,
     signer,
@@ -73,6 +75,7 @@ async function authorityOf(service: EmbeddedService, keyPath: string): Promise<A
     settled: (id, signal) => requests.settled(id, signal),
     pending: () => requests.pending(),
     linkTo: (id) => service.link("approve", id),
-    close: service.close,
+    whileOpen: (work) => inFlight.run(work),
+    close: () => inFlight.close().then(service.close),
   };
 }

@@ -8,22 +8,23 @@ export function callKey(agent: string, { thread, task, tool }: CallName): string
 }
 
 export function* findClaim(key: string): Work<Claim | undefined> {
-  const row = yield* first<Omit<Claim, "overdue"> & { deadline: number }>`
+  const row = yield* first<Omit<Claim, "overdue" | "parsed"> & { deadline: number; parsed: string | null }>`
     select state, args_hash as "argsHash", challenge, signed_by as "signedBy", answers, attempt, holder,
-      deadline, result from claims where call_key = ${key}`;
+      deadline, parsed, result from claims where call_key = ${key}`;
   if (!row) return undefined;
-  const { deadline, ...claim } = row;
-  return { ...claim, overdue: Date.now() > deadline };
+  const { deadline, parsed, ...claim } = row;
+  return { ...claim, parsed: parsed ? JSON.parse(parsed) : undefined, overdue: Date.now() > deadline };
 }
 
 export function* insertClaim(
   key: string,
-  claim: Pick<Claim, "argsHash" | "challenge" | "signedBy" | "answers">,
+  claim: Pick<Claim, "argsHash" | "parsed" | "challenge" | "signedBy" | "answers">,
   lease: Lease,
 ): Work {
-  yield* run`insert into claims (call_key, args_hash, challenge, signed_by, answers, state, attempt, holder, deadline)
+  yield* run`insert into claims
+    (call_key, args_hash, challenge, signed_by, answers, state, attempt, holder, deadline, parsed)
     values (${key}, ${claim.argsHash}, ${claim.challenge}, ${claim.signedBy}, ${claim.answers}, 'running', 1,
-      ${lease.holder}, ${Date.now() + lease.ms})`;
+      ${lease.holder}, ${Date.now() + lease.ms}, ${claim.parsed ? JSON.stringify(claim.parsed) : null})`;
 }
 
 /** Compare-and-set on the attempt number. Gives the claim's challenge to the one caller that wins. */
@@ -37,5 +38,10 @@ export function* retakeClaim(key: string, attempt: number, lease: Lease): Work<s
 export function* finishClaim(agent: string, finish: Finish): Work {
   yield* run`update claims set state = ${finish.state}, result = ${finish.result}
     where call_key = ${callKey(agent, finish)} and attempt = ${finish.attempt} and state in ('running', 'unknown')`;
-  if (finish.sideEffect) yield* run`update agents set effects = effects + 1 where id = ${agent}`;
+  if (finish.sideEffect) yield* countEffect(agent);
+}
+
+/** Counted at the claim as well as the result, because a crash can leave an effect with no result. */
+export function countEffect(agent: string): Work {
+  return run`update agents set effects = effects + 1 where id = ${agent}`;
 }

@@ -1,5 +1,5 @@
 import { createPrivateKey, createPublicKey, randomBytes, sign } from "node:crypto";
-import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, linkSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { CallsealError, messageOf } from "../errors.js";
 
 /** An Ed25519 key. The public key and signatures are base64url. */
@@ -57,6 +57,15 @@ export function readKeyFile(path: string): KeyFile {
   return { agentId, signer };
 }
 
+/** An editor or a copy can leave a key readable by others. */
+function restrictToOwner(path: string): void {
+  try {
+    if (statSync(path).mode & 0o077) chmodSync(path, 0o600);
+  } catch {
+    // A mounted secret is read-only or another user's, and its mode is for whoever mounted it to set.
+  }
+}
+
 /** Reads the key at `path`, making it first if need be. Processes that start together get the same key. */
 export function ensureKeyFile(path: string, agentId?: string): KeyFile {
   if (!existsSync(path)) {
@@ -70,5 +79,7 @@ export function ensureKeyFile(path: string, agentId?: string): KeyFile {
       rmSync(draft, { force: true });
     }
   }
-  return readKeyFile(path);
+  const key = readKeyFile(path);
+  restrictToOwner(path);
+  return key;
 }

@@ -17,7 +17,7 @@ const MIGRATIONS: readonly (readonly string[])[] = [
     `create table claims (
       call_key text primary key, args_hash text not null, challenge text not null, signed_by text not null,
       answers integer not null, state text not null, attempt integer not null, holder text not null,
-      deadline bigint not null, result text)`,
+      deadline bigint not null, parsed text, result text)`,
     `create table usage (
       counter text not null, at bigint not null, total text not null, primary key (counter, at))`,
     `create table audit_records (

@@ -1,4 +1,5 @@
 import { createPublicKey, hash, type KeyObject, verify } from "node:crypto";
+import { strictBase64url } from "./base64url.js";
 
 const MAX_CACHED_KEYS = 1000;
 // Importing a key costs about as much as checking a signature with it.
@@ -8,7 +9,10 @@ function importKey(publicKey: string): KeyObject {
   let key = importedKeys.get(publicKey);
   if (!key) {
     if (importedKeys.size >= MAX_CACHED_KEYS) importedKeys.clear();
-    key = createPublicKey({ format: "jwk", key: { kty: "OKP", crv: "Ed25519", x: publicKey } });
+    key = createPublicKey({
+      format: "jwk",
+      key: { kty: "OKP", crv: "Ed25519", x: strictBase64url(publicKey) },
+    });
     importedKeys.set(publicKey, key);
   }
   return key;
@@ -20,7 +24,7 @@ export function sha256(data: string | Uint8Array): string {
 }
 
 export function fromBase64url(text: string): Uint8Array<ArrayBuffer> {
-  return Buffer.from(text, "base64url");
+  return Buffer.from(strictBase64url(text), "base64url");
 }
 
 /** Checks an Ed25519 signature. The key and the signature are base64url; malformed ones fail. */

@@ -1,6 +1,7 @@
 // The twin of crypto.node.ts for browsers and workers. The "#crypto" import picks between them.
 import { hashes, verify } from "@noble/ed25519";
 import { sha256 as digest, sha512 } from "@noble/hashes/sha2.js";
+import { strictBase64url } from "./base64url.js";
 
 hashes.sha512 = sha512;
 
@@ -13,7 +14,8 @@ export function sha256(data: string | Uint8Array): string {
 }
 
 export function fromBase64url(text: string): Uint8Array<ArrayBuffer> {
-  return Uint8Array.from(atob(text.replaceAll("-", "+").replaceAll("_", "/")), (byte) => byte.charCodeAt(0));
+  const base64 = strictBase64url(text).replaceAll("-", "+").replaceAll("_", "/");
+  return Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0));
 }
 
 export function verifyEd25519(publicKey: string, message: Uint8Array, signature: string): boolean {

@@ -37,10 +37,21 @@ function demand(holds: boolean, problem: string): asserts holds {
   if (!holds) throw new CallsealError("verification_failed", `The receipt does not verify: ${problem}.`);
 }
 
+function hasJsonForm(receipt: Receipt): boolean {
+  try {
+    canonicalJson(receipt);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /** Checks a receipt offline, down to each passkey assertion. Throws a `CallsealError` that says what is wrong. */
 export async function verifyReceipt(receipt: Receipt, keys: TrustedKeys): Promise<void> {
   demand(
-    receipt?.version === RECEIPT_VERSION && receipt.intent?.version === INTENT_VERSION,
+    receipt?.version === RECEIPT_VERSION &&
+      receipt.intent?.version === INTENT_VERSION &&
+      hasJsonForm(receipt),
     "its format is unknown",
   );
   demand(challengeOf(receipt.intent) === receipt.challenge, "its call is not the one that was signed");
