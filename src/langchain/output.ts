@@ -1,12 +1,6 @@
 // Everything that a LangChain tool can return, behind the gate's `Output`.
 import { ToolMessage } from "@langchain/core/messages";
-import {
-  Command,
-  isCommand as looksLikeCommand,
-  MemorySaver,
-  ParentCommand,
-  Send,
-} from "@langchain/langgraph";
+import { Command, isCommand, MemorySaver, ParentCommand } from "@langchain/langgraph";
 import { isPlainObject } from "../gate/arguments.js";
 import type { Output } from "../gate/call.js";
 
@@ -14,11 +8,6 @@ type Change = (text: string) => string;
 
 // The checkpointers' serializer, so that whatever a checkpoint can hold, the ledger can too.
 const { serde } = new MemorySaver();
-
-/** LangGraph goes by a field, which JSON from a web page can have too. */
-function isCommand(value: unknown): value is Command {
-  return looksLikeCommand(value) && !isPlainObject(value);
-}
 
 function isBlockList(value: unknown): value is Record<string, unknown>[] {
   return (
@@ -88,10 +77,7 @@ export class ToolOutput implements Output {
   static async decode(encoded: string, toolCallId?: string): Promise<ToolOutput> {
     if (encoded.startsWith('"')) return new ToolOutput(JSON.parse(encoded));
     const { content, command, artifact, thrown } = await serde.loadsTyped("json", encoded);
-    if (command) {
-      const goto = [command.goto ?? []].flat().map((to) => (to.node ? new Send(to.node, to.args) : to));
-      return new ToolOutput(copyCommand(command, { goto }), artifact, thrown);
-    }
+    if (command) return new ToolOutput(copyCommand(command), artifact, thrown);
     const answersOtherCall = ToolMessage.isInstance(content) && toolCallId !== undefined;
     const changes = { id: undefined, tool_call_id: toolCallId };
     return new ToolOutput(answersOtherCall ? copyMessage(content, changes) : content, artifact);

@@ -92,6 +92,19 @@ test("parallel hand-offs from a tool node keep every Send and every update", asy
   expect(log).toEqual(["handed 1", "handed 2", "colleague 1", "colleague 2"]);
 });
 
+test("a replayed Command still holds real Sends", async () => {
+  const { tool, node, input } = afterCalls(() => handOff([new Send("colleague", { n: 1 })]), {});
+  let replayed;
+  const twice = async (_, config) => {
+    await node(input, config);
+    [replayed] = await node(input, config);
+    return {};
+  };
+  await team(twice).invoke(ask(), thread());
+  expect(tool.runs).toHaveLength(1);
+  expect(replayed.goto).toEqual([expect.any(Send)]);
+});
+
 test("a tool node takes a list of messages or one sent call, and skips answered calls", async () => {
   const { node, input } = afterCalls(({ n }) => `ran ${n}`, { n: 1 }, { n: 2 });
   const answered = new ToolMessage({ content: "earlier", tool_call_id: "call 0" });

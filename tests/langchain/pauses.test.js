@@ -1,9 +1,20 @@
 import { randomUUID } from "node:crypto";
-import { interrupt } from "@langchain/langgraph";
+import { setImmediate } from "node:timers/promises";
+import { interrupt, MemorySaver } from "@langchain/langgraph";
 import { testApprover } from "callseal/testing";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { ask, codes, openSeal, replies, resume, spyTool, thread, WAYS_IN } from "../support/agents.js";
+import {
+  ask,
+  auditLog,
+  codes,
+  openSeal,
+  replies,
+  resume,
+  spyTool,
+  thread,
+  WAYS_IN,
+} from "../support/agents.js";
 import { act, eachWay, PASSKEY, READ, WRITE } from "./way.js";
 
 const asking = () => spyTool("act", undefined, () => `told ${interrupt("Which?")}`);
@@ -55,6 +66,32 @@ eachWay(({ way, sealed }) => {
       expect(await seal.pending()).toEqual([]);
     },
   );
+
+  test("a call that wakes under a seal that never asked pauses again", async () => {
+    const tool = spyTool("act");
+    const shared = { checkpointer: new MemorySaver() };
+    await sealed(PASSKEY, tool, act({}), shared).agent.invoke(ask(), thread());
+    const { seal, agent } = sealed(PASSKEY, tool, act({}), shared);
+    expect(questions(await agent.invoke(resume(), thread()))).toMatchObject([
+      { callseal: (await seal.pending())[0] },
+    ]);
+    expect(tool.runs).toEqual([]);
+  });
+
+  test("an abort reaches the running tool, and is not recorded as a refusal", async () => {
+    const controller = new AbortController();
+    let toolSignal;
+    const tool = spyTool("act", undefined, (_, { signal }) => {
+      toolSignal = signal;
+      controller.abort();
+    });
+    const { seal, agent } = sealed(READ, tool);
+    await expect(agent.invoke(ask(), { ...thread(), signal: controller.signal })).rejects.toThrow(/abort/i);
+    expect(toolSignal.aborted).toBe(true);
+    await setImmediate();
+    const calls = (await auditLog(seal)).filter(({ kind }) => kind === "call");
+    expect(calls.map(({ outcome }) => outcome)).toEqual(["failed"]);
+  });
 
   test("a default that differs on each parse runs as the person saw it", async () => {
     const tool = spyTool("act", z.object({ key: z.string().default(randomUUID) }));

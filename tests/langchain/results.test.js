@@ -26,7 +26,7 @@ const RESULTS = {
   "JSON that looks like a Command": [() => ({ lg_name: "Command", update: { messages: [] }, goto: "model" })],
   "content blocks": [() => [{ type: "text", text: "a cat" }, IMAGE]],
   "an artifact": [() => ["text", { bytes: new Uint8Array([1]) }], { responseFormat: "content_and_artifact" }],
-  "a ToolMessage": [(_, config) => reply("own", config, { status: "error", artifact: 1 })],
+  "a failed ToolMessage": [(_, config) => reply("own", config, { status: "error", artifact: 1 })],
   "a Command": [(_, config) => new Command({ update: { messages: [reply("update", config)] } })],
   "a generator": [
     async function* () {
@@ -107,8 +107,8 @@ eachWay(({ sealed, bare, run }) => {
     expect(replies(state).map((message) => message.tool_call_id)).toEqual(["call_1_0", "call_3_0"]);
   });
 
-  test("a Command is never served from the cache", async () => {
-    const tool = spyTool("act", undefined, ...RESULTS["a Command"]);
+  test.each(["a Command", "a failed ToolMessage"])("%s is never served from the cache", async (kind) => {
+    const tool = spyTool("act", undefined, ...RESULTS[kind]);
     await run({ ...READ, cache: true }, tool, [...act({}), ...act({})]);
     expect(tool.runs).toHaveLength(2);
   });
