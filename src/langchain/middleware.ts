@@ -28,7 +28,12 @@ export function createGateMiddleware(guard: Guard): AgentMiddleware {
     wrapToolCall: (request, handler) => {
       const { toolCall, state } = request;
       const config = getConfig();
-      const place = placeOf(config, state.messages, positionInTask(config, state.messages, toolCall));
+      const place = placeOf(
+        config,
+        state.messages,
+        toolCall,
+        positionInTask(config, state.messages, toolCall),
+      );
       const tool = request.tool as { name: string } | undefined;
       return guardCall(guard, { toolCall, tool, place, config }, async (guarded) =>
         handler({ ...request, tool: guarded }),

@@ -1,7 +1,9 @@
 // Names a call in a way that every resume, replay and process agrees on.
 import { randomUUID } from "node:crypto";
-import type { BaseMessage } from "@langchain/core/messages";
+import type { AIMessage, BaseMessage } from "@langchain/core/messages";
+import type { ToolCall } from "@langchain/core/messages/tool";
 import type { LangGraphRunnableConfig } from "@langchain/langgraph";
+import { sha256 } from "#crypto";
 
 export interface Place {
   thread: string;
@@ -20,17 +22,41 @@ function inputsOf(execution: object, position: number): string[] {
   return inputs;
 }
 
+/**
+ * Replaying an old checkpoint forks it, and a fork's tasks get new ids. The model's message is the same in
+ * every fork, so a call that came from one is named by that message and its place in the graph.
+ */
+function nameByMessage(
+  config: LangGraphRunnableConfig | undefined,
+  messages: readonly BaseMessage[],
+  { id }: ToolCall,
+): string | undefined {
+  const message = messages.findLast(({ type }) => type === "ai") as AIMessage | undefined;
+  const asked = message?.tool_calls?.filter((call) => call.id === id).map(({ name, args }) => [name, args]);
+  if (!config?.configurable?.__pregel_checkpointer || !message?.id || !asked?.length) return undefined;
+  const nodes = String(config.configurable.checkpoint_ns).replace(/:[^|]*/g, "");
+  try {
+    return sha256(
+      JSON.stringify([nodes, config.metadata?.langgraph_path, message.id, messages.length, asked]),
+    );
+  } catch {
+    // Arguments with no JSON form are refused further on.
+    return undefined;
+  }
+}
+
 /** `position` tells apart calls that share one graph task. Call ids cannot: they may be empty or repeated. */
 export function placeOf(
   config: LangGraphRunnableConfig | undefined,
   messages: readonly BaseMessage[] | undefined,
+  call: ToolCall,
   position: number,
 ): Place {
   const execution = config?.executionInfo;
   const task = execution?.taskId ?? randomUUID();
   return {
     thread: String(config?.configurable?.thread_id ?? messages?.[0]?.id ?? task).toWellFormed(),
-    task: `${task}/${position}`,
+    task: `${nameByMessage(config, messages ?? [], call) ?? task}/${position}`,
     scope: config?.configurable?.checkpoint_ns ?? task,
     inputs: execution ? inputsOf(execution, position) : [],
   };

@@ -60,7 +60,7 @@ export function createToolNode(guard: Guard, tools: readonly { name: string }[])
     const calls = sent ? [sent] : unansweredCalls(rest.messages ?? []);
 
     const replies = await fanOut(calls, nodeConfig, (toolCall, position, config) => {
-      const place = placeOf(nodeConfig, rest.messages, position);
+      const place = placeOf(nodeConfig, rest.messages, toolCall, position);
       return guardCall(
         guard,
         { toolCall, tool: byName.get(toolCall.name), place, config },

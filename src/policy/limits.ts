@@ -40,6 +40,8 @@ function sumMeter(name: string, charge: Charge): Meter {
       if (typeof value !== "number" || !Number.isFinite(value) || value < 0) return invalid;
       amount += value;
     }
+    // Drops the noise of binary addition, so that 0.1 and 0.2 fit a limit of 0.3.
+    if (values.length > 1 && !Number.isInteger(amount)) amount = Number(amount.toPrecision(15));
     return amount > charge.max ? tooLarge : { ...charge, amount };
   };
 }

@@ -83,10 +83,11 @@ export class Calls {
     });
   }
 
-  finish(agent: Agent, finish: Finish, record: CallRecord): Promise<void> {
+  /** With `record`, the two commit together. Without, the caller records the call itself. */
+  finish(agent: Agent, finish: Finish, record?: CallRecord): Promise<void> {
     function* change(log: Log): Work {
       yield* finishClaim(agent.id, finish);
-      log({ ...record, kind: "call", agent: agent.id });
+      if (record) log({ ...record, kind: "call", agent: agent.id });
     }
     // Losing this to a power cut leaves the outcome unknown, which is safe. So it needs no fsync of its own.
     return this.#backing.journal.commit(change, { durable: false });

@@ -69,7 +69,8 @@ async function authorityOf(service: EmbeddedService, keyPath: string): Promise<A
     ask: (signed) => calls.ask(agent, signed),
     verify: (signed) => calls.verify(agent, signed),
     reenter: (call, attempt, lease) => calls.reenter(agent, call, attempt, lease),
-    finish: (finish, record) => calls.finish(agent, finish, record),
+    // The record joins the next group commit, which saves signing a head for it alone.
+    finish: (finish, record) => calls.finish(agent, finish).then(() => calls.record(agent, record)),
     record: (record) => calls.record(agent, record),
     reject: (id, by) => requests.reject(id, by),
     settled: (id, signal) => requests.settled(id, signal),

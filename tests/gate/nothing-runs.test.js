@@ -78,6 +78,7 @@ describe.each(WAYS)("through %s", (way) => {
     expect(codes(await reject(before))).toEqual(["rejected"]);
     const after = before.redeploy({ risk: "read" });
     expect(codes(await after.agent.invoke(resume(), paused))).toEqual(["rejected"]);
+    expect(codes(await after.agent.invoke(null, paused))).toEqual(["rejected"]);
     expect([...before.runs, ...after.runs]).toEqual([]);
   });
 });
