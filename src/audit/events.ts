@@ -36,6 +36,8 @@ export type AuditEvent =
   | ({ kind: "approved"; request: string; challenge: string; approval: PasskeyApproval } & InThread)
   | ({ kind: "rejected"; request: string; by: string } & InThread)
   | { kind: "enrolled"; passkey: Passkey }
+  /** A change to people, keys, agents, policies or delegations. */
+  | { kind: "administered"; action: string; subject: string; by: string; details?: object }
   | { kind: "records_lost"; count: number };
 
 /** An event with its time, in epoch milliseconds. */

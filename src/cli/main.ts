@@ -1,20 +1,11 @@
 #!/usr/bin/env node
 // Each command's code loads only when it runs, so that `--help` is instant.
-import { Command, InvalidArgumentError } from "commander";
+import { Command } from "commander";
 import { printable } from "../content/visible.js";
 import { messageOf } from "../errors.js";
-
-/** An unset shell variable must not quietly name the working folder, or nobody. */
-function notBlank(value: string): string {
-  if (value.trim() === "") throw new InvalidArgumentError("It is blank.");
-  return value;
-}
-
-const HOME_OPTION = [
-  "--home <folder>",
-  "the folder for keys and the database (default: CALLSEAL_HOME)",
-  notBlank,
-] as const;
+import { addServeCommand } from "./commands/serve.js";
+import { addTeamCommands } from "./commands/team.js";
+import { HOME_OPTION, notBlank } from "./options.js";
 
 const program = new Command("callseal")
   .description("Policy, signed approvals and a verifiable trace for an agent's tool calls.")
@@ -52,6 +43,9 @@ audit
   .option("--thread <id>", "only this thread's records", notBlank)
   .option(...HOME_OPTION)
   .action(async (options) => (await import("./audit.js")).show(options));
+
+addServeCommand(program);
+addTeamCommands(program);
 
 // A reader such as `head` may leave early.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1));

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { printable } from "../content/visible.js";
 import { CallsealError } from "../errors.js";
-import { INVITATION_MINUTES } from "../service/people.js";
+import { INVITATION_MINUTES } from "../service/team/people.js";
 import { type HomeOption, withExistingService, withService } from "./home.js";
 
 const POLL_MS = 200;

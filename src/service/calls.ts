@@ -59,7 +59,7 @@ export class Calls {
         // Nobody is asked to sign a call that a limit would refuse anyway.
         const usage = yield* afterCharges(intent, input.charges);
         if ("status" in usage) return usage;
-        yield* insertRequest({ id, callKey: key, intent, challenge, inputHash, why });
+        yield* insertRequest({ id, callKey: key, intent, challenge, inputHash, why, terms: { quorum: 1 } });
         log({ kind: "requested", agent: agent.id, thread: intent.thread, request: id, intent, why });
         return { status: "asked", id };
       })

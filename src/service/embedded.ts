@@ -1,16 +1,15 @@
 // The service in the caller's own process, on the SQLite file and keys in `home`.
 import { randomBytes } from "node:crypto";
-import { mkdirSync } from "node:fs";
 import { hostname } from "node:os";
 import { CallsealError } from "../errors.js";
 import { Lazy } from "../lazy.js";
 import { homeFiles } from "../store/home.js";
 import { ensureKeyFile } from "../store/key-file.js";
 import { run } from "../store/sql.js";
-import { openSqlite } from "../store/sqlite.js";
 import type { Authority } from "./authority.js";
-import { type Core, createCore } from "./core.js";
+import type { Core } from "./core.js";
 import { InFlight } from "./in-flight.js";
+import { openCore } from "./open.js";
 
 export interface EmbeddedService {
   core: Core;
@@ -25,10 +24,7 @@ process.on("exit", () => {
 });
 
 export async function openEmbeddedService(home: string): Promise<EmbeddedService> {
-  const files = homeFiles(home);
-  mkdirSync(home, { recursive: true, mode: 0o700 });
-  const { signer } = ensureKeyFile(files.serviceKey);
-  const core = createCore(await openSqlite(files.database), signer);
+  const core = await openCore({ home });
   const listener = new Lazy(async () => (await import("./http/listener.js")).servePages(core));
   openCores.add(core);
   return {
@@ -58,7 +54,7 @@ async function authorityOf(service: EmbeddedService, keyPath: string): Promise<A
   const agent = { id: agentId, publicKey: signer.publicKey };
   // Whoever can write to `home` owns this service, so the key that is there needs no other introduction.
   await journal.commit(
-    () => run`insert into agents (id, public_key) values (${agent.id}, ${agent.publicKey})
+    () => run`insert into agents (id, public_key, registered_at) values (${agent.id}, ${agent.publicKey}, ${Date.now()})
       on conflict (id) do update set public_key = excluded.public_key`,
   );
   const inFlight = new InFlight();

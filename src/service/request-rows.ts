@@ -1,11 +1,12 @@
 import { all, first, run, type Work } from "../store/sql.js";
 import type { PasskeyApproval } from "../verify/passkey.js";
 import type { RecordedRequest } from "./authority.js";
-import type { RequestStatus } from "./views.js";
+import type { RequestStatus, Terms } from "./views.js";
 
 export interface StoredRequest extends RecordedRequest {
   callKey: string;
   challenge: string;
+  terms: Terms;
   approvals: PasskeyApproval[];
 }
 
@@ -18,6 +19,7 @@ interface Row {
   why: string;
   /** "used" is an approval that a claim has spent. It no longer expires and cannot be rejected. */
   status: "pending" | "approved" | "rejected" | "used";
+  terms: string;
   approvals: string;
   expires_at: number;
 }
@@ -36,6 +38,7 @@ function fromRow(row: Row): StoredRequest {
     challenge: row.challenge,
     inputHash: row.input_hash,
     why: JSON.parse(row.why),
+    terms: JSON.parse(row.terms),
     approvals: JSON.parse(row.approvals),
   };
 }
@@ -62,14 +65,14 @@ export function* pendingRequests(): Work<StoredRequest[]> {
 }
 
 export function* insertRequest(request: Omit<StoredRequest, "status" | "approvals">): Work {
-  const { id, callKey, intent, challenge, inputHash, why } = request;
-  yield* run`insert into requests (id, call_key, agent, intent, challenge, input_hash, why, status, approvals, expires_at)
+  const { id, callKey, intent, challenge, inputHash, why, terms } = request;
+  yield* run`insert into requests (id, call_key, agent, intent, challenge, input_hash, why, terms, status, approvals, expires_at)
     values (${id}, ${callKey}, ${intent.agent}, ${JSON.stringify(intent)}, ${challenge}, ${inputHash},
-      ${JSON.stringify(why)}, 'pending', '[]', ${Date.parse(intent.expiresAt)})`;
+      ${JSON.stringify(why)}, ${JSON.stringify(terms)}, 'pending', '[]', ${Date.parse(intent.expiresAt)})`;
 }
 
-export function* markApproved(id: string, approvals: PasskeyApproval[]): Work {
-  yield* run`update requests set status = 'approved', approvals = ${JSON.stringify(approvals)} where id = ${id}`;
+export function* saveApprovals(id: string, approvals: PasskeyApproval[], complete: boolean): Work {
+  yield* run`update requests set status = ${complete ? "approved" : "pending"}, approvals = ${JSON.stringify(approvals)} where id = ${id}`;
 }
 
 export function* markUsed(id: string): Work {

@@ -3,6 +3,15 @@ import type { Intent } from "../verify/intent.js";
 
 export type RequestStatus = "pending" | "approved" | "rejected" | "expired";
 
+/** Who has to sign a request. */
+export interface Terms {
+  /** How many different people. */
+  quorum: number;
+  /** Their names. Left out, any approver or administrator may sign. */
+  approvers?: readonly string[];
+  administratorsOnly?: boolean;
+}
+
 export interface RequestView {
   id: string;
   status: RequestStatus;
@@ -11,6 +20,9 @@ export interface RequestView {
   challenge: string;
   /** Why the policy wants a person. */
   why: string;
+  terms: Terms;
+  /** The people who have signed so far. */
+  signedBy: string[];
   /** The passkeys that may sign. Empty when nobody has enrolled yet. */
   credentialIds: string[];
 }

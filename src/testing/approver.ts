@@ -1,9 +1,9 @@
 import { CallsealError } from "../errors.js";
 import type { Seal } from "../seal.js";
-import { openEmbeddedService } from "../service/embedded.js";
+import { openCore } from "../service/open.js";
 import type { RequestView } from "../service/views.js";
 import { challengeOf } from "../verify/intent.js";
-import { SoftwarePasskey } from "./software-passkey.js";
+import { enrollSoftwarePasskey } from "./enroll.js";
 
 export interface TestApprover {
   approve(id: string): Promise<void>;
@@ -22,18 +22,6 @@ async function fromPage<Reply>(link: string, path: string, body?: object): Promi
   return reply;
 }
 
-async function enroll(home: string, passkey: SoftwarePasskey): Promise<void> {
-  const origin = "http://localhost";
-  const { core, close } = await openEmbeddedService(home);
-  try {
-    const token = await core.people.invite("software passkey");
-    const { options } = await core.people.invitation(token, origin);
-    await core.people.enroll(token, passkey.register(options, origin), origin);
-  } finally {
-    await close();
-  }
-}
-
 /**
  * A software passkey that stands in for a person. It enrols and signs through the real WebAuthn checks.
  *
@@ -42,9 +30,9 @@ async function enroll(home: string, passkey: SoftwarePasskey): Promise<void> {
  * for (const { id } of await seal.pending()) await approver.approve(id);
  * ```
  */
-export async function testApprover(seal: Seal): Promise<TestApprover> {
-  const passkey = new SoftwarePasskey();
-  await enroll(seal.home, passkey);
+export async function testApprover(seal: Seal, { name = "software passkey" } = {}): Promise<TestApprover> {
+  const core = await openCore({ home: seal.home });
+  const passkey = await enrollSoftwarePasskey(core, name, "approver").finally(() => core.close());
 
   async function linkTo(id: string): Promise<string> {
     const request = (await seal.pending()).find((candidate) => candidate.id === id);

@@ -2,9 +2,12 @@ import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
+import { Hono } from "hono";
+import { CallsealError } from "../../errors.js";
 import { first, run } from "../../store/sql.js";
 import type { Core } from "../core.js";
-import { createPages } from "./pages.js";
+import { answerErrorsInJson } from "./errors.js";
+import { pageRoutes } from "./pages.js";
 
 export interface Listener {
   origin: string;
@@ -42,6 +45,17 @@ async function stop(server: Server): Promise<void> {
   clearTimeout(cutOff);
 }
 
+function loopbackApp(core: Core, origin: string): Hono {
+  const { host } = new URL(origin);
+  // A site whose name was rebound to loopback still sends that name.
+  const app = new Hono().use((context, next) => {
+    if (context.req.header("host") === host) return next();
+    throw new CallsealError("forbidden", `Open this page at ${origin}.`);
+  });
+  answerErrorsInJson(app.route("/", pageRoutes(core, origin)));
+  return app;
+}
+
 /** Serves the pages on loopback. It takes the port that this home had before, so that old links still open. */
 export async function servePages(core: Core): Promise<Listener> {
   const usual = await core.database.read(
@@ -51,7 +65,7 @@ export async function servePages(core: Core): Promise<Listener> {
   const port = String(portOf(servers[0]));
   // WebAuthn takes `localhost` as a relying party, and no IP address.
   const origin = `http://localhost:${port}`;
-  const handler = getRequestListener(createPages(core, origin).fetch, { overrideGlobalObjects: false });
+  const handler = getRequestListener(loopbackApp(core, origin).fetch, { overrideGlobalObjects: false });
   for (const server of servers) server.on("request", handler);
   const close = async (): Promise<void> => void (await Promise.all(servers.map(stop)));
   if (!usual) {

@@ -5,10 +5,11 @@ import type {
   RegistrationResponseJSON,
 } from "@simplewebauthn/server";
 import { fromBase64url, sha256 } from "#crypto";
-import { CallsealError, messageOf } from "../errors.js";
-import { all, first, run, type Work } from "../store/sql.js";
-import type { Passkey } from "../verify/passkey.js";
-import type { Backing } from "./core.js";
+import { CallsealError } from "../../errors.js";
+import { first, run, type Work } from "../../store/sql.js";
+import type { Passkey } from "../../verify/passkey.js";
+import type { Backing } from "../core.js";
+import { addPasskey, allPasskeys, type Role, verifyRegistration } from "./passkeys.js";
 
 export const INVITATION_MINUTES = 15;
 
@@ -18,13 +19,15 @@ export interface InvitationView {
   options: PublicKeyCredentialCreationOptionsJSON;
 }
 
-export function allPasskeys(): Work<Passkey[]> {
-  return all<Passkey>`select id, person, public_key as "publicKey" from passkeys order by created_at`;
+interface Invitation {
+  person: string;
+  role: Role;
+  expires_at: number;
 }
 
-function* openInvitation(token: string): Work<{ person: string; expires_at: number }> {
-  const invitation = yield* first<{ person: string; expires_at: number }>`
-    select person, expires_at from invitations where token_hash = ${sha256(token)} and expires_at > ${Date.now()}`;
+function* openInvitation(token: string): Work<Invitation> {
+  const invitation = yield* first<Invitation>`
+    select person, role, expires_at from invitations where token_hash = ${sha256(token)} and expires_at > ${Date.now()}`;
   if (!invitation) throw new CallsealError("not_found", "This link is unknown, used or expired.");
   return invitation;
 }
@@ -46,15 +49,15 @@ export class People {
   }
 
   /** Makes a one-time token that lets its holder enrol a passkey as `person`. */
-  async invite(person: string): Promise<string> {
+  async invite(person: string, role: Role = "approver"): Promise<string> {
     if (!/^\P{C}{1,100}$/u.test(person)) {
       throw new CallsealError("invalid_option", "A person's name is 1 to 100 visible characters.");
     }
     const token = randomBytes(24).toString("hex");
     const expiresAt = Date.now() + INVITATION_MINUTES * 60_000;
     await this.#backing.journal.commit(
-      () => run`insert into invitations (token_hash, person, expires_at)
-        values (${sha256(token)}, ${person}, ${expiresAt})`,
+      () => run`insert into invitations (token_hash, person, role, expires_at)
+        values (${sha256(token)}, ${person}, ${role}, ${expiresAt})`,
     );
     return token;
   }
@@ -85,39 +88,11 @@ export class People {
     await this.#backing.database.read(openInvitation(token));
     const credential = await verifyRegistration(response, enrolmentChallenge(token), origin);
     return this.#backing.journal.commit(function* (log) {
-      const { person } = yield* openInvitation(token);
-      const added = yield* first`insert into passkeys (id, person, public_key, created_at)
-        values (${credential.id}, ${person}, ${credential.publicKey}, ${Date.now()})
-        on conflict (id) do nothing returning id`;
-      if (!added) throw new CallsealError("conflict", "This passkey is already enrolled.");
-      yield* run`delete from invitations where token_hash = ${sha256(token)}`;
+      const { person, role } = yield* openInvitation(token);
       const passkey = { ...credential, person };
-      log({ kind: "enrolled", passkey });
+      yield* addPasskey(passkey, role, log);
+      yield* run`delete from invitations where token_hash = ${sha256(token)}`;
       return passkey;
-    });
-  }
-}
-
-async function verifyRegistration(
-  response: RegistrationResponseJSON,
-  challenge: string,
-  origin: string,
-): Promise<Omit<Passkey, "person">> {
-  const { verifyRegistrationResponse } = await import("@simplewebauthn/server");
-  try {
-    const { registrationInfo } = await verifyRegistrationResponse({
-      response,
-      expectedChallenge: challenge,
-      expectedOrigin: origin,
-      expectedRPID: new URL(origin).hostname,
-      requireUserVerification: true,
-    });
-    if (!registrationInfo) throw new Error("its attestation is wrong");
-    const { id, publicKey } = registrationInfo.credential;
-    return { id, publicKey: Buffer.from(publicKey).toString("base64url") };
-  } catch (cause) {
-    throw new CallsealError("verification_failed", `The passkey was not accepted: ${messageOf(cause)}`, {
-      cause,
     });
   }
 }

@@ -1,0 +1,6 @@
+import { Hono } from "hono";
+import type { Site } from "../http/site.js";
+
+export function agentRoutes(_site: Site): Hono {
+  return new Hono();
+}

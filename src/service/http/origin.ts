@@ -1,0 +1,23 @@
+import type { MiddlewareHandler } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { CallsealError } from "../../errors.js";
+
+export function limitBody(maxSize: number): MiddlewareHandler {
+  return bodyLimit({
+    maxSize,
+    onError: () => {
+      throw new CallsealError("too_large", `The body is over ${maxSize} bytes.`);
+    },
+  });
+}
+
+/** For what the service's own pages call: other sites' forms and scripts are refused, and nothing is cached. */
+export function ownPagesOnly(origin: string): MiddlewareHandler {
+  return async (context, next) => {
+    context.header("cache-control", "no-store");
+    context.header("x-content-type-options", "nosniff");
+    const sender = context.req.header("origin") ?? (context.req.method === "GET" ? origin : undefined);
+    if (sender !== origin) throw new CallsealError("forbidden", `Open this page at ${origin}.`);
+    await next();
+  };
+}

@@ -1,0 +1,13 @@
+import type { Core } from "../core.js";
+
+/** A shared service, as its routes see it. */
+export interface Site {
+  core: Core;
+  /** Where people and agents reach it, with no slash at the end. It may have a path. */
+  url: string;
+  origin: string;
+  /** The most that an agent's request may hold. */
+  maxBodyBytes: number;
+  /** The origins of the user's own pages, where the wire protocol's passkey ceremonies may also run. */
+  appOrigins: readonly string[];
+}

@@ -1,0 +1,2 @@
+export { createService, type Service, type ServiceOptions } from "./create-service.js";
+export type { ServicePolicy } from "./team/service-policy.js";

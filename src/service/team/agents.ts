@@ -1,0 +1,63 @@
+import type { Log } from "../../audit/journal.js";
+import { CallsealError } from "../../errors.js";
+import { first, run, type Work } from "../../store/sql.js";
+import type { ServicePolicy } from "./service-policy.js";
+
+/** The agent that the service's own requests name. Registration refuses it. */
+export const SERVICE_AGENT = "callseal service";
+
+export interface Delegation {
+  id: string;
+  policyId: string;
+  rules: ServicePolicy;
+  issuedAt: number;
+  expiresAt: number;
+}
+
+export interface RegisteredAgent {
+  id: string;
+  publicKey: string;
+  registeredAt: number;
+  /** Present only while one is in force. */
+  delegation?: Delegation;
+}
+
+export function* findAgent(id: string): Work<RegisteredAgent | undefined> {
+  type Row = Omit<RegisteredAgent, "delegation"> &
+    Omit<Delegation, "id" | "rules"> & { delegationId: string | null; rules: string };
+  const row = yield* first<Row>`select a.public_key as "publicKey", a.registered_at as "registeredAt",
+      d.id as "delegationId", d.policy as "policyId", d.issued_at as "issuedAt", d.expires_at as "expiresAt", p.rules
+    from agents a
+    left join delegations d on d.id = a.delegation and d.state = 'active' and d.expires_at > ${Date.now()}
+    left join policies p on p.id = d.policy where a.id = ${id}`;
+  if (!row) return undefined;
+  const { publicKey, registeredAt, delegationId, policyId, issuedAt, expiresAt } = row;
+  const delegation = delegationId
+    ? { id: delegationId, policyId, rules: JSON.parse(row.rules), issuedAt, expiresAt }
+    : undefined;
+  return { id, publicKey, registeredAt, delegation };
+}
+
+/** Adds an agent or replaces its key. People delegated to the old key, so a new one voids what they signed. */
+export function* registerAgent(
+  id: string,
+  publicKey: string,
+  by: string,
+  log: Log,
+): Work<{ registeredAt: number; delegationInvalidated: boolean }> {
+  if (!/^[\w.@:-]{1,128}$/.test(id)) {
+    throw new CallsealError("invalid_request", "An agent's id is 1 to 128 letters, digits and . _ @ : -");
+  }
+  if (!/^[\w-]{43}$/.test(publicKey)) {
+    throw new CallsealError("invalid_request", "An agent's public key is 32 bytes of Ed25519, in base64url.");
+  }
+  const before = yield* findAgent(id);
+  if (before?.publicKey === publicKey)
+    return { registeredAt: before.registeredAt, delegationInvalidated: false };
+  const registeredAt = Date.now();
+  yield* run`insert into agents (id, public_key, registered_at) values (${id}, ${publicKey}, ${registeredAt})
+    on conflict (id) do update set public_key = excluded.public_key, registered_at = excluded.registered_at`;
+  yield* run`update delegations set state = 'cancelled' where agent = ${id} and state in ('proposed', 'active')`;
+  log({ kind: "administered", action: "agent.register", subject: id, by, details: { publicKey } });
+  return { registeredAt, delegationInvalidated: before?.delegation !== undefined };
+}

@@ -1,0 +1,81 @@
+// A delegation is proposed by anyone who administers the service, and takes effect only once passkeys sign it.
+import { randomBytes } from "node:crypto";
+import type { Log } from "../../audit/journal.js";
+import { CallsealError } from "../../errors.js";
+import { first, run, type Work } from "../../store/sql.js";
+import { challengeOf, INTENT_VERSION, type Intent } from "../../verify/intent.js";
+import type { PasskeyApproval } from "../../verify/passkey.js";
+import { insertRequest, markUsed } from "../request-rows.js";
+import { findAgent, SERVICE_AGENT } from "./agents.js";
+import type { ServicePolicy } from "./service-policy.js";
+
+const SIGNING_TIME_MS = 24 * 3_600_000;
+
+export interface Proposal {
+  agentId: string;
+  policyId: string;
+  expiresAt: number;
+  /** How many administrators must sign. */
+  quorum: number;
+}
+
+/** A policy is never edited, so a delegation always means what its signers saw. */
+export function* createPolicy(name: string, rules: ServicePolicy, by: string, log: Log): Work<string> {
+  const id = `pol_${randomBytes(8).toString("hex")}`;
+  yield* run`insert into policies (id, name, rules, created_at)
+    values (${id}, ${name}, ${JSON.stringify(rules)}, ${Date.now()})`;
+  log({ kind: "administered", action: "policy.create", subject: id, by, details: { name, rules } });
+  return id;
+}
+
+export function* proposeDelegation(
+  { agentId, policyId, expiresAt, quorum }: Proposal,
+  by: string,
+  log: Log,
+): Work<{ id: string; request: string }> {
+  const agent = yield* findAgent(agentId);
+  const policy = yield* first<{ rules: string }>`select rules from policies where id = ${policyId}`;
+  if (!agent || !policy)
+    throw new CallsealError("not_found", `There is no such ${agent ? "policy" : "agent"}.`);
+  const [id, request] = [`del_${randomBytes(8).toString("hex")}`, randomBytes(16).toString("hex")];
+  const until = new Date(expiresAt).toISOString();
+  const intent: Intent = {
+    version: INTENT_VERSION,
+    agent: SERVICE_AGENT,
+    thread: "delegations",
+    task: id,
+    tool: "delegate",
+    args: { agent: agentId, agentKey: agent.publicKey, rules: JSON.parse(policy.rules), until },
+    policy: policyId,
+    nonce: randomBytes(32).toString("base64url"),
+    expiresAt: new Date(Math.min(expiresAt, Date.now() + SIGNING_TIME_MS)).toISOString(),
+  };
+  const why = `${by} proposes that this agent may sign its own calls within these rules.`;
+  const terms = { quorum, administratorsOnly: true };
+  yield* insertRequest({
+    id: request,
+    callKey: id,
+    intent,
+    challenge: challengeOf(intent),
+    inputHash: "",
+    why,
+    terms,
+  });
+  yield* run`insert into delegations (id, agent, agent_key, policy, request, state, issued_at, expires_at)
+    values (${id}, ${agentId}, ${agent.publicKey}, ${policyId}, ${request}, 'proposed', ${Date.now()}, ${expiresAt})`;
+  log({ kind: "requested", agent: intent.agent, thread: intent.thread, request, intent, why });
+  return { id, request };
+}
+
+/** If the approved request was for a delegation, puts it in force in place of the agent's last one. */
+export function* applyDelegationRequest(request: string, approvals: PasskeyApproval[], log: Log): Work {
+  const granted = yield* first<{ id: string; agent: string }>`update delegations
+    set state = 'active', issued_at = ${Date.now()} where request = ${request} and state = 'proposed' returning id, agent`;
+  if (!granted) return;
+  const { id, agent } = granted;
+  yield* run`update delegations set state = 'cancelled' where agent = ${agent} and state = 'active' and id <> ${id}`;
+  yield* run`update agents set delegation = ${id} where id = ${agent}`;
+  yield* markUsed(request);
+  const by = approvals.map(({ person }) => person).join(", ");
+  log({ kind: "administered", action: "delegation.grant", subject: id, by, details: { agent, request } });
+}

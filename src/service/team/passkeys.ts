@@ -1,0 +1,61 @@
+import type { RegistrationResponseJSON } from "@simplewebauthn/server";
+import type { Log } from "../../audit/journal.js";
+import { CallsealError, messageOf } from "../../errors.js";
+import { all, first, run, type Work } from "../../store/sql.js";
+import type { Passkey } from "../../verify/passkey.js";
+
+/** A `user` was registered with an API key. They sign only the challenges that are started in their own name. */
+export type Role = "administrator" | "approver" | "user";
+
+export interface PersonsPasskey extends Passkey {
+  role: Role;
+}
+
+/** Removed ones too: what they signed before still has to verify. */
+export function allPasskeys(): Work<Passkey[]> {
+  return all<Passkey>`select id, person, public_key as "publicKey" from passkeys order by created_at`;
+}
+
+export function activePasskeys(): Work<PersonsPasskey[]> {
+  return all<PersonsPasskey>`select id, person, public_key as "publicKey", role
+    from passkeys join people on people.name = passkeys.person where removed_at is null and role <> 'user'`;
+}
+
+/** `role` is for a new person. One who exists keeps theirs. */
+export function* addPasskey(passkey: Passkey, role: Role, log: Log): Work {
+  const { id, person, publicKey } = passkey;
+  yield* run`insert into people (name, role) values (${person}, ${role}) on conflict (name) do nothing`;
+  const holder = yield* first<{ role: Role }>`select role from people where name = ${person}`;
+  // Otherwise an API key could register a name first, and its passkey would gain the rights of the invitation.
+  if ((holder?.role === "user") !== (role === "user")) {
+    throw new CallsealError("conflict", "This name belongs to someone with another kind of account.");
+  }
+  const added = yield* first`insert into passkeys (id, person, public_key, created_at)
+    values (${id}, ${person}, ${publicKey}, ${Date.now()}) on conflict (id) do nothing returning id`;
+  if (!added) throw new CallsealError("conflict", "This passkey is already enrolled.");
+  log({ kind: "enrolled", passkey });
+}
+
+export async function verifyRegistration(
+  response: RegistrationResponseJSON,
+  challenge: string,
+  origin: string,
+): Promise<Omit<Passkey, "person">> {
+  const { verifyRegistrationResponse } = await import("@simplewebauthn/server");
+  try {
+    const { registrationInfo } = await verifyRegistrationResponse({
+      response,
+      expectedChallenge: challenge,
+      expectedOrigin: origin,
+      expectedRPID: new URL(origin).hostname,
+      requireUserVerification: true,
+    });
+    if (!registrationInfo) throw new Error("its attestation is wrong");
+    const { id, publicKey } = registrationInfo.credential;
+    return { id, publicKey: Buffer.from(publicKey).toString("base64url") };
+  } catch (cause) {
+    throw new CallsealError("verification_failed", `The passkey was not accepted: ${messageOf(cause)}`, {
+      cause,
+    });
+  }
+}
