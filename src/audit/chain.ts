@@ -4,6 +4,7 @@ import { run, type Work } from "../store/sql.js";
 import type { AuditEntry } from "./events.js";
 
 const AUDIT_VERSION = "callseal.audit.v1";
+const MAX_INDEXED_LENGTH = 500;
 
 /** The end of one writer's hash chain. */
 export interface Head {
@@ -24,9 +25,11 @@ export function headPayload({ writer, seq, hash }: Head): Uint8Array {
   return Buffer.from(JSON.stringify([AUDIT_VERSION, writer, seq, hash]));
 }
 
-/** A thread's value in the indexed column. Quoting lets any name be stored as SQL text. */
+/** A thread's value in the indexed column. Quoting makes any name SQL text, and hashing fits a long one in an index. */
 export function threadColumn(thread: string | undefined): string | null {
-  return thread === undefined ? null : JSON.stringify(thread);
+  if (thread === undefined) return null;
+  const quoted = JSON.stringify(thread);
+  return quoted.length > MAX_INDEXED_LENGTH ? sha256(quoted) : quoted;
 }
 
 /** Adds entries to a chain and signs its new head. */

@@ -2,10 +2,11 @@ import { once } from "node:events";
 import { readLog } from "../audit/read-log.js";
 import { verifyLog } from "../audit/verify-log.js";
 import { printableJson } from "../content/visible.js";
-import { type HomeOption, withExistingService } from "./home.js";
+import type { StoreOptions } from "../service/open.js";
+import { withExistingStore } from "./home.js";
 
-export function verify(options: HomeOption): Promise<void> {
-  return withExistingService(options, async ({ core }) => {
+export function verify(options: StoreOptions): Promise<void> {
+  return withExistingStore(options, async (core) => {
     const keys = { service: core.signer.publicKey, passkeys: await core.people.passkeys() };
     const { records, receipts, passkeyApprovals, heads } = await verifyLog(core.database, keys);
     console.log(
@@ -15,8 +16,8 @@ export function verify(options: HomeOption): Promise<void> {
   });
 }
 
-export function show(options: HomeOption & { thread?: string }): Promise<void> {
-  return withExistingService(options, async ({ core }) => {
+export function show(options: StoreOptions & { thread?: string }): Promise<void> {
+  return withExistingStore(options, async (core) => {
     for await (const { body } of readLog(core.database, options.thread)) {
       if (!process.stdout.write(`${printableJson(body)}\n`)) await once(process.stdout, "drain");
     }

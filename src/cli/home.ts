@@ -1,7 +1,8 @@
-import { existsSync } from "node:fs";
 import { CallsealError } from "../errors.js";
+import type { Core } from "../service/core.js";
 import { type EmbeddedService, openEmbeddedService } from "../service/embedded.js";
-import { homeFiles, resolveHome } from "../store/home.js";
+import { openCore, type StoreOptions } from "../service/open.js";
+import { requireHome, resolveHome } from "../store/home.js";
 
 export interface HomeOption {
   home?: string;
@@ -19,14 +20,35 @@ export async function withService<Result>(
   }
 }
 
-/** For commands that only look: a mistyped folder must not pass as an empty, healthy one. */
 export async function withExistingService<Result>(
   options: HomeOption,
   work: (service: EmbeddedService) => Promise<Result>,
 ): Promise<Result> {
-  const { database, serviceKey } = homeFiles(resolveHome(options.home));
-  const missing = [database, serviceKey].find((path) => !existsSync(path));
-  if (missing)
-    throw new CallsealError("not_found", `${missing} does not exist. Check --home or CALLSEAL_HOME.`);
+  requireHome(resolveHome(options.home));
   return withService(options, work);
+}
+
+/** The store that the flags of `withStoreOptions`, or their variables, name. */
+export function storeOf(options: StoreOptions): StoreOptions {
+  const { CALLSEAL_DATABASE, CALLSEAL_SERVICE_KEY } = process.env;
+  const {
+    home,
+    database = CALLSEAL_DATABASE || undefined,
+    key = CALLSEAL_SERVICE_KEY || undefined,
+  } = options;
+  if (home === undefined || database === undefined) return { home, database, key };
+  throw new CallsealError("invalid_option", "--home cannot go with --database or CALLSEAL_DATABASE.");
+}
+
+/** Works on a store that is already there: a mistyped name must not pass as an empty, healthy one. */
+export async function withExistingStore<Result>(
+  options: StoreOptions,
+  work: (core: Core) => Promise<Result>,
+): Promise<Result> {
+  const core = await openCore(storeOf(options), { create: false });
+  try {
+    return await work(core);
+  } finally {
+    await core.close();
+  }
 }

@@ -5,7 +5,7 @@ import { printable } from "../content/visible.js";
 import { messageOf } from "../errors.js";
 import { addServeCommand } from "./commands/serve.js";
 import { addTeamCommands } from "./commands/team.js";
-import { HOME_OPTION, notBlank } from "./options.js";
+import { HOME_OPTION, notBlank, withStoreOptions } from "./options.js";
 
 const program = new Command("callseal")
   .description("Policy, signed approvals and a verifiable trace for an agent's tool calls.")
@@ -31,17 +31,13 @@ program
 
 const audit = program.command("audit").description("work with the audit log");
 
-audit
-  .command("verify")
+withStoreOptions(audit.command("verify"))
   .description("check every hash chain, signature and passkey assertion")
-  .option(...HOME_OPTION)
   .action(async (options) => (await import("./audit.js")).verify(options));
 
-audit
-  .command("show")
+withStoreOptions(audit.command("show"))
   .description("print the records as JSON Lines, oldest first")
   .option("--thread <id>", "only this thread's records", notBlank)
-  .option(...HOME_OPTION)
   .action(async (options) => (await import("./audit.js")).show(options));
 
 addServeCommand(program);

@@ -1,4 +1,4 @@
-import { InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
 
 /** An unset shell variable must not quietly name the working folder, or nobody. */
 export function notBlank(value: string): string {
@@ -11,3 +11,15 @@ export const HOME_OPTION = [
   "the folder for keys and the database (default: CALLSEAL_HOME)",
   notBlank,
 ] as const;
+
+/** Adds the flags that name a service's store. `storeOf` and `withExistingStore` read them. */
+export function withStoreOptions(command: Command): Command {
+  return command
+    .option(...HOME_OPTION)
+    .option(
+      "--database <url>",
+      "a postgres:// URL, in place of --home (default: CALLSEAL_DATABASE)",
+      notBlank,
+    )
+    .option("--key <file>", "the service's key file (default: CALLSEAL_SERVICE_KEY)", notBlank);
+}

@@ -1,5 +1,7 @@
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import { CallsealError } from "../errors.js";
 
 function dataFolder(): string {
   if (process.platform === "win32") return process.env.LOCALAPPDATA || join(homedir(), "AppData", "Local");
@@ -18,4 +20,11 @@ export function homeFiles(home: string): { database: string; agentKey: string; s
     agentKey: join(home, "agent-key.json"),
     serviceKey: join(home, "service-key.json"),
   };
+}
+
+/** For commands that only look: a mistyped folder must not pass as an empty, healthy one. */
+export function requireHome(home: string, keyFile = homeFiles(home).serviceKey): void {
+  const missing = [homeFiles(home).database, keyFile].find((path) => !existsSync(path));
+  if (missing)
+    throw new CallsealError("not_found", `${missing} does not exist. Check --home or CALLSEAL_HOME.`);
 }

@@ -7,6 +7,8 @@ export interface Statement {
   /** The text around the parameters. Drivers cache prepared statements on this array's identity. */
   text: readonly string[];
   parameters: readonly Value[];
+  /** Set when nobody reads the rows, so that a driver may send the next statement without waiting. */
+  rowsUnread?: true;
 }
 
 export type Work<Result = void> = Generator<Statement, Result, unknown[]>;
@@ -30,5 +32,5 @@ export function* first<Row>(text: readonly string[], ...parameters: Value[]): Wo
 }
 
 export function* run(text: readonly string[], ...parameters: Value[]): Work {
-  yield { text, parameters };
+  yield { text, parameters, rowsUnread: true };
 }
