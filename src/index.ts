@@ -1,3 +1,4 @@
+export type { ServiceSettings } from "./client/settings.js";
 export { CallsealError, type CallsealErrorCode } from "./errors.js";
 export type { ApprovalRequest } from "./gate/call.js";
 export type { RefusalCode } from "./gate/refusal.js";

@@ -1,3 +1,4 @@
+import type { ServiceSettings } from "./client/settings.js";
 import { CallsealError } from "./errors.js";
 import type { ApprovalRequest } from "./gate/call.js";
 import type { Policy } from "./policy/index.js";
@@ -7,6 +8,8 @@ export interface SealOptions {
   policy?: Policy | string;
   /** The folder for keys and the database. The default is `CALLSEAL_HOME`, else the user's data folder. */
   home?: string;
+  /** A shared approval service, or `false` for the embedded one. The default depends on `CALLSEAL_*` variables. */
+  service?: ServiceSettings | false;
   /** Called once for each call that needs a person. The default prints the link to standard error. */
   onApproval?: (request: ApprovalRequest) => unknown;
 }
@@ -17,6 +20,10 @@ const isObject = (value: unknown): boolean => typeof value === "object" && value
 const EXPECTED: Record<keyof SealOptions, [description: string, fits: (value: unknown) => boolean]> = {
   policy: ["an object or a file's path", (value) => isText(value) || isObject(value)],
   home: ["a folder's path", isText],
+  service: [
+    "an object with url, apiKey and agentKey, or false",
+    (value) => value === false || isObject(value),
+  ],
   onApproval: ["a function", (value) => typeof value === "function"],
 };
 

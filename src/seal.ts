@@ -1,5 +1,6 @@
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { AgentMiddleware } from "langchain";
+import { resolveService } from "./client/settings.js";
 import { CallsealError } from "./errors.js";
 import { announcer } from "./gate/announce.js";
 import type { ApprovalRequest } from "./gate/call.js";
@@ -20,6 +21,8 @@ export type CheckResult = Pick<Decision, "verdict" | "reason" | "message">;
 export interface Seal {
   /** The folder that holds the keys and the database. */
   readonly home: string;
+  /** The shared service that it uses, if any. */
+  readonly serviceUrl: string | undefined;
   /** The gate, for `createAgent`. Put it last in the list. */
   middleware(): AgentMiddleware;
   /** The gate, in place of `ToolNode` in a `StateGraph`. */
@@ -50,9 +53,12 @@ export interface Seal {
 export function createSeal(options: SealOptions = {}): Seal {
   checkOptions(options);
   const home = resolveHome(options.home);
+  const service = options.service === false ? undefined : resolveService(options.service);
   const policy = loadPolicy(options.policy ?? { tools: {} }, { home });
   const connection = new Lazy(async () =>
-    (await import("./service/embedded.js")).openEmbeddedAuthority(home),
+    service
+      ? (await import("./client/connect.js")).connect(service, home)
+      : (await import("./service/embedded.js")).openEmbeddedAuthority(home),
   );
   let closing: Promise<void> | undefined;
   const authority = (): Promise<Authority> =>
@@ -62,6 +68,7 @@ export function createSeal(options: SealOptions = {}): Seal {
 
   return {
     home,
+    serviceUrl: service?.url,
     middleware: () => middleware,
     toolNode: (tools) => createToolNode(guard, tools),
     run: (agent, input, config) =>
@@ -71,11 +78,11 @@ export function createSeal(options: SealOptions = {}): Seal {
         ? policy.decide(tool, args)
         : policy.decide(tool.name, args, attachedPolicy(tool)),
     async pending(): Promise<ApprovalRequest[]> {
-      const service = await authority();
-      return Promise.all((await service.pending()).map((request) => describeRequest(service, request)));
+      const opened = await authority();
+      return Promise.all((await opened.pending()).map((request) => describeRequest(opened, request)));
     },
     close(): Promise<void> {
-      closing ??= connection.ifOpen().then((service) => service?.close());
+      closing ??= connection.ifOpen().then((opened) => opened?.close());
       return closing;
     },
   };

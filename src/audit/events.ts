@@ -3,7 +3,8 @@ import type { Intent } from "../verify/intent.js";
 import type { Passkey, PasskeyApproval } from "../verify/passkey.js";
 import type { Receipt } from "../verify/receipt.js";
 
-export type CallOutcome = "ran" | "failed" | "cached" | "replayed" | "refused" | "unknown" | "paused";
+export const CALL_OUTCOMES = ["ran", "failed", "cached", "replayed", "refused", "unknown", "paused"] as const;
+export type CallOutcome = (typeof CALL_OUTCOMES)[number];
 
 /** How one pass through the gate ended. */
 export interface CallRecord {

@@ -1,4 +1,5 @@
 // Approve and claim: nothing here lets a call through on the graph's word, only on the service's.
+import { randomBytes } from "node:crypto";
 import { fromBase64url } from "#crypto";
 import type {
   Authority,
@@ -24,7 +25,7 @@ export interface AwaitPerson {
 
 function sign(authority: Authority, intent: Intent, { decision }: Judged): SignedIntent {
   const signature = authority.signer.sign(fromBase64url(challengeOf(intent)));
-  return { intent, signature, charges: decision.charges ?? [] };
+  return { intent, signature, charges: decision.charges ?? [], recipients: decision.paths ?? [] };
 }
 
 function newIntent(authority: Authority, call: Call, judged: Judged, standing: Standing): Intent {
@@ -50,17 +51,20 @@ async function claim(
   authority: Authority,
   call: Call,
   signed: SignedIntent,
-  answers = 0,
+  { answers = 0, quorum = 0 } = {},
 ): Promise<Permit | "again"> {
   call.signal?.throwIfAborted();
   const reply = await authority.verify({
     ...signed,
     lease: leaseFor(call),
     answers,
+    quorum,
     inputHash: inputHashOf(call),
     sideEffect: hasSideEffect(call),
   });
-  return reply.status === "claimed" ? { attempt: 1, challenge: reply.challenge } : unlessDenied(reply);
+  return reply.status === "claimed"
+    ? { attempt: 1, challenge: reply.receipt.challenge }
+    : unlessDenied(reply);
 }
 
 async function followRequest(
@@ -88,7 +92,10 @@ async function followRequest(
     return "again";
   }
   if (request.status === "pending") return { request, isNew: false };
-  return claim(authority, call, sign(authority, request.intent, judged), answers?.count);
+  return claim(authority, call, sign(authority, request.intent, judged), {
+    answers: answers?.count,
+    quorum: 1,
+  });
 }
 
 /** Gets the signatures that an unclaimed call needs, and claims it. Undefined means that it needs none. */
@@ -99,6 +106,7 @@ export async function approve(
   standing: Standing,
 ): Promise<Permit | AwaitPerson | "again" | undefined> {
   const { verdict, reason, message, charges } = judged.decision;
+  if (standing.denial) return unlessDenied(standing.denial);
   if (verdict === "deny") {
     if (standing.request) await authority.reject(standing.request.id, "policy");
     throw new Refusal(reason, message);
@@ -108,8 +116,11 @@ export async function approve(
   if (verdict === "allow" && !charges?.length) return undefined;
 
   const signed = sign(authority, newIntent(authority, call, judged, standing), judged);
-  if (verdict !== "passkey") return claim(authority, call, signed);
-  const reply = await authority.ask({ ...signed, why: message, inputHash: inputHashOf(call) });
+  if (verdict !== "passkey" && !standing.needsPerson) return claim(authority, call, signed);
+  const id = randomBytes(16).toString("hex");
+  const why =
+    verdict === "passkey" ? message : "The agent's delegation says that a person must sign each call.";
+  const reply = await authority.ask({ ...signed, id, why, inputHash: inputHashOf(call) });
   if (reply.status !== "asked") return unlessDenied(reply);
-  return { request: { id: reply.id, intent: signed.intent, why: message }, isNew: true };
+  return { request: { id, intent: signed.intent, why }, isNew: true };
 }

@@ -1,4 +1,5 @@
 // What happens when a call that was already claimed arrives again.
+import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Authority, Claim, Lease } from "../service/authority.js";
@@ -23,13 +24,13 @@ const LEASE_SLACK_MS = 10_000;
 const POLL_MS = 25;
 
 export function leaseFor({ rule }: Call): Lease {
-  return { holder: `${process.pid}@${HOST}`, ms: rule.timeoutMs + LEASE_SLACK_MS };
+  return { holder: `${process.pid}@${HOST} ${randomUUID()}`, ms: rule.timeoutMs + LEASE_SLACK_MS };
 }
 
 /** Saves waiting out the lease after a crash on this machine. A wrong guess never reruns a side effect. */
 function holderHasDied({ holder }: Claim): boolean {
   const pid = Number.parseInt(holder, 10);
-  if (holder !== `${pid}@${HOST}` || pid <= 0) return false;
+  if (!holder.startsWith(`${pid}@${HOST} `) || pid <= 0) return false;
   try {
     process.kill(pid, 0);
     return false;

@@ -4,6 +4,8 @@ import type { Charge } from "../policy/index.js";
 import type { Signer } from "../store/key-file.js";
 import type { JsonObject } from "../verify/canonical.js";
 import type { Intent } from "../verify/intent.js";
+import type { Receipt } from "../verify/receipt.js";
+import type { PolicyBreach } from "./team/service-policy.js";
 import type { RequestStatus } from "./views.js";
 
 /** Names one call. It does not change across resumes, replays and processes. */
@@ -35,6 +37,7 @@ export interface Claim {
   holder: string;
   /** True once a running claim has outlived its lease. */
   overdue: boolean;
+  claimedAt: number;
   result: string | null;
 }
 
@@ -52,6 +55,10 @@ export interface Standing {
   expiresAt: string;
   /** Rises as each of this agent's side effects starts and ends. A cached read is good while it stays the same. */
   effects: number;
+  /** The agent may do nothing at all. */
+  denial?: Denial;
+  /** The agent's delegation wants a person for every signed call. */
+  needsPerson?: boolean;
   claim?: Claim;
   request?: RecordedRequest;
 }
@@ -60,16 +67,48 @@ export interface SignedIntent {
   intent: Intent;
   signature: string;
   charges: readonly Charge[];
+  /** Where the call reaches, for a delegation's `allowedRecipients`. */
+  recipients: readonly string[];
+  source?: string;
+}
+
+export interface Asking extends SignedIntent {
+  /** Chosen by the agent, so that asking again after a lost reply makes no second request. */
+  id: string;
+  why: string;
+  inputHash: string;
+}
+
+export interface Claiming extends SignedIntent {
+  lease: Lease;
+  answers: number;
+  inputHash: string;
+  sideEffect: boolean;
+  /** How many people must have signed. */
+  quorum: number;
+}
+
+export interface Claimed {
+  status: "claimed";
+  receipt: Omit<Receipt, "intent">;
 }
 
 export interface Lease {
+  /** Unique to one attempt, so that the service can tell a retry from a rival. */
   holder: string;
   ms: number;
 }
 
 export interface Denial {
   status: "denied";
-  code: "limit_exceeded" | "approval_expired" | "verification_failed";
+  code:
+    | "limit_exceeded"
+    | "approval_expired"
+    | "verification_failed"
+    | "delegation_invalid"
+    | "biometric_required"
+    | "service_denied"
+    | PolicyBreach;
   message: string;
 }
 
@@ -91,13 +130,9 @@ export interface Authority {
   readonly signer: Signer;
   challenge(call: CallName, lifetimeMs: number): Promise<Standing>;
   /** Records a request for a person's passkey. */
-  ask(
-    signed: SignedIntent & { why: string; inputHash: string },
-  ): Promise<{ status: "asked"; id: string } | Denial | Raced>;
+  ask(asking: Asking): Promise<{ status: "asked" } | Denial | Raced>;
   /** Checks the signatures, charges the limits, claims the call and logs its receipt, in one durable commit. */
-  verify(
-    signed: SignedIntent & { lease: Lease; answers: number; inputHash: string; sideEffect: boolean },
-  ): Promise<{ status: "claimed"; challenge: string } | Denial | Raced>;
+  verify(claiming: Claiming): Promise<Claimed | Denial | Raced>;
   /** Takes over a claim that is still at `attempt`. Only one taker wins. */
   reenter(call: CallName, attempt: number, lease: Lease): Promise<boolean>;
   finish(finish: Finish, record: CallRecord): Promise<void>;

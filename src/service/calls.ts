@@ -1,29 +1,30 @@
 // Challenge and verify: the service's half of every signed call.
-import { createHmac, randomBytes, timingSafeEqual } from "node:crypto";
+import { createHmac, timingSafeEqual } from "node:crypto";
 import { fromBase64url, sha256, verifyEd25519 } from "#crypto";
 import type { CallRecord } from "../audit/events.js";
 import type { Log } from "../audit/journal.js";
+import { CallsealError } from "../errors.js";
 import { first, type Work } from "../store/sql.js";
-import { canonicalJson } from "../verify/canonical.js";
-import { challengeOf, type Intent } from "../verify/intent.js";
-import { RECEIPT_VERSION, type Receipt, receiptPayload } from "../verify/receipt.js";
-import type { Authority, CallName, Denial, Finish, Lease, SignedIntent, Standing } from "./authority.js";
+import { challengeOf } from "../verify/intent.js";
+import type {
+  Asking,
+  Authority,
+  CallName,
+  Claiming,
+  Denial,
+  Finish,
+  Lease,
+  Raced,
+  SignedIntent,
+  Standing,
+} from "./authority.js";
+import { claimCall, RACED } from "./claim.js";
 import type { Backing } from "./core.js";
-import { callKey, countEffect, findClaim, finishClaim, insertClaim, retakeClaim } from "./ledger.js";
-import { afterCharges, saveUsage } from "./limits.js";
-import { insertRequest, markUsed, requestForCall } from "./request-rows.js";
-
-export interface Agent {
-  id: string;
-  publicKey: string;
-}
-
-type Input<Method extends "ask" | "verify"> = Parameters<Authority[Method]>[0];
-type Reply<Method extends "ask" | "verify"> = Awaited<ReturnType<Authority[Method]>>;
-
-function denial(code: Denial["code"], message: string): Denial {
-  return { status: "denied", code, message };
-}
+import { type Agent, denial, outsideDelegation } from "./delegated.js";
+import { callKey, findClaim, finishClaim, retakeClaim } from "./ledger.js";
+import { afterCharges } from "./limits.js";
+import { insertRequest, requestForCall, requestStatus } from "./request-rows.js";
+import { findAgent } from "./team/agents.js";
 
 export class Calls {
   readonly #backing: Backing;
@@ -48,36 +49,42 @@ export class Calls {
     };
   }
 
-  async ask(agent: Agent, input: Input<"ask">): Promise<Reply<"ask">> {
-    const { intent, why, inputHash } = input;
+  async ask(agent: Agent, asking: Asking): ReturnType<Authority["ask"]> {
+    const { id, intent, why, inputHash } = asking;
     const [key, challenge] = [callKey(agent.id, intent), challengeOf(intent)];
-    const id = randomBytes(16).toString("hex");
     return (
-      this.#checkSignature(agent, input, key, challenge) ??
-      this.#backing.journal.commit(function* (log): Work<Reply<"ask">> {
-        if ((yield* findClaim(key)) || (yield* requestForCall(key))) return { status: "raced" };
-        // Nobody is asked to sign a call that a limit would refuse anyway.
-        const usage = yield* afterCharges(intent, input.charges);
+      this.#checkSignature(agent, asking, key, challenge) ??
+      this.#backing.journal.commit(function* (log): Work<{ status: "asked" } | Denial | Raced> {
+        const earlier = yield* requestForCall(key);
+        if (earlier?.id === id) return { status: "asked" };
+        if (earlier || (yield* findClaim(key))) return RACED;
+        // Nobody is asked to sign a call that the delegation or a limit would refuse anyway.
+        const usage =
+          (yield* outsideDelegation(agent, asking, true)) ?? (yield* afterCharges(intent, asking.charges));
         if ("status" in usage) return usage;
+        if (yield* requestStatus(id)) throw new CallsealError("conflict", "Another request has this id.");
         yield* insertRequest({ id, callKey: key, intent, challenge, inputHash, why, terms: { quorum: 1 } });
         log({ kind: "requested", agent: agent.id, thread: intent.thread, request: id, intent, why });
-        return { status: "asked", id };
+        return { status: "asked" };
       })
     );
   }
 
-  async verify(agent: Agent, input: Input<"verify">): Promise<Reply<"verify">> {
-    const [key, challenge] = [callKey(agent.id, input.intent), challengeOf(input.intent)];
+  async verify(agent: Agent, claiming: Claiming): ReturnType<Authority["verify"]> {
+    const [key, challenge] = [callKey(agent.id, claiming.intent), challengeOf(claiming.intent)];
+    const { journal, signer } = this.#backing;
     return (
-      this.#checkSignature(agent, input, key, challenge) ??
-      this.#backing.journal.commit((log) => this.#claim(agent, input, key, challenge, log))
+      this.#checkSignature(agent, claiming, key, challenge) ??
+      journal.commit((log) => claimCall({ agent, claiming, key, challenge, signer }, log))
     );
   }
 
   reenter(agent: Agent, call: CallName, attempt: number, lease: Lease): Promise<boolean> {
+    const key = callKey(agent.id, call);
     return this.#backing.journal.commit(function* (log) {
-      const challenge = yield* retakeClaim(callKey(agent.id, call), attempt, lease);
-      if (challenge === undefined) return false;
+      if (agent.delegated && !(yield* findAgent(agent.id))?.delegation) return false;
+      const challenge = yield* retakeClaim(key, attempt, lease);
+      if (challenge === undefined) return (yield* findClaim(key))?.holder === lease.holder;
       log({ kind: "reentered", agent: agent.id, thread: call.thread, challenge, attempt: attempt + 1 });
       return true;
     });
@@ -86,8 +93,7 @@ export class Calls {
   /** With `record`, the two commit together. Without, the caller records the call itself. */
   finish(agent: Agent, finish: Finish, record?: CallRecord): Promise<void> {
     function* change(log: Log): Work {
-      yield* finishClaim(agent.id, finish);
-      if (record) log({ ...record, kind: "call", agent: agent.id });
+      if ((yield* finishClaim(agent.id, finish)) && record) log({ ...record, kind: "call", agent: agent.id });
     }
     // Losing this to a power cut leaves the outcome unknown, which is safe. So it needs no fsync of its own.
     return this.#backing.journal.commit(change, { durable: false });
@@ -113,50 +119,6 @@ export class Calls {
     }
     return undefined;
   }
-
-  *#claim(
-    agent: Agent,
-    input: Input<"verify">,
-    key: string,
-    challenge: string,
-    log: Log,
-  ): Work<Reply<"verify">> {
-    const { intent, lease, answers, inputHash } = input;
-    if (yield* findClaim(key)) return { status: "raced" };
-    const now = new Date();
-    if (hasExpired(intent, now))
-      return denial("approval_expired", "The approval expired before it was used.");
-    // Once a person has been asked, only their signature on that very intent lets the call run.
-    const request = yield* requestForCall(key);
-    if (request && (request.status !== "approved" || request.challenge !== challenge))
-      return { status: "raced" };
-    const usage = yield* afterCharges(intent, input.charges);
-    if ("status" in usage) return usage;
-
-    yield* saveUsage(usage);
-    if (request) yield* markUsed(request.id);
-    const argsHash = sha256(canonicalJson(intent.args));
-    const parsed = argsHash === inputHash ? undefined : { inputHash, args: intent.args };
-    const signedBy = request ? "passkey" : "agent";
-    yield* insertClaim(key, { argsHash, parsed, challenge, answers, signedBy }, lease);
-    if (input.sideEffect) yield* countEffect(agent.id);
-    const unsigned: Omit<Receipt, "signature"> = {
-      version: RECEIPT_VERSION,
-      intent,
-      challenge,
-      agentKey: agent.publicKey,
-      agentSignature: input.signature,
-      approvals: request?.approvals ?? [],
-      verifiedAt: now.toISOString(),
-    };
-    const receipt = { ...unsigned, signature: this.#backing.signer.sign(receiptPayload(unsigned)) };
-    log({ kind: "authorized", agent: agent.id, thread: intent.thread, receipt });
-    return { status: "claimed", challenge };
-  }
-}
-
-function hasExpired(intent: Intent, now: Date): boolean {
-  return !(now.getTime() < Date.parse(intent.expiresAt));
 }
 
 function* standingOf(agent: Agent, key: string): Work<Omit<Standing, "nonce" | "expiresAt">> {

@@ -51,7 +51,7 @@ async function authorityOf(service: EmbeddedService, keyPath: string): Promise<A
   const { calls, requests, journal } = service.core;
   const { agentId, signer } = ensureKeyFile(keyPath, `${hostname()}-${randomBytes(3).toString("hex")}`);
   if (!agentId) throw new CallsealError("invalid_key_file", `The key file ${keyPath} has no agentId.`);
-  const agent = { id: agentId, publicKey: signer.publicKey };
+  const agent = { id: agentId, publicKey: signer.publicKey, delegated: false };
   // Whoever can write to `home` owns this service, so the key that is there needs no other introduction.
   await journal.commit(
     () => run`insert into agents (id, public_key, registered_at) values (${agent.id}, ${agent.publicKey}, ${Date.now()})
@@ -70,7 +70,7 @@ async function authorityOf(service: EmbeddedService, keyPath: string): Promise<A
     record: (record) => calls.record(agent, record),
     reject: (id, by) => requests.reject(id, by),
     settled: (id, signal) => requests.settled(id, signal),
-    pending: () => requests.pending(),
+    pending: () => requests.pending(agentId),
     linkTo: (id) => service.link("approve", id),
     whileOpen: (work) => inFlight.run(work),
     close: () => inFlight.close().then(service.close),

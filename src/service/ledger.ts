@@ -10,7 +10,7 @@ export function callKey(agent: string, { thread, task, tool }: CallName): string
 export function* findClaim(key: string): Work<Claim | undefined> {
   const row = yield* first<Omit<Claim, "overdue" | "parsed"> & { deadline: number; parsed: string | null }>`
     select state, args_hash as "argsHash", challenge, signed_by as "signedBy", answers, attempt, holder,
-      deadline, parsed, result from claims where call_key = ${key}`;
+      deadline, claimed_at as "claimedAt", parsed, result from claims where call_key = ${key}`;
   if (!row) return undefined;
   const { deadline, parsed, ...claim } = row;
   return { ...claim, parsed: parsed ? JSON.parse(parsed) : undefined, overdue: Date.now() > deadline };
@@ -18,13 +18,14 @@ export function* findClaim(key: string): Work<Claim | undefined> {
 
 export function* insertClaim(
   key: string,
-  claim: Pick<Claim, "argsHash" | "parsed" | "challenge" | "signedBy" | "answers">,
+  claim: Pick<Claim, "argsHash" | "parsed" | "challenge" | "signedBy" | "answers" | "claimedAt">,
   lease: Lease,
 ): Work {
   yield* run`insert into claims
-    (call_key, args_hash, challenge, signed_by, answers, state, attempt, holder, deadline, parsed)
+    (call_key, args_hash, challenge, signed_by, answers, state, attempt, holder, deadline, claimed_at, parsed)
     values (${key}, ${claim.argsHash}, ${claim.challenge}, ${claim.signedBy}, ${claim.answers}, 'running', 1,
-      ${lease.holder}, ${Date.now() + lease.ms}, ${claim.parsed ? JSON.stringify(claim.parsed) : null})`;
+      ${lease.holder}, ${Date.now() + lease.ms}, ${claim.claimedAt},
+      ${claim.parsed ? JSON.stringify(claim.parsed) : null})`;
 }
 
 /** Compare-and-set on the attempt number. Gives the claim's challenge to the one caller that wins. */
@@ -35,10 +36,12 @@ export function* retakeClaim(key: string, attempt: number, lease: Lease): Work<s
   return row?.challenge;
 }
 
-export function* finishClaim(agent: string, finish: Finish): Work {
-  yield* run`update claims set state = ${finish.state}, result = ${finish.result}
-    where call_key = ${callKey(agent, finish)} and attempt = ${finish.attempt} and state in ('running', 'unknown')`;
+/** False when the attempt was already finished, or taken over. */
+export function* finishClaim(agent: string, finish: Finish): Work<boolean> {
+  const changed = yield* first`update claims set state = ${finish.state}, result = ${finish.result}
+    where call_key = ${callKey(agent, finish)} and attempt = ${finish.attempt} and state = 'running' returning state`;
   if (finish.sideEffect) yield* countEffect(agent);
+  return changed !== undefined;
 }
 
 /** Counted at the claim as well as the result, because a crash can leave an effect with no result. */

@@ -58,9 +58,10 @@ export function* requestStatus(id: string): Work<RequestStatus | undefined> {
   return row && statusOf(row);
 }
 
-export function* pendingRequests(): Work<StoredRequest[]> {
+export function* pendingRequests(agent?: string): Work<StoredRequest[]> {
   const rows = yield* all<Row>`
-    select * from requests where status = 'pending' and expires_at > ${Date.now()} order by expires_at, id`;
+    select * from requests where status = 'pending' and expires_at > ${Date.now()}
+      and agent = coalesce(${agent ?? null}, agent) order by expires_at, id`;
   return rows.map(fromRow);
 }
 

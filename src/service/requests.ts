@@ -8,16 +8,13 @@ import {
   markRejected,
   pendingRequests,
   requestById,
-  requestStatus,
   type StoredRequest,
   saveApprovals,
 } from "./request-rows.js";
 import { applyDelegationRequest } from "./team/delegations.js";
 import { activePasskeys, type PersonsPasskey } from "./team/passkeys.js";
 import type { RequestView } from "./views.js";
-
-/** Another process may settle a request, and the database is the only thing shared with it. */
-const POLL_MS = 50;
+import { Watcher } from "./watcher.js";
 
 function* eligiblePasskeys({ terms, approvals }: StoredRequest): Work<PersonsPasskey[]> {
   return (yield* activePasskeys()).filter(
@@ -41,14 +38,16 @@ function* signerOf(request: StoredRequest, credentialId: string): Work<PersonsPa
 
 export class Requests {
   readonly #backing: Backing;
-  #closed = false;
+  readonly #watcher: Watcher;
 
   constructor(backing: Backing) {
     this.#backing = backing;
+    this.#watcher = new Watcher(backing.database);
   }
 
-  pending(): Promise<StoredRequest[]> {
-    return this.#backing.database.read(pendingRequests());
+  /** Everyone's, or one agent's. */
+  pending(agent?: string): Promise<StoredRequest[]> {
+    return this.#backing.database.read(pendingRequests(agent));
   }
 
   async view(id: string): Promise<RequestView> {
@@ -96,18 +95,12 @@ export class Requests {
     });
   }
 
-  async settled(id: string, signal?: AbortSignal): Promise<void> {
-    for (;;) {
-      signal?.throwIfAborted();
-      if (this.#closed)
-        throw new CallsealError("closed", "The seal was closed while a call awaited approval.");
-      if ((await this.#backing.database.read(requestStatus(id))) !== "pending") return;
-      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-    }
+  settled(id: string, signal?: AbortSignal): Promise<void> {
+    return this.#watcher.settled(id, signal);
   }
 
   close(): void {
-    this.#closed = true;
+    this.#watcher.close();
   }
 
   async #find(id: string): Promise<StoredRequest> {

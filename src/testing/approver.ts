@@ -4,6 +4,7 @@ import { openCore } from "../service/open.js";
 import type { RequestView } from "../service/views.js";
 import { challengeOf } from "../verify/intent.js";
 import { enrollSoftwarePasskey } from "./enroll.js";
+import { testStores } from "./service.js";
 
 export interface TestApprover {
   approve(id: string): Promise<void>;
@@ -31,7 +32,10 @@ async function fromPage<Reply>(link: string, path: string, body?: object): Promi
  * ```
  */
 export async function testApprover(seal: Seal, { name = "software passkey" } = {}): Promise<TestApprover> {
-  const core = await openCore({ home: seal.home });
+  const store = seal.serviceUrl ? testStores.get(seal.serviceUrl) : { home: seal.home };
+  if (!store)
+    throw new CallsealError("invalid_option", "testApprover needs the embedded service, or a testService.");
+  const core = await openCore(store);
   const passkey = await enrollSoftwarePasskey(core, name, "approver").finally(() => core.close());
 
   async function linkTo(id: string): Promise<string> {

@@ -26,7 +26,7 @@ export interface TrustedKeys {
 }
 
 /** The bytes that the service signs. The challenge stands for the intent. */
-export function receiptPayload(receipt: Omit<Receipt, "signature">): Uint8Array {
+export function receiptPayload(receipt: Omit<Receipt, "signature" | "intent">): Uint8Array {
   const { version, challenge, agentKey, agentSignature, approvals, verifiedAt } = receipt;
   return new TextEncoder().encode(
     canonicalJson({ version, challenge, agentKey, agentSignature, approvals, verifiedAt }),
@@ -64,8 +64,15 @@ export async function verifyReceipt(receipt: Receipt, keys: TrustedKeys): Promis
     "the agent's signature is wrong",
   );
   demand(Date.parse(receipt.verifiedAt) < Date.parse(receipt.intent.expiresAt), "it was issued after expiry");
+  await verifyApprovals(receipt, keys.passkeys);
+}
+
+export async function verifyApprovals(
+  receipt: Omit<Receipt, "intent">,
+  passkeys: readonly Passkey[],
+): Promise<void> {
   for (const approval of receipt.approvals) {
-    const passkey = keys.passkeys.find(({ id }) => id === approval.assertion.id);
+    const passkey = passkeys.find(({ id }) => id === approval.assertion.id);
     demand(passkey !== undefined, "it names a passkey that is not trusted");
     demand(await verifyPasskeyApproval(approval, receipt.challenge, passkey), "a passkey assertion is wrong");
   }

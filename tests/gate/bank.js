@@ -19,8 +19,8 @@ export function bank(rule, options = {}) {
     body = () => "paid",
     ...rest
   } = options;
-  const { rules, tools = [], home, onApproval = () => {}, ...agentOptions } = rest;
-  const seal = openSeal({ tools: { pay: rule, ...rules } }, { home, onApproval });
+  const { rules, tools = [], home, service, onApproval = () => {}, ...agentOptions } = rest;
+  const seal = openSeal({ tools: { pay: rule, ...rules } }, { home, service, onApproval });
   const tool = spyTool("pay", schema, body);
   const settings = { turns: [pay()], checkpointer: new MemorySaver(), ...agentOptions };
   const agent = WAYS_IN[way]({ seal, tools: [tool, ...tools], ...settings });

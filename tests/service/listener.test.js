@@ -55,7 +55,7 @@ test("only an enrolled passkey's signature on this very request approves it", as
   for (const [http, body] of [
     [403, assertion],
     [403, { ...assertion, id: "unknown" }],
-    [403, { id: assertion.id }],
+    [400, { id: assertion.id }],
     [400, "approve"],
     [413, { padding: "x".repeat(70_000) }],
   ]) {

@@ -68,6 +68,7 @@ async function play(folder: string): Promise<void> {
   const { tools, policy, payments } = openShop(folder);
   const seal: Seal = createSeal({
     policy,
+    service: false,
     home: join(folder, "home"),
     onApproval: (request) => getSignature(seal, request),
   });

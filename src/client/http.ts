@@ -1,0 +1,126 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Pool } from "undici";
+import type { z } from "zod";
+import { printable } from "../content/visible.js";
+import { CallsealError, messageOf } from "../errors.js";
+import type { ResolvedService } from "./settings.js";
+
+const MAX_REPLY_BYTES = 64 * 2 ** 20;
+const RETRYABLE = new Set([429, 500, 502, 503, 504]);
+
+export interface Exchange {
+  path: string;
+  /** Makes it a POST. */
+  body?: object;
+  headers?: Record<string, string>;
+  /** Time that the service may take on purpose, on top of the deadline. */
+  patienceMs?: number;
+  signal?: AbortSignal;
+  /** For a request that is spent by arriving: it is sent again only after a 429. */
+  once?: boolean;
+}
+
+export interface Answer {
+  status: number;
+  json: unknown;
+}
+
+export function badReply(problem: string): CallsealError {
+  return new CallsealError(
+    "service_unavailable",
+    `The approval service's reply cannot be trusted: ${problem}.`,
+  );
+}
+
+/** JSON over HTTP to the approval service, tried again until a deadline. It follows no redirect. */
+export class ServiceHttp {
+  readonly #settings: ResolvedService;
+  readonly #pool: Pool;
+  readonly #base: string;
+
+  constructor(settings: ResolvedService) {
+    const { origin } = new URL(settings.url);
+    this.#settings = settings;
+    this.#pool = new Pool(origin, { maxResponseSize: MAX_REPLY_BYTES });
+    this.#base = settings.url.slice(origin.length);
+  }
+
+  /** The body of a 200 reply, in the shape of `schema`. Anything else throws. */
+  async expect<Reply>(schema: z.ZodType<Reply>, exchange: Exchange): Promise<Reply> {
+    const { status, json } = await this.send(exchange);
+    if (status !== 200) {
+      const why = printable(String(Object(json).error ?? "no reason given"), 300);
+      throw new CallsealError("service_unavailable", `The approval service answered ${status}: ${why}`);
+    }
+    const parsed = schema.safeParse(json);
+    if (!parsed.success)
+      throw badReply(`"${parsed.error.issues[0]?.path.join(".")}" is missing or malformed`);
+    return parsed.data;
+  }
+
+  async send(exchange: Exchange): Promise<Answer> {
+    const deadline = performance.now() + this.#settings.deadlineMs + (exchange.patienceMs ?? 0);
+    for (let attempt = 0; ; attempt++) {
+      const backOffMs = Math.min(1000, 25 * 2 ** attempt) * (0.5 + Math.random());
+      const outcome = await this.#sendOnce(exchange, deadline).catch((error: unknown) => ({ error }));
+      exchange.signal?.throwIfAborted();
+      if (this.#pool.destroyed) throw new CallsealError("closed", "The seal is closed.");
+      const failed = "error" in outcome;
+      const waitMs = (!failed && outcome.retryAfterMs) || backOffMs;
+      const retryable = exchange.once
+        ? !failed && outcome.status === 429
+        : failed || RETRYABLE.has(outcome.status);
+      if (retryable && performance.now() + waitMs < deadline) {
+        await sleep(waitMs, undefined, { signal: exchange.signal });
+      } else if (failed) {
+        const message = `The approval service cannot be reached: ${messageOf(outcome.error) || Object(outcome.error).code}`;
+        throw new CallsealError("service_unavailable", message, { cause: outcome.error });
+      } else {
+        return { status: outcome.status, json: parseReply(outcome.status, outcome.text) };
+      }
+    }
+  }
+
+  close(): Promise<void> {
+    return this.#pool.destroy();
+  }
+
+  async #sendOnce(
+    exchange: Exchange,
+    deadline: number,
+  ): Promise<{ status: number; text: string; retryAfterMs: number }> {
+    const controller = new AbortController();
+    const stop = (): void => controller.abort(new Error("it did not answer in time"));
+    const timer = setTimeout(stop, Math.max(1, deadline - performance.now()));
+    exchange.signal?.addEventListener("abort", stop);
+    try {
+      const { statusCode, headers, body } = await this.#pool.request({
+        method: exchange.body ? "POST" : "GET",
+        path: this.#base + exchange.path,
+        headers: {
+          authorization: `Bearer ${this.#settings.apiKey}`,
+          "content-type": "application/json",
+          ...exchange.headers,
+        },
+        body: exchange.body && JSON.stringify(exchange.body),
+        signal: controller.signal,
+      });
+      return {
+        status: statusCode,
+        text: await body.text(),
+        retryAfterMs: Number(headers["retry-after"]) * 1000,
+      };
+    } finally {
+      clearTimeout(timer);
+      exchange.signal?.removeEventListener("abort", stop);
+    }
+  }
+}
+
+function parseReply(status: number, text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw badReply(`its ${status} answer is not JSON`);
+  }
+}

@@ -1,0 +1,53 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { Context } from "hono";
+import { LRUCache } from "lru-cache";
+import { CallsealError } from "../../errors.js";
+import type { Core } from "../core.js";
+import type { Agent } from "../delegated.js";
+import { requireApiKey } from "../http/api-key.js";
+import { findAgent, type RegisteredAgent } from "../team/agents.js";
+import { AGENT_HEADER, parseAgentToken } from "./token.js";
+
+export type Caller = Agent & RegisteredAgent;
+
+function unauthorized(message: string): CallsealError {
+  return new CallsealError("unauthorized", message);
+}
+
+export function authenticator(core: Core): (context: Context) => Promise<Caller> {
+  /** Each checked token, with the key that signed it. */
+  const signers = new LRUCache<string, string>({ max: 10_000 });
+  const notYetStarted = new Map<string, Promise<Caller>>();
+
+  async function authenticate(context: Context, token: string): Promise<Caller> {
+    await requireApiKey(context, core);
+    const parsed = parseAgentToken(token);
+    if (!parsed) throw unauthorized(`The ${AGENT_HEADER} header is missing or malformed.`);
+    if (!parsed.isCurrent)
+      throw unauthorized("The agent's token is out of date. Check both machines' clocks.");
+    const agent = await core.database.read(findAgent(parsed.agentId));
+    if (!agent) throw unauthorized("This agent is not registered.");
+    if (
+      signers.get(token) !== agent.publicKey &&
+      !parsed.isSignedBy(agent.publicKey, core.signer.publicKey)
+    ) {
+      throw unauthorized("The agent's key is not the one that is registered for it.");
+    }
+    signers.set(token, agent.publicKey);
+    return { ...agent, delegated: true };
+  }
+
+  // Requests that arrive together share one lookup. None joins one that has begun, which could miss a revocation.
+  return (context) => {
+    const token = context.req.header(AGENT_HEADER) ?? "";
+    const credentials = `${context.req.header("authorization")}\n${token}`;
+    const shared =
+      notYetStarted.get(credentials) ??
+      nextTurn().then(() => {
+        notYetStarted.delete(credentials);
+        return authenticate(context, token);
+      });
+    notYetStarted.set(credentials, shared);
+    return shared;
+  };
+}

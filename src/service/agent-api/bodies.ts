@@ -1,0 +1,100 @@
+import { z } from "zod";
+import { CALL_OUTCOMES } from "../../audit/events.js";
+import { VERDICTS } from "../../policy/types.js";
+import { canonicalJson, type JsonObject } from "../../verify/canonical.js";
+import { INTENT_VERSION } from "../../verify/intent.js";
+
+const WEEK_MS = 7 * 24 * 3_600_000;
+export const MAX_RECORDS_A_REQUEST = 1000;
+
+function hasCanonicalForm(value: unknown): boolean {
+  try {
+    return typeof value === "object" && !Array.isArray(value) && canonicalJson(value) !== "null";
+  } catch {
+    return false;
+  }
+}
+
+const text = (max: number): z.ZodString =>
+  z
+    .string()
+    .max(max)
+    .refine((value) => value.isWellFormed(), "Bad Unicode");
+const hash = z.string().regex(/^[\w-]{43}$/);
+const count = z
+  .int()
+  .min(0)
+  .max(2 ** 31 - 2);
+const callName = { thread: text(4096), task: text(256), tool: text(256) };
+// Not z.record, which would drop a key named __proto__ from what was signed.
+const args = z.unknown().refine(hasCanonicalForm, "Expected a JSON object") as z.ZodType<JsonObject>;
+const lease = z.object({
+  holder: z.string().regex(/^\P{C}{1,400}$/u),
+  ms: z
+    .int()
+    .min(1)
+    .max(2 ** 32),
+});
+
+const signed = {
+  intent: z.strictObject({
+    version: z.literal(INTENT_VERSION),
+    agent: text(128),
+    ...callName,
+    args,
+    policy: hash,
+    nonce: hash,
+    expiresAt: z.iso.datetime(),
+  }),
+  signature: z.string().max(100),
+  charges: z
+    .array(
+      z.object({
+        counter: text(1024),
+        amount: z.number().min(0),
+        max: z.number().min(0),
+        perThread: z.boolean(),
+        windowMs: z.int().min(1).optional(),
+        label: text(1024),
+      }),
+    )
+    .max(100),
+  recipients: z.array(z.string()).max(20_000),
+  source: text(256).optional(),
+  inputHash: hash,
+};
+
+const record = z.object({
+  ...callName,
+  argsHash: hash.optional(),
+  policy: hash.optional(),
+  verdict: z.enum(VERDICTS),
+  reason: text(64),
+  outcome: z.enum(CALL_OUTCOMES),
+  challenge: hash.optional(),
+  resultHash: hash.optional(),
+  runner: text(64).optional(),
+  ms: z.number(),
+});
+
+export const BODIES = {
+  challenge: z.object({ ...callName, lifetimeMs: z.int().min(1).max(WEEK_MS) }),
+  ask: z.object({ ...signed, id: z.string().regex(/^[\da-f]{32}$/), why: text(10_000) }),
+  verify: z.object({ ...signed, lease, answers: count, sideEffect: z.boolean(), quorum: count }),
+  reenter: z.object({ ...callName, attempt: count, lease }),
+  finish: z.object({
+    ...callName,
+    attempt: count,
+    state: z.enum(["paused", "done", "failed", "unknown"]),
+    result: z
+      .string()
+      .refine((value) => !value.includes("\0"), "Expected JSON text")
+      .nullable(),
+    sideEffect: z.boolean(),
+    record,
+  }),
+  records: z.object({ records: z.array(record).max(MAX_RECORDS_A_REQUEST) }),
+  reject: z.object({ id: z.string().regex(/^[\da-f]{32}$/), by: text(64) }),
+  wait: z.object({ id: z.string().regex(/^[\da-f]{32}$/) }),
+  pending: z.object({}),
+};

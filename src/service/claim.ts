@@ -1,0 +1,82 @@
+// The one transaction that turns a signed call into a claim and a receipt.
+import { sha256 } from "#crypto";
+import type { Log } from "../audit/journal.js";
+import type { Signer } from "../store/key-file.js";
+import type { Work } from "../store/sql.js";
+import { canonicalJson } from "../verify/canonical.js";
+import type { PasskeyApproval } from "../verify/passkey.js";
+import { RECEIPT_VERSION, receiptPayload } from "../verify/receipt.js";
+import type { Claimed, Claiming, Denial, Raced } from "./authority.js";
+import { type Agent, denial, outsideDelegation } from "./delegated.js";
+import { countEffect, findClaim, insertClaim } from "./ledger.js";
+import { afterCharges, saveUsage } from "./limits.js";
+import { markUsed, requestForCall } from "./request-rows.js";
+
+export const RACED: Raced = { status: "raced" };
+
+/** A call whose nonce and agent signature have been checked. */
+interface Verified {
+  agent: Agent;
+  claiming: Claiming;
+  key: string;
+  challenge: string;
+  signer: Signer;
+}
+
+function issue(
+  { agent, claiming, challenge, signer }: Verified,
+  approvals: PasskeyApproval[],
+  at: number,
+): Claimed {
+  const unsigned = {
+    version: RECEIPT_VERSION,
+    challenge,
+    agentKey: agent.publicKey,
+    agentSignature: claiming.signature,
+    approvals,
+    verifiedAt: new Date(at).toISOString(),
+  } as const;
+  return { status: "claimed", receipt: { ...unsigned, signature: signer.sign(receiptPayload(unsigned)) } };
+}
+
+export function* claimCall(call: Verified, log: Log): Work<Claimed | Denial | Raced> {
+  const { agent, claiming, key, challenge } = call;
+  const { intent, lease, answers, inputHash } = claiming;
+  const earlier = yield* findClaim(key);
+  const request = yield* requestForCall(key);
+  const approvals = request?.approvals ?? [];
+  if (earlier) {
+    // The winner asks again when the reply was lost, and gets the same receipt.
+    const isRetry =
+      earlier.holder === lease.holder && earlier.challenge === challenge && earlier.state === "running";
+    return isRetry ? issue(call, approvals, earlier.claimedAt) : RACED;
+  }
+  const claimedAt = Date.now();
+  if (!(claimedAt < Date.parse(intent.expiresAt))) {
+    return denial("approval_expired", "The approval expired before it was used.");
+  }
+  // Once a person has been asked, only their signature on that very intent lets the call run.
+  if (request && (request.status !== "approved" || request.challenge !== challenge)) return RACED;
+  if (approvals.length < claiming.quorum)
+    return denial("verification_failed", "Too few people have signed this call.");
+  const usage =
+    (yield* outsideDelegation(agent, claiming, approvals.length > 0)) ??
+    (yield* afterCharges(intent, claiming.charges));
+  if ("status" in usage) return usage;
+
+  yield* saveUsage(usage);
+  if (request) yield* markUsed(request.id);
+  const argsHash = sha256(canonicalJson(intent.args));
+  const parsed = argsHash === inputHash ? undefined : { inputHash, args: intent.args };
+  const signedBy = request ? "passkey" : "agent";
+  yield* insertClaim(key, { argsHash, parsed, challenge, answers, signedBy, claimedAt }, lease);
+  if (claiming.sideEffect) yield* countEffect(agent.id);
+  const claimed = issue(call, approvals, claimedAt);
+  log({
+    kind: "authorized",
+    agent: agent.id,
+    thread: intent.thread,
+    receipt: { ...claimed.receipt, intent },
+  });
+  return claimed;
+}
