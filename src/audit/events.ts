@@ -39,6 +39,17 @@ export type AuditEvent =
   | { kind: "enrolled"; passkey: Passkey }
   /** A change to people, keys, agents, policies or delegations. */
   | { kind: "administered"; action: string; subject: string; by: string; details?: object }
+  /** The wire protocol's decisions. `proof` is the signature over the challenge of `intent`. */
+  | { kind: "wire_allowed"; signal: string; agent?: string; user?: string; intent: object; proof: object }
+  | {
+      kind: "wire_denied";
+      reason: string;
+      agent?: string;
+      user?: string;
+      action?: string;
+      recipient?: string;
+    }
+  | { kind: "artifact_presented"; signal?: string; by: string; outcome: string }
   | { kind: "records_lost"; count: number };
 
 /** An event with its time, in epoch milliseconds. */
