@@ -34,27 +34,66 @@ export type PolicyBreach =
   | "source_not_allowed"
   | "metadata_mismatch";
 
-/** Resolves `..` in a path or URL, so that `/ws/../etc` is matched as `/etc`. */
-function normalize(recipient: string): string {
-  if (/^[a-z][a-z\d+.-]*:\/\//i.test(recipient) && URL.canParse(recipient)) return new URL(recipient).href;
-  return recipient.includes("/") && !/\s/.test(recipient) ? posix.normalize(recipient) : recipient;
+const URL_START = /^[a-z][a-z\d+.-]*:\/\//i;
+/** What starts a second command or line. */
+const CHAINED = /[;&|`<>\p{Cc}\p{Zl}\p{Zp}]|\$\(/u;
+
+function isUrl(text: string): boolean {
+  return URL_START.test(text) && !/[\s\\]/.test(text) && URL.canParse(text);
 }
 
-function matches(pattern: string, recipient: string): boolean {
-  if (pattern === "*" || normalize(pattern) === recipient) return true;
-  // What still climbs after normalizing, or holds a second command or line, has no one prefix or suffix.
-  if (/(^|[\\/\s])\.\.([\\/\s]|$)|[;&|`<>\p{Cc}]|\$\(/u.test(recipient.replace(/^(https?:[^?]*)\?.*/, "$1")))
-    return false;
-  if (pattern.endsWith("/*") && recipient === pattern.slice(0, -2)) return true;
-  if (pattern.endsWith("*")) return recipient.startsWith(pattern.slice(0, -1));
-  return pattern.startsWith("*") && !/[\s,]/.test(recipient) && recipient.endsWith(pattern.slice(1));
+/** Whether it holds a `..` step, however that is quoted or percent-encoded. */
+function climbs(text: string): boolean {
+  const plain = text
+    .replace(/["']/g, "")
+    .replace(/%(25)?2e|\\\./gi, ".")
+    .replace(/%(25)?(2f|5c)/gi, "/");
+  return [text, plain].some((form) => /(^|[\\/\s=])\.\.([\\/\s]|$)/.test(form));
+}
+
+/** Resolves `..` in a URL or an absolute path. Elsewhere it stays, or `mallory/../alice` would pass for `alice`. */
+function normalize(text: string): string {
+  if (isUrl(text)) return new URL(text).href;
+  if (/[\s,]/.test(text)) return text;
+  return text.startsWith("/") ? posix.normalize(text) : text.replace(/^(\.\/)+(?!\/)(?=.)/, "");
+}
+
+/** A URL's query may hold `&` and `..`, which mean nothing there. */
+function withoutQuery(text: string): string {
+  return isUrl(text) ? (text.split("?", 1)[0] ?? text) : text;
+}
+
+function hasPrefix(recipient: string, stem: string): boolean {
+  // After a name, a comma starts a second recipient.
+  if (!/[/\s]/.test(stem) && recipient.includes(",")) return false;
+  return recipient.startsWith(stem) || (stem.endsWith("/") && recipient !== "" && `${recipient}/` === stem);
+}
+
+/** Whoever owns a URL's host can end it as they like, and so can whoever is first in a list. */
+function hasSuffix(recipient: string, suffix: string): boolean {
+  const start = recipient.slice(0, -suffix.length);
+  if (URL_START.test(recipient) || /[\s,?#]/.test(start)) return false;
+  return recipient.endsWith(suffix) && !(suffix.includes("@") && /[@/:]/.test(start));
+}
+
+function allows(patterns: readonly string[], given: string): boolean {
+  if (patterns.includes("*") || patterns.includes(given)) return true;
+  // Checked before normalizing, which would drop the second command from `/x;reboot;/../ws/a`.
+  if (CHAINED.test(withoutQuery(given))) return false;
+  const recipient = normalize(given);
+  if (climbs(withoutQuery(recipient))) return false;
+  return patterns.some((pattern) => {
+    if (pattern.endsWith("*")) return hasPrefix(recipient, normalize(pattern.slice(0, -1)));
+    return pattern.startsWith("*")
+      ? hasSuffix(recipient, pattern.slice(1))
+      : normalize(pattern) === recipient;
+  });
 }
 
 export function breachOf(policy: ServicePolicy, action: Action): PolicyBreach | undefined {
   const { allowedActions, allowedRecipients, maxAmountPerAction: max, allowedFromSources } = policy;
   const { amount = 0, source = "", metadata = {} } = action;
-  const allowed = (recipient: string): boolean =>
-    allowedRecipients?.some((pattern) => matches(pattern, normalize(recipient))) ?? true;
+  const allowed = (recipient: string): boolean => !allowedRecipients || allows(allowedRecipients, recipient);
   if (policy.expiresAt && Date.now() >= Date.parse(policy.expiresAt)) return "policy_expired";
   if (allowedActions && !allowedActions.includes(action.action)) return "action_not_allowed";
   if (max !== undefined && !(typeof amount === "number" && Math.abs(amount) <= max))
