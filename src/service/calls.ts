@@ -29,6 +29,7 @@ import { findAgent } from "./team/agents.js";
 export class Calls {
   readonly #backing: Backing;
   readonly #nonceSecret: string;
+  readonly #listeners: ((request: Asking) => void)[] = [];
 
   constructor(backing: Backing) {
     this.#backing = backing;
@@ -49,25 +50,21 @@ export class Calls {
     };
   }
 
+  /** Hears of each new request once it has committed, in the process that recorded it. */
+  onAsked(listener: (request: Asking) => void): void {
+    this.#listeners.push(listener);
+  }
+
   async ask(agent: Agent, asking: Asking): ReturnType<Authority["ask"]> {
-    const { id, intent, why, inputHash } = asking;
-    const [key, challenge] = [callKey(agent.id, intent), challengeOf(intent)];
-    return (
+    const [key, challenge] = [callKey(agent.id, asking.intent), challengeOf(asking.intent)];
+    const reply =
       this.#checkSignature(agent, asking, key, challenge) ??
-      this.#backing.journal.commit(function* (log): Work<{ status: "asked" } | Denial | Raced> {
-        const earlier = yield* requestForCall(key);
-        if (earlier?.id === id) return { status: "asked" };
-        if (earlier || (yield* findClaim(key))) return RACED;
-        // Nobody is asked to sign a call that the delegation or a limit would refuse anyway.
-        const usage =
-          (yield* outsideDelegation(agent, asking, true)) ?? (yield* afterCharges(intent, asking.charges));
-        if ("status" in usage) return usage;
-        if (yield* requestStatus(id)) throw new CallsealError("conflict", "Another request has this id.");
-        yield* insertRequest({ id, callKey: key, intent, challenge, inputHash, why, terms: { quorum: 1 } });
-        log({ kind: "requested", agent: agent.id, thread: intent.thread, request: id, intent, why });
-        return { status: "asked" };
-      })
-    );
+      (await this.#backing.journal.commit((log) =>
+        recordRequest(agent, asking, { callKey: key, challenge }, log),
+      ));
+    if (typeof reply !== "string") return reply;
+    if (reply === "new") for (const listener of this.#listeners) listener(asking);
+    return { status: "asked" };
   }
 
   async verify(agent: Agent, claiming: Claiming): ReturnType<Authority["verify"]> {
@@ -119,6 +116,26 @@ export class Calls {
     }
     return undefined;
   }
+}
+
+function* recordRequest(
+  agent: Agent,
+  asking: Asking,
+  names: { callKey: string; challenge: string },
+  log: Log,
+): Work<"new" | "repeated" | Denial | Raced> {
+  const { id, intent, why, inputHash } = asking;
+  const earlier = yield* requestForCall(names.callKey);
+  if (earlier?.id === id) return "repeated";
+  if (earlier || (yield* findClaim(names.callKey))) return RACED;
+  // Nobody is asked to sign a call that the delegation or a limit would refuse anyway.
+  const usage =
+    (yield* outsideDelegation(agent, asking, true)) ?? (yield* afterCharges(intent, asking.charges));
+  if ("status" in usage) return usage;
+  if (yield* requestStatus(id)) throw new CallsealError("conflict", "Another request has this id.");
+  yield* insertRequest({ id, ...names, intent, inputHash, why, terms: { quorum: 1 } });
+  log({ kind: "requested", agent: agent.id, thread: intent.thread, request: id, intent, why });
+  return "new";
 }
 
 function* standingOf(agent: Agent, key: string): Work<Omit<Standing, "nonce" | "expiresAt">> {

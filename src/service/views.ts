@@ -1,4 +1,5 @@
 // What the service tells its pages. Browser code imports this file, so it holds types only.
+import type { Grant } from "../verify/grant.js";
 import type { Intent } from "../verify/intent.js";
 
 export type RequestStatus = "pending" | "approved" | "rejected" | "expired";
@@ -10,6 +11,15 @@ export interface Terms {
   /** Their names. Left out, any approver or administrator may sign. */
   approvers?: readonly string[];
   administratorsOnly?: boolean;
+}
+
+export interface GrantView {
+  id: string;
+  status: "active" | "spent" | "expired" | "revoked";
+  document: Grant;
+  /** How many of its calls are taken. */
+  used: number;
+  signedBy: string[];
 }
 
 export interface RequestView {

@@ -7,6 +7,11 @@ export const CALL_TABLES: readonly string[] = [
   `create table claims (
     call_key text primary key, args_hash text not null, challenge text not null, signed_by text not null,
     answers integer not null, state text not null, attempt integer not null, holder text not null,
-    deadline bigint not null, claimed_at bigint not null, parsed text, result text)`,
+    deadline bigint not null, claimed_at bigint not null, parsed text, result text,
+    grant_id text, grant_use integer)`,
+  `create table grants (
+    id text primary key, scope text not null, document text not null, approvals text not null,
+    calls integer not null, used integer not null, expires_at bigint not null, revoked_at bigint)`,
+  "create index grants_by_scope on grants (scope, expires_at)",
   "create table usage (counter text not null, at bigint not null, total text not null, primary key (counter, at))",
 ];
