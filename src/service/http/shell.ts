@@ -21,7 +21,7 @@ const PAGE_HEADERS = {
 };
 
 /** The frame of a page. It holds nothing from the request: the page's script fetches what it shows. */
-export function pageShell(context: Context, page: string, title: string): Response {
+export function pageShell(context: Context, page: string, title: string, styles = "style"): Response {
   const html = `<!doctype html>
 <html lang="en">
 <head>
@@ -30,7 +30,7 @@ export function pageShell(context: Context, page: string, title: string): Respon
 <meta name="color-scheme" content="light dark">
 <title>${title} · callseal</title>
 <link rel="icon" href="data:,">
-<link rel="stylesheet" href="../assets/style.css">
+<link rel="stylesheet" href="../assets/${styles}.css">
 <script type="module" src="../assets/${page}.page.js"></script>
 </head>
 <body><main id="app"></main><noscript>Passkeys need JavaScript.</noscript></body>

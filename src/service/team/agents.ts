@@ -1,6 +1,7 @@
 import type { Log } from "../../audit/journal.js";
 import { CallsealError } from "../../errors.js";
-import { first, run, type Work } from "../../store/sql.js";
+import { all, first, run, type Work } from "../../store/sql.js";
+import type { AgentRow } from "./rows.js";
 import type { ServicePolicy } from "./service-policy.js";
 
 /** The agent that the service's own requests name. Registration refuses it. */
@@ -60,4 +61,17 @@ export function* registerAgent(
   yield* run`update delegations set state = 'cancelled' where agent = ${id} and state in ('proposed', 'active')`;
   log({ kind: "administered", action: "agent.register", subject: id, by, details: { publicKey } });
   return { registeredAt, delegationInvalidated: before?.delegation !== undefined };
+}
+
+export function listAgents(): Work<AgentRow[]> {
+  return all<AgentRow>`select a.id, a.public_key as "publicKey", a.registered_at as "registeredAt",
+      d.expires_at as "delegatedUntil"
+    from agents a left join delegations d on d.id = a.delegation and d.state = 'active' and d.expires_at > ${Date.now()}
+    order by a.id`;
+}
+
+/** Like `registerAgent`, but a mistyped id cannot replace the key of an agent that is at work. */
+export function* createAgent(id: string, publicKey: string, by: string, log: Log): Work {
+  if (yield* findAgent(id)) throw new CallsealError("conflict", "An agent with this id exists already.");
+  yield* registerAgent(id, publicKey, by, log);
 }

@@ -2,14 +2,18 @@
 import { randomBytes } from "node:crypto";
 import type { Log } from "../../audit/journal.js";
 import { CallsealError } from "../../errors.js";
-import { first, run, type Work } from "../../store/sql.js";
+import { all, first, run, type Work } from "../../store/sql.js";
 import { challengeOf, INTENT_VERSION, type Intent } from "../../verify/intent.js";
 import type { PasskeyApproval } from "../../verify/passkey.js";
-import { insertRequest, markUsed } from "../request-rows.js";
+import { insertRequest, markRejected, markUsed } from "../request-rows.js";
 import { findAgent, SERVICE_AGENT } from "./agents.js";
+import { requireName } from "./names.js";
+import { isActiveAdministrator, listPeople } from "./roster.js";
+import type { DelegationRow, PolicyRow } from "./rows.js";
 import type { ServicePolicy } from "./service-policy.js";
 
 const SIGNING_TIME_MS = 24 * 3_600_000;
+const MAX_DAYS = 3650;
 
 export interface Proposal {
   agentId: string;
@@ -21,6 +25,7 @@ export interface Proposal {
 
 /** A policy is never edited, so a delegation always means what its signers saw. */
 export function* createPolicy(name: string, rules: ServicePolicy, by: string, log: Log): Work<string> {
+  requireName(name, "A policy");
   const id = `pol_${randomBytes(8).toString("hex")}`;
   yield* run`insert into policies (id, name, rules, created_at)
     values (${id}, ${name}, ${JSON.stringify(rules)}, ${Date.now()})`;
@@ -37,6 +42,13 @@ export function* proposeDelegation(
   const policy = yield* first<{ rules: string }>`select rules from policies where id = ${policyId}`;
   if (!agent || !policy)
     throw new CallsealError("not_found", `There is no such ${agent ? "policy" : "agent"}.`);
+  if (!(expiresAt > Date.now() && expiresAt <= Date.now() + MAX_DAYS * 24 * 3_600_000)) {
+    throw new CallsealError("invalid_request", `A delegation ends in the future, within ${MAX_DAYS} days.`);
+  }
+  const signers = (yield* listPeople()).filter(isActiveAdministrator).length;
+  if (quorum > signers) {
+    throw new CallsealError("conflict", `Signatures needed: ${quorum}. Administrators with a passkey: ${signers}.`);
+  }
   const [id, request] = [`del_${randomBytes(8).toString("hex")}`, randomBytes(16).toString("hex")];
   const until = new Date(expiresAt).toISOString();
   const intent: Intent = {
@@ -78,4 +90,29 @@ export function* applyDelegationRequest(request: string, approvals: PasskeyAppro
   yield* markUsed(request);
   const by = approvals.map(({ person }) => person).join(", ");
   log({ kind: "administered", action: "delegation.grant", subject: id, by, details: { agent, request } });
+}
+
+export function* listPolicies(): Work<PolicyRow[]> {
+  const rows = yield* all<Omit<PolicyRow, "rules"> & { rules: string }>`
+    select id, name, rules, created_at as "createdAt" from policies order by created_at desc, id`;
+  return rows.map((row) => ({ ...row, rules: JSON.parse(row.rules) }));
+}
+
+export function listDelegations(): Work<DelegationRow[]> {
+  const now = Date.now();
+  return all<DelegationRow>`select d.id, d.agent, d.policy, p.name as "policyName", d.request, d.expires_at as "expiresAt",
+      case when d.state = 'proposed' and r.status = 'rejected' then 'rejected'
+        when d.state = 'proposed' and coalesce(r.expires_at, 0) <= ${now} then 'expired'
+        when d.state = 'active' and d.expires_at <= ${now} then 'expired' else d.state end as state
+    from delegations d join policies p on p.id = d.policy left join requests r on r.id = d.request
+    order by d.issued_at desc, d.id`;
+}
+
+/** The caller has checked an administrator's passkey. Every call looks its delegation up, so this holds at once. */
+export function* revokeDelegation(id: string, by: string, log: Log): Work {
+  const revoked = yield* first<{ agent: string; request: string }>`update delegations set state = 'revoked'
+    where id = ${id} and state in ('proposed', 'active') returning agent, request`;
+  if (!revoked) throw new CallsealError("not_found", "No delegation with this id is proposed or in force.");
+  yield* markRejected(revoked.request);
+  log({ kind: "administered", action: "delegation.revoke", subject: id, by, details: { agent: revoked.agent } });
 }

@@ -5,10 +5,12 @@ import type {
   RegistrationResponseJSON,
 } from "@simplewebauthn/server";
 import { fromBase64url, sha256 } from "#crypto";
+import type { Log } from "../../audit/journal.js";
 import { CallsealError } from "../../errors.js";
 import { first, run, type Work } from "../../store/sql.js";
 import type { Passkey } from "../../verify/passkey.js";
 import type { Backing } from "../core.js";
+import { NAME, NAME_RULE, STORE_OWNER } from "./names.js";
 import { addPasskey, allPasskeys, type Role, verifyRegistration } from "./passkeys.js";
 
 export const INVITATION_MINUTES = 15;
@@ -37,6 +39,16 @@ function enrolmentChallenge(token: string): string {
   return sha256(`callseal.enroll.v1\n${token}`);
 }
 
+/** Makes a one-time token that lets its holder enrol a passkey as `person`. */
+export function* createInvitation(person: string, role: Role, by: string, log: Log): Work<string> {
+  if (!NAME.test(person)) throw new CallsealError("invalid_option", `A person's name is ${NAME_RULE}.`);
+  const token = randomBytes(24).toString("hex");
+  yield* run`insert into invitations (token_hash, person, role, invited_by, expires_at)
+    values (${sha256(token)}, ${person}, ${role}, ${by}, ${Date.now() + INVITATION_MINUTES * 60_000})`;
+  log({ kind: "administered", action: "person.invite", subject: person, by, details: { role } });
+  return token;
+}
+
 export class People {
   readonly #backing: Backing;
 
@@ -48,18 +60,8 @@ export class People {
     return this.#backing.database.read(allPasskeys());
   }
 
-  /** Makes a one-time token that lets its holder enrol a passkey as `person`. */
-  async invite(person: string, role: Role = "approver"): Promise<string> {
-    if (!/^\P{C}{1,100}$/u.test(person)) {
-      throw new CallsealError("invalid_option", "A person's name is 1 to 100 visible characters.");
-    }
-    const token = randomBytes(24).toString("hex");
-    const expiresAt = Date.now() + INVITATION_MINUTES * 60_000;
-    await this.#backing.journal.commit(
-      () => run`insert into invitations (token_hash, person, role, expires_at)
-        values (${sha256(token)}, ${person}, ${role}, ${expiresAt})`,
-    );
-    return token;
+  invite(person: string, role: Role = "approver"): Promise<string> {
+    return this.#backing.journal.commit((log) => createInvitation(person, role, STORE_OWNER, log));
   }
 
   async invitationState(token: string): Promise<"open" | "used" | "expired"> {

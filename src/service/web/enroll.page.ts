@@ -24,7 +24,7 @@ function showInvitation({ name, expiresAt, options }: Invitation): void {
     problem.replaceChildren();
     try {
       await api(path, await createPasskey(options));
-      showEnrolled(name);
+      await showEnrolled(name);
     } catch (error) {
       if (isNotFound(error)) return showDeadLink();
       problem.replaceChildren(notice("bad", "warning", "Not enrolled", messageOf(error)));
@@ -48,21 +48,24 @@ function showInvitation({ name, expiresAt, options }: Invitation): void {
   );
 }
 
-function showEnrolled(name: string): void {
+async function showEnrolled(name: string): Promise<void> {
+  // An embedded service has no console.
+  const hasConsole = await api("console/session").then(() => true, () => false);
   const who = el("strong", {}, visibleText(name));
   showMessage(
     "good",
     "check",
     "Passkey enrolled",
     el("p", {}, who, " can now approve calls. You can close this page."),
+    hasConsole && el("a", { class: "button primary", href: "../console/" }, "Open the console"),
   );
 }
 
 function showDeadLink(): void {
   const advice = [
-    "It was used, has expired or is incomplete. Run ",
+    "It was used, has expired or is incomplete. Ask an administrator, or run ",
     command("npx callseal enroll"),
-    " for a new one.",
+    ", for a new one.",
   ];
   showMessage("neutral", "clock", "This link no longer works", el("p", {}, ...advice));
 }

@@ -6,7 +6,10 @@ export const TEAM_TABLES: readonly string[] = [
     removed_at bigint)`,
   "create index passkeys_by_person on passkeys (person)",
   `create table invitations (
-    token_hash text primary key, person text not null, role text not null, expires_at bigint not null)`,
+    token_hash text primary key, person text not null, role text not null, invited_by text not null,
+    expires_at bigint not null)`,
+  "create table sessions (token_hash text primary key, passkey text not null, expires_at bigint not null)",
+  "create table spent_proofs (nonce text primary key, expires_at bigint not null)",
   `create table api_keys (
     id text primary key, name text not null, key_hash text not null unique, created_at bigint not null,
     revoked_at bigint)`,

@@ -1,0 +1,11 @@
+import { CallsealError } from "../../errors.js";
+
+export const NAME: RegExp = /^(?!\s)\P{C}{1,100}(?<!\s)$/u;
+export const NAME_RULE = "1 to 100 visible characters, with no space at either end";
+
+/** Who the audit log names for a change that was made on the store itself, as a command makes it. */
+export const STORE_OWNER = "(store owner)";
+
+export function requireName(name: string, owner: string): void {
+  if (!NAME.test(name)) throw new CallsealError("invalid_request", `${owner}'s name is ${NAME_RULE}.`);
+}

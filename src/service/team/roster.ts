@@ -1,0 +1,64 @@
+// Changes to people who are already enrolled. None may leave the service without an administrator.
+import type { Log } from "../../audit/journal.js";
+import { CallsealError } from "../../errors.js";
+import { all, first, run, type Work } from "../../store/sql.js";
+import type { PersonRow } from "./rows.js";
+
+export function* listPeople(): Work<PersonRow[]> {
+  type Row = Omit<PersonRow, "passkeys"> & { id: string | null; createdAt: number };
+  const rows = yield* all<Row>`select name, role, id, created_at as "createdAt" from people
+    left join passkeys on person = name and removed_at is null order by name, created_at`;
+  const people = new Map<string, PersonRow>();
+  for (const { name, role, id, createdAt } of rows) {
+    if (!people.has(name)) people.set(name, { name, role, passkeys: [] });
+    if (id) people.get(name)?.passkeys.push({ id, createdAt });
+  }
+  return [...people.values()];
+}
+
+export function isActiveAdministrator({ role, passkeys }: PersonRow): boolean {
+  return role === "administrator" && passkeys.length > 0;
+}
+
+/** Finds someone who is about to lose their rights, and refuses if nobody else could then administer. */
+function* dispensable(name: string): Work<PersonRow> {
+  const people = yield* listPeople();
+  const person = people.find((candidate) => candidate.name === name);
+  if (!person) throw new CallsealError("not_found", "There is no such person.");
+  if (isActiveAdministrator(person) && people.filter(isActiveAdministrator).length === 1) {
+    throw new CallsealError("conflict", "This is the last administrator. Appoint another one first.");
+  }
+  return person;
+}
+
+/** An open link would otherwise bring back the rights that were just taken away. */
+function withdrawInvitations(name: string): Work {
+  return run`delete from invitations where person = ${name} or invited_by = ${name}`;
+}
+
+export function* setRole(name: string, role: "administrator" | "approver", by: string, log: Log): Work {
+  if (role === "approver") yield* dispensable(name);
+  // A user's passkey was registered on an API key's word, so it never gains a role.
+  const changed = yield* first`update people set role = ${role} where name = ${name} and role <> 'user' returning name`;
+  if (!changed) throw new CallsealError("not_found", "No approver or administrator has this name.");
+  if (role === "approver") yield* withdrawInvitations(name);
+  log({ kind: "administered", action: "person.role", subject: name, by, details: { role } });
+}
+
+/** Their passkeys stay, marked as removed, so that what they signed still verifies. */
+export function* removePerson(name: string, by: string, log: Log): Work {
+  yield* dispensable(name);
+  yield* run`update passkeys set removed_at = ${Date.now()} where person = ${name} and removed_at is null`;
+  yield* run`delete from people where name = ${name}`;
+  yield* withdrawInvitations(name);
+  log({ kind: "administered", action: "person.remove", subject: name, by });
+}
+
+export function* removePasskey(name: string, id: string, by: string, log: Log): Work {
+  const held = yield* all<{ id: string }>`select id from passkeys where person = ${name} and removed_at is null`;
+  if (!held.some((passkey) => passkey.id === id)) throw new CallsealError("not_found", "There is no such passkey.");
+  if (held.length === 1) yield* dispensable(name);
+  yield* run`update passkeys set removed_at = ${Date.now()} where id = ${id}`;
+  yield* withdrawInvitations(name);
+  log({ kind: "administered", action: "passkey.remove", subject: id, by, details: { person: name } });
+}

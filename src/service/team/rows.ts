@@ -1,0 +1,42 @@
+// What the lists of the team hold. Browser code imports this file, so it holds types only. Times are epoch ms.
+import type { JsonObject } from "../../verify/canonical.js";
+
+export interface PersonRow {
+  name: string;
+  role: "administrator" | "approver" | "user";
+  /** Those that can still sign. */
+  passkeys: { id: string; createdAt: number }[];
+}
+
+export interface ApiKeyRow {
+  id: string;
+  name: string;
+  createdAt: number;
+  revokedAt: number | null;
+}
+
+export interface AgentRow {
+  id: string;
+  publicKey: string;
+  registeredAt: number;
+  /** When the delegation in force ends. */
+  delegatedUntil: number | null;
+}
+
+export interface PolicyRow {
+  id: string;
+  name: string;
+  rules: JsonObject;
+  createdAt: number;
+}
+
+export interface DelegationRow {
+  id: string;
+  agent: string;
+  policy: string;
+  policyName: string;
+  /** The request that administrators sign to grant it. */
+  request: string;
+  state: "proposed" | "active" | "rejected" | "expired" | "revoked" | "cancelled";
+  expiresAt: number;
+}
