@@ -1,3 +1,76 @@
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { notBlank, withStoreOptions } from "../options.js";
 
-export function addTeamCommands(_program: Command): void {}
+type Team = typeof import("../team.js");
+
+function count(value: string): number {
+  if (!/^[1-9]\d{0,5}$/.test(value)) throw new InvalidArgumentError("It must be a whole number from 1.");
+  return Number(value);
+}
+
+function serviceUrl(value: string): string {
+  if (!/^https?:\/\//i.test(value) || !URL.canParse(value))
+    throw new InvalidArgumentError("It must be an http or https URL.");
+  return new URL(value).href.replace(/\/$/, "");
+}
+
+function urlOption(): Option {
+  return new Option("--url <url>", "where people reach the service")
+    .env("CALLSEAL_URL")
+    .argParser(serviceUrl)
+    .makeOptionMandatory();
+}
+
+function add(group: Command, usage: string, description: string, run: keyof Team): Command {
+  return withStoreOptions(group.command(usage).description(description))
+    .option("--json", "print JSON")
+    .action(async (...parsed) =>
+      ((await import("../team.js"))[run] as (...args: unknown[]) => Promise<void>)(...parsed),
+    );
+}
+
+export function addTeamCommands(program: Command): void {
+  const people = program.command("people").description("manage who approves and administers");
+  add(people, "invite <name>", "print a one-time link that enrols a passkey", "invitePerson")
+    .addOption(
+      new Option("--role <role>", "for a new person")
+        .choices(["approver", "administrator"])
+        .default("approver"),
+    )
+    .addOption(urlOption());
+  add(people, "list", "list people and count their passkeys", "showPeople");
+  add(people, "remove <name>", "remove a person, with their passkeys and sessions", "dropPerson");
+
+  const apiKeys = program
+    .command("api-keys")
+    .description("manage the keys that programs reach the service with");
+  add(apiKeys, "create <name>", "make an API key, and print it this once", "addApiKey");
+  add(apiKeys, "list", "list the API keys", "showApiKeys");
+  add(apiKeys, "revoke <id>", "revoke an API key at once", "dropApiKey");
+
+  const agents = program.command("agents").description("manage agents and their key files");
+  add(agents, "create <id>", "register an agent and write its key file", "addAgent").requiredOption(
+    "--out <file>",
+    "the key file to write; it must not exist",
+    notBlank,
+  );
+  add(agents, "list", "list the agents", "showAgents");
+
+  const policies = program.command("policies").description("manage the rules that bound delegations");
+  add(policies, "add <file>", "add a policy from a YAML or JSON file", "addPolicy").option(
+    "--name <name>",
+    "its name (default: the file's)",
+    notBlank,
+  );
+  add(policies, "list", "list the policies", "showPolicies");
+
+  const delegations = program.command("delegations").description("let agents sign their own calls");
+  add(delegations, "propose <agent> <policy>", "print the link where administrators sign it", "propose")
+    .option("--days <count>", "how long it lasts", count, 30)
+    .option("--quorum <count>", "how many administrators must sign", count, 1)
+    .addOption(urlOption());
+  add(delegations, "list", "list the delegations", "showDelegations");
+  add(delegations, "revoke <id>", "print the link where a passkey revokes it", "linkToRevoke").addOption(
+    urlOption(),
+  );
+}

@@ -5,7 +5,13 @@ import type { Work } from "../../store/sql.js";
 import { jsonBody } from "../http/errors.js";
 import { createAgent, listAgents, registerAgent } from "../team/agents.js";
 import { createApiKey, listApiKeys, revokeApiKey } from "../team/api-keys.js";
-import { createPolicy, listDelegations, listPolicies, proposeDelegation, revokeDelegation } from "../team/delegations.js";
+import {
+  createPolicy,
+  listDelegations,
+  listPolicies,
+  proposeDelegation,
+  revokeDelegation,
+} from "../team/delegations.js";
 import { removePerson, setRole } from "../team/roster.js";
 import { servicePolicySchema } from "../team/service-policy.js";
 import { auditQuery, searchLog } from "./audit-search.js";
@@ -34,7 +40,9 @@ const agentKey = { id, publicKey: z.string() };
 const verifyBody = z.strictObject({ again: z.boolean() });
 
 export const ADMIN_ENDPOINTS: Endpoint[] = [
-  byPasskey("people/role", "Change a person's role", { name, role }, (to, by, log) => setRole(to.name, to.role, by, log)),
+  byPasskey("people/role", "Change a person's role", { name, role }, (to, by, log) =>
+    setRole(to.name, to.role, by, log),
+  ),
   byPasskey("people/remove", "Remove a person", { name }, (who, by, log) => removePerson(who.name, by, log)),
 
   listing({ path: "agents", summary: "The agents", access }, listAgents),
@@ -46,13 +54,20 @@ export const ADMIN_ENDPOINTS: Endpoint[] = [
   ),
 
   listing({ path: "api-keys", summary: "The API keys, without their secrets", access }, listApiKeys),
-  byPasskey("api-keys/create", "Make an API key, shown this once", { name }, (key, by, log) => createApiKey(key.name, by, log)),
+  byPasskey("api-keys/create", "Make an API key, shown this once", { name }, (key, by, log) =>
+    createApiKey(key.name, by, log),
+  ),
   bySession("api-keys/revoke", "Revoke an API key", { id }, (key, by, log) => revokeApiKey(key.id, by, log)),
 
   listing({ path: "policies", summary: "The policies", access }, listPolicies),
-  bySession("policies/create", "Add a policy", { name, rules: servicePolicySchema }, function* (policy, by, log) {
-    return { id: yield* createPolicy(policy.name, policy.rules, by, log) };
-  }),
+  bySession(
+    "policies/create",
+    "Add a policy",
+    { name, rules: servicePolicySchema },
+    function* (policy, by, log) {
+      return { id: yield* createPolicy(policy.name, policy.rules, by, log) };
+    },
+  ),
 
   listing({ path: "delegations", summary: "The delegations, newest first", access }, listDelegations),
   bySession(
@@ -70,7 +85,12 @@ export const ADMIN_ENDPOINTS: Endpoint[] = [
     async ({ core }, _member, context) => searchLog(core.database, await jsonBody(context, auditQuery)),
   ),
   guarded(
-    { path: "audit/verify", summary: "Whether the audit log verified when last checked", access, body: verifyBody },
+    {
+      path: "audit/verify",
+      summary: "Whether the audit log verified when last checked",
+      access,
+      body: verifyBody,
+    },
     async ({ core }, _member, context) => verificationOf(core, (await jsonBody(context, verifyBody)).again),
   ),
 ];

@@ -12,7 +12,12 @@ const MAX_BATCHES = 100;
 
 const words = z.string().max(1000).optional();
 const place = z.strictObject({ at: z.int(), writer: z.string().regex(/^[\w-]{0,64}$/), seq: z.int() });
-export const auditQuery = z.strictObject({ text: words, thread: words, kind: words, before: place.optional() });
+export const auditQuery = z.strictObject({
+  text: words,
+  thread: words,
+  kind: words,
+  before: place.optional(),
+});
 
 function olderThan({ at, writer, seq }: z.infer<typeof place>, thread?: string): Work<StoredRecord[]> {
   return thread
@@ -33,7 +38,9 @@ function entryOf({ at, body }: StoredRecord): AuditPage["records"][number]["entr
 
 export async function searchLog(database: Database, query: z.infer<typeof auditQuery>): Promise<AuditPage> {
   // Records are JSON, so the words are escaped as they would be there.
-  const needle = JSON.stringify(query.text ?? "").slice(1, -1).toLowerCase();
+  const needle = JSON.stringify(query.text ?? "")
+    .slice(1, -1)
+    .toLowerCase();
   const records: AuditPage["records"] = [];
   let next = query.before ?? { at: Number.MAX_SAFE_INTEGER, writer: "", seq: 0 };
   for (let batch = 0; batch < MAX_BATCHES; batch++) {

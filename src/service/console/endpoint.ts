@@ -60,7 +60,8 @@ export function change<Schema extends z.ZodObject>(
   return guarded({ ...about, body }, async (site, { name }, context) => {
     const { proof: sent, ...fields } = await jsonBody(context, body);
     const proof =
-      about.signed && (await checkProof(site, about.path, fields as JsonObject, sent as z.infer<typeof proofBody>));
+      about.signed &&
+      (await checkProof(site, about.path, fields as JsonObject, sent as z.infer<typeof proofBody>));
     if (proof && proof.approval.person !== name) {
       throw new CallsealError("verification_failed", "This passkey belongs to someone else.");
     }

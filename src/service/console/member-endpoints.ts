@@ -68,7 +68,11 @@ export const MEMBER_ENDPOINTS: Endpoint[] = [
   ),
   listing({ path: "inbox", summary: "The requests that await a person", access: "member" }, inboxOf),
   listing(
-    { path: "people", summary: "People and their passkeys; an approver sees only their own", access: "member" },
+    {
+      path: "people",
+      summary: "People and their passkeys; an approver sees only their own",
+      access: "member",
+    },
     function* (member) {
       return (yield* listPeople()).filter(({ name }) => mayManage(member, name));
     },

@@ -17,7 +17,10 @@ function operation(summary: string, description: string, body?: z.ZodType): obje
       description: body ? `${description} The Origin header must be the service's own.` : description,
       security: [],
       ...(schema && { requestBody: { required: true, content: { "application/json": { schema } } } }),
-      responses: { 200: { description: "Done." }, "4XX": { description: "Refused, with `{ error, code }`." } },
+      responses: {
+        200: { description: "Done." },
+        "4XX": { description: "Refused, with `{ error, code }`." },
+      },
     },
   };
 }

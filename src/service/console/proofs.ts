@@ -69,7 +69,10 @@ export function* spendProof(proof: CheckedProof, log: Log): Work {
   const unused = yield* first`insert into spent_proofs (nonce, expires_at) values (${nonce}, ${expiresAt})
     on conflict (nonce) do nothing returning nonce`;
   if (!unused || expiresAt <= now) {
-    throw new CallsealError("verification_failed", "This signature was used already, or came too late. Try again.");
+    throw new CallsealError(
+      "verification_failed",
+      "This signature was used already, or came too late. Try again.",
+    );
   }
   log({ kind: "administered", action: "console.sign", subject: action, by: approval.person, details: proof });
 }

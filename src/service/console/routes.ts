@@ -17,7 +17,9 @@ export function consoleRoutes(site: Site): Hono {
 
   app.use("/api/console/*", ownPages, limitBody(MAX_BODY_BYTES));
   for (const { path, body, answer } of [...MEMBER_ENDPOINTS, ...ADMIN_ENDPOINTS]) {
-    app.on(body ? "POST" : "GET", `/api/console/${path}`, async (context) => context.json(await answer(context, site)));
+    app.on(body ? "POST" : "GET", `/api/console/${path}`, async (context) =>
+      context.json(await answer(context, site)),
+    );
   }
 
   // Someone who is signed in rejects under their own name. The approval page's route then only answers.

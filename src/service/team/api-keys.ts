@@ -29,7 +29,8 @@ export function listApiKeys(): Work<ApiKeyRow[]> {
 }
 
 export function* revokeApiKey(id: string, by: string, log: Log): Work {
-  const revoked = yield* first`update api_keys set revoked_at = ${Date.now()} where id = ${id} and revoked_at is null returning id`;
+  const revoked =
+    yield* first`update api_keys set revoked_at = ${Date.now()} where id = ${id} and revoked_at is null returning id`;
   if (!revoked) throw new CallsealError("not_found", "No valid API key has this id.");
   log({ kind: "administered", action: "api_key.revoke", subject: id, by });
 }

@@ -47,7 +47,10 @@ export function* proposeDelegation(
   }
   const signers = (yield* listPeople()).filter(isActiveAdministrator).length;
   if (quorum > signers) {
-    throw new CallsealError("conflict", `Signatures needed: ${quorum}. Administrators with a passkey: ${signers}.`);
+    throw new CallsealError(
+      "conflict",
+      `Signatures needed: ${quorum}. Administrators with a passkey: ${signers}.`,
+    );
   }
   const [id, request] = [`del_${randomBytes(8).toString("hex")}`, randomBytes(16).toString("hex")];
   const until = new Date(expiresAt).toISOString();
@@ -114,5 +117,11 @@ export function* revokeDelegation(id: string, by: string, log: Log): Work {
     where id = ${id} and state in ('proposed', 'active') returning agent, request`;
   if (!revoked) throw new CallsealError("not_found", "No delegation with this id is proposed or in force.");
   yield* markRejected(revoked.request);
-  log({ kind: "administered", action: "delegation.revoke", subject: id, by, details: { agent: revoked.agent } });
+  log({
+    kind: "administered",
+    action: "delegation.revoke",
+    subject: id,
+    by,
+    details: { agent: revoked.agent },
+  });
 }

@@ -39,7 +39,8 @@ function withdrawInvitations(name: string): Work {
 export function* setRole(name: string, role: "administrator" | "approver", by: string, log: Log): Work {
   if (role === "approver") yield* dispensable(name);
   // A user's passkey was registered on an API key's word, so it never gains a role.
-  const changed = yield* first`update people set role = ${role} where name = ${name} and role <> 'user' returning name`;
+  const changed =
+    yield* first`update people set role = ${role} where name = ${name} and role <> 'user' returning name`;
   if (!changed) throw new CallsealError("not_found", "No approver or administrator has this name.");
   if (role === "approver") yield* withdrawInvitations(name);
   log({ kind: "administered", action: "person.role", subject: name, by, details: { role } });
@@ -55,8 +56,11 @@ export function* removePerson(name: string, by: string, log: Log): Work {
 }
 
 export function* removePasskey(name: string, id: string, by: string, log: Log): Work {
-  const held = yield* all<{ id: string }>`select id from passkeys where person = ${name} and removed_at is null`;
-  if (!held.some((passkey) => passkey.id === id)) throw new CallsealError("not_found", "There is no such passkey.");
+  const held = yield* all<{
+    id: string;
+  }>`select id from passkeys where person = ${name} and removed_at is null`;
+  if (!held.some((passkey) => passkey.id === id))
+    throw new CallsealError("not_found", "There is no such passkey.");
   if (held.length === 1) yield* dispensable(name);
   yield* run`update passkeys set removed_at = ${Date.now()} where id = ${id}`;
   yield* withdrawInvitations(name);

@@ -44,9 +44,16 @@ async function showView(member: Member, signal: AbortSignal, news?: Node): Promi
   const [current, title, view] = views.find(([id]) => id === wanted) ?? ["inbox", "Inbox", inboxView];
   const content = await view({ member, subject, signal, redraw: show });
   if (signal.aborted) return;
-  const links = views.map(([id, name]) => el("a", { href: `#${id}`, "aria-current": String(id === current) }, name));
+  const links = views.map(([id, name]) =>
+    el("a", { href: `#${id}`, "aria-current": String(id === current) }, name),
+  );
   const signOut = action("button small", ["Sign out"], () => post("sign-out", {}).then(() => show()));
-  const who = el("div", {}, el("strong", {}, visibleText(member.name)), el("div", { class: "muted" }, member.role));
+  const who = el(
+    "div",
+    {},
+    el("strong", {}, visibleText(member.name)),
+    el("div", { class: "muted" }, member.role),
+  );
   const heading = el("h1", { class: "outcome", tabindex: "-1" }, title);
   showPage(
     title,

@@ -50,7 +50,10 @@ function showInvitation({ name, expiresAt, options }: Invitation): void {
 
 async function showEnrolled(name: string): Promise<void> {
   // An embedded service has no console.
-  const hasConsole = await api("console/session").then(() => true, () => false);
+  const hasConsole = await api("console/session").then(
+    () => true,
+    () => false,
+  );
   const who = el("strong", {}, visibleText(name));
   showMessage(
     "good",

@@ -11,7 +11,8 @@ const KINDS = ["call", "authorized", "requested", "approved", "rejected", "enrol
 const POLL_MS = 300;
 
 function verdict(result: Verification): HTMLElement {
-  if (result.state === "checking") return notice("neutral", "clock", "Checking the log…", "Every chain, signature and receipt.");
+  if (result.state === "checking")
+    return notice("neutral", "clock", "Checking the log…", "Every chain, signature and receipt.");
   const dated = [" Checked ", when(result.at), "."];
   if (result.state === "verified") {
     const counts = `${counted(result.records, "record")}, ${counted(result.receipts, "receipt")}.`;
@@ -31,15 +32,24 @@ function verificationPanel(signal: AbortSignal): HTMLElement {
     if (result.state === "checking" && !signal.aborted) setTimeout(() => follow(false), POLL_MS);
   }
   void follow(false);
-  return el("div", { class: "verification" }, status, action("button small", ["Verify again"], () => follow(true)));
+  return el(
+    "div",
+    { class: "verification" },
+    status,
+    action("button small", ["Verify again"], () => follow(true)),
+  );
 }
 
 function recordRow({ writer, seq, entry }: AuditPage["records"][number]): HTMLElement {
   const { tool, action: change, subject, outcome, by, agent, thread } = entry;
   const gist = [tool, change, subject, outcome, by && `by ${by}`, agent, thread].filter(Boolean).join(" · ");
-  const kind = badge(entry.kind === "rejected" || outcome === "refused" ? "bad" : "neutral", String(entry.kind));
+  const kind = badge(
+    entry.kind === "rejected" || outcome === "refused" ? "bad" : "neutral",
+    String(entry.kind),
+  );
   const details = el("details", {}, el("summary", {}, kind, visibleText(gist), when(entry.at)));
-  const unfold = (): void => details.append(el("div", { class: "arguments" }, fieldList({ ...entry, writer, seq })));
+  const unfold = (): void =>
+    details.append(el("div", { class: "arguments" }, fieldList({ ...entry, writer, seq })));
   details.addEventListener("toggle", unfold, { once: true });
   return el("li", { class: "record" }, details);
 }
@@ -64,7 +74,11 @@ export async function auditView({ signal }: Visit): Promise<Child[]> {
 
   await load(query);
   const kinds = select("kind", [["", "Any"], ...KINDS.map((kind): [string, string] => [kind, kind])]);
-  const fields = [field("Text", input("text", {})), field("Thread", input("thread", {})), field("Kind", kinds)];
+  const fields = [
+    field("Text", input("text", {})),
+    field("Thread", input("thread", {})),
+    field("Kind", kinds),
+  ];
   const search = form("Search", fields, (value) => {
     query = { text: value("text"), thread: value("thread"), kind: value("kind") };
     return load(query);

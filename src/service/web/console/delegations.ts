@@ -13,14 +13,24 @@ const EXAMPLE = '{\n  "allowedActions": ["transfer"],\n  "maxAmountPerAction": 5
 
 function policyRow({ id, name, rules, createdAt }: PolicyRow): HTMLElement {
   const open = Object.keys(rules).length === 0;
-  const element = row(name, open && badge("caution", "allows everything"), [el("code", {}, id), " · added ", when(createdAt)]);
+  const element = row(name, open && badge("caution", "allows everything"), [
+    el("code", {}, id),
+    " · added ",
+    when(createdAt),
+  ]);
   if (!open) element.append(el("div", { class: "arguments" }, fieldList(rules)));
   return element;
 }
 
 export async function policiesView({ redraw }: Visit): Promise<Child[]> {
   const policies = await list<PolicyRow>("policies");
-  const rules = el("textarea", { name: "rules", rows: "5", required: "", spellcheck: "false", placeholder: EXAMPLE });
+  const rules = el("textarea", {
+    name: "rules",
+    rows: "5",
+    required: "",
+    spellcheck: "false",
+    placeholder: EXAMPLE,
+  });
   return [
     intro("A policy bounds a delegation. It is never edited, so it always means what its signers saw."),
     form("Add policy", [field("Name", input("name")), field("Rules, as JSON", rules)], async (value) => {
@@ -31,7 +41,10 @@ export async function policiesView({ redraw }: Visit): Promise<Child[]> {
   ];
 }
 
-function delegationRow({ id, agent, policyName, request, state, expiresAt }: DelegationRow, visit: Visit): HTMLElement {
+function delegationRow(
+  { id, agent, policyName, request, state, expiresAt }: DelegationRow,
+  visit: Visit,
+): HTMLElement {
   const question = `Revoke the delegation of ${agent}? Its calls are refused at once.`;
   return row(
     agent,
@@ -46,10 +59,23 @@ function proposalForm(agents: AgentRow[], policies: PolicyRow[]): HTMLElement {
   if (agents.length === 0 || policies.length === 0) {
     return notice("neutral", "person", "Nothing to delegate yet", "Create an agent and add a policy first.");
   }
-  const count = (name: string, value: string): HTMLElement => input(name, { type: "number", min: "1", value, required: "" });
+  const count = (name: string, value: string): HTMLElement =>
+    input(name, { type: "number", min: "1", value, required: "" });
   const fields = [
-    field("Agent", select("agent", agents.map(({ id }) => [id, id]))),
-    field("Policy", select("policy", policies.map(({ id, name }) => [id, name]))),
+    field(
+      "Agent",
+      select(
+        "agent",
+        agents.map(({ id }) => [id, id]),
+      ),
+    ),
+    field(
+      "Policy",
+      select(
+        "policy",
+        policies.map(({ id, name }) => [id, name]),
+      ),
+    ),
     field("Days", count("days", "30")),
     field("Administrators who must sign", count("quorum", "1")),
   ];
@@ -72,8 +98,13 @@ export async function delegationsView(visit: Visit): Promise<Child[]> {
   ]);
   const wanted = delegations.filter(({ id }) => !visit.subject || id === visit.subject);
   return [
-    intro("A delegation lets an agent sign its own calls within a policy. Granting and revoking each take a passkey."),
+    intro(
+      "A delegation lets an agent sign its own calls within a policy. Granting and revoking each take a passkey.",
+    ),
     !visit.subject && proposalForm(agents, policies),
-    rows(wanted.map((delegation) => delegationRow(delegation, visit)), "There is no delegation here."),
+    rows(
+      wanted.map((delegation) => delegationRow(delegation, visit)),
+      "There is no delegation here.",
+    ),
   ];
 }

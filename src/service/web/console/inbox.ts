@@ -58,7 +58,12 @@ function inboxRow({ id, tool, agent, preview, expiresAt, signed, quorum }: Inbox
   return row(
     tool,
     quorum > 1 && badge("caution", `${signed} of ${quorum} signed`),
-    [el("code", { class: "preview" }, preview), visibleText(agent), " · expires ", countdown(expiresAt, () => {})],
+    [
+      el("code", { class: "preview" }, preview),
+      visibleText(agent),
+      " · expires ",
+      countdown(expiresAt, () => {}),
+    ],
     el("a", { class: "button small primary", href: `#inbox/${id}` }, "Review"),
   );
 }
@@ -70,9 +75,12 @@ export async function inboxView(visit: Visit): Promise<Child[]> {
   const drawn = new Map<string, HTMLElement>();
   // Rows that stay are left alone, which keeps the keyboard's place.
   async function refresh(): Promise<void> {
-    const latest = new Map((await list<InboxRow>("inbox")).map((item) => [`${item.id} ${item.signed}`, item]));
+    const latest = new Map(
+      (await list<InboxRow>("inbox")).map((item) => [`${item.id} ${item.signed}`, item]),
+    );
     for (const [key, element] of drawn) if (!latest.has(key) && drawn.delete(key)) element.remove();
-    for (const [key, item] of latest) if (!drawn.has(key)) drawn.set(key, waiting.appendChild(inboxRow(item)));
+    for (const [key, item] of latest)
+      if (!drawn.has(key)) drawn.set(key, waiting.appendChild(inboxRow(item)));
     if (!visit.signal.aborted) document.title = `${latest.size ? `(${latest.size}) ` : ""}Inbox · callseal`;
   }
   await refresh();

@@ -25,7 +25,9 @@ async function attempt(control: HTMLElement, act: () => Promise<unknown>): Promi
   try {
     await act();
   } catch (error) {
-    place?.append(el("div", { class: "problem", role: "alert" }, notice("bad", "warning", "Not done", messageOf(error))));
+    place?.append(
+      el("div", { class: "problem", role: "alert" }, notice("bad", "warning", "Not done", messageOf(error))),
+    );
   } finally {
     control.ariaDisabled = null;
   }
@@ -37,7 +39,12 @@ export function action(className: string, label: Child[], act: () => Promise<unk
 }
 
 /** A button for what cannot be undone. It asks first. */
-export function drastic(label: string, question: string, act: () => Promise<unknown>, visit: Visit): HTMLElement {
+export function drastic(
+  label: string,
+  question: string,
+  act: () => Promise<unknown>,
+  visit: Visit,
+): HTMLElement {
   return action("button small danger", [label], async () => {
     if (!confirm(question)) return;
     await act();
@@ -67,7 +74,8 @@ export function form(
   element.addEventListener("submit", (event) => {
     event.preventDefault();
     const values = new FormData(element);
-    if (send.ariaDisabled !== "true") void attempt(send, () => submit((name) => String(values.get(name)).trim()));
+    if (send.ariaDisabled !== "true")
+      void attempt(send, () => submit((name) => String(values.get(name)).trim()));
   });
   return element;
 }

@@ -1,12 +1,32 @@
 import type { PersonRow } from "../../team/rows.js";
 import { type Child, el } from "../dom.js";
 import { icon } from "../icons.js";
-import { action, badge, drastic, field, form, input, intro, row, rows, select, shownOnce, type Visit, when } from "./parts.js";
+import {
+  action,
+  badge,
+  drastic,
+  field,
+  form,
+  input,
+  intro,
+  row,
+  rows,
+  select,
+  shownOnce,
+  type Visit,
+  when,
+} from "./parts.js";
 import { list, signAndPost } from "./service.js";
 
 async function invite(name: string, role: string, { redraw }: Visit): Promise<void> {
   const { link } = await signAndPost<{ link: string }>("people/invite", { name, role });
-  await redraw(shownOnce("Invitation ready", `Whoever opens this link first enrols a passkey as ${name}. It expires soon.`, link));
+  await redraw(
+    shownOnce(
+      "Invitation ready",
+      `Whoever opens this link first enrols a passkey as ${name}. It expires soon.`,
+      link,
+    ),
+  );
 }
 
 function personRow({ name, role, passkeys }: PersonRow, visit: Visit): HTMLElement {
@@ -18,17 +38,24 @@ function personRow({ name, role, passkeys }: PersonRow, visit: Visit): HTMLEleme
       { class: "passkey" },
       icon("key"),
       el("span", {}, el("code", {}, id.slice(0, 8)), " added ", when(createdAt)),
-      drastic("Remove passkey", `Remove this passkey of ${name}?`, () => signAndPost("passkeys/remove", { name, id }), visit),
+      drastic(
+        "Remove passkey",
+        `Remove this passkey of ${name}?`,
+        () => signAndPost("passkeys/remove", { name, id }),
+        visit,
+      ),
     ),
   );
-  const changeRole = (): Promise<void> => signAndPost("people/role", { name, role: otherRole }).then(() => visit.redraw());
+  const changeRole = (): Promise<void> =>
+    signAndPost("people/role", { name, role: otherRole }).then(() => visit.redraw());
   const element = row(
     name,
     badge(role === "administrator" ? "good" : "neutral", role),
     [keys.length === 0 && "No passkey"],
     role !== "user" && action("button small", ["Add passkey"], () => invite(name, role, visit)),
     administers && role !== "user" && action("button small", [`Make ${otherRole}`], changeRole),
-    administers && drastic("Remove person", `Remove ${name}?`, () => signAndPost("people/remove", { name }), visit),
+    administers &&
+      drastic("Remove person", `Remove ${name}?`, () => signAndPost("people/remove", { name }), visit),
   );
   element.append(...keys);
   return element;
@@ -36,11 +63,19 @@ function personRow({ name, role, passkeys }: PersonRow, visit: Visit): HTMLEleme
 
 export async function peopleView(visit: Visit): Promise<Child[]> {
   const people = await list<PersonRow>("people");
-  const roles = select("role", [["approver", "Approver"], ["administrator", "Administrator"]]);
+  const roles = select("role", [
+    ["approver", "Approver"],
+    ["administrator", "Administrator"],
+  ]);
   return [
     intro("Each change here takes your passkey. What a removed passkey signed before still verifies."),
     visit.member.role === "administrator" &&
-      form("Invite", [field("Name", input("name")), field("Role", roles)], (value) => invite(value("name"), value("role"), visit)),
-    rows(people.map((person) => personRow(person, visit)), "Nobody has enrolled."),
+      form("Invite", [field("Name", input("name")), field("Role", roles)], (value) =>
+        invite(value("name"), value("role"), visit),
+      ),
+    rows(
+      people.map((person) => personRow(person, visit)),
+      "Nobody has enrolled.",
+    ),
   ];
 }

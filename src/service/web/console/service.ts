@@ -16,7 +16,11 @@ export function post<Reply>(path: string, fields: object): Promise<Reply> {
 /** The page computes the challenge itself, so the passkey signs this change and no other. */
 export async function signAndPost<Reply>(path: string, fields: JsonObject): Promise<Reply> {
   const { nonce } = await api<{ nonce: string }>("console/nonce");
-  const assertion = await signWithPasskey(proofChallenge(path, fields, nonce), [], AbortSignal.timeout(PROMPT_MS));
+  const assertion = await signWithPasskey(
+    proofChallenge(path, fields, nonce),
+    [],
+    AbortSignal.timeout(PROMPT_MS),
+  );
   return post(path, { ...fields, proof: { nonce, assertion } });
 }
 

@@ -1,0 +1,164 @@
+// These work on the store itself, so the service need not be running.
+import { rmSync, writeFileSync } from "node:fs";
+import { parse } from "node:path";
+import type { Change } from "../audit/journal.js";
+import { CallsealError } from "../errors.js";
+import { readPolicyFile } from "../policy/file.js";
+import type { StoreOptions } from "../service/open.js";
+import { createAgent, listAgents } from "../service/team/agents.js";
+import { createApiKey, listApiKeys, revokeApiKey } from "../service/team/api-keys.js";
+import {
+  createPolicy,
+  listDelegations,
+  listPolicies,
+  proposeDelegation,
+} from "../service/team/delegations.js";
+import { STORE_OWNER } from "../service/team/names.js";
+import type { Role } from "../service/team/passkeys.js";
+import { createInvitation, INVITATION_MINUTES } from "../service/team/people.js";
+import { listPeople, removePerson } from "../service/team/roster.js";
+import { servicePolicySchema } from "../service/team/service-policy.js";
+import { keyFileText, newSeed, signerFromSeed } from "../store/key-file.js";
+import type { Work } from "../store/sql.js";
+import { withExistingStore } from "./home.js";
+import { type JsonOption, report, table, time } from "./team-output.js";
+
+type Options = StoreOptions & JsonOption;
+type Linking = Options & { url: string };
+
+function read<Result>(options: Options, work: Work<Result>): Promise<Result> {
+  return withExistingStore(options, ({ database }) => database.read(work));
+}
+
+function commit<Result>(options: Options, change: Change<Result>): Promise<Result> {
+  return withExistingStore(options, ({ journal }) => journal.commit(change));
+}
+
+export async function invitePerson(name: string, options: Linking & { role: Role }): Promise<void> {
+  const token = await commit(options, (log) => createInvitation(name, options.role, STORE_OWNER, log));
+  const link = `${options.url}/enroll/${token}`;
+  report(
+    options,
+    { link },
+    `This link enrols a passkey as ${name}. It works once, for ${INVITATION_MINUTES} minutes.`,
+    `  ${link}`,
+  );
+}
+
+export async function showPeople(options: Options): Promise<void> {
+  table(options, await read(options, listPeople()), {
+    NAME: (person) => person.name,
+    ROLE: (person) => person.role,
+    PASSKEYS: (person) => person.passkeys.length,
+  });
+}
+
+export async function dropPerson(name: string, options: Options): Promise<void> {
+  await commit(options, (log) => removePerson(name, STORE_OWNER, log));
+  report(options, { removed: name }, `Removed ${name}.`);
+}
+
+export async function addApiKey(name: string, options: Options): Promise<void> {
+  const made = await commit(options, (log) => createApiKey(name, STORE_OWNER, log));
+  report(options, made, `Made ${made.id}. Copy the key now: it is not shown again.`, `  ${made.key}`);
+}
+
+export async function showApiKeys(options: Options): Promise<void> {
+  table(options, await read(options, listApiKeys()), {
+    ID: (key) => key.id,
+    NAME: (key) => key.name,
+    CREATED: (key) => time(key.createdAt),
+    REVOKED: (key) => time(key.revokedAt),
+  });
+}
+
+export async function dropApiKey(id: string, options: Options): Promise<void> {
+  await commit(options, (log) => revokeApiKey(id, STORE_OWNER, log));
+  report(options, { revoked: id }, `Revoked ${id}.`);
+}
+
+export async function addAgent(id: string, options: Options & { out: string }): Promise<void> {
+  const seed = newSeed();
+  const { publicKey } = signerFromSeed(seed);
+  // Written first, so that no agent is registered whose key was lost.
+  writeFileSync(options.out, keyFileText(seed, id), { mode: 0o600, flag: "wx", flush: true });
+  await commit(options, (log) => createAgent(id, publicKey, STORE_OWNER, log)).catch((error: unknown) => {
+    rmSync(options.out);
+    throw error;
+  });
+  report(
+    options,
+    { id, publicKey, keyFile: options.out },
+    `Registered ${id}. Its key file is ${options.out}.`,
+  );
+}
+
+export async function showAgents(options: Options): Promise<void> {
+  table(options, await read(options, listAgents()), {
+    ID: (agent) => agent.id,
+    "PUBLIC KEY": (agent) => agent.publicKey,
+    "DELEGATED UNTIL": (agent) => time(agent.delegatedUntil),
+  });
+}
+
+export async function addPolicy(file: string, options: Options & { name?: string }): Promise<void> {
+  const { content, locate } = readPolicyFile(file);
+  const { data: rules, error } = servicePolicySchema.safeParse(content);
+  if (error) {
+    const problems = error.issues.map(
+      ({ path, message }) => `${locate(path as string[])}: ${[...path, message].join(": ")}`,
+    );
+    throw new CallsealError("invalid_policy", problems.join("; "));
+  }
+  const id = await commit(options, (log) =>
+    createPolicy(options.name ?? parse(file).name, rules, STORE_OWNER, log),
+  );
+  report(options, { id }, `Added the policy ${id}.`);
+}
+
+export async function showPolicies(options: Options): Promise<void> {
+  table(options, await read(options, listPolicies()), {
+    ID: (policy) => policy.id,
+    NAME: (policy) => policy.name,
+    RULES: (policy) => JSON.stringify(policy.rules),
+  });
+}
+
+export async function propose(
+  agentId: string,
+  policyId: string,
+  options: Linking & { days: number; quorum: number },
+): Promise<void> {
+  const proposal = {
+    agentId,
+    policyId,
+    quorum: options.quorum,
+    expiresAt: Date.now() + options.days * 24 * 3_600_000,
+  };
+  const { id, request } = await commit(options, (log) => proposeDelegation(proposal, STORE_OWNER, log));
+  const link = `${options.url}/approve/${request}`;
+  report(options, { id, link }, `Proposed ${id}. It holds once it is signed here:`, `  ${link}`);
+}
+
+export async function showDelegations(options: Options): Promise<void> {
+  table(options, await read(options, listDelegations()), {
+    ID: (delegation) => delegation.id,
+    AGENT: (delegation) => delegation.agent,
+    POLICY: (delegation) => delegation.policyName,
+    STATE: (delegation) => delegation.state,
+    UNTIL: (delegation) => time(delegation.expiresAt),
+  });
+}
+
+export async function linkToRevoke(id: string, options: Linking): Promise<void> {
+  const found = (await read(options, listDelegations())).find((delegation) => delegation.id === id);
+  if (found?.state !== "active")
+    throw new CallsealError("not_found", "No delegation with this id is in force.");
+  const link = `${options.url}/console/#delegations/${id}`;
+  report(
+    options,
+    { id, revoked: false, link },
+    "It is NOT revoked yet. An administrator's passkey revokes it here:",
+    `  ${link}`,
+  );
+}

@@ -1,0 +1,73 @@
+// A real service, with what an operator and a member's browser do to it.
+import { execFile } from "node:child_process";
+import { join } from "node:path";
+import { createSeal } from "callseal";
+import { testService } from "callseal/testing";
+import { onTestFinished } from "vitest";
+import { proofChallenge } from "../../dist/service/console/shared.js";
+import { openCore } from "../../dist/service/open.js";
+import { enrollSoftwarePasskey } from "../../dist/testing/enroll.js";
+import { ask, CLI, resume, spyTool, thread, WAYS_IN } from "../support/agents.js";
+import { scratchFolder } from "../support/scratch.js";
+
+export async function openTeam() {
+  const home = join(scratchFolder(), "home");
+  const service = await testService({ home });
+  const core = await openCore({ home });
+  onTestFinished(() => core.close().then(service.close));
+  const env = { ...process.env, CALLSEAL_HOME: home, CALLSEAL_URL: service.url };
+  const callseal = (...args) =>
+    new Promise((resolve) => {
+      execFile(process.execPath, [CLI, ...args], { env }, (error, stdout, stderr) =>
+        resolve({ status: error?.code ?? 0, stdout, stderr }),
+      );
+    });
+  async function signIn(name, role) {
+    const member = visitor(service.url, await enrollSoftwarePasskey(core, name, role));
+    await member.signed("sign-in", {});
+    return member;
+  }
+  return { service, core, home, callseal, signIn };
+}
+
+/** Makes the console page's requests, and keeps its cookie. */
+export function visitor(url, passkey, send = fetch) {
+  const { origin } = new URL(url);
+  const self = {
+    passkey,
+    cookie: "",
+    async call(path, body, headers = {}) {
+      const response = await send(
+        new Request(`${url}/api/console/${path}`, {
+          method: body === undefined ? "GET" : "POST",
+          headers: { origin, cookie: self.cookie, ...headers },
+          body: typeof body === "string" ? body : JSON.stringify(body),
+        }),
+      );
+      const setCookie = response.headers.get("set-cookie");
+      if (setCookie) self.cookie = setCookie.split(";")[0];
+      return { status: response.status, body: await response.json(), setCookie };
+    },
+    async proof(path, fields, forged) {
+      const nonce = forged ?? (await self.call("nonce")).body.nonce;
+      return { nonce, assertion: passkey.sign(proofChallenge(path, fields, nonce), origin) };
+    },
+    signed: async (path, fields) => self.call(path, { ...fields, proof: await self.proof(path, fields) }),
+  };
+  return self;
+}
+
+/** Has an agent call a tool through the service. */
+export async function agentCall(service, risk, args, id = "thread") {
+  const seal = createSeal({
+    policy: { tools: { transfer: { risk, afterUntrusted: "allow" } } },
+    service,
+    home: scratchFolder(),
+    onApproval() {},
+  });
+  onTestFinished(() => seal.close());
+  const tool = spyTool("transfer");
+  const agent = WAYS_IN.middleware({ seal, tools: [tool], turns: [{ name: "transfer", args }] });
+  await agent.invoke(ask(), thread(id));
+  return { runs: tool.runs, resume: () => agent.invoke(resume(), thread(id)) };
+}
