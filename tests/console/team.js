@@ -60,7 +60,7 @@ export function visitor(url, passkey, send = fetch) {
 /** Has an agent call a tool through the service. */
 export async function agentCall(service, risk, args, id = "thread") {
   const seal = createSeal({
-    policy: { tools: { transfer: { risk, afterUntrusted: "allow" } } },
+    policy: { tools: { transfer: { risk } } },
     service,
     home: scratchFolder(),
     onApproval() {},
