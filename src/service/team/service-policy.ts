@@ -46,15 +46,17 @@ function isUrl(text: string): boolean {
 function climbs(text: string): boolean {
   const plain = text
     .replace(/["']/g, "")
-    .replace(/%(25)?2e|\\\./gi, ".")
+    .replace(/%(25)?2e/gi, ".")
     .replace(/%(25)?(2f|5c)/gi, "/");
-  return [text, plain].some((form) => /(^|[\\/\s=])\.\.([\\/\s]|$)/.test(form));
+  // A backslash parts folders on Windows, and is dropped by a shell.
+  return [plain, plain.replaceAll("\\", "")].some((form) => /(^|[\\/\s=])\.\.([\\/\s]|$)/.test(form));
 }
 
 /** Resolves `..` in a URL or an absolute path. Elsewhere it stays, or `mallory/../alice` would pass for `alice`. */
 function normalize(text: string): string {
   if (isUrl(text)) return new URL(text).href;
-  if (/[\s,]/.test(text)) return text;
+  // Nor where readers disagree on what a step is: in several words, a list, or escaped text.
+  if (/[\s,\\%]/.test(text)) return text;
   return text.startsWith("/") ? posix.normalize(text) : text.replace(/^(\.\/)+(?!\/)(?=.)/, "");
 }
 
