@@ -5,7 +5,8 @@ import { afterEach, expect, test, vi } from "vitest";
 import { paths } from "../../dist/service/wire/openapi.js";
 import { newSeed, signerFromSeed } from "../../dist/store/key-file.js";
 import { pruneWire } from "../../dist/store/schema/wire.js";
-import { auditLog } from "../support/agents.js";
+import { all } from "../../dist/store/sql.js";
+import { describeOnEachStore } from "../support/postgres.js";
 import { colonHash } from "./stand-in.js";
 import { openWire, PAYMENT } from "./wire.js";
 
@@ -13,161 +14,174 @@ afterEach(() => vi.useRealTimers());
 const skip = (seconds) => vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + seconds * 1000 });
 const denied = (reason) => ({ decision: "deny", reason });
 
-test("an allow has a challenge that can be recomputed, an artifact, a signal and a record", async () => {
-  const wire = await openWire();
-  const asked = { action: "write", recipient: "/ws/a", metadata: { z: "\0é", a: "x".repeat(1_000_000) } };
-  const started = await wire.start({ ...asked, amount: null });
-  const { agentId, delegationId, intent } = started;
-  expect(started).toMatchObject({
-    expiresIn: 60,
-    intent: { ...asked, agentId, delegationId, policyId: expect.any(String) },
-  });
-  expect(createHash("sha256").update(canonicalJson(intent)).digest("base64url")).toBe(started.challenge);
-
-  const { artifact, decision, ...signal } = await wire.verify(started);
-  expect([decision, signal]).toMatchObject([
-    "allow",
-    { ...asked, agentId, delegationId, verifiedBy: "agent" },
-  ]);
-  expect(await wire.call(`/signal/${signal.signalId}`)).toEqual(signal);
-  const keys = (await wire.send("/.well-known/fs-keys.json", undefined, "none")).body;
-  expect(keys.callseal).toEqual({ api: 1 });
-  const { payload } = await jwtVerify(artifact, createLocalJWKSet(keys), {
-    typ: "fs-artifact+jwt",
-    issuer: wire.url,
-  });
-  expect(payload).toMatchObject({
-    exp: payload.iat + 300,
-    act: { typ: "agent", id: agentId },
-    fs: { paramsHash: colonHash(intent.nonce, asked) },
-  });
-
-  await wire.start({ agentId: "nobody" });
-  await wire.verify(started);
-  expect(
-    (await auditLog({ home: wire.home, close() {} })).filter(({ kind }) => kind.startsWith("wire")),
-  ).toMatchObject([
-    { kind: "wire_allowed", intent, proof: { agentKey: wire.signer.publicKey } },
-    { kind: "wire_denied", reason: "agent_not_found" },
-    { kind: "wire_denied", reason: "invalid_challenge" },
-  ]);
-});
-
-test("of 20 verifies one wins, and of 20 consumes", async () => {
-  const wire = await openWire();
-  const twenty = (act) => Promise.all(Array.from({ length: 20 }, act));
-  const started = await wire.start();
-  const allows = (await twenty(() => wire.verify(started))).filter(({ decision }) => decision === "allow");
-  expect(allows).toHaveLength(1);
-  const uses = await twenty(() => wire.send("/artifact/consume", { artifact: allows[0].artifact }));
-  expect(uses.map(({ status, body }) => `${status} ${body.reason}`).sort()).toEqual([
-    "200 undefined",
-    ...Array(19).fill("409 already_consumed"),
-  ]);
-});
-
-test("a wrong signature or another agent is denied, and uses the challenge up", async () => {
-  const wire = await openWire();
-  await wire.call("/agent/register", { agentId: "other", publicKey: wire.signer.publicKey });
-  for (const [fields, reason] of [
-    [{ signature: "AAAA" }, "verification_failed"],
-    [{ agentId: "other" }, "invalid_challenge"],
-  ]) {
-    const started = await wire.start();
-    expect(await wire.verify(started, fields)).toEqual(denied(reason));
-    expect(await wire.verify(started)).toEqual(denied("invalid_challenge"));
-  }
-  expect(await wire.start({ agentId: "other" })).toMatchObject(denied("delegation_invalid"));
-});
-
-test("challenges and artifacts expire, and are then pruned", async () => {
-  const wire = await openWire();
-  const [late, { artifact, signalId }] = [await wire.start(), await wire.verify(await wire.start())];
-  const prune = () => wire.core.journal.commit(() => pruneWire(Date.now()));
-  skip(61);
-  expect(await wire.verify(late)).toEqual(denied("challenge_expired"));
-  await prune();
-  expect((await wire.send(`/signal/${signalId}`)).status).toBe(200);
-  skip(241);
-  expect((await wire.call("/artifact/consume", { artifact })).reason).toBe("artifact_expired");
-  await prune();
-  expect((await wire.send(`/signal/${signalId}`)).status).toBe(404);
-  skip(86_400);
-  expect((await wire.call(`/agent/delegation/${wire.agentId}/status`)).status).toBe("EXPIRED");
-});
-
-test("a new key voids the delegation and its artifacts", async () => {
-  const wire = await openWire();
-  const { agentId } = wire;
-  const { artifact, delegationId } = await wire.verify(await wire.start());
-  expect((await wire.call("/agent/list")).agents).toMatchObject([{ agentId, delegation: { delegationId } }]);
-  expect((await wire.call(`/agent/delegation/${agentId}/status`)).status).toBe("ACTIVE");
-  const started = await wire.start();
-  const register = ({ publicKey }) => wire.call("/agent/register", { agentId, publicKey });
-  expect(await register(signerFromSeed(newSeed()))).toMatchObject({ delegationInvalidated: true });
-  await register(wire.signer);
-  expect(await wire.verify(started)).toEqual(denied("delegation_invalid"));
-  expect((await wire.call("/artifact/consume", { artifact })).reason).toBe("artifact_revoked");
-  expect((await wire.call("/artifact/consume", { artifact: `${artifact.slice(0, -6)}AAAAAA` })).reason).toBe(
-    "artifact_invalid",
-  );
-  expect((await wire.call(`/agent/delegation/${delegationId}/status`)).status).toBe("CANCELLED");
-  expect((await wire.send("/agent/delegation/%00/status")).status).toBe(404);
-});
-
-test("the delegation's policy denies at the start", async () => {
-  const policy = {
-    allowedActions: ["pay"],
-    allowedRecipients: ["alice", "/ws/*"],
-    maxAmountPerAction: 5,
-    allowedFromSources: ["shop"],
-    requiredMetadata: { env: "prod" },
-  };
-  const wire = await openWire({ policy });
-  const good = { agentId: wire.agentId, ...PAYMENT, source: "shop", metadata: { env: "prod" } };
-  const cut = `/ws/${"a".repeat(252)}`;
-  const whole = (path) => ({ recipient: cut, metadata: { env: "prod", args: { path } } });
-  expect(await wire.start({ ...good, ...whole(`${cut}/b`) })).toHaveProperty("challenge");
-  for (const [change, reason] of [
-    [{ action: "drop" }, "action_not_allowed"],
-    [{ amount: 5.01 }, "amount_exceeds_policy"],
-    [{ recipient: "/ws/../etc" }, "recipient_not_allowed"],
-    [{ recipient: cut }, "recipient_not_allowed"],
-    [whole(`${cut}/../../etc`), "recipient_not_allowed"],
-    [{ source: null }, "source_not_allowed"],
-    [{ metadata: {} }, "metadata_mismatch"],
-    [{ delegationId: "del_0" }, "delegation_invalid"],
-  ]) {
-    expect(await wire.send("/challenge/start", { ...good, ...change })).toEqual({
-      status: 403,
-      body: { ...denied(reason), error: reason },
+describeOnEachStore("agents on the wire", (newStore) => {
+  test("an allow has a challenge that can be recomputed, an artifact, a signal and a record", async () => {
+    const wire = await openWire(await newStore());
+    const asked = { action: "write", recipient: "/ws/a", metadata: { z: "\0é", a: "x".repeat(1_000_000) } };
+    const started = await wire.start({ ...asked, amount: null });
+    const { agentId, delegationId, intent } = started;
+    expect(started).toMatchObject({
+      expiresIn: 60,
+      intent: { ...asked, agentId, delegationId, policyId: expect.any(String) },
     });
-  }
-  expect(await (await openWire({ policy: { requireBiometric: true } })).start()).toMatchObject(
-    denied("biometric_required"),
-  );
-});
+    expect(createHash("sha256").update(canonicalJson(intent)).digest("base64url")).toBe(started.challenge);
 
-test("every documented endpoint needs a key, and answers a malformed body with a JSON 400", async () => {
-  const wire = await openWire();
-  for (const [path, { post, get }] of Object.entries(paths)) {
-    if (get?.security) continue;
-    expect((await wire.send(path.replace("{id}", "x"), post && {}, "wrong")).status).toBe(401);
-    for (const body of post ? ["", "{", "null", "[]", "{}", '{"agentId":1,"userId":"\\u0000"}'] : []) {
-      expect(await wire.send(path, body), `${path} ${body}`).toMatchObject({
-        status: 400,
-        body: { error: expect.any(String) },
+    const { artifact, decision, ...signal } = await wire.verify(started);
+    expect([decision, signal]).toMatchObject([
+      "allow",
+      { ...asked, agentId, delegationId, verifiedBy: "agent" },
+    ]);
+    expect(await wire.call(`/signal/${signal.signalId}`)).toEqual(signal);
+    const keys = (await wire.send("/.well-known/fs-keys.json", undefined, "none")).body;
+    expect(keys.callseal).toEqual({ api: 1 });
+    const { payload } = await jwtVerify(artifact, createLocalJWKSet(keys), {
+      typ: "fs-artifact+jwt",
+      issuer: wire.url,
+    });
+    expect(payload).toMatchObject({
+      exp: payload.iat + 300,
+      act: { typ: "agent", id: agentId },
+      fs: { paramsHash: colonHash(intent.nonce, asked) },
+    });
+
+    await wire.start({ agentId: "nobody" });
+    await wire.verify(started);
+    await expect
+      .poll(
+        async () => {
+          const rows = await wire.core.database.read(all`select body from audit_records order by at`);
+          const records = rows
+            .map(({ body }) => JSON.parse(body))
+            .filter(({ kind }) => kind.startsWith("wire"));
+          return records.sort((one, other) => (one.reason ?? "").localeCompare(other.reason ?? ""));
+        },
+        { timeout: 10_000 },
+      )
+      .toMatchObject([
+        { kind: "wire_allowed", intent, proof: { agentKey: wire.signer.publicKey } },
+        { kind: "wire_denied", reason: "agent_not_found" },
+        { kind: "wire_denied", reason: "invalid_challenge" },
+      ]);
+  });
+
+  test("of 20 verifies one wins, and of 20 consumes", async () => {
+    const wire = await openWire(await newStore());
+    const twenty = (act) => Promise.all(Array.from({ length: 20 }, act));
+    const started = await wire.start();
+    const allows = (await twenty(() => wire.verify(started))).filter(({ decision }) => decision === "allow");
+    expect(allows).toHaveLength(1);
+    const uses = await twenty(() => wire.send("/artifact/consume", { artifact: allows[0].artifact }));
+    expect(uses.map(({ status, body }) => `${status} ${body.reason}`).sort()).toEqual([
+      "200 undefined",
+      ...Array(19).fill("409 already_consumed"),
+    ]);
+  });
+
+  test("a wrong signature or another agent is denied, and uses the challenge up", async () => {
+    const wire = await openWire(await newStore());
+    await wire.call("/agent/register", { agentId: "other", publicKey: wire.signer.publicKey });
+    for (const [fields, reason] of [
+      [{ signature: "AAAA" }, "verification_failed"],
+      [{ agentId: "other" }, "invalid_challenge"],
+    ]) {
+      const started = await wire.start();
+      expect(await wire.verify(started, fields)).toEqual(denied(reason));
+      expect(await wire.verify(started)).toEqual(denied("invalid_challenge"));
+    }
+    expect(await wire.start({ agentId: "other" })).toMatchObject(denied("delegation_invalid"));
+  });
+
+  test("challenges and artifacts expire, and are then pruned", async () => {
+    const wire = await openWire(await newStore());
+    const [late, { artifact, signalId }] = [await wire.start(), await wire.verify(await wire.start())];
+    const prune = () => wire.core.journal.commit(() => pruneWire(Date.now()));
+    skip(61);
+    expect(await wire.verify(late)).toEqual(denied("challenge_expired"));
+    await prune();
+    expect((await wire.send(`/signal/${signalId}`)).status).toBe(200);
+    skip(241);
+    expect((await wire.call("/artifact/consume", { artifact })).reason).toBe("artifact_expired");
+    await prune();
+    expect((await wire.send(`/signal/${signalId}`)).status).toBe(404);
+    skip(86_400);
+    expect((await wire.call(`/agent/delegation/${wire.agentId}/status`)).status).toBe("EXPIRED");
+  });
+
+  test("a new key voids the delegation and its artifacts", async () => {
+    const wire = await openWire(await newStore());
+    const { agentId } = wire;
+    const { artifact, delegationId } = await wire.verify(await wire.start());
+    expect((await wire.call("/agent/list")).agents).toMatchObject([
+      { agentId, delegation: { delegationId } },
+    ]);
+    expect((await wire.call(`/agent/delegation/${agentId}/status`)).status).toBe("ACTIVE");
+    const started = await wire.start();
+    const register = ({ publicKey }) => wire.call("/agent/register", { agentId, publicKey });
+    expect(await register(signerFromSeed(newSeed()))).toMatchObject({ delegationInvalidated: true });
+    await register(wire.signer);
+    expect(await wire.verify(started)).toEqual(denied("delegation_invalid"));
+    expect((await wire.call("/artifact/consume", { artifact })).reason).toBe("artifact_revoked");
+    expect(
+      (await wire.call("/artifact/consume", { artifact: `${artifact.slice(0, -6)}AAAAAA` })).reason,
+    ).toBe("artifact_invalid");
+    expect((await wire.call(`/agent/delegation/${delegationId}/status`)).status).toBe("CANCELLED");
+    expect((await wire.send("/agent/delegation/%00/status")).status).toBe(404);
+  });
+
+  test("the delegation's policy denies at the start", async () => {
+    const policy = {
+      allowedActions: ["pay"],
+      allowedRecipients: ["alice", "/ws/*"],
+      maxAmountPerAction: 5,
+      allowedFromSources: ["shop"],
+      requiredMetadata: { env: "prod" },
+    };
+    const wire = await openWire(await newStore(), { policy });
+    const good = { agentId: wire.agentId, ...PAYMENT, source: "shop", metadata: { env: "prod" } };
+    const cut = `/ws/${"a".repeat(252)}`;
+    const whole = (path) => ({ recipient: cut, metadata: { env: "prod", args: { path } } });
+    expect(await wire.start({ ...good, ...whole(`${cut}/b`) })).toHaveProperty("challenge");
+    for (const [change, reason] of [
+      [{ action: "drop" }, "action_not_allowed"],
+      [{ amount: 5.01 }, "amount_exceeds_policy"],
+      [{ recipient: "/ws/../etc" }, "recipient_not_allowed"],
+      [{ recipient: cut }, "recipient_not_allowed"],
+      [whole(`${cut}/../../etc`), "recipient_not_allowed"],
+      [{ source: null }, "source_not_allowed"],
+      [{ metadata: {} }, "metadata_mismatch"],
+      [{ delegationId: "del_0" }, "delegation_invalid"],
+    ]) {
+      expect(await wire.send("/challenge/start", { ...good, ...change })).toEqual({
+        status: 403,
+        body: { ...denied(reason), error: reason },
       });
     }
-  }
-  for (const field of [
-    '"metadata":{"a":1e999}',
-    '"metadata":{"a":"\\ud800"}',
-    '"metadata":[]',
-    '"amount":"5"',
-    '"mandateId":"m"',
-  ]) {
-    const body = `{"agentId":"${wire.agentId}","action":"a","recipient":"b",${field}}`;
-    expect((await wire.send("/challenge/start", body)).status, field).toBe(400);
-  }
+    expect(
+      await (await openWire(await newStore(), { policy: { requireBiometric: true } })).start(),
+    ).toMatchObject(denied("biometric_required"));
+  });
+
+  test("every documented endpoint needs a key, and answers a malformed body with a JSON 400", async () => {
+    const wire = await openWire(await newStore());
+    for (const [path, { post, get }] of Object.entries(paths)) {
+      if (get?.security) continue;
+      expect((await wire.send(path.replace("{id}", "x"), post && {}, "wrong")).status).toBe(401);
+      for (const body of post ? ["", "{", "null", "[]", "{}", '{"agentId":1,"userId":"\\u0000"}'] : []) {
+        expect(await wire.send(path, body), `${path} ${body}`).toMatchObject({
+          status: 400,
+          body: { error: expect.any(String) },
+        });
+      }
+    }
+    for (const field of [
+      '"metadata":{"a":1e999}',
+      '"metadata":{"a":"\\ud800"}',
+      '"metadata":[]',
+      '"amount":"5"',
+      '"mandateId":"m"',
+    ]) {
+      const body = `{"agentId":"${wire.agentId}","action":"a","recipient":"b",${field}}`;
+      expect((await wire.send("/challenge/start", body)).status, field).toBe(400);
+    }
+  });
 });

@@ -2,12 +2,13 @@ import { expect, test } from "vitest";
 import { run } from "../../dist/store/sql.js";
 import { SoftwarePasskey } from "../../dist/testing/software-passkey.js";
 import { ask, openSeal, spyTool, thread, WAYS_IN } from "../support/agents.js";
+import { describeOnEachStore } from "../support/postgres.js";
 import { openWire, PAYMENT } from "./wire.js";
 
 const APP = "https://shop.example";
 
-async function withUser() {
-  const wire = await openWire({ appOrigins: [APP] });
+async function withUser(store) {
+  const wire = await openWire(store, { appOrigins: [APP] });
   async function finish(options, origin = APP) {
     const passkey = new SoftwarePasskey();
     return { passkey, ...(await wire.send("/register/complete", passkey.register(options, origin))) };
@@ -23,88 +24,96 @@ async function withUser() {
   return { ...wire, passkey, begin, finish, register, challenge, pay };
 }
 
-test("a user signs their own challenge, once, on the service's or the application's pages", async () => {
-  const wire = await withUser();
-  const assertion = wire.passkey.sign(await wire.challenge(), APP);
-  const allowed = await wire.call("/challenge/verify", assertion);
-  expect(allowed).toMatchObject({ decision: "allow", verifiedBy: "human", userId: "user-1", ...PAYMENT });
-  expect(await wire.call("/artifact/consume", allowed)).toEqual({ consumed: true });
-  expect((await wire.call("/challenge/verify", assertion)).reason).toBe("invalid_challenge");
-  expect((await wire.pay(wire.passkey, wire.url)).decision).toBe("allow");
-  expect((await wire.pay(wire.passkey, "https://other.example")).reason).toBe("verification_failed");
-  expect((await wire.register({ userId: "user-2" }, "https://other.example")).status).toBe(403);
-  expect((await wire.pay((await wire.register({ userId: "user-2" })).passkey)).reason).toBe(
-    "verification_failed",
-  );
-  expect((await wire.call("/challenge/start", { userId: "nobody", ...PAYMENT })).reason).toBe(
-    "user_not_found",
-  );
-  expect(
-    (await wire.call("/challenge/verify", wire.passkey.sign((await wire.start()).challenge, APP))).reason,
-  ).toBe("invalid_challenge");
-});
+describeOnEachStore("people on the wire", (newStore) => {
+  test("a user signs their own challenge, once, on the service's or the application's pages", async () => {
+    const wire = await withUser(await newStore());
+    const assertion = wire.passkey.sign(await wire.challenge(), APP);
+    const allowed = await wire.call("/challenge/verify", assertion);
+    expect(allowed).toMatchObject({ decision: "allow", verifiedBy: "human", userId: "user-1", ...PAYMENT });
+    expect(await wire.call("/artifact/consume", allowed)).toEqual({ consumed: true });
+    expect((await wire.call("/challenge/verify", assertion)).reason).toBe("invalid_challenge");
+    expect((await wire.pay(wire.passkey, wire.url)).decision).toBe("allow");
+    expect((await wire.pay(wire.passkey, "https://other.example")).reason).toBe("verification_failed");
+    expect((await wire.register({ userId: "user-2" }, "https://other.example")).status).toBe(403);
+    expect((await wire.pay((await wire.register({ userId: "user-2" })).passkey)).reason).toBe(
+      "verification_failed",
+    );
+    expect((await wire.call("/challenge/start", { userId: "nobody", ...PAYMENT })).reason).toBe(
+      "user_not_found",
+    );
+    expect(
+      (await wire.call("/challenge/verify", wire.passkey.sign((await wire.start()).challenge, APP))).reason,
+    ).toBe("invalid_challenge");
+  });
 
-test("requireBiometric denies an assertion whose owner was not verified", async () => {
-  const wire = await withUser();
-  const assertion = wire.passkey.sign(await wire.challenge({ requireBiometric: true }), APP);
-  assertion.response.authenticatorData = Buffer.alloc(37, 1).toString("base64url");
-  expect((await wire.call("/challenge/verify", assertion)).reason).toBe("biometric_required");
-});
+  test("requireBiometric denies an assertion whose owner was not verified", async () => {
+    const wire = await withUser(await newStore());
+    const assertion = wire.passkey.sign(await wire.challenge({ requireBiometric: true }), APP);
+    assertion.response.authenticatorData = Buffer.alloc(37, 1).toString("base64url");
+    expect((await wire.call("/challenge/verify", assertion)).reason).toBe("biometric_required");
+  });
 
-test("replacing a passkey takes the old one, which then stops working", async () => {
-  const wire = await withUser();
-  const { artifact } = await wire.pay(wire.passkey);
-  expect(await wire.begin()).toEqual({ status: 409, body: { error: "credential_exists" } });
-  const consent = async (passkey) =>
-    passkey.sign((await wire.begin({ rotate: true })).body.options.challenge, APP);
-  for (const assertion of [
-    undefined,
-    await consent(new SoftwarePasskey()),
-    wire.passkey.sign(await wire.challenge(), APP),
-  ]) {
-    expect((await wire.begin({ rotate: true, assertion })).status).toBe(403);
-  }
-  const { passkey } = await wire.register({ rotate: true, assertion: await consent(wire.passkey) });
-  expect((await wire.pay(passkey)).decision).toBe("allow");
-  expect((await wire.pay(wire.passkey)).decision).toBe("deny");
-  expect((await wire.call("/artifact/consume", { artifact })).reason).toBe("artifact_revoked");
-});
+  test("replacing a passkey takes the old one, which then stops working", async () => {
+    const wire = await withUser(await newStore());
+    const { artifact } = await wire.pay(wire.passkey);
+    expect(await wire.begin()).toEqual({ status: 409, body: { error: "credential_exists" } });
+    const consent = async (passkey) =>
+      passkey.sign((await wire.begin({ rotate: true })).body.options.challenge, APP);
+    for (const assertion of [
+      undefined,
+      await consent(new SoftwarePasskey()),
+      wire.passkey.sign(await wire.challenge(), APP),
+    ]) {
+      expect((await wire.begin({ rotate: true, assertion })).status).toBe(403);
+    }
+    const { passkey } = await wire.register({ rotate: true, assertion: await consent(wire.passkey) });
+    expect((await wire.pay(passkey)).decision).toBe("allow");
+    expect((await wire.pay(wire.passkey)).decision).toBe("deny");
+    expect((await wire.call("/artifact/consume", { artifact })).reason).toBe("artifact_revoked");
+  });
 
-test("a user with no passkey left needs their own invitation, good once", async () => {
-  const wire = await withUser();
-  await wire.core.journal.commit(() => run`update passkeys set removed_at = 1 where person = 'user-1'`);
-  expect((await wire.begin()).status).toBe(409);
-  const invite = async (name) => ({ rotate: true, invitation: await wire.core.people.invite(name, "user") });
-  expect((await wire.begin(await invite("user-2"))).status).toBe(403);
-  const invited = await invite("user-1");
-  expect((await wire.pay((await wire.register(invited)).passkey)).decision).toBe("allow");
-  expect((await wire.begin(invited)).status).toBe(403);
-});
+  test("a user with no passkey left needs their own invitation, good once", async () => {
+    const wire = await withUser(await newStore());
+    await wire.core.journal.commit(() => run`update passkeys set removed_at = 1 where person = 'user-1'`);
+    expect((await wire.begin()).status).toBe(409);
+    const invite = async (name) => ({
+      rotate: true,
+      invitation: await wire.core.people.invite(name, "user"),
+    });
+    expect((await wire.begin(await invite("user-2"))).status).toBe(403);
+    const invited = await invite("user-1");
+    expect((await wire.pay((await wire.register(invited)).passkey)).decision).toBe("allow");
+    expect((await wire.begin(invited)).status).toBe(403);
+  });
 
-test("a name cannot be taken from an approver, or from a user who finished first", async () => {
-  const wire = await withUser();
-  const early = (await wire.begin({ userId: "invited" })).body;
-  await wire.core.people.invite("invited");
-  expect((await wire.finish(early)).status).toBe(403);
-  for (const userId of ["invited", "Invited ", "test administrator"]) {
-    expect((await wire.begin({ userId, rotate: true })).status).toBe(403);
-  }
-  const slow = (await wire.begin({ userId: "user-2" })).body;
-  await wire.register({ userId: "user-2" });
-  expect((await wire.finish(slow)).status).toBe(409);
-});
+  test("a name cannot be taken from an approver, or from a user who finished first", async () => {
+    const wire = await withUser(await newStore());
+    const early = (await wire.begin({ userId: "invited" })).body;
+    await wire.core.people.invite("invited");
+    expect((await wire.finish(early)).status).toBe(403);
+    for (const userId of ["invited", "Invited ", "test administrator"]) {
+      expect((await wire.begin({ userId, rotate: true })).status).toBe(403);
+    }
+    const slow = (await wire.begin({ userId: "user-2" })).body;
+    await wire.register({ userId: "user-2" });
+    expect((await wire.finish(slow)).status).toBe(409);
+  });
 
-test("a user cannot approve an agent's request", async () => {
-  const wire = await withUser();
-  const { url, apiKey, agentKey } = wire;
-  const seal = openSeal({ tools: { drop: { risk: "destructive" } } }, { service: { url, apiKey, agentKey } });
-  await WAYS_IN.middleware({ seal, tools: [spyTool("drop")], turns: [{ name: "drop" }] }).invoke(
-    ask(),
-    thread(),
-  );
-  const [{ id }] = await seal.pending();
-  const { challenge } = await wire.core.requests.view(id);
-  await expect(wire.core.requests.approve(id, wire.passkey.sign(challenge, url), url)).rejects.toThrow(
-    "may not sign",
-  );
+  test("a user cannot approve an agent's request", async () => {
+    const wire = await withUser(await newStore());
+    const { url, apiKey, agentKey } = wire;
+    const seal = openSeal(
+      { tools: { drop: { risk: "destructive" } } },
+      { service: { url, apiKey, agentKey } },
+    );
+    await WAYS_IN.middleware({ seal, tools: [spyTool("drop")], turns: [{ name: "drop" }] }).invoke(
+      ask(),
+      thread(),
+    );
+    const [{ id }] = await seal.pending();
+    const { challenge } = await wire.core.requests.view(id);
+    await expect(wire.core.requests.approve(id, wire.passkey.sign(challenge, url), url)).rejects.toThrow(
+      "may not sign",
+    );
+  });
 });

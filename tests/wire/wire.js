@@ -1,28 +1,29 @@
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { createService } from "callseal/service";
 import { testService } from "callseal/testing";
 import { onTestFinished } from "vitest";
 import { openCore } from "../../dist/service/open.js";
 import { signerFromSeed } from "../../dist/store/key-file.js";
-import { scratchFolder } from "../support/scratch.js";
 
 export const PAYMENT = { action: "pay", recipient: "alice", amount: 5 };
 
-/** A real service, a plain client of its wire protocol, and a second handle on its store. */
-export async function openWire(options = {}) {
-  const home = join(scratchFolder(), "home");
-  const service = await testService({ home, ...options });
-  const core = await openCore({ home });
-  onTestFinished(() => core.close().then(service.close));
+/** Two replicas of a real service, a plain client that takes them in turn, and a handle on their store. */
+export async function openWire(store, options = {}) {
+  const service = await testService({ ...store, ...options });
+  const core = await openCore(store);
+  const replica = createService({ ...store, url: service.url, appOrigins: options.appOrigins });
+  onTestFinished(() => core.close().then(replica.close).then(service.close));
+  let sent = 0;
   const { agentId } = service;
   const signer = signerFromSeed(JSON.parse(readFileSync(service.agentKey, "utf8")).privateKey);
 
   async function send(path, body, apiKey = service.apiKey) {
-    const response = await fetch(service.url + path, {
+    const request = new Request(service.url + path, {
       method: body === undefined ? "GET" : "POST",
       headers: { authorization: `Bearer ${apiKey}` },
       body: typeof body === "string" ? body : JSON.stringify(body),
     });
+    const response = await (sent++ % 2 ? replica.fetch(request) : fetch(request));
     return { status: response.status, body: await response.json() };
   }
   const call = async (path, body) => (await send(path, body)).body;
@@ -34,5 +35,5 @@ export async function openWire(options = {}) {
       signature: signer.sign(Buffer.from(challenge, "base64url")),
       ...fields,
     });
-  return { ...service, home, core, signer, send, call, start, verify };
+  return { ...service, core, signer, send, call, start, verify };
 }
