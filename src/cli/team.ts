@@ -4,6 +4,7 @@ import { parse } from "node:path";
 import type { Change } from "../audit/journal.js";
 import { CallsealError } from "../errors.js";
 import { readPolicyFile } from "../policy/file.js";
+import { listGrants, revokeGrant } from "../service/grants.js";
 import type { StoreOptions } from "../service/open.js";
 import { createAgent, listAgents } from "../service/team/agents.js";
 import { createApiKey, listApiKeys, revokeApiKey } from "../service/team/api-keys.js";
@@ -161,4 +162,20 @@ export async function linkToRevoke(id: string, options: Linking): Promise<void> 
     "It is NOT revoked yet. An administrator's passkey revokes it here:",
     `  ${link}`,
   );
+}
+
+export async function showGrants(options: Options): Promise<void> {
+  table(options, await read(options, listGrants()), {
+    ID: (grant) => grant.id,
+    AGENT: (grant) => grant.document.agent,
+    TOOL: (grant) => grant.document.tool,
+    STATE: (grant) => grant.status,
+    CALLS: (grant) => `${grant.used} of ${grant.document.calls}`,
+    UNTIL: (grant) => grant.document.expiresAt,
+  });
+}
+
+export async function dropGrant(id: string, options: Options): Promise<void> {
+  await commit(options, (log) => revokeGrant(id, STORE_OWNER, log));
+  report(options, { revoked: id }, `Revoked ${id}.`);
 }

@@ -169,3 +169,22 @@ test("the audit log pages without gaps, and its verdict is kept until it is aske
   await expect.poll(() => state()).toBe("broken");
   expect((await lead.call("audit/search", { text: "damaged" })).body.records).toHaveLength(1);
 });
+
+test("a removed administrator's signature no longer counts towards a delegation", async () => {
+  const { service, core, signIn } = await openTeam();
+  const [lead, gone, third] = await Promise.all(
+    ["lead", "gone", "third"].map((name) => signIn(name, "administrator")),
+  );
+  const [{ id: policyId }] = (await lead.call("policies")).body;
+  const proposal = { agentId: service.agentId, policyId, expiresAt: Date.now() + 60_000, quorum: 2 };
+  expect(await statusOf(lead.call("delegations/propose", { ...proposal, quorum: 5 }))).toBe(409);
+  const { id, request } = (await lead.call("delegations/propose", proposal)).body;
+  const { challenge } = await core.requests.view(request);
+  async function stateAfter({ passkey }) {
+    await lead.call(`../requests/${request}/approve`, passkey.sign(challenge, service.url));
+    return (await lead.call("delegations")).body.find((delegation) => delegation.id === id).state;
+  }
+  expect(await stateAfter(gone)).toBe("proposed");
+  await lead.signed("people/remove", { name: "gone" });
+  expect([await stateAfter(lead), await stateAfter(third)]).toEqual(["proposed", "active"]);
+});

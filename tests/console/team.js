@@ -1,13 +1,12 @@
 // A real service, with what an operator and a member's browser do to it.
 import { execFile } from "node:child_process";
 import { join } from "node:path";
-import { createSeal } from "callseal";
 import { testService } from "callseal/testing";
 import { onTestFinished } from "vitest";
 import { proofChallenge } from "../../dist/service/console/shared.js";
 import { openCore } from "../../dist/service/open.js";
 import { enrollSoftwarePasskey } from "../../dist/testing/enroll.js";
-import { ask, CLI, resume, spyTool, thread, WAYS_IN } from "../support/agents.js";
+import { ask, CLI, openSeal, resume, spyTool, thread, WAYS_IN } from "../support/agents.js";
 import { scratchFolder } from "../support/scratch.js";
 
 export async function openTeam() {
@@ -59,13 +58,7 @@ export function visitor(url, passkey, send = fetch) {
 
 /** Has an agent call a tool through the service. */
 export async function agentCall(service, risk, args, id = "thread") {
-  const seal = createSeal({
-    policy: { tools: { transfer: { risk } } },
-    service,
-    home: scratchFolder(),
-    onApproval() {},
-  });
-  onTestFinished(() => seal.close());
+  const seal = openSeal({ tools: { transfer: { risk } } }, { service });
   const tool = spyTool("transfer");
   const agent = WAYS_IN.middleware({ seal, tools: [tool], turns: [{ name: "transfer", args }] });
   await agent.invoke(ask(), thread(id));

@@ -73,4 +73,8 @@ export function addTeamCommands(program: Command): void {
   add(delegations, "revoke <id>", "print the link where a passkey revokes it", "linkToRevoke").addOption(
     urlOption(),
   );
+
+  const grants = program.command("grants").description("manage signatures that cover several calls");
+  add(grants, "list", "list the grants", "showGrants");
+  add(grants, "revoke <id>", "revoke a grant at once", "dropGrant");
 }

@@ -2,6 +2,7 @@
 import { z } from "zod";
 import type { Log } from "../../audit/journal.js";
 import type { Work } from "../../store/sql.js";
+import { listGrants, revokeGrant } from "../grants.js";
 import { jsonBody } from "../http/errors.js";
 import { createAgent, listAgents, registerAgent } from "../team/agents.js";
 import { createApiKey, listApiKeys, revokeApiKey } from "../team/api-keys.js";
@@ -78,6 +79,11 @@ export const ADMIN_ENDPOINTS: Endpoint[] = [
   ),
   byPasskey("delegations/revoke", "Revoke a delegation at once", { id }, (delegation, by, log) =>
     revokeDelegation(delegation.id, by, log),
+  ),
+
+  listing({ path: "grants", summary: "The signed grants", access }, listGrants),
+  bySession("grants/revoke", "Revoke a grant at once", { id }, (grant, by, log) =>
+    revokeGrant(grant.id, by, log),
   ),
 
   guarded(

@@ -2,6 +2,7 @@
 import type { Log } from "../../audit/journal.js";
 import { CallsealError } from "../../errors.js";
 import { all, first, run, type Work } from "../../store/sql.js";
+import { pendingRequests, saveApprovals } from "../request-rows.js";
 import type { PersonRow } from "./rows.js";
 
 export function* listPeople(): Work<PersonRow[]> {
@@ -31,9 +32,13 @@ function* dispensable(name: string): Work<PersonRow> {
   return person;
 }
 
-/** An open link would otherwise bring back the rights that were just taken away. */
-function withdrawInvitations(name: string): Work {
-  return run`delete from invitations where person = ${name} or invited_by = ${name}`;
+/** An open link would bring back the rights just taken away, and a signature would still count towards a quorum. */
+function* withdrawUnfinished(name: string): Work {
+  yield* run`delete from invitations where person = ${name} or invited_by = ${name}`;
+  for (const { id, approvals } of yield* pendingRequests()) {
+    const others = approvals.filter(({ person }) => person !== name);
+    if (others.length < approvals.length) yield* saveApprovals(id, others, false);
+  }
 }
 
 export function* setRole(name: string, role: "administrator" | "approver", by: string, log: Log): Work {
@@ -42,7 +47,7 @@ export function* setRole(name: string, role: "administrator" | "approver", by: s
   const changed =
     yield* first`update people set role = ${role} where name = ${name} and role <> 'user' returning name`;
   if (!changed) throw new CallsealError("not_found", "No approver or administrator has this name.");
-  if (role === "approver") yield* withdrawInvitations(name);
+  if (role === "approver") yield* withdrawUnfinished(name);
   log({ kind: "administered", action: "person.role", subject: name, by, details: { role } });
 }
 
@@ -51,7 +56,7 @@ export function* removePerson(name: string, by: string, log: Log): Work {
   yield* dispensable(name);
   yield* run`update passkeys set removed_at = ${Date.now()} where person = ${name} and removed_at is null`;
   yield* run`delete from people where name = ${name}`;
-  yield* withdrawInvitations(name);
+  yield* withdrawUnfinished(name);
   log({ kind: "administered", action: "person.remove", subject: name, by });
 }
 
@@ -63,6 +68,6 @@ export function* removePasskey(name: string, id: string, by: string, log: Log): 
     throw new CallsealError("not_found", "There is no such passkey.");
   if (held.length === 1) yield* dispensable(name);
   yield* run`update passkeys set removed_at = ${Date.now()} where id = ${id}`;
-  yield* withdrawInvitations(name);
+  yield* withdrawUnfinished(name);
   log({ kind: "administered", action: "passkey.remove", subject: id, by, details: { person: name } });
 }

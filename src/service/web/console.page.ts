@@ -3,6 +3,7 @@ import { api } from "./api.js";
 import { agentsView, apiKeysView } from "./console/agents.js";
 import { auditView } from "./console/audit.js";
 import { delegationsView, policiesView } from "./console/delegations.js";
+import { grantsView } from "./console/grants.js";
 import { inboxView } from "./console/inbox.js";
 import { action, type View } from "./console/parts.js";
 import { peopleView } from "./console/people.js";
@@ -24,6 +25,7 @@ const VIEWS: Record<Member["role"], [id: string, title: string, view: View][]> =
     ["api-keys", "API keys", apiKeysView],
     ["policies", "Policies", policiesView],
     ["delegations", "Delegations", delegationsView],
+    ["grants", "Grants", grantsView],
     ["audit", "Audit log", auditView],
   ],
 };
