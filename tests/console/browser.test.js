@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { insertGrant } from "../../dist/service/grants.js";
 import { buttonNamed, outcome } from "../pages/operator.js";
 import { describeInBrowser, openBrowser } from "../support/browser.js";
 import { agentCall, openTeam } from "./team.js";
@@ -85,5 +86,22 @@ describeInBrowser("the console", () => {
     await expect
       .poll(() => page.locator(".record").allTextContents())
       .toEqual([expect.stringContaining("by lead")]);
+  });
+
+  test("grants are revoked from the page and by a command", async () => {
+    const { page, core, callseal, visit } = await signedIn("administrator");
+    const bounds = {
+      agent: "a",
+      thread: "t",
+      calls: 5,
+      expiresAt: new Date(Date.now() + 60_000).toISOString(),
+    };
+    for (const tool of ["edit", "move"])
+      await core.journal.commit((log) => insertGrant(tool, { ...bounds, tool }, [], log));
+    await callseal("grants", "revoke", "move");
+    await visit("Grants");
+    await buttonNamed(page, "Revoke").click();
+    await expect.poll(() => page.locator(".badge").allTextContents()).toEqual(["revoked", "revoked"]);
+    expect((await callseal("grants", "list")).stdout).toMatch(/edit +revoked +1 of 5/);
   });
 });

@@ -5,14 +5,16 @@ import { testService } from "callseal/testing";
 import { onTestFinished } from "vitest";
 import { proofChallenge } from "../../dist/service/console/shared.js";
 import { openCore } from "../../dist/service/open.js";
+import { ensureKeyFile } from "../../dist/store/key-file.js";
 import { enrollSoftwarePasskey } from "../../dist/testing/enroll.js";
 import { ask, CLI, openSeal, resume, spyTool, thread, WAYS_IN } from "../support/agents.js";
 import { scratchFolder } from "../support/scratch.js";
 
-export async function openTeam() {
-  const home = join(scratchFolder(), "home");
-  const service = await testService({ home });
-  const core = await openCore({ home });
+export async function openTeam({ home = join(scratchFolder(), "home"), database } = {}) {
+  const store = database ? { database, key: join(scratchFolder(), "key.json") } : { home };
+  if (database) ensureKeyFile(store.key);
+  const service = await testService(store);
+  const core = await openCore(store);
   onTestFinished(() => core.close().then(service.close));
   const env = { ...process.env, CALLSEAL_HOME: home, CALLSEAL_URL: service.url };
   const callseal = (...args) =>
@@ -26,7 +28,7 @@ export async function openTeam() {
     await member.signed("sign-in", {});
     return member;
   }
-  return { service, core, home, callseal, signIn };
+  return { service, core, store, callseal, signIn };
 }
 
 /** Makes the console page's requests, and keeps its cookie. */
