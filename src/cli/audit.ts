@@ -8,10 +8,11 @@ import { withExistingStore } from "./home.js";
 export function verify(options: StoreOptions): Promise<void> {
   return withExistingStore(options, async (core) => {
     const keys = { service: core.signer.publicKey, passkeys: await core.people.passkeys() };
-    const { records, receipts, passkeyApprovals, heads } = await verifyLog(core.database, keys);
+    const { records, pruned, receipts, passkeyApprovals, heads } = await verifyLog(core.database, keys);
     console.log(
       `Log verified. Records: ${records}. Receipts: ${receipts}. Passkey signatures: ${passkeyApprovals}.`,
     );
+    if (pruned > 0) console.log(`Removed by retention, under a signed cut: ${pruned}.`);
     for (const { writer, seq, hash } of heads) console.log(`  head ${writer} ${seq} ${hash}`);
   });
 }

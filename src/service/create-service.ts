@@ -1,50 +1,76 @@
-import { Hono } from "hono";
+import type { Hono } from "hono";
 import { Lazy } from "../lazy.js";
-import { agentRoutes } from "./agent-api/routes.js";
-import { consoleRoutes } from "./console/routes.js";
 import type { Core } from "./core.js";
-import { answerErrorsInJson } from "./http/errors.js";
-import { pageRoutes } from "./http/pages.js";
-import { openCore, type StoreOptions } from "./open.js";
-import { wireRoutes } from "./wire/routes.js";
+import { InFlight } from "./in-flight.js";
+import { openCore } from "./open.js";
+import { serviceApp, unavailableApp } from "./ops/app.js";
+import { inviteFirstAdministrator } from "./ops/first-administrator.js";
+import { errorsOnly, jsonLines } from "./ops/log.js";
+import { Metrics } from "./ops/metrics.js";
+import { checkOptions, type ServiceOptions } from "./ops/options.js";
+import { Retention } from "./ops/retention.js";
 
-export interface ServiceOptions extends StoreOptions {
-  /** Where people and agents reach the service. Passkeys are bound to its host name. */
-  url: string;
-  appOrigins?: readonly string[];
-}
+export type { ServiceOptions };
 
 export interface Service {
-  fetch(request: Request): Promise<Response>;
+  /** Pass `{ address }`, so that callers with no API key do not share one rate limit. */
+  fetch(request: Request, caller?: object): Promise<Response>;
+  /** While no administrator has a passkey: a one-time link that enrols one, in place of any earlier link. */
+  firstAdministratorLink(name?: string): Promise<string | undefined>;
+  /** Ends long polls, lets other requests finish, and closes the store. */
   close(): Promise<void>;
 }
 
+interface Running {
+  core: Core;
+  app: Hono;
+  retention: Retention;
+}
+
+/**
+ * The approval service as a Web-standard handler. It throws on a bad option, and opens its store on first use.
+ *
+ * ```ts
+ * const service = createService({ url: "https://example.com/approvals", database });
+ * app.all("/approvals/*", (context) => service.fetch(context.req.raw));
+ * ```
+ */
 export function createService(options: ServiceOptions): Service {
-  const { origin, pathname } = new URL(options.url);
-  const base = pathname.replace(/\/$/, "");
-  const opened = new Lazy(async (): Promise<{ core: Core; app: Hono }> => {
-    const core = await openCore(options);
-    const site = {
+  const settings = checkOptions(options);
+  const { maxBodyBytes, appOrigins, retentionDays, log = errorsOnly(jsonLines(process.stderr)) } = settings;
+  const { origin, pathname } = new URL(settings.url);
+  const base = pathname.replace(/\/+$/, "");
+  const url = origin + base;
+  const mount = { base: base || "/", metrics: new Metrics(), log };
+  const inFlight = new InFlight();
+  const running = new Lazy(async (): Promise<Running> => {
+    const core = await openCore(settings);
+    return {
       core,
-      origin,
-      url: origin + base,
-      maxBodyBytes: 16 * 2 ** 20,
-      appOrigins: options.appOrigins ?? [],
+      app: serviceApp(mount, { core, origin, url, maxBodyBytes, appOrigins }, settings.requestsPerSecond),
+      retention: new Retention(core, retentionDays, log),
     };
-    const app = new Hono();
-    for (const routes of [
-      agentRoutes(site),
-      wireRoutes(site),
-      consoleRoutes(site),
-      pageRoutes(core, origin),
-    ]) {
-      app.route(base || "/", routes);
-    }
-    answerErrorsInJson(app);
-    return { core, app };
   });
+
+  async function close(): Promise<void> {
+    const answered = inFlight.close();
+    const opened = await running.ifOpen();
+    opened?.core.requests.close();
+    await Promise.all([answered, opened?.retention.close()]);
+    await opened?.core.close();
+  }
+  const closed = new Lazy(close);
+
   return {
-    fetch: async (request) => (await opened.get()).app.fetch(request),
-    close: async () => (await opened.ifOpen())?.core.close(),
+    fetch: (request, caller = {}) =>
+      inFlight
+        .run(async () => (await running.get()).app.fetch(request, caller))
+        .catch((error: unknown) => unavailableApp(mount, error).fetch(request, caller)),
+    firstAdministratorLink: (name = "administrator") =>
+      inFlight.run(async () => {
+        const token = await inviteFirstAdministrator((await running.get()).core, name);
+        return token && `${url}/enroll/${token}`;
+      }),
+    close: () => closed.get(),
   };
 }

@@ -1,13 +1,14 @@
 import { CallsealError } from "../errors.js";
 import { AUDIT_TABLES } from "./schema/audit.js";
 import { CALL_TABLES } from "./schema/calls.js";
+import { RETENTION_INDEXES } from "./schema/retention.js";
 import { TEAM_TABLES } from "./schema/team.js";
 import { WIRE_TABLES } from "./schema/wire.js";
 import { first, run, type Work } from "./sql.js";
 
 /** Each entry takes the database one version up. A released entry is never edited. Times are epoch milliseconds. */
 const MIGRATIONS: readonly (readonly string[])[] = [
-  [...TEAM_TABLES, ...CALL_TABLES, ...AUDIT_TABLES, ...WIRE_TABLES],
+  [...TEAM_TABLES, ...CALL_TABLES, ...AUDIT_TABLES, ...WIRE_TABLES, ...RETENTION_INDEXES],
 ];
 
 export function* migrate(): Work {

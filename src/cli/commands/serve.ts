@@ -1,3 +1,33 @@
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
+import { notBlank, withStoreOptions } from "../options.js";
 
-export function addServeCommand(_program: Command): void {}
+function wholeNumber(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError("It is not a whole number.");
+  return Number(text);
+}
+
+function each(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function addServeCommand(program: Command): void {
+  withStoreOptions(program.command("serve"))
+    .description("run the shared approval service")
+    .option("--host <address>", "the address to listen on", notBlank, "127.0.0.1")
+    .option("--port <number>", "the port to listen on", wholeNumber, 7420)
+    .option("--url <url>", "where people reach the service (default: http://localhost:<port>)", notBlank)
+    .option("--app-origin <origin>", "a site of yours that may run passkey ceremonies; repeatable", each)
+    .option("--administrator <name>", "the first administrator's name (default: administrator)", notBlank)
+    .option(
+      "--retention-days <days>",
+      "remove older results, arguments and records (default: keep)",
+      wholeNumber,
+    )
+    .option(
+      "--max-body-bytes <bytes>",
+      "the most that an agent's request may hold (default: 16 MiB)",
+      wholeNumber,
+    )
+    .option("--requests-per-second <count>", "for each API key or address (default: 10000)", wholeNumber)
+    .action(async (options) => (await import("../serve.js")).serve(options));
+}

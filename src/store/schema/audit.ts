@@ -6,4 +6,6 @@ export const AUDIT_TABLES: readonly string[] = [
   "create index audit_records_by_thread on audit_records (thread, at, writer, seq)",
   `create table audit_heads (
     writer text primary key, seq bigint not null, hash text not null, signature text not null)`,
+  `create table audit_cuts (
+    writer text primary key, seq bigint not null, hash text not null, signature text not null)`,
 ];

@@ -1,0 +1,140 @@
+// Durable signed approvals a second, against the ceiling of their parts. Add --memory for 100,000 approvals.
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { Pool } from "undici";
+import { openCore } from "../dist/service/open.js";
+import { signerFromSeed } from "../dist/store/key-file.js";
+import { enrollSoftwarePasskey } from "../dist/testing/enroll.js";
+import { testService } from "../dist/testing/service.js";
+import { verifyEd25519 } from "../dist/verify/crypto.node.js";
+import { POSTGRES_FOLDER, startPostgres } from "../tests/support/postgres-server.js";
+import { askPerson, connectAgent, signCall, startReplica } from "../tests/support/replica.js";
+import { median, printTable, race, scratchFolder } from "./support/measure.js";
+
+const CLIENTS = 64;
+const APPROVALS_A_ROUND = 1000;
+const signer = signerFromSeed("A".repeat(43));
+let tasks = 0;
+
+async function load(count, approve) {
+  let left = count;
+  const client = async () => {
+    while (left-- > 0) await approve();
+  };
+  await Promise.all(Array.from({ length: CLIENTS }, client));
+}
+
+const signed = (text) => ({ text, signature: signer.sign(Buffer.from(text)) });
+function checked({ text, signature }) {
+  if (!verifyEd25519(signer.publicKey, Buffer.from(text), signature)) throw new Error("Bad signature.");
+  return text;
+}
+
+/** The ceiling: two round trips, and a signature made and checked on each side. Nothing is stored. */
+function serveBare() {
+  const server = createServer((request, response) => {
+    let text = "";
+    request.on("data", (chunk) => {
+      text += chunk;
+    });
+    request.on("end", () => {
+      const body = JSON.parse(text);
+      response.end(JSON.stringify(body.signature ? signed(checked(body)) : { nonce: String(tasks++) }));
+    });
+  });
+  server.listen(0, "127.0.0.1", () => process.send(server.address().port));
+  process.on("disconnect", () => process.exit());
+}
+
+async function startBare() {
+  const child = fork(fileURLToPath(import.meta.url), ["--bare"]);
+  const pool = new Pool(`http://127.0.0.1:${(await once(child, "message"))[0]}`);
+  const post = async (body) =>
+    (await pool.request({ method: "POST", path: "/", body: JSON.stringify(body) })).body.json();
+  return {
+    approve: async () => checked(await post(signed((await post({})).nonce))),
+    stop: () => pool.close().then(() => child.disconnect()),
+  };
+}
+
+/** From sending a person's assertion until the waiting agent knows. */
+async function wakeUpTimes(store, url, agent) {
+  const core = await openCore(store);
+  const passkey = await enrollSoftwarePasskey(core, "approver", "approver");
+  const times = [];
+  for (let round = 0; round < 25; round++) {
+    const id = await askPerson(agent, `task ${tasks++}`);
+    const body = JSON.stringify(passkey.sign((await core.requests.view(id)).challenge, url));
+    const woken = agent.settled(id);
+    await sleep(20 + round * 2);
+    const start = performance.now();
+    await fetch(`${url}/api/requests/${id}/approve`, { method: "POST", headers: { origin: url }, body });
+    await woken;
+    times.push(performance.now() - start);
+  }
+  await core.close();
+  return times;
+}
+
+async function memoryUse(url, approve) {
+  const rows = [];
+  for (let approvals = 20_000; approvals <= 100_000; approvals += 20_000) {
+    await load(20_000, approve);
+    const metrics = await (await fetch(`${url}/metrics`)).text();
+    const mebibytes = (name) => Number(new RegExp(`^${name} (\\d+)`, "m").exec(metrics)[1]) / 2 ** 20;
+    const [resident, heap] = ["process_resident_memory_bytes", "nodejs_heap_size_used_bytes"].map(mebibytes);
+    rows.push({ approvals, "resident MiB": resident, "heap MiB": heap });
+  }
+  return rows;
+}
+
+async function measure(name, store, bare) {
+  // The person's approval goes to this other replica, which is the slower case for the waiting agent.
+  const credentials = await testService(store);
+  const replica = await startReplica(store, { quiet: true });
+  const agent = await connectAgent({ ...credentials, url: replica.url });
+  async function approve() {
+    const { status } = await agent.verify(await signCall(agent, `task ${tasks++}`));
+    if (status !== "claimed") throw new Error(`An approval was ${status}.`);
+  }
+  try {
+    const ms = await race(
+      {
+        service: () => load(APPROVALS_A_ROUND, approve),
+        ceiling: () => load(APPROVALS_A_ROUND, bare.approve),
+      },
+      { rounds: 5 },
+    );
+    const wakeUps = await wakeUpTimes(store, credentials.url, agent);
+    if (process.argv.includes("--memory"))
+      printTable(`Memory on ${name}`, await memoryUse(replica.url, approve));
+    return {
+      store: name,
+      "approvals/s": (1000 * APPROVALS_A_ROUND) / ms.service,
+      "ceiling/s": (1000 * APPROVALS_A_ROUND) / ms.ceiling,
+      share: ms.ceiling / ms.service,
+      "wake-up ms": median(wakeUps),
+      "slowest ms": Math.max(...wakeUps),
+    };
+  } finally {
+    await agent.close();
+    await Promise.all([replica.stop(), credentials.close()]);
+  }
+}
+
+if (process.argv.includes("--bare")) serveBare();
+else {
+  const bare = await startBare();
+  const rows = [await measure("SQLite", { home: scratchFolder() }, bare)];
+  if (POSTGRES_FOLDER) {
+    const postgres = await startPostgres();
+    rows.push(
+      await measure("PostgreSQL", { database: await postgres.newDatabase() }, bare).finally(postgres.stop),
+    );
+  } else console.log("PostgreSQL is not installed, so only SQLite is measured.");
+  await bare.stop();
+  printTable(`Signed approvals with ${CLIENTS} clients`, rows);
+}

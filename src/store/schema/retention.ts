@@ -1,0 +1,5 @@
+/** Each holds only the rows that are still to be pruned, so a sweep never reads the tombstones. */
+export const RETENTION_INDEXES: readonly string[] = [
+  "create index claims_to_prune on claims (deadline) where result is not null or parsed is not null",
+  "create index requests_to_prune on requests (expires_at) where input_hash <> ''",
+];

@@ -1,0 +1,104 @@
+import { createService } from "callseal/service";
+import { testApprover } from "callseal/testing";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { openCore } from "../../dist/service/open.js";
+import { all, run } from "../../dist/store/sql.js";
+import { ask, codes, openSeal, resume, spyTool, thread, WAYS_IN } from "../support/agents.js";
+import { describeOnEachStore } from "../support/postgres.js";
+import { audit, service } from "./support.js";
+
+const DAY_MS = 86_400_000;
+
+async function onDay(day, work) {
+  vi.setSystemTime(Date.now() + day * DAY_MS);
+  return work().finally(() => vi.useRealTimers());
+}
+
+/** Runs one sweep three days from now, keeping a day, and resolves to its log. */
+function sweep(store) {
+  return onDay(3, async () => {
+    const entries = [];
+    const log = (entry) => entries.push(entry);
+    const sweeper = createService({ ...store, url: "http://localhost", retentionDays: 1, log });
+    await sweeper.fetch(new Request("http://localhost/readyz"));
+    await vi.waitUntil(() => entries.some(({ event }) => event === "pruned"), 30_000);
+    await sweeper.close();
+    return entries;
+  });
+}
+
+describeOnEachStore("retention", (newStore) => {
+  async function logOf(oldRecords, newRecords) {
+    const store = await newStore();
+    const core = await openCore(store);
+    onTestFinished(core.close);
+    const write = (count) => {
+      for (let index = 0; index < count; index++) core.journal.record({ kind: "records_lost", count: index });
+      return core.journal.flush();
+    };
+    await write(oldRecords);
+    await onDay(3, () => write(newRecords));
+    return { store, write, sql: (text) => core.journal.commit(() => run([text])) };
+  }
+
+  test("cuts old records, and the log still verifies and grows", async () => {
+    const { store, write, sql } = await logOf(450, 0);
+    await sweep(store);
+    await write(2);
+    expect((await audit("verify", store)).stdout).toMatch(/Records: 2\..*\n.*signed cut: 450\./);
+    await sql("delete from audit_records where seq = 451");
+    expect((await audit("verify", store)).stderr).toMatch(/Record 451 .*missing/);
+  });
+
+  test("keeps new records, and takes no signed head for a cut", async () => {
+    const { store, sql } = await logOf(3, 2);
+    await sweep(store);
+    expect((await audit("verify", store)).stdout).toContain("Records: 2.");
+    for (const table of ["audit_records", "audit_cuts"]) await sql(`delete from ${table}`);
+    await sql("insert into audit_cuts select * from audit_heads");
+    expect((await audit("verify", store)).stderr).toContain("cut here was not signed");
+  });
+
+  test("signs no cut over a record whose time was edited", async () => {
+    const { store, sql } = await logOf(3, 2);
+    await sql("update audit_records set at = 0");
+    expect(await sweep(store)).toContainEqual(expect.objectContaining({ event: "retention_failed" }));
+    expect((await audit("verify", store)).stderr).toContain("time or thread was edited");
+  });
+
+  test("drops content, yet a replay has no second effect, a rejection stands and a limit stays used", async () => {
+    const store = await newStore();
+    const tools = {
+      pay: { risk: "destructive" },
+      once: { risk: "write", limits: [{ calls: 1, per: "thread" }] },
+    };
+    const seal = openSeal({ tools }, { service: await service(store) });
+    const approver = await testApprover(seal);
+    const [pay, once] = [spyTool("pay", undefined, () => "private result"), spyTool("once")];
+    const call = { name: "pay", args: { to: "private argument" } };
+    const agent = WAYS_IN.toolNode({ seal, tools: [pay], turns: [[call]] });
+    const checkpoints = [];
+    for (const answer of ["approve", "reject"]) {
+      await agent.invoke(ask(), thread(answer));
+      checkpoints.push((await agent.getState(thread(answer))).config);
+      await approver[answer]((await seal.pending())[0].id);
+      await agent.invoke(resume(), thread(answer));
+    }
+    const limited = () =>
+      WAYS_IN.toolNode({ seal, tools: [once], turns: [[{ name: "once" }]] }).invoke(ask(), thread());
+    expect(codes(await limited())).toEqual(["ok"]);
+
+    await sweep(store);
+    const core = await openCore(store);
+    onTestFinished(core.close);
+    for (const table of ["claims", "requests", "audit_records"]) {
+      expect(JSON.stringify(await core.database.read(all([`select * from ${table}`])))).not.toContain(
+        "private",
+      );
+    }
+    expect(codes(await agent.invoke(null, checkpoints[0]))).toEqual(["already_ran"]);
+    expect(codes(await agent.invoke(null, checkpoints[1]))).toEqual(["rejected"]);
+    expect(codes(await limited())).toEqual(["limit_exceeded"]);
+    expect([pay.runs.length, once.runs.length]).toEqual([1, 1]);
+  });
+});
