@@ -2,12 +2,14 @@ import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
+import { CallsealError } from "../errors.js";
 import { createService, type Service, type ServiceOptions } from "../service/create-service.js";
 import { jsonLines } from "../service/ops/log.js";
 import { INVITATION_MINUTES } from "../service/team/people.js";
 import { storeOf } from "./home.js";
 
-interface ServeOptions extends Partial<ServiceOptions> {
+interface ServeOptions extends Partial<Omit<ServiceOptions, "webhook">> {
+  webhook?: string;
   host: string;
   port: number;
   appOrigin?: string[];
@@ -18,6 +20,14 @@ interface ServeOptions extends Partial<ServiceOptions> {
 const KEEP_ALIVE_MS = 65_000;
 const REQUEST_TIMEOUT_MS = 60_000;
 const SHUTDOWN_GRACE_MS = 5000;
+
+/** The secret has no flag, because a command line is visible to the machine's other users. */
+function webhookAt(url: string | undefined): ServiceOptions["webhook"] {
+  if (url === undefined) return undefined;
+  const secret = process.env.CALLSEAL_WEBHOOK_SECRET;
+  if (secret) return { url, secret };
+  throw new CallsealError("invalid_option", "--webhook needs a secret in CALLSEAL_WEBHOOK_SECRET.");
+}
 
 /** Resolves on the first signal. A second one ends the process at once. */
 function stopSignal(): Promise<string> {
@@ -55,7 +65,14 @@ export async function serve({
   try {
     const bound = (server.address() as AddressInfo).port;
     const url = options.url ?? `http://localhost:${bound}`;
-    service = createService({ ...options, ...storeOf(options), url, appOrigins: appOrigin, log });
+    service = createService({
+      ...options,
+      ...storeOf(options),
+      url,
+      appOrigins: appOrigin,
+      webhook: webhookAt(options.webhook),
+      log,
+    });
     const { fetch } = service;
     server.on(
       "request",

@@ -9,6 +9,7 @@ import { errorsOnly, jsonLines } from "./ops/log.js";
 import { Metrics } from "./ops/metrics.js";
 import { checkOptions, type ServiceOptions } from "./ops/options.js";
 import { Retention } from "./ops/retention.js";
+import { Webhooks } from "./webhook.js";
 
 export type { ServiceOptions };
 
@@ -42,9 +43,13 @@ export function createService(options: ServiceOptions): Service {
   const base = pathname.replace(/\/+$/, "");
   const url = origin + base;
   const mount = { base: base || "/", metrics: new Metrics(), log };
+  const webhooks =
+    settings.webhook &&
+    new Webhooks(settings.webhook, (error) => log({ level: "error", event: "webhook_failed", error }));
   const inFlight = new InFlight();
   const running = new Lazy(async (): Promise<Running> => {
     const core = await openCore(settings);
+    webhooks?.watch(core, url);
     return {
       core,
       app: serviceApp(mount, { core, origin, url, maxBodyBytes, appOrigins }, settings.requestsPerSecond),
@@ -57,6 +62,7 @@ export function createService(options: ServiceOptions): Service {
     const opened = await running.ifOpen();
     opened?.core.requests.close();
     await Promise.all([answered, opened?.retention.close()]);
+    webhooks?.close();
     await opened?.core.close();
   }
   const closed = new Lazy(close);

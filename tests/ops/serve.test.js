@@ -1,3 +1,6 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
 import { createService } from "callseal/service";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { openCore } from "../../dist/service/open.js";
@@ -68,6 +71,20 @@ test("serve exits with the cause when it cannot start", async () => {
   await expect(replica({ database: "postgres://localhost", home: scratchFolder() })).rejects.toThrow(
     "--home",
   );
+});
+
+test("serve announces a request to its webhook", async () => {
+  const receiver = createServer().listen(0, "127.0.0.1");
+  await once(receiver, "listening");
+  onTestFinished(() => void receiver.close().closeAllConnections());
+  const flags = { home: scratchFolder(), webhook: `http://127.0.0.1:${receiver.address().port}` };
+  await expect(replica(flags)).rejects.toThrow("CALLSEAL_WEBHOOK_SECRET");
+  vi.stubEnv("CALLSEAL_WEBHOOK_SECRET", `whsec_${"A".repeat(44)}`);
+  onTestFinished(() => vi.unstubAllEnvs());
+  const [credentials, server] = [await service({ home: flags.home }), await replica(flags)];
+  const delivered = once(receiver, "request");
+  const id = await askPerson(await agentAt(server, credentials), "task");
+  expect((await json((await delivered)[0])).data.url).toBe(`${server.url}/approve/${id}`);
 });
 
 test("is alive but not ready without its store, and after closing", async () => {

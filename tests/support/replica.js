@@ -11,12 +11,12 @@ const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 const HASH = "A".repeat(43);
 
 /** Each entry of `flags` becomes `--name value`. With `quiet`, the log after the first line is not kept. */
-export async function startReplica(flags, { quiet = false, nodeFlags = [] } = {}) {
+export async function startReplica(flags, { quiet = false } = {}) {
   const words = Object.entries({ port: 0, ...flags }).flatMap(([name, value]) => [
     `--${name}`,
     String(value),
   ]);
-  const child = spawn(process.execPath, [...nodeFlags, CLI, "serve", ...words]);
+  const child = spawn(process.execPath, [CLI, "serve", ...words]);
   const output = { stdout: "", stderr: "" };
   const exited = once(child, "close").then(([code, signal]) => signal ?? code);
   child.stderr.on("data", (chunk) => {
@@ -66,5 +66,6 @@ export async function signCall(agent, task, args = { to: "acct-1", amount: 25 })
 /** Records a request for a person, and resolves to its id. */
 export async function askPerson(agent, task) {
   const id = randomBytes(16).toString("hex");
-  return (await agent.ask({ ...(await signCall(agent, task)), id, why: "It pays." })).id;
+  await agent.ask({ ...(await signCall(agent, task)), id, why: "It pays." });
+  return id;
 }

@@ -29,5 +29,6 @@ export function addServeCommand(program: Command): void {
       wholeNumber,
     )
     .option("--requests-per-second <count>", "for each API key or address (default: 10000)", wholeNumber)
+    .option("--webhook <url>", "announce requests there, signed with CALLSEAL_WEBHOOK_SECRET", notBlank)
     .action(async (options) => (await import("../serve.js")).serve(options));
 }

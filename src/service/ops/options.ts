@@ -2,6 +2,7 @@ import { isIP } from "node:net";
 import { z } from "zod";
 import { CallsealError } from "../../errors.js";
 import { checkStoreOptions, type StoreOptions } from "../open.js";
+import type { WebhookOptions } from "../webhook.js";
 import type { Logger } from "./log.js";
 
 export interface ServiceOptions extends StoreOptions {
@@ -15,6 +16,8 @@ export interface ServiceOptions extends StoreOptions {
   maxBodyBytes?: number;
   /** For each API key, or address without one, on each replica. The default is 10,000. */
   requestsPerSecond?: number;
+  /** Announces each new request, signed with `secret`. */
+  webhook?: WebhookOptions;
   /** Receives each log entry. By default, errors go to standard error and the rest nowhere. */
   log?: Logger;
 }
@@ -48,6 +51,7 @@ const schema = z.strictObject({
     .max(256 * 2 ** 20)
     .default(16 * 2 ** 20),
   requestsPerSecond: z.int().min(1).default(10_000),
+  webhook: z.strictObject({ url: z.string(), secret: z.string() }).optional(),
   log: z.custom<Logger>((value) => typeof value === "function", "it must be a function").optional(),
 });
 
