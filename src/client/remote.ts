@@ -6,6 +6,7 @@ import { AGENT_HEADER, agentToken, TOKEN_LIFETIME_MS } from "../service/agent-ap
 import type { Authority, CallName, Claimed, Claiming, Standing } from "../service/authority.js";
 import { InFlight } from "../service/in-flight.js";
 import type { Signer } from "../store/key-file.js";
+import { hasQuorum } from "../verify/grant.js";
 import { challengeOf } from "../verify/intent.js";
 import type { Passkey } from "../verify/passkey.js";
 import { receiptPayload, verifyApprovals } from "../verify/receipt.js";
@@ -28,7 +29,7 @@ export interface Connection {
 
 async function checkReceipt(
   { receipt, passkeys }: Claimed & { passkeys: Passkey[] },
-  { intent, signature, quorum }: Claiming,
+  { intent, signature, quorum, approvers, grant }: Claiming,
   serviceKey: string,
 ): Promise<void> {
   if (receipt.challenge !== challengeOf(intent) || receipt.agentSignature !== signature) {
@@ -37,10 +38,11 @@ async function checkReceipt(
   if (!verifyEd25519(serviceKey, receiptPayload(receipt), receipt.signature)) {
     throw badReply("its receipt is not signed by the service's key");
   }
-  if (new Set(receipt.approvals.map(({ person }) => person)).size < quorum) {
+  if (!hasQuorum(receipt.approvals, { quorum, approvers })) {
     throw badReply("its receipt lacks a person's signature");
   }
-  await verifyApprovals(receipt, passkeys);
+  if (receipt.grant && !grant) throw badReply("its receipt rests on a grant, which this call may not use");
+  await verifyApprovals({ ...receipt, intent }, passkeys);
 }
 
 /** The agent signs a recorded intent again to claim it, so that intent must be this very call's. */

@@ -2,6 +2,7 @@
 import { z } from "zod";
 import type { Denial } from "../service/authority.js";
 import type { JsonObject } from "../verify/canonical.js";
+import type { Grant } from "../verify/grant.js";
 import { INTENT_VERSION } from "../verify/intent.js";
 import type { PasskeyApproval } from "../verify/passkey.js";
 import { RECEIPT_VERSION } from "../verify/receipt.js";
@@ -57,6 +58,7 @@ const claimed = z.object({
     agentKey: text,
     agentSignature: text,
     approvals: z.array(z.custom<PasskeyApproval>((approval) => isObject(Object(approval).assertion))),
+    grant: z.object({ document: z.custom<Grant>(isObject), use: z.int() }).optional(),
     verifiedAt: text,
     signature: text,
   }),
@@ -70,6 +72,7 @@ export const REPLIES = {
     effects: z.int(),
     denial: denied.optional(),
     needsPerson: z.boolean().optional(),
+    hasGrant: z.boolean().optional(),
     claim: claim.optional(),
     request: request.optional(),
   }),

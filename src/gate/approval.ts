@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import { fromBase64url } from "#crypto";
 import type {
   Authority,
+  Claiming,
   Denial,
   Raced,
   RecordedRequest,
@@ -13,6 +14,7 @@ import { challengeOf, INTENT_VERSION, type Intent } from "../verify/intent.js";
 import { snapshot } from "./arguments.js";
 import type { Call } from "./call.js";
 import { hasSideEffect } from "./execute.js";
+import { grantable } from "./grantable.js";
 import { inputHashOf, type Judged } from "./judge.js";
 import { leaseFor, type Permit } from "./ledger.js";
 import { Refusal } from "./refusal.js";
@@ -51,20 +53,23 @@ async function claim(
   authority: Authority,
   call: Call,
   signed: SignedIntent,
-  { answers = 0, quorum = 0 } = {},
-): Promise<Permit | "again"> {
+  terms: Partial<Pick<Claiming, "answers" | "quorum" | "approvers" | "grant">> = {},
+): Promise<Permit | Denial | Raced> {
   call.signal?.throwIfAborted();
   const reply = await authority.verify({
     ...signed,
     lease: leaseFor(call),
-    answers,
-    quorum,
+    answers: 0,
+    quorum: 0,
+    ...terms,
     inputHash: inputHashOf(call),
     sideEffect: hasSideEffect(call),
   });
-  return reply.status === "claimed"
-    ? { attempt: 1, challenge: reply.receipt.challenge }
-    : unlessDenied(reply);
+  return reply.status === "claimed" ? { attempt: 1, challenge: reply.receipt.challenge } : reply;
+}
+
+function permitOf(reply: Permit | Denial | Raced): Permit | "again" {
+  return "status" in reply ? unlessDenied(reply) : reply;
 }
 
 async function followRequest(
@@ -72,6 +77,7 @@ async function followRequest(
   call: Call,
   judged: Judged,
   request: RecordedRequest,
+  terms: Pick<Claiming, "quorum" | "approvers" | "grant">,
 ): Promise<Permit | AwaitPerson | "again"> {
   if (request.status === "rejected") {
     throw new Refusal(
@@ -92,10 +98,8 @@ async function followRequest(
     return "again";
   }
   if (request.status === "pending") return { request, isNew: false };
-  return claim(authority, call, sign(authority, request.intent, judged), {
-    answers: answers?.count,
-    quorum: 1,
-  });
+  const signed = sign(authority, request.intent, judged);
+  return permitOf(await claim(authority, call, signed, { ...terms, answers: answers?.count ?? 0 }));
 }
 
 /** Gets the signatures that an unclaimed call needs, and claims it. Undefined means that it needs none. */
@@ -111,16 +115,21 @@ export async function approve(
     if (standing.request) await authority.reject(standing.request.id, "policy");
     throw new Refusal(reason, message);
   }
+  const terms = { ...call.rule.signers, grant: grantable(call, judged, standing) };
   // Comes before the verdict, so that a looser policy cannot undo a question that was already asked.
-  if (standing.request) return followRequest(authority, call, judged, standing.request);
+  if (standing.request) return followRequest(authority, call, judged, standing.request, terms);
   if (verdict === "allow" && !charges?.length) return undefined;
 
   const signed = sign(authority, newIntent(authority, call, judged, standing), judged);
-  if (verdict !== "passkey" && !standing.needsPerson) return claim(authority, call, signed);
+  if (verdict !== "passkey" && !standing.needsPerson) return permitOf(await claim(authority, call, signed));
+  if (terms.grant && standing.hasGrant) {
+    const reply = await claim(authority, call, signed, terms);
+    if (!("code" in reply && reply.code === "no_grant")) return permitOf(reply);
+  }
   const id = randomBytes(16).toString("hex");
   const why =
     verdict === "passkey" ? message : "The agent's delegation says that a person must sign each call.";
-  const reply = await authority.ask({ ...signed, id, why, inputHash: inputHashOf(call) });
+  const reply = await authority.ask({ ...signed, ...terms, id, why, inputHash: inputHashOf(call) });
   if (reply.status !== "asked") return unlessDenied(reply);
   return { request: { id, intent: signed.intent, why }, isNew: true };
 }

@@ -1,5 +1,5 @@
 import { messageOf } from "../errors.js";
-import { argumentValues, ownValue } from "./arguments.js";
+import { argumentValues, ownValue } from "../verify/arguments.js";
 import { withDeadline } from "./deadline.js";
 import { globMatcher, type Matcher, patternMatcher } from "./match.js";
 import { type Place, Problem } from "./problem.js";

@@ -1,4 +1,4 @@
-import { mapArgument, withoutOptionalMark } from "./arguments.js";
+import { mapArgument, withoutOptionalMark } from "../verify/arguments.js";
 import { type Decision, type DecisionReason, denial } from "./decision.js";
 
 /** A path or URL that passed: what the tool receives, and what conditions judge. */

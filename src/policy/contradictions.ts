@@ -1,4 +1,4 @@
-import { withoutOptionalMark } from "./arguments.js";
+import { withoutOptionalMark } from "../verify/arguments.js";
 import { type Place, Problem } from "./problem.js";
 import { APPROVALS, type Approval, type Risk, type Tests, type ToolPolicy } from "./types.js";
 
@@ -27,6 +27,22 @@ function checkPathLiterals(tool: ToolPolicy, field: "allow" | "autoApprove", pla
     if (odd === undefined) continue;
     const advice = 'Paths are judged relative to the workspace root, as in "docs/a.md" or "docs/**".';
     throw new Problem([...place, field, name], `${JSON.stringify(odd)} can never match. ${advice}`);
+  }
+}
+
+function checkSigners(tool: ToolPolicy, refuse: (field: keyof ToolPolicy, message: string) => never): void {
+  const { approvers, quorum = 1 } = tool;
+  const idle = (["approvers", "quorum", "grant"] as const).find((field) => tool[field] !== undefined);
+  if (idle && approvalOf(tool) !== "passkey" && !tool.autoApprove) {
+    refuse(idle, 'no call of this tool needs a person. Set approval to "passkey", or add autoApprove.');
+  }
+  const twice = approvers?.find((name, index) => approvers.indexOf(name) !== index);
+  if (twice) refuse("approvers", `${JSON.stringify(twice)} is listed twice. Keep one.`);
+  if (approvers && quorum > approvers.length) {
+    refuse("quorum", `${quorum} people must sign, but approvers names ${approvers.length}.`);
+  }
+  if (tool.grant && tool.risk === "destructive") {
+    refuse("grant", "a person signs each call of a destructive tool. Remove grant.");
   }
 }
 
@@ -61,6 +77,7 @@ export function checkContradictions(tool: ToolPolicy, place: Place): void {
   const confined = [...(paths ?? []), ...(urls ?? [])].map(withoutOptionalMark);
   const twice = confined.find((name, index) => confined.indexOf(name) !== index);
   if (twice) refuse(urls ? "urls" : "paths", `"${twice}" is listed twice in paths and urls. Keep one.`);
+  checkSigners(tool, refuse);
   checkPathLiterals(tool, "allow", place);
   checkPathLiterals(tool, "autoApprove", place);
 }

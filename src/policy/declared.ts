@@ -1,4 +1,4 @@
-import { EACH, isRecord } from "./arguments.js";
+import { EACH, isRecord } from "../verify/arguments.js";
 import { type Key, memberLookup, OTHER_TYPE, UNDECLARED, UNSPECIFIED } from "./members.js";
 import type { Rule } from "./rule.js";
 

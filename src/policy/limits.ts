@@ -1,4 +1,4 @@
-import { argumentValues } from "./arguments.js";
+import { argumentValues } from "../verify/arguments.js";
 import { type Charge, type Decision, denial } from "./decision.js";
 import { type Place, Problem } from "./problem.js";
 import type { Limit } from "./types.js";

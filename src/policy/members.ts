@@ -1,5 +1,5 @@
 import { unescape as percentDecode } from "node:querystring";
-import { isRecord, ownValue } from "./arguments.js";
+import { isRecord, ownValue } from "../verify/arguments.js";
 
 /** A property's name or an item's index. */
 export type Key = string | number;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isRecord } from "./arguments.js";
+import { isRecord } from "../verify/arguments.js";
 import { type Place, Problem } from "./problem.js";
 import { policySchema, toolSchema } from "./schema.js";
 import { nearest } from "./suggest.js";

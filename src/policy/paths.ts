@@ -37,7 +37,7 @@ function from(folder: string, path: string): string {
 }
 
 /** Where a path leads, or would once the file is created. */
-function realLocation(path: string, budget = { links: MAX_LINKS }): string {
+export function realLocation(path: string, budget = { links: MAX_LINKS }): string {
   if (existsSync(path)) return realpathSync.native(path);
   if (dirname(path) === path) return path;
   const folder = realLocation(dirname(path), budget);
@@ -47,7 +47,7 @@ function realLocation(path: string, budget = { links: MAX_LINKS }): string {
   return realLocation(from(folder, readlinkSync(location)), budget);
 }
 
-function contains(folder: string, path: string): boolean {
+export function contains(folder: string, path: string): boolean {
   return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }
 

@@ -1,16 +1,17 @@
 import { resolve } from "node:path";
 import { sha256 } from "#crypto";
+import { withoutOptionalMark } from "../verify/arguments.js";
 import { canonicalJson } from "../verify/canonical.js";
-import { withoutOptionalMark } from "./arguments.js";
 import { approvalOf, checkContradictions } from "./contradictions.js";
 import { type Decision, denial } from "./decision.js";
 import { compileJudge } from "./judge.js";
 import { pathGuard } from "./paths.js";
 import { Problem } from "./problem.js";
+import { type CompiledTerms, compileTerms } from "./terms.js";
 import { type Policy, RISKS, type Risk, type Runner, type ToolPolicy } from "./types.js";
 
 /** One tool's policy, compiled, with defaults filled in. */
-export interface Rule {
+export interface Rule extends CompiledTerms {
   risk: Risk;
   runner: Runner;
   /** SHA-256 of everything that governs this tool. Functions count by their source text. */
@@ -133,6 +134,7 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
     cacheTtlMs: cache === true ? 60_000 : (cache || undefined)?.ttlMs,
     unconditional: !restricted && approvalOf(tool) === "none",
     argumentNames: argumentNamesOf(tool),
+    ...compileTerms(tool, root),
     decide,
   });
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { APPROVALS, RISKS, RUNNERS, VERDICTS } from "./types.js";
+import { APPROVALS, MAX_APPROVERS, MAX_GRANT, RISKS, RUNNERS, VERDICTS } from "./types.js";
 
 const MAX_APPROVAL_TIMEOUT_MS = 7 * 24 * 3_600_000;
 // A longer delay overflows setTimeout, which then fires at once.
@@ -53,6 +53,17 @@ function toolSchemaWith(conditions: z.ZodType): z.ZodType {
     approval: z.enum(APPROVALS).optional().describe("Who signs a call. Can only be raised."),
     allow: conditions.optional().describe("Conditions by argument. Failing one denies."),
     autoApprove: conditions.optional().describe("Conditions by argument. Failing one needs a passkey."),
+    approvers: z
+      .array(text.max(256))
+      .min(1)
+      .max(MAX_APPROVERS)
+      .exactOptional()
+      .describe("The people who may sign."),
+    quorum: count.max(MAX_APPROVERS).exactOptional().describe("How many different people must sign."),
+    grant: z
+      .strictObject({ calls: count.max(MAX_GRANT.calls), minutes: count.max(MAX_GRANT.minutes) })
+      .optional()
+      .describe("The most that people may grant in place of one call."),
     paths: confinedNames.optional().describe("Arguments that hold paths inside the workspace."),
     workspaceRoot: text.optional().describe("This tool's own root for paths."),
     urls: confinedNames.optional().describe("Arguments that hold public http(s) URLs."),

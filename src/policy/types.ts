@@ -4,6 +4,9 @@ export const APPROVALS = ["none", "agent", "passkey"] as const;
 export const VERDICTS = ["allow", "agent", "passkey", "deny"] as const;
 export const RUNNERS = ["inProcess", "external"] as const;
 
+export const MAX_APPROVERS = 100;
+export const MAX_GRANT = { calls: 100_000, minutes: 24 * 60 };
+
 export type Risk = (typeof RISKS)[number];
 export type Approval = (typeof APPROVALS)[number];
 /** The call runs, runs once the agent's key signs, runs once a person signs, or does not run. */
@@ -60,6 +63,12 @@ export interface ToolPolicy {
   allow?: Conditions;
   /** A call that fails one of these needs a person's passkey. */
   autoApprove?: Conditions;
+  /** The people who may sign, by the names that they enrolled under. By default, any approver. */
+  approvers?: readonly string[];
+  /** How many different people must sign. Default 1. */
+  quorum?: number;
+  /** The most that people may grant in place of one call. Not for destructive tools. */
+  grant?: { calls: number; minutes: number };
   /** Arguments that hold paths inside the workspace. End a name with `?` if it may be left out. */
   paths?: readonly string[];
   /** This tool's own root for `paths`. */

@@ -1,8 +1,9 @@
 // What the gate asks of the approval service. Types only: nothing is loaded until a call needs it.
 import type { CallRecord } from "../audit/events.js";
-import type { Charge } from "../policy/index.js";
+import type { Charge, GrantOffer } from "../policy/index.js";
 import type { Signer } from "../store/key-file.js";
 import type { JsonObject } from "../verify/canonical.js";
+import type { Signers } from "../verify/grant.js";
 import type { Intent } from "../verify/intent.js";
 import type { Receipt } from "../verify/receipt.js";
 import type { PolicyBreach } from "./team/service-policy.js";
@@ -59,6 +60,8 @@ export interface Standing {
   denial?: Denial;
   /** The agent's delegation wants a person for every signed call. */
   needsPerson?: boolean;
+  /** A grant for this tool is in force in this thread. It may not cover this call. */
+  hasGrant?: boolean;
   claim?: Claim;
   request?: RecordedRequest;
 }
@@ -70,22 +73,23 @@ export interface SignedIntent {
   /** Where the call reaches, for a delegation's `allowedRecipients`. */
   recipients: readonly string[];
   source?: string;
+  /** Present only when this call may use a grant, or lead to one. */
+  grant?: GrantOffer;
 }
 
-export interface Asking extends SignedIntent {
+export interface Asking extends SignedIntent, Signers {
   /** Chosen by the agent, so that asking again after a lost reply makes no second request. */
   id: string;
   why: string;
   inputHash: string;
 }
 
-export interface Claiming extends SignedIntent {
+/** A `quorum` of 0 says that the agent's key is enough. */
+export interface Claiming extends SignedIntent, Signers {
   lease: Lease;
   answers: number;
   inputHash: string;
   sideEffect: boolean;
-  /** How many people must have signed. */
-  quorum: number;
 }
 
 export interface Claimed {
@@ -108,6 +112,7 @@ export interface Denial {
     | "delegation_invalid"
     | "biometric_required"
     | "service_denied"
+    | "no_grant"
     | PolicyBreach;
   message: string;
 }

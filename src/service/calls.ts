@@ -19,8 +19,10 @@ import type {
   Standing,
 } from "./authority.js";
 import { claimCall, RACED } from "./claim.js";
+import { refuseDestructive } from "./consent.js";
 import type { Backing } from "./core.js";
 import { type Agent, denial, outsideDelegation } from "./delegated.js";
+import { grantScope } from "./grants.js";
 import { callKey, findClaim, finishClaim, retakeClaim } from "./ledger.js";
 import { afterCharges } from "./limits.js";
 import { insertRequest, requestForCall, requestStatus } from "./request-rows.js";
@@ -46,7 +48,7 @@ export class Calls {
     return {
       nonce: this.#nonce(key, expiresAt),
       expiresAt,
-      ...(await database.read(standingOf(agent, key))),
+      ...(await database.read(standingOf(agent, key, grantScope(agent.id, call)))),
     };
   }
 
@@ -58,7 +60,7 @@ export class Calls {
   async ask(agent: Agent, asking: Asking): ReturnType<Authority["ask"]> {
     const [key, challenge] = [callKey(agent.id, asking.intent), challengeOf(asking.intent)];
     const reply =
-      this.#checkSignature(agent, asking, key, challenge) ??
+      this.#check(agent, asking, key, challenge) ??
       (await this.#backing.journal.commit((log) =>
         recordRequest(agent, asking, { callKey: key, challenge }, log),
       ));
@@ -71,7 +73,7 @@ export class Calls {
     const [key, challenge] = [callKey(agent.id, claiming.intent), challengeOf(claiming.intent)];
     const { journal, signer } = this.#backing;
     return (
-      this.#checkSignature(agent, claiming, key, challenge) ??
+      this.#check(agent, claiming, key, challenge) ??
       journal.commit((log) => claimCall({ agent, claiming, key, challenge, signer }, log))
     );
   }
@@ -105,7 +107,7 @@ export class Calls {
     return createHmac("sha256", this.#nonceSecret).update(`${key}\n${expiresAt}`).digest("base64url");
   }
 
-  #checkSignature(agent: Agent, signed: SignedIntent, key: string, challenge: string): Denial | undefined {
+  #check(agent: Agent, signed: SignedIntent, key: string, challenge: string): Denial | undefined {
     const { intent, signature } = signed;
     const [given, issued] = [Buffer.from(intent.nonce), Buffer.from(this.#nonce(key, intent.expiresAt))];
     if (intent.agent !== agent.id || given.length !== issued.length || !timingSafeEqual(given, issued)) {
@@ -114,7 +116,7 @@ export class Calls {
     if (!verifyEd25519(agent.publicKey, fromBase64url(challenge), signature)) {
       return denial("verification_failed", "The agent's signature does not verify.");
     }
-    return undefined;
+    return refuseDestructive(signed.grant);
   }
 }
 
@@ -124,26 +126,28 @@ function* recordRequest(
   names: { callKey: string; challenge: string },
   log: Log,
 ): Work<"new" | "repeated" | Denial | Raced> {
-  const { id, intent, why, inputHash } = asking;
+  const { id, intent, why, inputHash, quorum, approvers, grant } = asking;
   const earlier = yield* requestForCall(names.callKey);
   if (earlier?.id === id) return "repeated";
   if (earlier || (yield* findClaim(names.callKey))) return RACED;
   // Nobody is asked to sign a call that the delegation or a limit would refuse anyway.
   const usage =
-    (yield* outsideDelegation(agent, asking, true)) ?? (yield* afterCharges(intent, asking.charges));
+    (yield* outsideDelegation(agent, asking, !grant)) ?? (yield* afterCharges(intent, asking.charges));
   if ("status" in usage) return usage;
   if (yield* requestStatus(id)) throw new CallsealError("conflict", "Another request has this id.");
-  yield* insertRequest({ id, ...names, intent, inputHash, why, terms: { quorum: 1 } });
+  yield* insertRequest({ id, ...names, intent, inputHash, why, terms: { quorum, approvers, grant } });
   log({ kind: "requested", agent: agent.id, thread: intent.thread, request: id, intent, why });
   return "new";
 }
 
-function* standingOf(agent: Agent, key: string): Work<Omit<Standing, "nonce" | "expiresAt">> {
+function* standingOf(agent: Agent, key: string, scope: string): Work<Omit<Standing, "nonce" | "expiresAt">> {
   // Nearly every call is new, and this one statement is all that it costs.
-  const row = yield* first<{ effects: number; known: number }>`select effects,
+  const row = yield* first<{ effects: number; known: number; grants: number }>`select effects,
+    (select count(*) from grants where scope = ${scope} and expires_at > ${Date.now()}
+      and revoked_at is null and used < calls) as grants,
     (select count(*) from claims where call_key = ${key}) + (select count(*) from requests where call_key = ${key})
     as known from agents where id = ${agent.id}`;
   const effects = row?.effects ?? 0;
-  if (row?.known === 0) return { effects };
+  if (row?.known === 0) return { effects, hasGrant: row.grants > 0 };
   return { effects, request: yield* requestForCall(key), claim: yield* findClaim(key) };
 }

@@ -4,10 +4,11 @@ import type { Log } from "../audit/journal.js";
 import type { Signer } from "../store/key-file.js";
 import type { Work } from "../store/sql.js";
 import { canonicalJson } from "../verify/canonical.js";
-import type { PasskeyApproval } from "../verify/passkey.js";
 import { RECEIPT_VERSION, receiptPayload } from "../verify/receipt.js";
 import type { Claimed, Claiming, Denial, Raced } from "./authority.js";
+import { type Consent, consentOfRequest, consentWithoutRequest } from "./consent.js";
 import { type Agent, denial, outsideDelegation } from "./delegated.js";
+import { saveUse, useByCall } from "./grants.js";
 import { countEffect, findClaim, insertClaim } from "./ledger.js";
 import { afterCharges, saveUsage } from "./limits.js";
 import { markUsed, requestForCall } from "./request-rows.js";
@@ -25,7 +26,7 @@ interface Verified {
 
 function issue(
   { agent, claiming, challenge, signer }: Verified,
-  approvals: PasskeyApproval[],
+  { approvals, grant }: Consent,
   at: number,
 ): Claimed {
   const unsigned = {
@@ -34,6 +35,7 @@ function issue(
     agentKey: agent.publicKey,
     agentSignature: claiming.signature,
     approvals,
+    ...(grant && { grant: { document: grant.document, use: grant.use } }),
     verifiedAt: new Date(at).toISOString(),
   } as const;
   return { status: "claimed", receipt: { ...unsigned, signature: signer.sign(receiptPayload(unsigned)) } };
@@ -44,12 +46,13 @@ export function* claimCall(call: Verified, log: Log): Work<Claimed | Denial | Ra
   const { intent, lease, answers, inputHash } = claiming;
   const earlier = yield* findClaim(key);
   const request = yield* requestForCall(key);
-  const approvals = request?.approvals ?? [];
   if (earlier) {
     // The winner asks again when the reply was lost, and gets the same receipt.
     const isRetry =
       earlier.holder === lease.holder && earlier.challenge === challenge && earlier.state === "running";
-    return isRetry ? issue(call, approvals, earlier.claimedAt) : RACED;
+    if (!isRetry) return RACED;
+    const grant = yield* useByCall(key);
+    return issue(call, { approvals: (grant ?? request)?.approvals ?? [], grant }, earlier.claimedAt);
   }
   const claimedAt = Date.now();
   if (!(claimedAt < Date.parse(intent.expiresAt))) {
@@ -57,10 +60,13 @@ export function* claimCall(call: Verified, log: Log): Work<Claimed | Denial | Ra
   }
   // Once a person has been asked, only their signature on that very intent lets the call run.
   if (request && (request.status !== "approved" || request.challenge !== challenge)) return RACED;
-  if (approvals.length < claiming.quorum)
-    return denial("verification_failed", "Too few people have signed this call.");
+  const consent = yield* request
+    ? consentOfRequest(request, claiming, log)
+    : consentWithoutRequest(claiming, claimedAt);
+  if ("status" in consent) return consent;
+  const { approvals, grant } = consent;
   const usage =
-    (yield* outsideDelegation(agent, claiming, approvals.length > 0)) ??
+    (yield* outsideDelegation(agent, claiming, approvals.length > 0 && !grant)) ??
     (yield* afterCharges(intent, claiming.charges));
   if ("status" in usage) return usage;
 
@@ -68,10 +74,11 @@ export function* claimCall(call: Verified, log: Log): Work<Claimed | Denial | Ra
   if (request) yield* markUsed(request.id);
   const argsHash = sha256(canonicalJson(intent.args));
   const parsed = argsHash === inputHash ? undefined : { inputHash, args: intent.args };
-  const signedBy = request ? "passkey" : "agent";
+  const signedBy = approvals.length > 0 ? "passkey" : "agent";
   yield* insertClaim(key, { argsHash, parsed, challenge, answers, signedBy, claimedAt }, lease);
+  if (grant) yield* saveUse(key, grant);
   if (claiming.sideEffect) yield* countEffect(agent.id);
-  const claimed = issue(call, approvals, claimedAt);
+  const claimed = issue(call, consent, claimedAt);
   log({
     kind: "authorized",
     agent: agent.id,

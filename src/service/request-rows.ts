@@ -1,4 +1,5 @@
 import { all, first, run, type Work } from "../store/sql.js";
+import type { Grant } from "../verify/grant.js";
 import type { PasskeyApproval } from "../verify/passkey.js";
 import type { RecordedRequest } from "./authority.js";
 import type { RequestStatus, Terms } from "./views.js";
@@ -8,6 +9,8 @@ export interface StoredRequest extends RecordedRequest {
   challenge: string;
   terms: Terms;
   approvals: PasskeyApproval[];
+  /** When present, `approvals` are signatures on this. */
+  grant?: Grant;
 }
 
 interface Row {
@@ -22,6 +25,7 @@ interface Row {
   terms: string;
   approvals: string;
   expires_at: number;
+  grant_document: string | null;
 }
 
 function statusOf(row: Pick<Row, "status" | "expires_at">): RequestStatus {
@@ -40,6 +44,7 @@ function fromRow(row: Row): StoredRequest {
     why: JSON.parse(row.why),
     terms: JSON.parse(row.terms),
     approvals: JSON.parse(row.approvals),
+    grant: row.grant_document ? JSON.parse(row.grant_document) : undefined,
   };
 }
 
@@ -74,6 +79,12 @@ export function* insertRequest(request: Omit<StoredRequest, "status" | "approval
 
 export function* saveApprovals(id: string, approvals: PasskeyApproval[], complete: boolean): Work {
   yield* run`update requests set status = ${complete ? "approved" : "pending"}, approvals = ${JSON.stringify(approvals)} where id = ${id}`;
+}
+
+/** The request now ends with the grant, if that is sooner. */
+export function* saveProposedGrant({ id, intent }: StoredRequest, grant: Grant): Work {
+  const expiresAt = Math.min(Date.parse(intent.expiresAt), Date.parse(grant.expiresAt));
+  yield* run`update requests set grant_document = ${JSON.stringify(grant)}, expires_at = ${expiresAt} where id = ${id}`;
 }
 
 export function* markUsed(id: string): Work {

@@ -1,15 +1,13 @@
 // What the service tells its pages. Browser code imports this file, so it holds types only.
-import type { Grant } from "../verify/grant.js";
+import type { GrantOffer } from "../policy/terms.js";
+import type { Grant, Signers } from "../verify/grant.js";
 import type { Intent } from "../verify/intent.js";
 
 export type RequestStatus = "pending" | "approved" | "rejected" | "expired";
 
 /** Who has to sign a request. */
-export interface Terms {
-  /** How many different people. */
-  quorum: number;
-  /** Their names. Left out, any approver or administrator may sign. */
-  approvers?: readonly string[];
+export interface Terms extends Signers {
+  grant?: GrantOffer;
   administratorsOnly?: boolean;
 }
 
@@ -31,6 +29,10 @@ export interface RequestView {
   /** Why the policy wants a person. */
   why: string;
   terms: Terms;
+  /** What its first signer chose to sign in place of the call. Any others sign the same. */
+  grant?: Grant;
+  /** Where that grant stands, once enough people have signed it. */
+  granted?: GrantView;
   /** The people who have signed so far. */
   signedBy: string[];
   /** The passkeys that may sign. Empty when nobody has enrolled yet. */

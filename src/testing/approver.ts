@@ -2,12 +2,18 @@ import { CallsealError } from "../errors.js";
 import type { Seal } from "../seal.js";
 import { openCore } from "../service/open.js";
 import type { RequestView } from "../service/views.js";
+import { challengeOfGrant, grantFor } from "../verify/grant.js";
 import { challengeOf } from "../verify/intent.js";
 import { enrollSoftwarePasskey } from "./enroll.js";
 import { testStores } from "./service.js";
 
 export interface TestApprover {
+  /** Signs the call, or the grant that an earlier signer chose in its place. */
   approve(id: string): Promise<void>;
+  /** Signs a grant in place of the call: by default the most calls and minutes, in the narrowest folder. */
+  grant(id: string, bounds?: { calls?: number; minutes?: number; folder?: string }): Promise<void>;
+  /** Revokes a grant that this approver signed. */
+  revoke(id: string): Promise<void>;
   reject(id: string): Promise<void>;
 }
 
@@ -38,17 +44,35 @@ export async function testApprover(seal: Seal, { name = "software passkey" } = {
   const core = await openCore(store);
   const passkey = await enrollSoftwarePasskey(core, name, "approver").finally(() => core.close());
 
+  const signedLinks = new Map<string, string>();
+
   async function linkTo(id: string): Promise<string> {
     const request = (await seal.pending()).find((candidate) => candidate.id === id);
     if (!request) throw new CallsealError("not_found", "No request with that id awaits a person.");
     return request.url;
   }
 
+  async function open(id: string): Promise<RequestView & { link: string; origin: string }> {
+    const link = await linkTo(id);
+    signedLinks.set(id, link);
+    return { ...(await fromPage<RequestView>(link, `requests/${id}`)), link, origin: new URL(link).origin };
+  }
+
   return {
     async approve(id: string): Promise<void> {
-      const link = await linkTo(id);
-      const { intent } = await fromPage<RequestView>(link, `requests/${id}`);
-      await fromPage(link, `requests/${id}/approve`, passkey.sign(challengeOf(intent), new URL(link).origin));
+      const { link, origin, intent, grant } = await open(id);
+      const challenge = grant ? challengeOfGrant(grant) : challengeOf(intent);
+      await fromPage(link, `requests/${id}/approve`, passkey.sign(challenge, origin));
+    },
+    async grant(id, chosen = {}): Promise<void> {
+      const { link, origin, intent, terms } = await open(id);
+      const { calls = 1, minutes = 1, folder = terms.grant?.folders?.[0] } = { ...terms.grant, ...chosen };
+      const bounds = { calls, folder, expiresAt: new Date(Date.now() + minutes * 60_000).toISOString() };
+      const assertion = passkey.sign(challengeOfGrant(grantFor(intent, terms, bounds)), origin);
+      await fromPage(link, `requests/${id}/grant`, { bounds, assertion });
+    },
+    async revoke(id: string): Promise<void> {
+      await fromPage(signedLinks.get(id) ?? (await linkTo(id)), `requests/${id}/revoke`, {});
     },
     async reject(id: string): Promise<void> {
       await fromPage(await linkTo(id), `requests/${id}/reject`, {});

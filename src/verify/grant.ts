@@ -1,5 +1,6 @@
 import { sha256 } from "#crypto";
-import { canonicalJson, type Json } from "./canonical.js";
+import { argumentValues } from "./arguments.js";
+import { canonicalJson } from "./canonical.js";
 import { challengeOf, type Intent } from "./intent.js";
 import type { PasskeyApproval } from "./passkey.js";
 
@@ -60,25 +61,20 @@ export function hasQuorum(approvals: readonly PasskeyApproval[], { quorum, appro
   return new Set(people).size >= quorum;
 }
 
-function isUnder(folder: string, path: Json | undefined): boolean {
+function isUnder(folder: string, path: unknown): boolean {
+  if (Array.isArray(path)) return path.length > 0 && path.every((item) => isUnder(folder, item));
   if (typeof path !== "string" || path.split(/[\\/]/).includes("..")) return false;
   const separator = folder.startsWith("/") ? "/" : "\\";
   return path === folder || path.startsWith(folder.endsWith(separator) ? folder : folder + separator);
 }
 
-/** A path that is left out lies nowhere: the tool would choose it. */
-function liesUnder(folder: string, value: Json | undefined, [step, ...rest]: string[]): boolean {
-  const all = (items: Json[]): boolean =>
-    items.length > 0 && items.every((item) => liesUnder(folder, item, rest));
-  if (step === undefined) return Array.isArray(value) ? all(value) : isUnder(folder, value);
-  if (typeof value !== "object" || value === null) return false;
-  if (step === "*") return all(Object.values(value));
-  return Object.hasOwn(value, step) && liesUnder(folder, Reflect.get(value, step), rest);
-}
-
-export function staysInFolder({ folder, paths }: Pick<Grant, "folder" | "paths">, args: Json): boolean {
+/** A path that is left out lies under no folder: the tool would choose it. */
+export function staysInFolder({ folder, paths }: Pick<Grant, "folder" | "paths">, args: unknown): boolean {
   if (folder === undefined || paths === undefined) return folder === paths;
-  return paths.length > 0 && paths.every((name) => liesUnder(folder, args, name.split(".")));
+  return isUnder(
+    folder,
+    paths.map((name) => argumentValues(args, name)),
+  );
 }
 
 /** Whether a call made at `at`, in epoch milliseconds, is within the grant. Uses are counted by the service. */

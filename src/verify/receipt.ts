@@ -1,6 +1,7 @@
 import { fromBase64url, verifyEd25519 } from "#crypto";
 import { CallsealError } from "../errors.js";
 import { canonicalJson } from "./canonical.js";
+import { challengeOfGrant, covers, type Grant, hasQuorum } from "./grant.js";
 import { challengeOf, INTENT_VERSION, type Intent } from "./intent.js";
 import { type Passkey, type PasskeyApproval, verifyPasskeyApproval } from "./passkey.js";
 
@@ -15,6 +16,8 @@ export interface Receipt {
   agentSignature: string;
   /** Empty when the agent's key was enough. */
   approvals: PasskeyApproval[];
+  /** When present, `approvals` are signatures on this grant, and the call was its `use`th. */
+  grant?: { document: Grant; use: number };
   verifiedAt: string;
   signature: string;
 }
@@ -27,9 +30,9 @@ export interface TrustedKeys {
 
 /** The bytes that the service signs. The challenge stands for the intent. */
 export function receiptPayload(receipt: Omit<Receipt, "signature" | "intent">): Uint8Array {
-  const { version, challenge, agentKey, agentSignature, approvals, verifiedAt } = receipt;
+  const { version, challenge, agentKey, agentSignature, approvals, grant, verifiedAt } = receipt;
   return new TextEncoder().encode(
-    canonicalJson({ version, challenge, agentKey, agentSignature, approvals, verifiedAt }),
+    canonicalJson({ version, challenge, agentKey, agentSignature, approvals, grant, verifiedAt }),
   );
 }
 
@@ -67,13 +70,21 @@ export async function verifyReceipt(receipt: Receipt, keys: TrustedKeys): Promis
   await verifyApprovals(receipt, keys.passkeys);
 }
 
-export async function verifyApprovals(
-  receipt: Omit<Receipt, "intent">,
-  passkeys: readonly Passkey[],
-): Promise<void> {
-  for (const approval of receipt.approvals) {
+/** Checks that people signed the call, or a grant that covers it. */
+export async function verifyApprovals(receipt: Receipt, passkeys: readonly Passkey[]): Promise<void> {
+  const { grant, approvals, intent } = receipt;
+  if (grant) {
+    demand(
+      covers(grant.document, intent, Date.parse(receipt.verifiedAt)),
+      "its grant does not cover the call",
+    );
+    demand(grant.use >= 1 && grant.use <= grant.document.calls, "its grant was used up");
+    demand(approvals.length > 0 && hasQuorum(approvals, grant.document), "too few people signed its grant");
+  }
+  const challenge = grant ? challengeOfGrant(grant.document) : receipt.challenge;
+  for (const approval of approvals) {
     const passkey = passkeys.find(({ id }) => id === approval.assertion.id);
     demand(passkey !== undefined, "it names a passkey that is not trusted");
-    demand(await verifyPasskeyApproval(approval, receipt.challenge, passkey), "a passkey assertion is wrong");
+    demand(await verifyPasskeyApproval(approval, challenge, passkey), "a passkey assertion is wrong");
   }
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { CALL_OUTCOMES } from "../../audit/events.js";
-import { VERDICTS } from "../../policy/types.js";
+import { MAX_APPROVERS, MAX_GRANT, RISKS, VERDICTS } from "../../policy/types.js";
 import { canonicalJson, type JsonObject } from "../../verify/canonical.js";
 import { INTENT_VERSION } from "../../verify/intent.js";
 
@@ -62,6 +62,16 @@ const signed = {
   recipients: z.array(z.string()).max(20_000),
   source: text(256).optional(),
   inputHash: hash,
+  approvers: z.array(text(256)).min(1).max(MAX_APPROVERS).optional(),
+  grant: z
+    .object({
+      risk: z.enum(RISKS),
+      calls: z.int().min(1).max(MAX_GRANT.calls),
+      minutes: z.int().min(1).max(MAX_GRANT.minutes),
+      paths: z.array(text(1024)).min(1).max(100).optional(),
+      folders: z.array(text(8192)).min(1).max(512).optional(),
+    })
+    .optional(),
 };
 
 const record = z.object({
@@ -79,7 +89,12 @@ const record = z.object({
 
 export const BODIES = {
   challenge: z.object({ ...callName, lifetimeMs: z.int().min(1).max(WEEK_MS) }),
-  ask: z.object({ ...signed, id: z.string().regex(/^[\da-f]{32}$/), why: text(10_000) }),
+  ask: z.object({
+    ...signed,
+    id: z.string().regex(/^[\da-f]{32}$/),
+    why: text(10_000),
+    quorum: z.int().min(1).max(MAX_APPROVERS).default(1),
+  }),
   verify: z.object({ ...signed, lease, answers: count, sideEffect: z.boolean(), quorum: count }),
   reenter: z.object({ ...callName, attempt: count, lease }),
   finish: z.object({

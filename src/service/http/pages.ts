@@ -1,5 +1,6 @@
 // The approval and enrolment pages, and the requests that they make.
 import { Hono } from "hono";
+import { z } from "zod";
 import type { Core } from "../core.js";
 import { jsonBody } from "./errors.js";
 import { limitBody, ownPagesOnly } from "./origin.js";
@@ -7,6 +8,11 @@ import { asset, pageShell } from "./shell.js";
 import { assertionBody, registrationBody } from "./webauthn-bodies.js";
 
 const MAX_BODY_BYTES = 64 * 1024;
+
+const grantBody = z.object({
+  bounds: z.object({ calls: z.int().min(1), expiresAt: z.iso.datetime(), folder: z.string().optional() }),
+  assertion: assertionBody,
+});
 
 /** `origin` is where people open the pages. Passkeys are bound to it. */
 export function pageRoutes({ requests, people }: Core, origin: string): Hono {
@@ -25,6 +31,17 @@ export function pageRoutes({ requests, people }: Core, origin: string): Hono {
   app.post("/api/requests/:id{\\w+}/approve", async (context) => {
     const id = context.req.param("id");
     await requests.approve(id, await jsonBody(context, assertionBody), origin);
+    return context.json(await requests.view(id));
+  });
+  app.post("/api/requests/:id{\\w+}/grant", async (context) => {
+    const id = context.req.param("id");
+    const { assertion, bounds } = await jsonBody(context, grantBody);
+    await requests.approve(id, assertion, origin, bounds);
+    return context.json(await requests.view(id));
+  });
+  app.post("/api/requests/:id{\\w+}/revoke", async (context) => {
+    const id = context.req.param("id");
+    await requests.revokeGrant(id, "approval page");
     return context.json(await requests.view(id));
   });
   app.post("/api/requests/:id{\\w+}/reject", async (context) => {

@@ -1,11 +1,14 @@
 import { messageOf } from "../../errors.js";
+import { challengeOfGrant, grantFor } from "../../verify/grant.js";
 import { challengeOf, INTENT_VERSION } from "../../verify/intent.js";
 import type { RequestView } from "../views.js";
 import { api } from "./api.js";
 import { button, type Child, el } from "./dom.js";
+import { grantForm, shownGrant } from "./grant.js";
 import { icon } from "./icons.js";
 import { command, notice } from "./layout.js";
 import { signWithPasskey } from "./passkey.js";
+import { visibleText } from "./text.js";
 
 /**
  * Approve and Reject for a pending request. `onChange` receives the request's new state.
@@ -33,7 +36,8 @@ export function decisionPanel(
     } catch (error) {
       // Someone else may have decided meanwhile, or the answer may have been lost on its way back.
       const latest = await api<RequestView>(path).catch(() => request);
-      if (latest.status !== "pending") return onChange(latest);
+      if (latest.status !== "pending" || latest.signedBy.length > request.signedBy.length)
+        return onChange(latest);
       problem.replaceChildren(notice("bad", "warning", failure, messageOf(error)));
     } finally {
       control.ariaDisabled = null;
@@ -64,14 +68,34 @@ export function decisionPanel(
   if (request.credentialIds.length === 0) {
     const recheck = control("button", "Not checked", () => api(path));
     recheck.append("Check again");
-    return panel(nobodyEnrolledNotice(), recheck);
+    return panel(nobodyEnrolledNotice(request), recheck);
   }
-  const approve = control("button primary", "Not approved", async () => {
+  function sign(what: string): Promise<object> {
     progress.textContent = "Waiting for your passkey…";
-    return api(`${path}/approve`, await signWithPasskey(challenge, request.credentialIds, signal));
-  });
-  approve.append(icon("key"), "Approve with passkey");
-  return panel(false, approve);
+    return signWithPasskey(what, request.credentialIds, signal);
+  }
+
+  const { intent, terms, signedBy } = request;
+  const begun = shownGrant(request);
+  const approve = control("button primary", "Not approved", async () =>
+    api(`${path}/approve`, await sign(begun ? challengeOfGrant(begun) : challenge)),
+  );
+  approve.append(icon("key"), begun ? "Sign grant with passkey" : "Approve with passkey");
+  const whole = panel(false, approve);
+  if (!terms.grant || signedBy.length > 0) return whole;
+
+  whole.append(
+    grantForm(intent.tool, terms.grant, (chosen) => {
+      const grant = control("button", "Not granted", async () => {
+        const bounds = chosen();
+        const assertion = await sign(challengeOfGrant(grantFor(intent, terms, bounds)));
+        return api(`${path}/grant`, { bounds, assertion });
+      });
+      grant.append(icon("key"), "Sign grant with passkey");
+      return grant;
+    }),
+  );
+  return whole;
 }
 
 /** The challenge of the intent on the page, or nothing when the service means something else by it. */
@@ -89,7 +113,14 @@ function mismatchNotice(): HTMLElement {
   );
 }
 
-function nobodyEnrolledNotice(): HTMLElement {
+function nobodyEnrolledNotice({ terms, signedBy }: RequestView): HTMLElement {
+  if (terms.approvers || signedBy.length > 0) {
+    const missing = terms.approvers?.filter((name) => !signedBy.includes(name)).join(", ");
+    const who = missing
+      ? ["No passkey is enrolled for ", visibleText(missing)]
+      : ["Everyone who is enrolled has signed"];
+    return notice("caution", "key", "Someone has to enrol a passkey", ...who, ".");
+  }
   const advice = ["Run ", command("npx callseal enroll"), " where the agent runs, then check again."];
   return notice("caution", "key", "Nobody has enrolled a passkey yet", ...advice);
 }

@@ -25,6 +25,11 @@ export function button(className: string, onPress: () => void, ...children: Chil
   return element;
 }
 
+/** One row of a description list. */
+export function fact(name: string, ...value: Child[]): HTMLElement {
+  return el("div", {}, el("dt", {}, name), el("dd", {}, ...value));
+}
+
 /** "1 item", "1,200 items". */
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

@@ -1,6 +1,8 @@
 import type { RequestStatus, RequestView } from "../views.js";
 import { countdown, localTime } from "./countdown.js";
-import { type Child, el } from "./dom.js";
+import { type Child, el, fact } from "./dom.js";
+import { editsSection } from "./edits.js";
+import { grantSection } from "./grant.js";
 import { icon } from "./icons.js";
 import { notice } from "./layout.js";
 import { visibleText } from "./text.js";
@@ -25,7 +27,11 @@ export function requestCard(request: RequestView, decision: Child, onExpired: ()
     "article",
     { class: "card request" },
     request.status !== "pending" &&
-      el("div", { class: "outcome", tabindex: "-1", role: "status" }, notice(...OUTCOMES[request.status])),
+      el(
+        "div",
+        { class: "outcome", tabindex: "-1", role: "status" },
+        outcomeNotice(request.status, request.grant !== undefined),
+      ),
     el(
       "header",
       {},
@@ -42,6 +48,7 @@ export function requestCard(request: RequestView, decision: Child, onExpired: ()
         labelled(`Why a person ${pending ? "is" : "was"} needed`, request.why),
       ),
     ),
+    editsSection(args),
     el(
       "section",
       { class: "arguments", "aria-label": "Arguments" },
@@ -57,7 +64,9 @@ export function requestCard(request: RequestView, decision: Child, onExpired: ()
       fact("Thread", visibleText(thread)),
       pending && fact("Expires", countdown(expiresAt, onExpired), " ", localTime(expiresAt)),
       request.status === "expired" && fact("Expired", localTime(expiresAt)),
+      ...signerFacts(request),
     ),
+    grantSection(request),
     ...cautions(),
     decision,
     el(
@@ -73,8 +82,23 @@ function labelled(label: string, text: string): HTMLElement {
   return el("div", {}, el("h2", {}, label), visibleText(text));
 }
 
-function fact(name: string, ...value: Child[]): HTMLElement {
-  return el("div", {}, el("dt", {}, name), el("dd", {}, ...value));
+function signerFacts({ terms: { quorum, approvers }, signedBy }: RequestView): Child[] {
+  const names = (people: readonly string[]): HTMLElement => visibleText(people.join(", "));
+  return [
+    approvers && fact("May sign", names(approvers)),
+    (quorum > 1 || signedBy.length > 0) &&
+      fact("Signed", el("strong", {}, `${signedBy.length} of ${quorum}`), " ", names(signedBy)),
+  ];
+}
+
+function outcomeNotice(status: keyof typeof OUTCOMES, isGrant: boolean): HTMLElement {
+  if (status !== "approved" || !isGrant) return notice(...OUTCOMES[status]);
+  return notice(
+    "good",
+    "check",
+    "Granted",
+    "Come back to this page to see the grant's state, or to revoke it.",
+  );
 }
 
 /** The style sheet shows each one only while the card holds what it warns of. */
