@@ -46,6 +46,11 @@ export const paths: Record<string, object> = {
   "/enroll/{token}": byLink("token", ["The enrolment page"]),
   "/api/requests/{id}": byLink("id", ["A request, with all that a signature on it covers"]),
   "/api/requests/{id}/approve": byLink("id", ["Approve a request with a passkey", assertionBody]),
+  "/api/requests/{id}/grant": byLink("id", [
+    "Answer a request with a signed grant",
+    z.object({ assertion: assertionBody, bounds: z.looseObject({}) }),
+  ]),
+  "/api/requests/{id}/revoke": byLink("id", ["Revoke the grant that answered a request", z.object({})]),
   "/api/requests/{id}/reject": byLink("id", ["Reject a request", z.object({})]),
   "/api/invitations/{token}": byLink("token", ["An open invitation"], ["Enrol a passkey", registrationBody]),
 };
