@@ -6,7 +6,7 @@ import { hasQuorum } from "../verify/grant.js";
 import type { PasskeyApproval } from "../verify/passkey.js";
 import type { Claiming, Denial } from "./authority.js";
 import { denial } from "./delegated.js";
-import { type GrantUse, nextUse, revokeGrant } from "./grants.js";
+import { type GrantUse, nextUse, revokeGrant, stillStanding } from "./grants.js";
 import { markRejected, type StoredRequest } from "./request-rows.js";
 
 export interface Consent {
@@ -26,14 +26,14 @@ export function* consentOfRequest(
   log: Log,
 ): Work<Consent | Denial> {
   const { id, approvals, grant, intent } = request;
-  if (hasQuorum(approvals, claiming) && (!grant || claiming.grant)) {
+  if (hasQuorum(yield* stillStanding(approvals), claiming) && (!grant || claiming.grant)) {
     return { approvals, grant: grant && { id, use: 1, document: grant, approvals } };
   }
   yield* grant ? revokeGrant(id, "policy", log) : markRejected(id);
   log({ kind: "rejected", agent: intent.agent, thread: intent.thread, request: id, by: "policy" });
   return denial(
     "verification_failed",
-    "The policy now needs other signatures than this call was given. It did not run. Make the call again.",
+    "This call's signatures no longer suffice: the policy or the approvers have changed. It did not run. Make the call again.",
   );
 }
 

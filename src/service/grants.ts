@@ -80,19 +80,22 @@ export function* insertGrant(id: string, grant: Grant, approvals: PasskeyApprova
   log({ kind: "administered", action: "grant.sign", subject: id, by, details: grant });
 }
 
+/** The approvals whose passkeys have not been removed since. */
+export function* stillStanding(approvals: PasskeyApproval[]): Work<PasskeyApproval[]> {
+  const active = new Set((yield* activePasskeys()).map(({ id }) => id));
+  return approvals.filter(({ assertion }) => active.has(assertion.id));
+}
+
 /** The next use of a grant that covers the call. A grant ends with the removal of a passkey that signed it. */
 export function* nextUse(intent: Intent, signers: Signers, at: number): Work<GrantUse | undefined> {
   const rows = yield* all<Row>`select * from grants where scope = ${grantScope(intent.agent, intent)}
     and expires_at > ${at} and revoked_at is null and used < calls order by expires_at, id`;
-  const active = new Set((yield* activePasskeys()).map(({ id }) => id));
-  return rows
-    .map((row) => useOf(row, row.used + 1))
-    .find(
-      ({ document, approvals }) =>
-        covers(document, intent, at) &&
-        hasQuorum(approvals, signers) &&
-        approvals.every(({ assertion }) => active.has(assertion.id)),
-    );
+  for (const row of rows) {
+    const next = useOf(row, row.used + 1);
+    if (covers(next.document, intent, at) && hasQuorum(yield* stillStanding(next.approvals), signers))
+      return next;
+  }
+  return undefined;
 }
 
 /** Call it in the transaction that claims the call. */

@@ -34,6 +34,7 @@ function statusOf(row: Pick<Row, "status" | "expires_at">): RequestStatus {
 }
 
 function fromRow(row: Row): StoredRequest {
+  const approvals: PasskeyApproval[] = JSON.parse(row.approvals);
   return {
     id: row.id,
     callKey: row.call_key,
@@ -43,8 +44,9 @@ function fromRow(row: Row): StoredRequest {
     inputHash: row.input_hash,
     why: JSON.parse(row.why),
     terms: JSON.parse(row.terms),
-    approvals: JSON.parse(row.approvals),
-    grant: row.grant_document ? JSON.parse(row.grant_document) : undefined,
+    approvals,
+    // A proposal goes with its last signature, which is withdrawn when its signer is removed.
+    grant: row.grant_document && approvals.length > 0 ? JSON.parse(row.grant_document) : undefined,
   };
 }
 
@@ -82,9 +84,9 @@ export function* saveApprovals(id: string, approvals: PasskeyApproval[], complet
 }
 
 /** The request now ends with the grant, if that is sooner. */
-export function* saveProposedGrant({ id, intent }: StoredRequest, grant: Grant): Work {
-  const expiresAt = Math.min(Date.parse(intent.expiresAt), Date.parse(grant.expiresAt));
-  yield* run`update requests set grant_document = ${JSON.stringify(grant)}, expires_at = ${expiresAt} where id = ${id}`;
+export function* saveProposedGrant({ id, intent }: StoredRequest, grant: Grant | undefined): Work {
+  const expiresAt = Math.min(Date.parse(intent.expiresAt), Date.parse((grant ?? intent).expiresAt));
+  yield* run`update requests set grant_document = ${grant ? JSON.stringify(grant) : null}, expires_at = ${expiresAt} where id = ${id}`;
 }
 
 export function* markUsed(id: string): Work {

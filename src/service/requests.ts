@@ -117,7 +117,7 @@ export class Requests {
       if (request.approvals.length > 0 && challengeToSign(request) !== challenge) {
         throw new CallsealError("conflict", "Someone has signed on other terms. Reload to see them.");
       }
-      if (grant) yield* saveProposedGrant(request, grant);
+      if (request.terms.grant) yield* saveProposedGrant(request, grant);
       const approvals = [...request.approvals, approval];
       const complete = approvals.length >= request.terms.quorum;
       yield* saveApprovals(id, approvals, complete);

@@ -6,6 +6,7 @@ import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { bank, PASSKEY, pay, runSql, SIGNED, skipAhead } from "../gate/bank.js";
 import { auditLog, codes, openSeal, replies } from "../support/agents.js";
+import { describeOnEachStore } from "../support/postgres.js";
 import { scratchFolder } from "../support/scratch.js";
 import { behindProxy, openService } from "../support/service.js";
 import { firstPending, GRANTABLE, workshop, write } from "./workshop.js";
@@ -20,10 +21,7 @@ async function granted(shop, bounds) {
 /** How many calls have run, and how many await a person. */
 const tally = async ({ runs, seal }) => [runs.length, (await seal.pending()).length];
 
-describe.each([
-  ["embedded", async () => undefined],
-  ["shared", openService],
-])("%s service", (_name, open) => {
+function onOneService(open) {
   test("parallel calls cannot overspend a grant", async () => {
     const turns = [write("docs/a"), Array.from({ length: 8 }, (_, index) => write(`docs/sub/${index}`))];
     const shop = await granted(workshop(turns, { service: await open(), rule: { parallelSafe: true } }));
@@ -76,7 +74,12 @@ describe.each([
       expect(next.runs).toEqual([]);
     },
   );
-});
+}
+
+describe("the embedded service", () => onOneService(async () => undefined));
+describeOnEachStore("a shared service", (newStore) =>
+  onOneService(async () => openService(await newStore())),
+);
 
 test("a grant that is revoked before its first call runs nothing", async () => {
   const shop = await granted(workshop([write("a")]));
@@ -92,6 +95,14 @@ test.each([
   const shop = await granted(workshop([write("a"), write("b")], { body }), { minutes: 5 });
   await shop.wake();
   expect(await tally(shop)).toEqual([1, 1]);
+});
+
+test("an approval is not used once its passkey is removed", async () => {
+  const { start, approve, wake, seal } = bank(PASSKEY);
+  await start();
+  await approve();
+  runSql(seal.home, "update passkeys set removed_at = 1");
+  expect(codes(await wake())).toEqual(["verification_failed"]);
 });
 
 test("a grant does not outlive its policy", async () => {

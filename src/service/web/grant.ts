@@ -18,7 +18,11 @@ export function shownGrant({ intent, terms, grant }: RequestView): Grant | undef
 
 function freedom({ tool, paths }: Pick<Grant, "tool" | "paths">): HTMLElement {
   const free: Child[] = paths
-    ? ["Only ", visibleText(paths.join(", ")), " must stay under the folder. Every other argument is free"]
+    ? [
+        "What it passes as ",
+        el("strong", {}, visibleText(paths.join(", "))),
+        " must stay under the folder. Every other argument is free",
+      ]
     : ["Every argument is free"];
   return el(
     "p",
@@ -27,7 +31,7 @@ function freedom({ tool, paths }: Pick<Grant, "tool" | "paths">): HTMLElement {
     el("strong", {}, visibleText(tool)),
     " in this thread without showing you the calls. ",
     ...free,
-    ", within the policy's conditions and limits. This call counts as the first.",
+    ", as far as the policy allows. This call counts as the first.",
   );
 }
 

@@ -22,6 +22,8 @@ const OUTCOMES: Record<Exclude<RequestStatus, "pending">, Parameters<typeof noti
 /** One request, with all that a signature on it covers. `decision` holds the controls of a pending one. */
 export function requestCard(request: RequestView, decision: Child, onExpired: () => void): HTMLElement {
   const { tool, args, agent, thread, expiresAt, ...alsoSigned } = request.intent;
+  const grantEnds = request.grant?.expiresAt ?? expiresAt;
+  const deadline = Date.parse(grantEnds) < Date.parse(expiresAt) ? grantEnds : expiresAt;
   const pending = request.status === "pending";
   return el(
     "article",
@@ -62,8 +64,8 @@ export function requestCard(request: RequestView, decision: Child, onExpired: ()
       { class: "facts" },
       fact("Agent", visibleText(agent)),
       fact("Thread", visibleText(thread)),
-      pending && fact("Expires", countdown(expiresAt, onExpired), " ", localTime(expiresAt)),
-      request.status === "expired" && fact("Expired", localTime(expiresAt)),
+      pending && fact("Expires", countdown(deadline, onExpired), " ", localTime(deadline)),
+      request.status === "expired" && fact("Expired", localTime(deadline)),
       ...signerFacts(request),
     ),
     grantSection(request),
