@@ -66,6 +66,6 @@ export async function signCall(agent, task, args = { to: "acct-1", amount: 25 })
 /** Records a request for a person, and resolves to its id. */
 export async function askPerson(agent, task) {
   const id = randomBytes(16).toString("hex");
-  await agent.ask({ ...(await signCall(agent, task)), id, why: "It pays." });
+  await agent.ask({ ...(await signCall(agent, task)), id, why: "It pays.", quorum: 1 });
   return id;
 }
