@@ -81,7 +81,15 @@ export class Calls {
   reenter(agent: Agent, call: CallName, attempt: number, lease: Lease): Promise<boolean> {
     const key = callKey(agent.id, call);
     return this.#backing.journal.commit(function* (log) {
-      if (agent.delegated && !(yield* findAgent(agent.id))?.delegation) return false;
+      if (agent.delegated) {
+        const issuedAt = (yield* findAgent(agent.id))?.delegation?.issuedAt ?? Number.POSITIVE_INFINITY;
+        if (issuedAt > ((yield* findClaim(key))?.claimedAt ?? 0)) {
+          throw new CallsealError(
+            "forbidden",
+            "The delegation that this call began under has ended. Make the call anew.",
+          );
+        }
+      }
       const challenge = yield* retakeClaim(key, attempt, lease);
       if (challenge === undefined) return (yield* findClaim(key))?.holder === lease.holder;
       log({ kind: "reentered", agent: agent.id, thread: call.thread, challenge, attempt: attempt + 1 });

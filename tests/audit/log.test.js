@@ -32,7 +32,9 @@ test("an approval and a rejection are each recorded from request to outcome", as
   await wake();
   await reject();
   await wake();
-  expect((await auditLog(seal)).filter(({ kind }) => kind !== "enrolled")).toMatchObject([
+  expect(
+    (await auditLog(seal)).filter(({ kind }) => !["enrolled", "administered"].includes(kind)),
+  ).toMatchObject([
     { kind: "requested", intent: { args: { amount: 1 } } },
     { outcome: "paused" },
     { kind: "approved", approval: { person: "software passkey" } },

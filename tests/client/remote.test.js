@@ -1,5 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { interrupt } from "@langchain/langgraph";
 import { createSeal } from "callseal";
 import { testApprover } from "callseal/testing";
 import { describe, expect, test, vi } from "vitest";
@@ -67,6 +68,18 @@ describe("the delegation binds the agent, whatever its own policy allows", () =>
     expect(runs).toEqual([]);
     await approve();
     expect(codes(await wake())).toEqual(["ok"]);
+  });
+
+  test("a paused tool does not start again under a later delegation", async () => {
+    const home = scratchFolder();
+    const { start, wake, runs } = bank(SIGNED, {
+      service: await openService({ home }),
+      body: () => interrupt("Sure?"),
+    });
+    await start();
+    runSql(home, "update delegations set issued_at = issued_at + 60000");
+    expect(replies(await wake())[0].content).toContain("delegation that this call began under has ended");
+    expect(runs).toHaveLength(1);
   });
 
   test.each(["/v1/challenge", "/v1/verify"])("a revocation just before %s stops the call", async (moment) => {

@@ -29,18 +29,14 @@ export function requestCard(request: RequestView, decision: Child, onExpired: ()
     "article",
     { class: "card request" },
     request.status !== "pending" &&
-      el(
-        "div",
-        { class: "outcome", tabindex: "-1", role: "status" },
-        outcomeNotice(request.status, request.grant !== undefined),
-      ),
+      el("div", { class: "outcome", tabindex: "-1", role: "status" }, outcomeNotice(request.status, request)),
     el(
       "header",
       {},
       el(
         "h1",
         {},
-        el("span", { class: "lead" }, pending ? "An agent asks to run " : "An agent asked to run "),
+        el("span", { class: "lead" }, lead(request)),
         el("span", { class: "tool" }, visibleText(tool)),
       ),
       el(
@@ -80,6 +76,16 @@ export function requestCard(request: RequestView, decision: Child, onExpired: ()
   );
 }
 
+/** The service's own requests are the ones that only administrators sign. */
+function isDelegation({ terms }: RequestView): boolean {
+  return terms.administratorsOnly === true;
+}
+
+function lead(request: RequestView): string {
+  const asks = request.status === "pending" ? "asks" : "asked";
+  return isDelegation(request) ? `An administrator ${asks} to ` : `An agent ${asks} to run `;
+}
+
 function labelled(label: string, text: string): HTMLElement {
   return el("div", {}, el("h2", {}, label), visibleText(text));
 }
@@ -93,8 +99,16 @@ function signerFacts({ terms: { quorum, approvers }, signedBy }: RequestView): C
   ];
 }
 
-function outcomeNotice(status: keyof typeof OUTCOMES, isGrant: boolean): HTMLElement {
-  if (status !== "approved" || !isGrant) return notice(...OUTCOMES[status]);
+function outcomeNotice(status: keyof typeof OUTCOMES, request: RequestView): HTMLElement {
+  if (status === "approved" && isDelegation(request)) {
+    return notice(
+      "good",
+      "check",
+      "Approved",
+      "The console shows this delegation's state, and can revoke it.",
+    );
+  }
+  if (status !== "approved" || !request.grant) return notice(...OUTCOMES[status]);
   return notice(
     "good",
     "check",
