@@ -6,7 +6,7 @@ import { CallsealError } from "../errors.js";
 import { readPolicyFile } from "../policy/file.js";
 import { listGrants, revokeGrant } from "../service/grants.js";
 import type { StoreOptions } from "../service/open.js";
-import { createAgent, listAgents } from "../service/team/agents.js";
+import { createAgent, listAgents, rekeyAgent } from "../service/team/agents.js";
 import { createApiKey, listApiKeys, revokeApiKey } from "../service/team/api-keys.js";
 import {
   createPolicy,
@@ -16,8 +16,8 @@ import {
 } from "../service/team/delegations.js";
 import { STORE_OWNER } from "../service/team/names.js";
 import type { Role } from "../service/team/passkeys.js";
-import { createInvitation, INVITATION_MINUTES } from "../service/team/people.js";
-import { listPeople, removePerson } from "../service/team/roster.js";
+import { INVITATION_MINUTES, invite } from "../service/team/people.js";
+import { listPeople, removePasskey, removePerson, setRole } from "../service/team/roster.js";
 import { servicePolicySchema } from "../service/team/service-policy.js";
 import { keyFileText, newSeed, signerFromSeed } from "../store/key-file.js";
 import type { Work } from "../store/sql.js";
@@ -36,14 +36,23 @@ function commit<Result>(options: Options, change: Change<Result>): Promise<Resul
 }
 
 export async function invitePerson(name: string, options: Linking & { role: Role }): Promise<void> {
-  const token = await commit(options, (log) => createInvitation(name, options.role, STORE_OWNER, log));
-  const link = `${options.url}/enroll/${token}`;
-  report(
-    options,
-    { link },
-    `This link enrols a passkey as ${name}. It works once, for ${INVITATION_MINUTES} minutes.`,
-    `  ${link}`,
-  );
+  const { role, url } = options;
+  const made = await commit(options, (log) => invite({ name, role, url }, STORE_OWNER, log));
+  const [use, secret] =
+    "link" in made
+      ? [`This link enrols a passkey as ${name}.`, made.link]
+      : [`This invitation lets /register/start replace the passkey of ${name}.`, made.invitation];
+  report(options, made, `${use} It works once, for ${INVITATION_MINUTES} minutes.`, `  ${secret}`);
+}
+
+export async function changeRole(name: string, role: Exclude<Role, "user">, options: Options): Promise<void> {
+  await commit(options, (log) => setRole(name, role, STORE_OWNER, log));
+  report(options, { name, role }, `${name} is now an ${role}.`);
+}
+
+export async function dropPasskey(name: string, id: string, options: Options): Promise<void> {
+  await commit(options, (log) => removePasskey(name, id, STORE_OWNER, log));
+  report(options, { removed: id }, `Removed the passkey ${id} of ${name}.`);
 }
 
 export async function showPeople(options: Options): Promise<void> {
@@ -79,11 +88,23 @@ export async function dropApiKey(id: string, options: Options): Promise<void> {
 }
 
 export async function addAgent(id: string, options: Options & { out: string }): Promise<void> {
+  await issueKey(createAgent, id, options);
+}
+
+export async function replaceAgentKey(id: string, options: Options & { out: string }): Promise<void> {
+  await issueKey(rekeyAgent, id, options);
+}
+
+async function issueKey(
+  register: typeof createAgent,
+  id: string,
+  options: Options & { out: string },
+): Promise<void> {
   const seed = newSeed();
   const { publicKey } = signerFromSeed(seed);
   // Written first, so that no agent is registered whose key was lost.
   writeFileSync(options.out, keyFileText(seed, id), { mode: 0o600, flag: "wx", flush: true });
-  await commit(options, (log) => createAgent(id, publicKey, STORE_OWNER, log)).catch((error: unknown) => {
+  await commit(options, (log) => register(id, publicKey, STORE_OWNER, log)).catch((error: unknown) => {
     rmSync(options.out);
     throw error;
   });

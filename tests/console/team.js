@@ -16,11 +16,15 @@ export async function openTeam({ home = join(scratchFolder(), "home"), database 
   const service = await testService(store);
   const core = await openCore(store);
   onTestFinished(() => core.close().then(service.close));
+  const onStore = database ? ["--database", database, "--key", store.key] : [];
   const env = { ...process.env, CALLSEAL_HOME: home, CALLSEAL_URL: service.url };
   const callseal = (...args) =>
     new Promise((resolve) => {
-      execFile(process.execPath, [CLI, ...args], { env }, (error, stdout, stderr) =>
-        resolve({ status: error?.code ?? 0, stdout, stderr }),
+      execFile(
+        process.execPath,
+        [CLI, ...args.slice(0, 2), ...onStore, ...args.slice(2)],
+        { env },
+        (error, stdout, stderr) => resolve({ status: error?.code ?? 0, stdout, stderr }),
       );
     });
   async function signIn(name, role) {

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { canonicalJson } from "callseal/verify";
 import { createLocalJWKSet, jwtVerify } from "jose";
 import { afterEach, expect, test, vi } from "vitest";
+import { proposeDelegation } from "../../dist/service/team/delegations.js";
 import { paths } from "../../dist/service/wire/openapi.js";
 import { newSeed, signerFromSeed } from "../../dist/store/key-file.js";
 import { pruneWire } from "../../dist/store/schema/wire.js";
@@ -126,6 +127,29 @@ describeOnEachStore("agents on the wire", (newStore) => {
     ).toBe("artifact_invalid");
     expect((await wire.call(`/agent/delegation/${delegationId}/status`)).status).toBe("CANCELLED");
     expect((await wire.send("/agent/delegation/%00/status")).status).toBe(404);
+  });
+
+  test("a proposal is pending until it is signed, and allows nothing", async () => {
+    const wire = await openWire(await newStore());
+    const { policyId } = (await wire.start()).intent;
+    await wire.call("/agent/register", { agentId: "other", publicKey: wire.signer.publicKey });
+    const proposal = { agentId: "other", policyId, expiresAt: Date.now() + 60_000, quorum: 1 };
+    await wire.core.journal.commit((log) => proposeDelegation(proposal, "lead", log));
+    const status = async () => (await wire.call("/agent/delegation/other/status")).status;
+    expect(await status()).toBe("PENDING_APPROVAL");
+    expect(await wire.start({ agentId: "other" })).toMatchObject(denied("delegation_invalid"));
+    skip(61);
+    expect(await status()).toBe("EXPIRED");
+  });
+
+  test("a policy's expiry ends its challenges and artifacts", async () => {
+    const policy = { expiresAt: new Date(Date.now() + 40_000).toISOString() };
+    const wire = await openWire(await newStore(), { policy });
+    const [started, { artifact }] = [await wire.start(), await wire.verify(await wire.start())];
+    skip(41);
+    expect(await wire.start()).toMatchObject(denied("policy_expired"));
+    expect(await wire.verify(started)).toEqual(denied("policy_expired"));
+    expect((await wire.call("/artifact/consume", { artifact })).reason).toBe("artifact_expired");
   });
 
   test("the delegation's policy denies at the start", async () => {

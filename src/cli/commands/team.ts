@@ -1,5 +1,7 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { Argument, type Command, InvalidArgumentError, Option } from "commander";
 import { notBlank, withStoreOptions } from "../options.js";
+
+const ROLES = ["approver", "administrator"];
 
 type Team = typeof import("../team.js");
 
@@ -33,12 +35,16 @@ export function addTeamCommands(program: Command): void {
   const people = program.command("people").description("manage who approves and administers");
   add(people, "invite <name>", "print a one-time link that enrols a passkey", "invitePerson")
     .addOption(
-      new Option("--role <role>", "for a new person")
-        .choices(["approver", "administrator"])
+      new Option("--role <role>", "for a new person, or user to replace the passkey of an app's user")
+        .choices([...ROLES, "user"])
         .default("approver"),
     )
     .addOption(urlOption());
   add(people, "list", "list people and count their passkeys", "showPeople");
+  add(people, "role <name>", "change a person's role", "changeRole").addArgument(
+    new Argument("<role>").choices(ROLES),
+  );
+  add(people, "remove-passkey <name> <id>", "remove one passkey, and end its sessions", "dropPasskey");
   add(people, "remove <name>", "remove a person, with their passkeys and sessions", "dropPerson");
 
   const apiKeys = program
@@ -49,11 +55,12 @@ export function addTeamCommands(program: Command): void {
   add(apiKeys, "revoke <id>", "revoke an API key at once", "dropApiKey");
 
   const agents = program.command("agents").description("manage agents and their key files");
-  add(agents, "create <id>", "register an agent and write its key file", "addAgent").requiredOption(
-    "--out <file>",
-    "the key file to write; it must not exist",
-    notBlank,
-  );
+  for (const command of [
+    add(agents, "create <id>", "register an agent and write its key file", "addAgent"),
+    add(agents, "rekey <id>", "replace an agent's key, which ends its delegation", "replaceAgentKey"),
+  ]) {
+    command.requiredOption("--out <file>", "the key file to write; it must not exist", notBlank);
+  }
   add(agents, "list", "list the agents", "showAgents");
 
   const policies = program.command("policies").description("manage the rules that bound delegations");

@@ -4,7 +4,7 @@ import type { Log } from "../../audit/journal.js";
 import type { Work } from "../../store/sql.js";
 import { listGrants, revokeGrant } from "../grants.js";
 import { jsonBody } from "../http/errors.js";
-import { createAgent, listAgents, registerAgent } from "../team/agents.js";
+import { createAgent, listAgents, rekeyAgent } from "../team/agents.js";
 import { createApiKey, listApiKeys, revokeApiKey } from "../team/api-keys.js";
 import {
   createPolicy,
@@ -51,7 +51,7 @@ export const ADMIN_ENDPOINTS: Endpoint[] = [
     createAgent(agent.id, agent.publicKey, by, log),
   ),
   byPasskey("agents/rekey", "Replace an agent's key, which ends its delegation", agentKey, (agent, by, log) =>
-    registerAgent(agent.id, agent.publicKey, by, log),
+    rekeyAgent(agent.id, agent.publicKey, by, log),
   ),
 
   listing({ path: "api-keys", summary: "The API keys, without their secrets", access }, listApiKeys),

@@ -6,7 +6,7 @@ import type { Work } from "../../store/sql.js";
 import { jsonBody } from "../http/errors.js";
 import { pendingRequests } from "../request-rows.js";
 import { NAME, NAME_RULE } from "../team/names.js";
-import { createInvitation } from "../team/people.js";
+import { invite } from "../team/people.js";
 import { listPeople, removePasskey } from "../team/roster.js";
 import { change, type Endpoint, guarded, listing } from "./endpoint.js";
 import { checkProof, newNonce, proofBody } from "./proofs.js";
@@ -80,15 +80,16 @@ export const MEMBER_ENDPOINTS: Endpoint[] = [
   change(
     {
       path: "people/invite",
-      summary: "Make a one-time link that enrols a passkey; an approver invites only themselves",
+      summary:
+        "Make a one-time link that enrols a passkey, or a user's token; an approver invites only themselves",
       access: "member",
-      fields: z.strictObject({ name: nameField, role: roleField }),
+      fields: z.strictObject({ name: nameField, role: z.enum([...roleField.options, "user"]) }),
       // A link becomes a passkey, so a stolen session must not be able to make one.
       signed: true,
     },
     function* ({ name, role }, member, log, { url }) {
       if (!mayManage(member, name) || (member.role === "approver" && role !== "approver")) throw notTheirs();
-      return { link: `${url}/enroll/${yield* createInvitation(name, role, member.name, log)}` };
+      return yield* invite({ name, role, url }, member.name, log);
     },
   ),
   change(

@@ -75,3 +75,9 @@ export function* createAgent(id: string, publicKey: string, by: string, log: Log
   if (yield* findAgent(id)) throw new CallsealError("conflict", "An agent with this id exists already.");
   yield* registerAgent(id, publicKey, by, log);
 }
+
+/** Like `registerAgent`, but a mistyped id cannot pass for success while the old key stays valid. */
+export function* rekeyAgent(id: string, publicKey: string, by: string, log: Log): Work {
+  if (!(yield* findAgent(id))) throw new CallsealError("not_found", "There is no such agent.");
+  yield* registerAgent(id, publicKey, by, log);
+}

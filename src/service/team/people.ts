@@ -12,6 +12,7 @@ import type { Passkey } from "../../verify/passkey.js";
 import type { Backing } from "../core.js";
 import { NAME, NAME_RULE, STORE_OWNER } from "./names.js";
 import { addPasskey, allPasskeys, type Role, verifyRegistration } from "./passkeys.js";
+import type { Invited } from "./rows.js";
 
 export const INVITATION_MINUTES = 15;
 
@@ -27,9 +28,11 @@ interface Invitation {
   expires_at: number;
 }
 
+/** A user's token is not a link: enrolling here would leave their lost passkey valid. */
 function* openInvitation(token: string): Work<Invitation> {
   const invitation = yield* first<Invitation>`
-    select person, role, expires_at from invitations where token_hash = ${sha256(token)} and expires_at > ${Date.now()}`;
+    select person, role, expires_at from invitations where token_hash = ${sha256(token)} and expires_at > ${Date.now()}
+    and role <> 'user'`;
   if (!invitation) throw new CallsealError("not_found", "This link is unknown, used or expired.");
   return invitation;
 }
@@ -47,6 +50,23 @@ export function* createInvitation(person: string, role: Role, by: string, log: L
     values (${sha256(token)}, ${person}, ${role}, ${by}, ${Date.now() + INVITATION_MINUTES * 60_000})`;
   log({ kind: "administered", action: "person.invite", subject: person, by, details: { role } });
   return token;
+}
+
+/** A link that adds a passkey, or for a user, the token that lets `/register/start` replace theirs. */
+export function* invite(
+  { name, role, url }: { name: string; role: Role; url: string },
+  by: string,
+  log: Log,
+): Work<Invited> {
+  const holder = yield* first<{ role: Role }>`select role from people where name = ${name}`;
+  if (role === "user" && holder?.role !== "user") {
+    throw new CallsealError("not_found", "No user that an app registered has this name.");
+  }
+  if (role !== "user" && holder?.role === "user") {
+    throw new CallsealError("conflict", 'This name belongs to an app\'s user, whose role is always "user".');
+  }
+  const token = yield* createInvitation(name, role, by, log);
+  return role === "user" ? { invitation: token } : { link: `${url}/enroll/${token}` };
 }
 
 export class People {

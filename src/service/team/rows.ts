@@ -8,6 +8,8 @@ export interface PersonRow {
   passkeys: { id: string; createdAt: number }[];
 }
 
+export type Invited = { link: string } | { invitation: string };
+
 export interface ApiKeyRow {
   id: string;
   name: string;

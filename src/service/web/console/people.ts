@@ -1,4 +1,4 @@
-import type { PersonRow } from "../../team/rows.js";
+import type { Invited, PersonRow } from "../../team/rows.js";
 import { type Child, el } from "../dom.js";
 import { icon } from "../icons.js";
 import {
@@ -19,14 +19,15 @@ import {
 import { list, signAndPost } from "./service.js";
 
 async function invite(name: string, role: string, { redraw }: Visit): Promise<void> {
-  const { link } = await signAndPost<{ link: string }>("people/invite", { name, role });
-  await redraw(
-    shownOnce(
-      "Invitation ready",
-      `Whoever opens this link first enrols a passkey as ${name}. It expires soon.`,
-      link,
-    ),
-  );
+  const made = await signAndPost<Invited>("people/invite", { name, role });
+  const [use, secret] =
+    "link" in made
+      ? [`Whoever opens this link first enrols a passkey as ${name}.`, made.link]
+      : [
+          `Your app sends this as the invitation to /register/start, to replace the passkey of ${name}.`,
+          made.invitation,
+        ];
+  await redraw(shownOnce("Invitation ready", `${use} It expires soon.`, secret));
 }
 
 function personRow({ name, role, passkeys }: PersonRow, visit: Visit): HTMLElement {
@@ -52,7 +53,9 @@ function personRow({ name, role, passkeys }: PersonRow, visit: Visit): HTMLEleme
     name,
     badge(role === "administrator" ? "good" : "neutral", role),
     [keys.length === 0 && "No passkey"],
-    role !== "user" && action("button small", ["Add passkey"], () => invite(name, role, visit)),
+    action("button small", [role === "user" ? "Replace passkey" : "Add passkey"], () =>
+      invite(name, role, visit),
+    ),
     administers && role !== "user" && action("button small", [`Make ${otherRole}`], changeRole),
     administers &&
       drastic("Remove person", `Remove ${name}?`, () => signAndPost("people/remove", { name }), visit),
