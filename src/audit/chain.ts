@@ -1,11 +1,11 @@
 import { sha256 } from "#crypto";
 import type { Signer } from "../store/key-file.js";
-import { run, type Value, type Work } from "../store/sql.js";
+import { overRows } from "../store/rows.js";
+import { run, type Work } from "../store/sql.js";
 import type { AuditEntry } from "./events.js";
 
 const AUDIT_VERSION = "callseal.audit.v1";
 const MAX_INDEXED_LENGTH = 500;
-const ROWS_AN_INSERT = 16;
 
 /** The end of one writer's hash chain. */
 export interface Head {
@@ -33,31 +33,18 @@ export function threadColumn(thread: string | undefined): string | null {
   return quoted.length > MAX_INDEXED_LENGTH ? sha256(quoted) : quoted;
 }
 
-const insertTexts: string[][] = [];
-
-/** One statement for several rows, since PostgreSQL answers each statement on its own. */
-function insertRecords(rows: readonly Value[][]): Work {
-  const text =
-    insertTexts[rows.length] ??
-    `insert into audit_records (writer, seq, at, thread, body, hash)
-    values ${rows.map(() => "(?, ?, ?, ?, ?, ?)").join(", ")}`.split("?");
-  insertTexts[rows.length] = text;
-  return run(text, ...rows.flat());
-}
+const insertRecords = overRows("insert into audit_records (writer, seq, at, thread, body, hash) values ...");
 
 /** Adds entries to a chain and signs its new head. */
 export function* append(from: Head, entries: readonly AuditEntry[], signer: Signer): Work<Head> {
   if (entries.length === 0) return from;
   let head = from;
-  for (let start = 0; start < entries.length; start += ROWS_AN_INSERT) {
-    const rows: Value[][] = [];
-    for (const entry of entries.slice(start, start + ROWS_AN_INSERT)) {
-      const body = JSON.stringify(entry);
-      head = extend(head, body);
-      rows.push([head.writer, head.seq, entry.at, threadColumn(entry.thread), body, head.hash]);
-    }
-    yield* insertRecords(rows);
-  }
+  const rows = entries.map((entry) => {
+    const body = JSON.stringify(entry);
+    head = extend(head, body);
+    return [head.writer, head.seq, entry.at, threadColumn(entry.thread), body, head.hash];
+  });
+  yield* insertRecords(rows);
   yield* run`insert into audit_heads (writer, seq, hash, signature)
     values (${head.writer}, ${head.seq}, ${head.hash}, ${signer.sign(headPayload(head))})
     on conflict (writer) do update set seq = excluded.seq, hash = excluded.hash, signature = excluded.signature`;

@@ -4,7 +4,7 @@ import { fromBase64url, sha256, verifyEd25519 } from "#crypto";
 import type { CallRecord } from "../audit/events.js";
 import type { Log } from "../audit/journal.js";
 import { CallsealError } from "../errors.js";
-import { first, type Work } from "../store/sql.js";
+import type { Work } from "../store/sql.js";
 import { challengeOf } from "../verify/intent.js";
 import type {
   Asking,
@@ -18,29 +18,35 @@ import type {
   SignedIntent,
   Standing,
 } from "./authority.js";
-import { claimCall, RACED } from "./claim.js";
+import { claimCalls, RACED, type Verified } from "./claim.js";
 import { refuseDestructive } from "./consent.js";
 import type { Backing } from "./core.js";
 import { type Agent, denial, outsideDelegation } from "./delegated.js";
 import { grantScope } from "./grants.js";
+import { inGroups } from "./groups.js";
 import { callKey, findClaim, finishClaim, retakeClaim } from "./ledger.js";
 import { afterCharges } from "./limits.js";
 import { insertRequest, requestForCall, requestStatus } from "./request-rows.js";
+import { type Recorded, standingsOf, type Wanted } from "./standing.js";
 import { findAgent } from "./team/agents.js";
 
 export class Calls {
   readonly #backing: Backing;
   readonly #nonceSecret: string;
   readonly #listeners: ((request: Asking) => void)[] = [];
+  readonly #standingOf: (call: Wanted) => Promise<Recorded>;
+  readonly #claim: (call: Verified) => ReturnType<Authority["verify"]>;
 
   constructor(backing: Backing) {
+    this.#standingOf = inGroups((calls) => backing.database.read(standingsOf(calls)));
+    this.#claim = inGroups((calls) => backing.journal.commit((log) => claimCalls(calls, log)));
     this.#backing = backing;
     // Ed25519 signatures are deterministic, so every process with the service key derives the same secret.
     this.#nonceSecret = sha256(backing.signer.sign(Buffer.from("callseal.nonce-secret.v1")));
   }
 
   async challenge(agent: Agent, call: CallName, lifetimeMs: number): Promise<Standing> {
-    const { database, journal } = this.#backing;
+    const { journal } = this.#backing;
     // No call goes on while the records of earlier ones cannot be written.
     if (journal.failing) await journal.flush();
     const key = callKey(agent.id, call);
@@ -48,7 +54,7 @@ export class Calls {
     return {
       nonce: this.#nonce(key, expiresAt),
       expiresAt,
-      ...(await database.read(standingOf(agent, key, grantScope(agent.id, call)))),
+      ...(await this.#standingOf({ agent: agent.id, key, scope: grantScope(agent.id, call) })),
     };
   }
 
@@ -71,10 +77,9 @@ export class Calls {
 
   async verify(agent: Agent, claiming: Claiming): ReturnType<Authority["verify"]> {
     const [key, challenge] = [callKey(agent.id, claiming.intent), challengeOf(claiming.intent)];
-    const { journal, signer } = this.#backing;
+    const { signer } = this.#backing;
     return (
-      this.#check(agent, claiming, key, challenge) ??
-      journal.commit((log) => claimCall({ agent, claiming, key, challenge, signer }, log))
+      this.#check(agent, claiming, key, challenge) ?? this.#claim({ agent, claiming, key, challenge, signer })
     );
   }
 
@@ -140,22 +145,11 @@ function* recordRequest(
   if (earlier || (yield* findClaim(names.callKey))) return RACED;
   // Nobody is asked to sign a call that the delegation or a limit would refuse anyway.
   const usage =
-    (yield* outsideDelegation(agent, asking, !grant)) ?? (yield* afterCharges(intent, asking.charges));
+    outsideDelegation(agent, yield* findAgent(agent.id), asking, !grant) ??
+    (yield* afterCharges(intent, asking.charges));
   if ("status" in usage) return usage;
   if (yield* requestStatus(id)) throw new CallsealError("conflict", "Another request has this id.");
   yield* insertRequest({ id, ...names, intent, inputHash, why, terms: { quorum, approvers, grant } });
   log({ kind: "requested", agent: agent.id, thread: intent.thread, request: id, intent, why });
   return "new";
-}
-
-function* standingOf(agent: Agent, key: string, scope: string): Work<Omit<Standing, "nonce" | "expiresAt">> {
-  // Nearly every call is new, and this one statement is all that it costs.
-  const row = yield* first<{ effects: number; known: number; grants: number }>`select effects,
-    (select count(*) from grants where scope = ${scope} and expires_at > ${Date.now()}
-      and revoked_at is null and used < calls) as grants,
-    (select count(*) from claims where call_key = ${key}) + (select count(*) from requests where call_key = ${key})
-    as known from agents where id = ${agent.id}`;
-  const effects = row?.effects ?? 0;
-  if (row?.known === 0) return { effects, hasGrant: row.grants > 0 };
-  return { effects, request: yield* requestForCall(key), claim: yield* findClaim(key) };
 }

@@ -9,14 +9,16 @@ import type { Claimed, Claiming, Denial, Raced } from "./authority.js";
 import { type Consent, consentOfRequest, consentWithoutRequest } from "./consent.js";
 import { type Agent, denial, outsideDelegation } from "./delegated.js";
 import { saveUse, useByCall } from "./grants.js";
-import { countEffect, findClaim, insertClaim } from "./ledger.js";
+import { countEffect, insertClaims, type NewClaim } from "./ledger.js";
 import { afterCharges, saveUsage } from "./limits.js";
-import { markUsed, requestForCall } from "./request-rows.js";
+import { markUsed } from "./request-rows.js";
+import { type Recorded, standingsOf } from "./standing.js";
+import { findAgent, type RegisteredAgent } from "./team/agents.js";
 
 export const RACED: Raced = { status: "raced" };
 
 /** A call whose nonce and agent signature have been checked. */
-interface Verified {
+export interface Verified {
   agent: Agent;
   claiming: Claiming;
   key: string;
@@ -41,11 +43,38 @@ function issue(
   return { status: "claimed", receipt: { ...unsigned, signature: signer.sign(receiptPayload(unsigned)) } };
 }
 
-export function* claimCall(call: Verified, log: Log): Work<Claimed | Denial | Raced> {
+/** What a group of claims shares, so that each statement is sent once for all of them. */
+interface Group {
+  log: Log;
+  agents: Map<string, RegisteredAgent | undefined>;
+  won: Map<string, NewClaim>;
+}
+
+export function* claimCalls(calls: readonly Verified[], log: Log): Work<(Claimed | Denial | Raced)[]> {
+  const group: Group = { log, agents: new Map(), won: new Map() };
+  const standings = yield* standingsOf(calls.map(({ agent, key }) => ({ agent: agent.id, key, scope: "" })));
+  const replies: (Claimed | Denial | Raced)[] = [];
+  const withEffects = new Set<string>();
+  for (const [index, call] of calls.entries()) {
+    const { agent, key } = call;
+    if (agent.delegated && !group.agents.has(agent.id))
+      group.agents.set(agent.id, yield* findAgent(agent.id));
+    const reply = group.won.has(key) ? RACED : yield* claimCall(call, standings[index] as Recorded, group);
+    if (reply.status === "claimed" && call.claiming.sideEffect) withEffects.add(agent.id);
+    replies.push(reply);
+  }
+  yield* insertClaims([...group.won.values()]);
+  for (const agent of withEffects) yield* countEffect(agent);
+  return replies;
+}
+
+function* claimCall(
+  call: Verified,
+  { claim: earlier, request }: Recorded,
+  { log, agents, won }: Group,
+): Work<Claimed | Denial | Raced> {
   const { agent, claiming, key, challenge } = call;
   const { intent, lease, answers, inputHash } = claiming;
-  const earlier = yield* findClaim(key);
-  const request = yield* requestForCall(key);
   if (earlier) {
     // The winner asks again when the reply was lost, and gets the same receipt.
     const isRetry =
@@ -66,7 +95,7 @@ export function* claimCall(call: Verified, log: Log): Work<Claimed | Denial | Ra
   if ("status" in consent) return consent;
   const { approvals, grant } = consent;
   const usage =
-    (yield* outsideDelegation(agent, claiming, approvals.length > 0 && !grant)) ??
+    outsideDelegation(agent, agents.get(agent.id), claiming, approvals.length > 0 && !grant) ??
     (yield* afterCharges(intent, claiming.charges));
   if ("status" in usage) return usage;
 
@@ -75,9 +104,8 @@ export function* claimCall(call: Verified, log: Log): Work<Claimed | Denial | Ra
   const argsHash = sha256(canonicalJson(intent.args));
   const parsed = argsHash === inputHash ? undefined : { inputHash, args: intent.args };
   const signedBy = approvals.length > 0 ? "passkey" : "agent";
-  yield* insertClaim(key, { argsHash, parsed, challenge, answers, signedBy, claimedAt }, lease);
+  won.set(key, { key, argsHash, parsed, challenge, answers, signedBy, claimedAt, lease });
   if (grant) yield* saveUse(key, grant);
-  if (claiming.sideEffect) yield* countEffect(agent.id);
   const claimed = issue(call, consent, claimedAt);
   log({
     kind: "authorized",

@@ -1,7 +1,6 @@
 // Holds an agent of a shared service to its delegation.
-import type { Work } from "../store/sql.js";
 import type { Denial, SignedIntent } from "./authority.js";
-import { findAgent } from "./team/agents.js";
+import type { RegisteredAgent } from "./team/agents.js";
 import { breachOf, type PolicyBreach } from "./team/service-policy.js";
 
 export interface Agent {
@@ -42,14 +41,14 @@ export function recipientsOf({ intent, recipients }: SignedIntent): string[] {
   return all.length > 0 ? [...new Set(all)] : [intent.tool];
 }
 
-/** Read under the write lock, so no call is claimed once a revocation has committed. */
-export function* outsideDelegation(
+/** Read `current` under the write lock, so that no call is claimed once a revocation has committed. */
+export function outsideDelegation(
   agent: Agent,
+  current: RegisteredAgent | undefined,
   signed: SignedIntent,
   byPerson: boolean,
-): Work<Denial | undefined> {
+): Denial | undefined {
   if (!agent.delegated) return undefined;
-  const current = yield* findAgent(agent.id);
   if (!current?.delegation || current.publicKey !== agent.publicKey) return NO_DELEGATION;
   const { rules } = current.delegation;
   const { tool, args } = signed.intent;

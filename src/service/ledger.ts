@@ -1,5 +1,6 @@
 // One row a call, written before its effect. This is what makes an approval good for one effect at most.
 import { sha256 } from "#crypto";
+import { overRows } from "../store/rows.js";
 import { first, run, type Work } from "../store/sql.js";
 import type { CallName, Claim, Finish, Lease } from "./authority.js";
 
@@ -16,16 +17,22 @@ export function* findClaim(key: string): Work<Claim | undefined> {
   return { ...claim, parsed: parsed ? JSON.parse(parsed) : undefined, overdue: Date.now() > deadline };
 }
 
-export function* insertClaim(
-  key: string,
-  claim: Pick<Claim, "argsHash" | "parsed" | "challenge" | "signedBy" | "answers" | "claimedAt">,
-  lease: Lease,
-): Work {
-  yield* run`insert into claims
-    (call_key, args_hash, challenge, signed_by, answers, state, attempt, holder, deadline, claimed_at, parsed)
-    values (${key}, ${claim.argsHash}, ${claim.challenge}, ${claim.signedBy}, ${claim.answers}, 'running', 1,
-      ${lease.holder}, ${Date.now() + lease.ms}, ${claim.claimedAt},
-      ${claim.parsed ? JSON.stringify(claim.parsed) : null})`;
+export interface NewClaim
+  extends Pick<Claim, "argsHash" | "parsed" | "challenge" | "signedBy" | "answers" | "claimedAt"> {
+  key: string;
+  lease: Lease;
+}
+
+const insertRows = overRows(`insert into claims
+  (call_key, args_hash, challenge, signed_by, answers, state, attempt, holder, deadline, claimed_at, parsed) values ...`);
+
+export function* insertClaims(claims: readonly NewClaim[]): Work {
+  yield* insertRows(
+    claims.map(({ key, argsHash, challenge, signedBy, answers, lease, claimedAt, parsed }) => [
+      ...[key, argsHash, challenge, signedBy, answers, "running", 1],
+      ...[lease.holder, claimedAt + lease.ms, claimedAt, parsed ? JSON.stringify(parsed) : null],
+    ]),
+  );
 }
 
 /** Compare-and-set on the attempt number. Gives the claim's challenge to the one caller that wins. */

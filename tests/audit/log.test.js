@@ -45,7 +45,7 @@ test("an approval and a rejection are each recorded from request to outcome", as
     { kind: "rejected", by: "approval page" },
     { outcome: "refused", reason: "rejected", argsHash: sha256('{"amount":2}') },
   ]);
-  expect((await verify(seal.home)).stdout).toContain("Records: 10. Receipts: 1. Passkey signatures: 1.");
+  expect((await verify(seal.home)).stdout).toContain("Records: 11. Receipts: 1. Passkey signatures: 1.");
   runSql(seal.home, "delete from passkeys");
   expect((await verify(seal.home)).stderr).toContain("passkey that is not trusted");
 });

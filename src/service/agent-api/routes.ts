@@ -28,6 +28,11 @@ function* logAll(agent: Caller, records: CallRecord[], log: Log): Work {
   for (const record of records) log({ ...record, kind: "call", agent: agent.id });
 }
 
+/** An API key can give an agent's id a new key. That must not open the requests made under the old one. */
+function requireDelegation(agent: Caller): void {
+  if (!agent.delegation) throw new CallsealError("forbidden", NO_DELEGATION.message);
+}
+
 function operations({ core: { calls, requests, people, journal } }: Site): Operations {
   async function requireOwn(agent: Caller, id: string): Promise<void> {
     if ((await requests.view(id)).intent.agent !== agent.id)
@@ -58,6 +63,7 @@ function operations({ core: { calls, requests, people, journal } }: Site): Opera
       return {};
     },
     async reject(agent, { id, by }) {
+      requireDelegation(agent);
       await requireOwn(agent, id);
       await requests.reject(id, `agent: ${by}`);
       return {};
@@ -76,7 +82,10 @@ function operations({ core: { calls, requests, people, journal } }: Site): Opera
         clearTimeout(timer);
       }
     },
-    pending: async (agent) => ({ requests: await requests.pending(agent.id) }),
+    async pending(agent) {
+      requireDelegation(agent);
+      return { requests: await requests.pending(agent.id) };
+    },
   };
 }
 

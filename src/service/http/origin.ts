@@ -3,12 +3,18 @@ import { bodyLimit } from "hono/body-limit";
 import { CallsealError } from "../../errors.js";
 
 export function limitBody(maxSize: number): MiddlewareHandler {
-  return bodyLimit({
+  const countBytes = bodyLimit({
     maxSize,
     onError: () => {
       throw new CallsealError("too_large", `The body is over ${maxSize} bytes.`);
     },
   });
+  // Counting turns the body into a stream, which costs more than the rest of a request. A stated length needs none.
+  return (context, next) => {
+    const isBounded =
+      Number(context.req.header("content-length")) <= maxSize && !context.req.header("transfer-encoding");
+    return isBounded ? next() : countBytes(context, next);
+  };
 }
 
 /** For what the service's own pages call: other sites' forms and scripts are refused, and nothing is cached. */

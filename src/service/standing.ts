@@ -1,0 +1,38 @@
+import { overRows } from "../store/rows.js";
+import type { Work } from "../store/sql.js";
+import type { Standing } from "./authority.js";
+import { findClaim } from "./ledger.js";
+import { requestForCall, type StoredRequest } from "./request-rows.js";
+
+export interface Wanted {
+  agent: string;
+  key: string;
+  /** The scope of the grants that could cover the call. */
+  scope: string;
+}
+
+export type Recorded = Omit<Standing, "nonce" | "expiresAt" | "request"> & { request?: StoredRequest };
+
+const selectSummaries = overRows<{ call_key: string; effects: number | null; known: number; grants: number }>(
+  `with wanted (call_key, agent, scope, at) as (values ...) select call_key,
+    (select effects from agents where id = wanted.agent) as effects,
+    (select count(*) from grants where scope = wanted.scope and expires_at > cast(wanted.at as bigint)
+      and revoked_at is null and used < calls) as grants,
+    (select count(*) from claims where call_key = wanted.call_key)
+      + (select count(*) from requests where call_key = wanted.call_key) as known from wanted`,
+);
+
+/** What the store holds on each call. Nearly all are new, and one statement answers for all of those. */
+export function* standingsOf(calls: readonly Wanted[]): Work<Recorded[]> {
+  const now = Date.now();
+  const rows = yield* selectSummaries(calls.map(({ key, agent, scope }) => [key, agent, scope, now]));
+  const summaries = new Map(rows.map((row) => [row.call_key, row]));
+  const standings: Recorded[] = [];
+  for (const { key } of calls) {
+    const summary = summaries.get(key);
+    const effects = summary?.effects ?? 0;
+    if (summary?.known === 0) standings.push({ effects, hasGrant: summary.grants > 0 });
+    else standings.push({ effects, request: yield* requestForCall(key), claim: yield* findClaim(key) });
+  }
+  return standings;
+}
