@@ -1,0 +1,37 @@
+// What a sandbox and a container have in common. Types only.
+
+export interface JailOptions {
+  /** The one writable folder, at its real path, and each command's working directory. Without it, only `/tmp` is. */
+  workspaceRoot?: string;
+  /** More files and folders that commands may read, at their own paths. */
+  readOnly?: readonly string[];
+  /** Files and folders that stay out of reach even inside the others, such as callseal's `home`. */
+  hidden?: readonly string[];
+}
+
+export interface ExecOptions {
+  /** The default is 30,000. */
+  timeoutMs?: number;
+  /** Aborting kills the command, and rejects with the signal's reason. */
+  signal?: AbortSignal;
+  /** Standard input. Without it, a command that reads gets end-of-file at once. */
+  stdin?: string;
+  /** How much of each of the two streams is kept. The default is 1,000,000. */
+  maxOutputBytes?: number;
+}
+
+export interface ExecResult {
+  stdout: string;
+  stderr: string;
+  /** 128 plus the signal's number when the command was killed. */
+  exitCode: number;
+  timedOut: boolean;
+  truncated: boolean;
+}
+
+/** Runs each shell command in a fresh, confined place. It never keeps the process alive while idle. */
+export interface Jail {
+  /** Rejects with the code `runner_unavailable`, and how to install one, when this machine cannot confine it. */
+  exec(command: string, options?: ExecOptions): Promise<ExecResult>;
+  close(): Promise<void>;
+}
