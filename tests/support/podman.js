@@ -1,0 +1,85 @@
+// A real Podman in a scratch store, with an image built from this machine's busybox and Node. Nothing is pulled.
+// The benchmarks use it too, so it does not import vitest.
+import { execFileSync } from "node:child_process";
+import {
+  chmodSync,
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+
+const PROGRAMS = { podman: "/usr/bin/podman", runc: "/usr/sbin/runc", busybox: "/bin/busybox" };
+
+/** For `describeWith`. */
+export const PODMAN = {
+  path: process.getuid?.() === 0 && Object.values(PROGRAMS).every(existsSync) ? PROGRAMS.podman : undefined,
+  name: "Podman, as root",
+  install: "apt-get install podman runc busybox-static",
+};
+
+const output = (program, ...args) => execFileSync(program, args, { encoding: "utf8", stdio: "pipe" });
+
+function writeEngine(folder) {
+  writeFileSync(
+    join(folder, "containers.conf"),
+    `[containers]
+default_ulimits = ["nofile=1024:1024", "nproc=1024:1024"]
+[engine]
+cgroup_manager = "cgroupfs"
+events_logger = "none"
+lock_type = "file"
+[network]
+network_config_dir = "${folder}/net"
+`,
+  );
+  const engine = join(folder, "podman");
+  // The private mount namespace keeps the store's mounts off the machine.
+  const script = `#!/bin/sh
+export CONTAINERS_CONF='${folder}/containers.conf' PATH=/usr/sbin:/usr/bin:/sbin:/bin
+exec unshare -m --propagation private ${PROGRAMS.podman} --root '${folder}/root' --runroot '${folder}/run' \\
+  --tmpdir '${folder}/tmp' --storage-driver overlay --runtime ${PROGRAMS.runc} "$@"
+`;
+  writeFileSync(engine, script, { mode: 0o755 });
+  return engine;
+}
+
+function writeImageFiles(root) {
+  const copy = (from, to) => {
+    mkdirSync(dirname(join(root, to)), { recursive: true });
+    copyFileSync(from, join(root, to));
+  };
+  copy(PROGRAMS.busybox, "/bin/busybox");
+  for (const applet of output(PROGRAMS.busybox, "--list").trim().split("\n")) {
+    if (applet !== "busybox") symlinkSync("busybox", join(root, "bin", applet));
+  }
+  copy(process.execPath, "/bin/node");
+  for (const library of output("ldd", process.execPath).match(/\/\S+/g)) copy(library, library);
+  mkdirSync(join(root, "tmp"), { recursive: true });
+  chmodSync(join(root, "tmp"), 0o1777);
+}
+
+/** `engine` is one program, which also suits CALLSEAL_CONTAINER_ENGINE. Close every jail before `stop`. */
+export function startPodman() {
+  const folder = mkdtempSync(join(tmpdir(), "callseal-podman-"));
+  // A container with its own user namespace must be able to reach its files.
+  chmodSync(folder, 0o711);
+  const engine = writeEngine(folder);
+  const image = "localhost/callseal-test";
+  writeImageFiles(join(folder, "image"));
+  output("tar", "-C", join(folder, "image"), "-cf", join(folder, "image.tar"), ".");
+  output(engine, "import", "--change", "ENV PATH=/bin", join(folder, "image.tar"), image);
+  return {
+    engine,
+    image,
+    stop() {
+      output(engine, "rm", "--all", "--force", "--time", "0");
+      rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+    },
+  };
+}
