@@ -14,6 +14,7 @@ import type { CompiledPolicy, Rule } from "../policy/index.js";
 import { ToolOutput } from "./output.js";
 import { pauseFor } from "./pause.js";
 import { type Place, taskFor } from "./place.js";
+import { bindRule } from "./rule-of.js";
 import { type GuardableTool, guardable, runTool } from "./run-tool.js";
 import { refuseMisnamed, refuseUndeclared } from "./screen.js";
 import { attachedPolicy, standIn } from "./with-policy.js";
@@ -99,7 +100,10 @@ async function passParsed(
     signal: config?.signal,
     pause: pauseFor(call.config),
     isPause: isGraphBubbleUp,
-    run: (final, signal) => runTool(target, named ? final : final.input, runManager, { ...config, signal }),
+    run(final, signal) {
+      bindRule(signal, rule);
+      return runTool(target, named ? final : final.input, runManager, { ...config, signal });
+    },
     decode: (encoded) => ToolOutput.decode(encoded, call.toolCall.id ?? ""),
   });
 }
