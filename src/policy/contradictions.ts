@@ -1,4 +1,5 @@
 import { withoutOptionalMark } from "../verify/arguments.js";
+import { isSandboxed } from "./isolation.js";
 import { type Place, Problem } from "./problem.js";
 import { APPROVALS, type Approval, type Risk, type Tests, type ToolPolicy } from "./types.js";
 
@@ -7,9 +8,9 @@ function lowestApproval(risk: Risk): Approval {
   return risk === "destructive" ? "passkey" : "agent";
 }
 
-export function approvalOf({ approval, risk }: ToolPolicy): Approval {
+export function approvalOf({ approval, risk, runner }: ToolPolicy): Approval {
   // Nothing here can see what confines code that runs elsewhere.
-  return approval ?? (risk === "code_exec" ? "passkey" : lowestApproval(risk));
+  return approval ?? (risk === "code_exec" && runner === "external" ? "passkey" : lowestApproval(risk));
 }
 
 function literalsIn(tests: Tests | undefined): unknown[] {
@@ -30,7 +31,38 @@ function checkPathLiterals(tool: ToolPolicy, field: "allow" | "autoApprove", pla
   }
 }
 
-function checkSigners(tool: ToolPolicy, refuse: (field: keyof ToolPolicy, message: string) => never): void {
+type Refuse = (field: keyof ToolPolicy, message: string) => never;
+
+function checkRunner(tool: ToolPolicy, refuse: Refuse): void {
+  const { risk, runner, image } = tool;
+  if (risk === "code_exec" && runner === "inProcess") {
+    refuse(
+      "runner",
+      'code_exec cannot run in process. Use "sandbox", or "external" if the tool has its own.',
+    );
+  }
+  if (runner === "container" && !image) refuse("runner", "add image, naming the container's image.");
+  if (image && runner !== "container") refuse("image", 'only runner "container" uses an image.');
+  if (tool.retries && !(tool.idempotent ?? risk === "read")) {
+    refuse("retries", "only reads, and tools with idempotent: true, can be tried again. Remove retries.");
+  }
+}
+
+function checkReach(tool: ToolPolicy, refuse: Refuse): void {
+  const { paths, urls, allowedDomains, privateHosts } = tool;
+  const sandboxed = isSandboxed(tool);
+  if (urls && !allowedDomains && !privateHosts)
+    refuse("urls", 'add allowedDomains. ["*"] allows any public host.');
+  if (allowedDomains && !urls && !sandboxed) {
+    refuse("allowedDomains", 'add urls, naming the arguments that hold URLs, or set runner to "sandbox".');
+  }
+  if (privateHosts && !urls) refuse("privateHosts", "add urls, naming the arguments that hold URLs.");
+  if (tool.workspaceRoot && !paths && !sandboxed && tool.runner !== "container") {
+    refuse("workspaceRoot", 'add paths, naming the arguments that hold paths, or set runner to "sandbox".');
+  }
+}
+
+function checkSigners(tool: ToolPolicy, refuse: Refuse): void {
   const { approvers, quorum = 1 } = tool;
   const idle = (["approvers", "quorum", "grant"] as const).find((field) => tool[field] !== undefined);
   if (idle && approvalOf(tool) !== "passkey" && !tool.autoApprove) {
@@ -48,7 +80,7 @@ function checkSigners(tool: ToolPolicy, refuse: (field: keyof ToolPolicy, messag
 
 /** Throws for fields that are each well formed but cannot hold together. */
 export function checkContradictions(tool: ToolPolicy, place: Place): void {
-  const refuse = (field: keyof ToolPolicy, message: string): never => {
+  const refuse: Refuse = (field, message) => {
     throw new Problem([...place, field], message);
   };
   const { risk, paths, urls } = tool;
@@ -60,20 +92,11 @@ export function checkContradictions(tool: ToolPolicy, place: Place): void {
     const other = risk === "destructive" ? 'use risk "write"' : 'set approval to "agent"';
     refuse("autoApprove", `every call of this tool needs a passkey. Remove autoApprove, or ${other}.`);
   }
-  if (risk === "code_exec" && tool.runner === "inProcess") {
-    refuse(
-      "runner",
-      'code_exec cannot run in process. Use "external" if the tool has its own remote sandbox.',
-    );
-  }
+  checkRunner(tool, refuse);
   if (tool.cache && risk !== "read" && !(risk === "network" && tool.idempotent)) {
     refuse("cache", "only reads, and network tools with idempotent: true, can be cached. Remove cache.");
   }
-  if (urls && !tool.allowedDomains) refuse("urls", 'add allowedDomains. ["*"] allows any public host.');
-  if (tool.allowedDomains && !urls)
-    refuse("allowedDomains", "add urls, naming the arguments that hold URLs.");
-  if (tool.workspaceRoot && !paths)
-    refuse("workspaceRoot", "add paths, naming the arguments that hold paths.");
+  checkReach(tool, refuse);
   const confined = [...(paths ?? []), ...(urls ?? [])].map(withoutOptionalMark);
   const twice = confined.find((name, index) => confined.indexOf(name) !== index);
   if (twice) refuse(urls ? "urls" : "paths", `"${twice}" is listed twice in paths and urls. Keep one.`);

@@ -1,7 +1,10 @@
 export { isPublicAddress } from "./address.js";
+export type { Checked, Refusal } from "./confine.js";
 export type { Charge, Decision, DecisionReason } from "./decision.js";
 export { findUndeclared, misnamedArguments } from "./declared.js";
 export { type CompiledPolicy, loadPolicy, validateToolPolicy } from "./load.js";
+export { pathGuard } from "./paths.js";
 export type { Rule } from "./rule.js";
 export type { GrantOffer } from "./terms.js";
-export type { Condition, Limit, Policy, Risk, ToolPolicy, Verdict } from "./types.js";
+export type { Condition, Limit, Policy, Risk, Runner, ToolKind, ToolPolicy, Verdict } from "./types.js";
+export { type CheckedUrl, type Hosts, type UrlGuard, urlChecker } from "./urls.js";

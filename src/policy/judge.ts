@@ -52,7 +52,7 @@ function conditionJudge(tool: ToolPolicy, entry: string): Judge {
 export function compileJudge(tool: ToolPolicy, entry: string, guardPath: Guard | undefined): Judge {
   const { paths, urls } = tool;
   const judgeConditions = conditionJudge(tool, entry);
-  const guardUrl = urls && urlGuard(tool.allowedDomains ?? [], ["tools", entry, "allowedDomains"]);
+  const guardUrl = urlGuard(tool, ["tools", entry]);
   const meters = compileLimits(tool.limits ?? [], entry, ["tools", entry, "limits"]);
   if (!paths && !urls && meters.length === 0) return judgeConditions;
 
@@ -60,7 +60,7 @@ export function compileJudge(tool: ToolPolicy, entry: string, guardPath: Guard |
     const asSent: Confined = { given: args, judged: args, values: [] };
     const withPaths = paths && guardPath ? confine(asSent, paths, guardPath) : asSent;
     if ("verdict" in withPaths) return withPaths;
-    const final = guardUrl ? confine(withPaths, urls, guardUrl) : withPaths;
+    const final = urls ? confine(withPaths, urls, guardUrl) : withPaths;
     if ("verdict" in final) return final;
 
     const outcome = judgeConditions(final.judged);

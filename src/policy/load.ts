@@ -6,17 +6,17 @@ import { globLookup, isGlob } from "./globs.js";
 import { compileJudge } from "./judge.js";
 import { parsePolicy, parseToolPolicy } from "./parse.js";
 import { reportingProblems } from "./problem.js";
-import { compileRule, type Rule, type Scope } from "./rule.js";
-import type { Policy, ToolPolicy } from "./types.js";
+import { compileRule, type Rule, type RulesByKind, type Scope } from "./rule.js";
+import type { Policy, ToolKind, ToolPolicy } from "./types.js";
 
 export interface CompiledPolicy {
   /**
    * `attached` is a policy given with withPolicy. An exact entry wins over it, and it wins over a glob.
    * Throws invalid_policy if it is bad. Undefined means that the tool has no policy.
    */
-  rule(tool: string, attached?: ToolPolicy): Rule | undefined;
-  /** Never throws for bad arguments. */
-  decide(tool: string, args: unknown, attached?: ToolPolicy): Decision;
+  rule(tool: string, attached?: ToolPolicy, kind?: ToolKind): Rule | undefined;
+  /** Never throws for bad arguments. With no `kind`, the tool is taken to get the isolation that it needs. */
+  decide(tool: string, args: unknown, attached?: ToolPolicy, kind?: ToolKind): Decision;
 }
 
 const NO_POLICY = denial("no_policy", "This tool has no policy, so it cannot be called. Use another tool.");
@@ -29,23 +29,30 @@ function compilePolicy(input: unknown, home: string, policyFile?: string): Compi
     ([entry, tool]) => [entry, compileRule(tool, entry, scope)] as const,
   );
   const exact = new Map(rules.filter(([entry]) => !isGlob(entry)));
-  const byGlob = globLookup(rules.filter(([entry]) => isGlob(entry)));
+  const globs = rules.filter(([entry]) => isGlob(entry));
+  const lookupAs = (kind: ToolKind): ReturnType<typeof globLookup> =>
+    globLookup(globs.map(([glob, byKind]) => [glob, byKind[kind]]));
+  const byGlob = { closure: lookupAs("closure"), module: lookupAs("module"), command: lookupAs("command") };
   // By name as well: tools that share one policy object do not share its counters.
-  const attachedRules = new WeakMap<ToolPolicy, Map<string, Rule>>();
+  const attachedRules = new WeakMap<ToolPolicy, Map<string, RulesByKind>>();
 
-  function attachedRule(tool: string, attached: ToolPolicy): Rule {
-    const byName = attachedRules.get(attached) ?? new Map<string, Rule>();
+  function attachedRule(tool: string, attached: ToolPolicy): RulesByKind {
+    const byName = attachedRules.get(attached) ?? new Map<string, RulesByKind>();
     const compiled =
       byName.get(tool) ?? reportingProblems(() => compileRule(parseToolPolicy(attached, tool), tool, scope));
     attachedRules.set(attached, byName.set(tool, compiled));
     return compiled;
   }
 
-  function rule(tool: string, attached?: ToolPolicy): Rule | undefined {
-    return exact.get(tool) ?? (attached ? attachedRule(tool, attached) : byGlob(tool));
+  function rule(tool: string, attached?: ToolPolicy, kind: ToolKind = "closure"): Rule | undefined {
+    const found = exact.get(tool) ?? (attached && attachedRule(tool, attached));
+    return found ? found[kind] : byGlob[kind](tool);
   }
 
-  return { rule, decide: (tool, args, attached) => rule(tool, attached)?.decide(args) ?? NO_POLICY };
+  return {
+    rule,
+    decide: (tool, args, attached, kind = "module") => rule(tool, attached, kind)?.decide(args) ?? NO_POLICY,
+  };
 }
 
 /** Compiles a policy object, or a YAML or JSON file, and runs its examples. Throws invalid_policy. */

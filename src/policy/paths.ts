@@ -26,9 +26,9 @@ const PROTECTED: Refusal = {
 
 export interface PathScope {
   root: string;
-  home: string;
-  policyFile: string | undefined;
-  readOnly: boolean;
+  home?: string;
+  policyFile?: string | undefined;
+  readOnly?: boolean;
 }
 
 /** Unlike path.resolve, leaves ".." for the file system: after a symlink it means the target's parent. */
@@ -56,9 +56,9 @@ const fold = (path: string): string => (IGNORES_CASE ? path.normalize().toLowerC
 
 function isProtected(location: string, { home, policyFile, readOnly }: PathScope): boolean {
   const path = fold(location);
-  const realHome = fold(realLocation(home));
+  const realHome = home && fold(realLocation(home));
   // A recursive search, move or delete of a folder reaches everything in it.
-  if (contains(realHome, path) || contains(path, realHome)) return true;
+  if (realHome && (contains(realHome, path) || contains(path, realHome))) return true;
   if (policyFile === undefined) return false;
   const realPolicy = fold(realLocation(policyFile));
   return readOnly ? path === realPolicy : contains(path, realPolicy);
@@ -74,6 +74,7 @@ function checkPath(path: string, scope: PathScope): Checked | Refusal {
   return { given: location, judged: relative(root, location).replaceAll(sep, "/") || "." };
 }
 
+/** `root` is absolute. A path that passes is `given` as its real, absolute location. */
 export function pathGuard(scope: PathScope): Guard {
   return (value) => {
     if (typeof value !== "string") return NOT_A_PATH;

@@ -4,16 +4,26 @@ import { withoutOptionalMark } from "../verify/arguments.js";
 import { canonicalJson } from "../verify/canonical.js";
 import { approvalOf, checkContradictions } from "./contradictions.js";
 import { type Decision, denial } from "./decision.js";
+import { closureDenial, runnerOf } from "./isolation.js";
 import { compileJudge } from "./judge.js";
 import { pathGuard } from "./paths.js";
 import { Problem } from "./problem.js";
 import { type CompiledTerms, compileTerms } from "./terms.js";
-import { type Policy, RISKS, type Risk, type Runner, type ToolPolicy } from "./types.js";
+import { type Policy, RISKS, type Risk, type Runner, type ToolKind, type ToolPolicy } from "./types.js";
 
 /** One tool's policy, compiled, with defaults filled in. */
 export interface Rule extends CompiledTerms {
   risk: Risk;
+  /** The policy's runner, raised to the least that this kind of tool gets. */
   runner: Runner;
+  image: string | undefined;
+  retries: number;
+  /** Absolute. */
+  workspaceRoot: string | undefined;
+  allowedDomains: readonly string[];
+  privateHosts: readonly string[];
+  /** callseal's `home` and the policy file, which no tool may reach. Absolute; they may not exist. */
+  protectedPaths: readonly string[];
   /** SHA-256 of everything that governs this tool. Functions count by their source text. */
   hash: string;
   timeoutMs: number;
@@ -30,6 +40,8 @@ export interface Rule extends CompiledTerms {
   decide(args: unknown): Decision;
 }
 
+export type RulesByKind = Readonly<Record<ToolKind, Rule>>;
+
 /** What applies to every tool. */
 export interface Scope extends Pick<Policy, "workspaceRoot" | "maxRisk" | "capabilities"> {
   /** The folder that relative roots start from. */
@@ -38,10 +50,16 @@ export interface Scope extends Pick<Policy, "workspaceRoot" | "maxRisk" | "capab
   policyFile: string | undefined;
 }
 
-function neededCapabilities({ capabilities, risk, paths, urls }: ToolPolicy): readonly string[] {
+function neededCapabilities({
+  capabilities,
+  risk,
+  paths,
+  urls,
+  allowedDomains,
+}: ToolPolicy): readonly string[] {
   const inferred = [
     paths && (risk === "read" ? "filesystem.read" : "filesystem.write"),
-    (urls || risk === "network") && "network",
+    (urls || allowedDomains || risk === "network") && "network",
     risk === "code_exec" && "code.exec",
   ];
   return capabilities ?? inferred.filter((name) => typeof name === "string");
@@ -62,17 +80,13 @@ function standingDenial(tool: ToolPolicy, { maxRisk, capabilities }: Scope): Dec
       `This tool needs ${missing.join(", ")}, which the policy does not grant.`,
     );
   }
-  if (tool.risk === "code_exec" && tool.runner !== "external") {
-    const advice = 'A tool with its own remote sandbox needs runner: "external" in its policy.';
-    return denial("runner_unavailable", `This tool runs code, which is not allowed in process. ${advice}`);
-  }
   return undefined;
 }
 
 function rootOf(tool: ToolPolicy, entry: string, scope: Scope): string | undefined {
-  if (!tool.paths) return undefined;
   const root = tool.workspaceRoot ?? scope.workspaceRoot;
   if (root) return resolve(scope.base, root);
+  if (!tool.paths) return undefined;
   throw new Problem(["tools", entry, "paths"], "set workspaceRoot, at the top level or on this tool.");
 }
 
@@ -106,11 +120,12 @@ function checkExamples(tool: ToolPolicy, entry: string, decide: Rule["decide"]):
 }
 
 /** Compiles the entry named `entry`, whose shape is already checked, and runs its examples. */
-export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule {
+export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): RulesByKind {
   checkContradictions(tool, ["tools", entry]);
   const { risk, cache } = tool;
   const readOnly = risk === "read";
-  const root = rootOf(tool, entry, scope);
+  const workspaceRoot = rootOf(tool, entry, scope);
+  const root = tool.paths && workspaceRoot;
   const judge = compileJudge(
     tool,
     entry,
@@ -121,10 +136,15 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
   checkExamples(tool, entry, decide);
   const restricted =
     refusal || tool.allow || tool.autoApprove || tool.paths || tool.urls || tool.limits?.length;
-  return Object.freeze({
+  const shared: Omit<Rule, "runner"> = {
     risk,
-    runner: tool.runner ?? "inProcess",
-    hash: hashOf(tool, root, scope),
+    image: tool.image,
+    retries: tool.retries ?? 0,
+    workspaceRoot,
+    allowedDomains: tool.allowedDomains ?? [],
+    privateHosts: tool.privateHosts ?? [],
+    protectedPaths: scope.policyFile ? [scope.home, scope.policyFile] : [scope.home],
+    hash: hashOf(tool, workspaceRoot, scope),
     timeoutMs: tool.timeoutMs ?? 30_000,
     maxInputBytes: tool.maxInputBytes ?? 1_000_000,
     maxOutputBytes: tool.maxOutputBytes ?? 100_000,
@@ -136,5 +156,16 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
     argumentNames: argumentNamesOf(tool),
     ...compileTerms(tool, root),
     decide,
-  });
+  };
+  const ruleAs = (kind: ToolKind, denied?: Decision): Rule =>
+    Object.freeze({
+      ...shared,
+      runner: runnerOf(tool, kind),
+      ...(denied && { unconditional: false, decide: () => denied }),
+    });
+  return {
+    closure: ruleAs("closure", refusal ?? closureDenial(tool)),
+    module: ruleAs("module"),
+    command: ruleAs("command"),
+  };
 }

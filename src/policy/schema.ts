@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { APPROVALS, MAX_APPROVERS, MAX_GRANT, RISKS, RUNNERS, VERDICTS } from "./types.js";
+import { APPROVALS, MAX_APPROVERS, MAX_GRANT, MAX_RETRIES, RISKS, RUNNERS, VERDICTS } from "./types.js";
 
 const MAX_APPROVAL_TIMEOUT_MS = 7 * 24 * 3_600_000;
 // A longer delay overflows setTimeout, which then fires at once.
@@ -65,11 +65,18 @@ function toolSchemaWith(conditions: z.ZodType): z.ZodType {
       .optional()
       .describe("The most that people may grant in place of one call."),
     paths: confinedNames.optional().describe("Arguments that hold paths inside the workspace."),
-    workspaceRoot: text.optional().describe("This tool's own root for paths."),
+    workspaceRoot: text.optional().describe("This tool's own root for paths and its sandbox."),
     urls: confinedNames.optional().describe("Arguments that hold public http(s) URLs."),
     allowedDomains: z.array(text).min(1).optional().describe("example.com, *.example.com or *."),
+    privateHosts: z.array(text).min(1).optional().describe("Exact private hosts that urls may name."),
     limits: z.array(limit).optional().describe("Caps on calls and on running totals."),
-    runner: z.enum(RUNNERS).optional().describe("external: the tool brings its own remote sandbox."),
+    runner: z.enum(RUNNERS).optional().describe("Where the tool runs. Can only be raised."),
+    image: z
+      .string()
+      .regex(/^\w[\w./:@-]*$/, 'must be an image name, such as "python:3.13-slim"')
+      .optional()
+      .describe("The image for the container runner."),
+    retries: z.int().min(0).max(MAX_RETRIES).optional().describe("For reads and idempotent tools."),
     timeoutMs: count.max(MAX_TIMEOUT_MS).optional().describe("How long a call may run."),
     approvalTimeoutMs: count.max(MAX_APPROVAL_TIMEOUT_MS).optional().describe("How long a person has."),
     maxInputBytes: count.optional().describe("Larger arguments are refused."),

@@ -2,9 +2,10 @@
 export const RISKS = ["read", "network", "write", "code_exec", "destructive"] as const;
 export const APPROVALS = ["none", "agent", "passkey"] as const;
 export const VERDICTS = ["allow", "agent", "passkey", "deny"] as const;
-export const RUNNERS = ["inProcess", "external"] as const;
+export const RUNNERS = ["inProcess", "process", "sandbox", "container", "external"] as const;
 
 export const MAX_APPROVERS = 100;
+export const MAX_RETRIES = 10;
 export const MAX_GRANT = { calls: 100_000, minutes: 24 * 60 };
 
 export type Risk = (typeof RISKS)[number];
@@ -12,6 +13,8 @@ export type Approval = (typeof APPROVALS)[number];
 /** The call runs, runs once the agent's key signs, runs once a person signs, or does not run. */
 export type Verdict = (typeof VERDICTS)[number];
 export type Runner = (typeof RUNNERS)[number];
+/** An ordinary function, an `isolatedTool`, or a built-in tool that starts a program. */
+export type ToolKind = "closure" | "module" | "command";
 
 /** Tests on one value, all of which must hold. A list passes when each of its items does. */
 export interface Tests {
@@ -71,16 +74,22 @@ export interface ToolPolicy {
   grant?: { calls: number; minutes: number };
   /** Arguments that hold paths inside the workspace. End a name with `?` if it may be left out. */
   paths?: readonly string[];
-  /** This tool's own root for `paths`. */
+  /** This tool's own root for `paths`, and the folder that its sandbox may write to. */
   workspaceRoot?: string;
   /** Arguments that hold public http(s) URLs. End a name with `?` if it may be left out. */
   urls?: readonly string[];
-  /** Hosts for `urls`: `example.com`, `*.example.com` (its subdomains) or `*` (any public host). */
+  /** Hosts for `urls` or for the sandbox: `example.com`, `*.example.com` (its subdomains) or `*` (any public host). */
   allowedDomains?: readonly string[];
+  /** Exact hosts that `urls` may name although they are private, such as `"localhost:8080"`. */
+  privateHosts?: readonly string[];
   /** Caps on calls and on running totals. */
   limits?: readonly Limit[];
-  /** `external` says that the tool brings its own remote sandbox. Default `inProcess`. */
+  /** Where the tool runs. Can only be raised. `external` says that it brings its own remote sandbox. */
   runner?: Runner;
+  /** The image for the `container` runner. */
+  image?: string;
+  /** How often a failed call is tried again, up to 10. For reads and idempotent tools. Default 0. */
+  retries?: number;
   /** How long a call may run. Default 30,000. */
   timeoutMs?: number;
   /** How long a person has to approve. Default one hour, at most seven days. */

@@ -1,7 +1,17 @@
 import { isIP } from "node:net";
 import { isPublicAddress } from "./address.js";
-import type { Guard, Refusal } from "./confine.js";
-import { type Place, Problem } from "./problem.js";
+import type { Checked, Refusal } from "./confine.js";
+import { type Place, Problem, reportingProblems } from "./problem.js";
+import type { ToolPolicy } from "./types.js";
+
+export type Hosts = Pick<ToolPolicy, "allowedDomains" | "privateHosts">;
+
+export interface CheckedUrl extends Checked {
+  /** The host is in `privateHosts`, so it may lead to any address. */
+  mayBePrivate: boolean;
+}
+
+export type UrlGuard = (value: unknown) => CheckedUrl | Refusal;
 
 const MAX_URL_LENGTH = 32_768;
 const LOCAL_NAME = /^[^.]*$|(^|\.)(localhost|localdomain|local|internal|home\.arpa)$/;
@@ -54,17 +64,38 @@ function hostMatcher(domain: string, place: Place): (host: string) => boolean {
   return name === domain ? (host) => host === listed : (host) => host.endsWith(`.${listed}`);
 }
 
-export function urlGuard(domains: readonly string[], place: Place): Guard {
-  const matchers = domains.map((domain, index) => hostMatcher(domain, [...place, index]));
+function privateHostMatcher(entry: string, place: Place): (url: URL) => boolean {
+  const spelt = isIP(entry) === 6 ? `[${entry}]` : entry;
+  const [, name, port] = /^(\[[\da-f:.]+\]|[^\s/\\:@?#*,]+)(?::(\d+))?$/i.exec(spelt) ?? [];
+  const listed = name && parseUrl(`http://${spelt}`)?.hostname;
+  if (!listed) {
+    const advice = 'Write one name or address, with a port if you like: "localhost:8080".';
+    throw new Problem(place, `${JSON.stringify(entry)} is not an exact host. ${advice}`);
+  }
+  const portOf = (url: URL): number => Number(url.port || (url.protocol === "https:" ? 443 : 80));
+  return (url) => url.hostname === listed && (port === undefined || portOf(url) === Number(port));
+}
+
+export function urlGuard({ allowedDomains = [], privateHosts = [] }: Hosts, place: Place): UrlGuard {
+  const domains = allowedDomains.map((each, index) => hostMatcher(each, [...place, "allowedDomains", index]));
+  const exceptions = privateHosts.map((each, index) =>
+    privateHostMatcher(each, [...place, "privateHosts", index]),
+  );
   const notListed: Refusal = {
     reason: "domain_not_allowed",
-    complaint: `must be on one of these domains: ${domains.join(", ")}`,
+    complaint: `must be on one of these domains: ${[...allowedDomains, ...privateHosts].join(", ")}`,
   };
   return (value) => {
     const url = parseUrl(value);
     if (!url) return NOT_A_URL;
-    if (!isPublicHost(url.hostname)) return NOT_PUBLIC;
-    if (!matchers.some((matches) => matches(url.hostname))) return notListed;
-    return { given: url.href, judged: asServerReads(url) };
+    const mayBePrivate = exceptions.some((matches) => matches(url));
+    if (!mayBePrivate && !isPublicHost(url.hostname)) return NOT_PUBLIC;
+    if (!mayBePrivate && !domains.some((matches) => matches(url.hostname))) return notListed;
+    return { given: url.href, judged: asServerReads(url), mayBePrivate };
   };
+}
+
+/** The check behind `urls`, for use outside a policy. Throws invalid_policy for a bad entry. */
+export function urlChecker(hosts: Hosts): UrlGuard {
+  return reportingProblems(() => urlGuard(hosts, []));
 }

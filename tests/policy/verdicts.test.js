@@ -8,7 +8,7 @@ test.each([
   [{ risk: "destructive" }, "passkey", "passkey_required"],
   [{ risk: "read", approval: "agent" }, "agent", "signature_required"],
   [{ risk: "write", approval: "passkey" }, "passkey", "passkey_required"],
-  [{ risk: "code_exec" }, "deny", "runner_unavailable"],
+  [{ risk: "code_exec" }, "agent", "signature_required"],
   [{ risk: "code_exec", runner: "external" }, "passkey", "passkey_required"],
   [{ risk: "code_exec", runner: "external", approval: "agent" }, "agent", "signature_required"],
 ])("%j gives %s", (tool, verdict, reason) => {
