@@ -1,0 +1,62 @@
+import { resolve } from "node:path";
+import type { StructuredToolInterface } from "@langchain/core/tools";
+import { z } from "zod";
+import { CallsealError } from "../errors.js";
+import { calculateTool } from "./calculate.js";
+import { commandTools } from "./commands.js";
+import { fileTools } from "./files/tools.js";
+import { searchTool, webTools } from "./web/tools.js";
+
+export interface BuiltinToolsOptions {
+  /** The folder that file and code tools work in. Required with `dangerous`. */
+  workspaceRoot?: string;
+  /** Adds the tools that reach files, the network or a shell. */
+  dangerous?: boolean;
+  /** The public hosts that `fetch_url` and `download` may reach. */
+  allowedDomains?: readonly string[];
+  /** Exact hosts, with a port if you like, that they may reach at a private address. */
+  privateHosts?: readonly string[];
+  /** A SearXNG server. Adds `web_search`. */
+  searchUrl?: string;
+}
+
+const optionsSchema = z
+  .strictObject({
+    workspaceRoot: z.string().min(1),
+    dangerous: z.boolean(),
+    allowedDomains: z.array(z.string()),
+    privateHosts: z.array(z.string()),
+    searchUrl: z.url({ protocol: /^https?$/ }),
+  })
+  .partial();
+
+function invalid(problem: string): CallsealError {
+  return new CallsealError("invalid_option", `builtinTools: ${problem}`);
+}
+
+/**
+ * Ready-made tools, each carrying its policy. Without `dangerous`, only `calculate`.
+ *
+ * ```ts
+ * const tools = builtinTools({ workspaceRoot: "./workspace", dangerous: true });
+ * ```
+ */
+export function builtinTools(options: BuiltinToolsOptions = {}): StructuredToolInterface[] {
+  const checked = optionsSchema.safeParse(options);
+  if (!checked.success) throw invalid(z.prettifyError(checked.error));
+  const { workspaceRoot, dangerous, allowedDomains, privateHosts, searchUrl } = options;
+  if (!dangerous) return [calculateTool()];
+  if (!workspaceRoot) throw invalid("dangerous tools need a workspaceRoot.");
+  const root = resolve(workspaceRoot);
+  const hosts = {
+    ...(allowedDomains?.length ? { allowedDomains } : {}),
+    ...(privateHosts?.length ? { privateHosts } : {}),
+  };
+  return [
+    calculateTool(),
+    ...fileTools(root),
+    ...webTools(root, hosts),
+    ...(searchUrl ? [searchTool(new URL(searchUrl))] : []),
+    ...commandTools(root),
+  ];
+}

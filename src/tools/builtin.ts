@@ -1,0 +1,35 @@
+import { type StructuredToolInterface, tool } from "@langchain/core/tools";
+import { z } from "zod";
+import { CallsealError } from "../errors.js";
+import { ruleOf } from "../langchain/rule-of.js";
+import { withPolicy } from "../langchain/with-policy.js";
+import type { Rule, ToolPolicy } from "../policy/index.js";
+import { PAGE_BYTES } from "./text.js";
+
+export interface Call {
+  rule: Rule;
+  signal: AbortSignal | undefined;
+  /** How many bytes of content one reply can hold without being cut. */
+  room: number;
+}
+
+export const pathField = z.string().describe("Relative to the workspace's root");
+export const offsetField = z.int().min(0).default(0).describe("Where to continue, as the last reply says");
+
+/** A tool that takes its reach from the rule that governs the call, and so runs only through a seal. */
+export function builtin<Shape extends z.ZodRawShape>(fields: {
+  name: string;
+  description: string;
+  args: Shape;
+  policy: ToolPolicy;
+  run(args: z.output<z.ZodObject<Shape>>, call: Call): Promise<string>;
+}): StructuredToolInterface {
+  const { name, description, args, policy, run } = fields;
+  const governed = async (parsed: unknown, config: { signal?: AbortSignal }): Promise<string> => {
+    const rule = ruleOf(config);
+    if (!rule) throw new CallsealError("gate_bypassed", `"${name}" runs only through a seal.`);
+    const room = Math.min(PAGE_BYTES, Math.ceil(rule.maxOutputBytes / 2));
+    return run(parsed as never, { rule, signal: config.signal, room });
+  };
+  return withPolicy(tool(governed, { name, description, schema: z.object(args as z.ZodRawShape) }), policy);
+}

@@ -1,0 +1,105 @@
+import type { Dirent } from "node:fs";
+import { readdir } from "node:fs/promises";
+import type { StructuredToolInterface } from "@langchain/core/tools";
+import { z } from "zod";
+import { isolatedTool } from "../../langchain/isolated-tool.js";
+import type { ToolPolicy } from "../../policy/index.js";
+import { builtin, offsetField, pathField } from "../builtin.js";
+import { decodeText, fitting, page } from "../text.js";
+import { inFolder, readWhole, withFile } from "./descriptors.js";
+import { replaceOnce } from "./edit.js";
+import { locate, locateWritable } from "./locate.js";
+import { replaceFile } from "./replace-file.js";
+
+function label(entry: Dirent): string {
+  return entry.name + (entry.isDirectory() ? "/" : entry.isSymbolicLink() ? "@" : "");
+}
+
+export function fileTools(workspaceRoot: string): StructuredToolInterface[] {
+  const reading: ToolPolicy = { risk: "read", paths: ["path"], workspaceRoot };
+  const writing: ToolPolicy = { ...reading, risk: "write" };
+  return [
+    builtin({
+      name: "read_file",
+      description: "Reads a UTF-8 text file. A long file comes in pages, each ending with the next offset.",
+      args: { path: pathField, offset: offsetField },
+      policy: reading,
+      run: ({ path, offset }, { rule, room }) =>
+        withFile(locate(path, rule), async (file, size) => {
+          const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(room), 0, room, offset);
+          return page(buffer.subarray(0, bytesRead), offset, size);
+        }),
+    }),
+    builtin({
+      name: "list_dir",
+      description: "Lists one folder, sorted by name. Folders end in / and symbolic links in @.",
+      args: { path: pathField.default("."), offset: offsetField },
+      policy: reading,
+      async run({ path, offset }, { rule, room }) {
+        const all = await inFolder(locate(path, rule), (folder) => readdir(folder, { withFileTypes: true }));
+        const { kept, more } = fitting(all.map(label).sort().slice(offset), room);
+        return JSON.stringify({ entries: kept, ...(more && { nextOffset: offset + kept.length }) });
+      },
+    }),
+    builtin({
+      name: "write_file",
+      description: "Creates a text file, with any missing folders, or replaces all of its content.",
+      args: { path: pathField, content: z.string() },
+      policy: writing,
+      run: async ({ path, content }, { rule, signal }) =>
+        `Wrote ${await replaceFile(locateWritable(path, rule), content, signal)} bytes.`,
+    }),
+    builtin({
+      name: "edit_file",
+      description: "Replaces one passage of a UTF-8 text file. Read the file first.",
+      args: {
+        path: pathField,
+        old_string: z.string().min(1).describe("The exact text to replace. It must occur only once"),
+        new_string: z.string(),
+      },
+      policy: writing,
+      async run({ path, old_string, new_string }, { rule, signal }) {
+        const location = locateWritable(path, rule);
+        const text = decodeText(await readWhole(location), { keepMark: true, advice: "It was not changed." });
+        await replaceFile(location, replaceOnce(text, old_string, new_string), signal);
+        return "Replaced the passage.";
+      },
+    }),
+    builtin({
+      name: "parse_csv",
+      description: "Reads a CSV or TSV file as columns and rows of text. The first row is the header.",
+      args: {
+        path: pathField,
+        offset: offsetField,
+        limit: z.int().min(1).max(10_000).default(200).describe("The most rows to return"),
+        delimiter: z.string().length(1).optional().describe("Detected when left out"),
+        skip_lines: z.int().min(0).max(1000).default(0).describe("The number of lines above the header"),
+        encoding: z.string().default("utf-8"),
+      },
+      policy: reading,
+      async run({ path, encoding, skip_lines: skipLines, ...request }, { rule, signal, room }) {
+        const { readCsv } = await import("./csv.js");
+        const advice = 'Give its encoding, such as "windows-1252" or "utf-16le".';
+        const text = decodeText(await readWhole(locate(path, rule)), { encoding, advice });
+        const table = await readCsv(text, { ...request, skipLines, signal });
+        const rows = fitting(table.rows, room).kept;
+        const nextOffset = request.offset + rows.length;
+        return JSON.stringify({ ...table, rows, ...(nextOffset < table.totalRows && { nextOffset }) });
+      },
+    }),
+    isolatedTool({
+      name: "query_sql",
+      description: "Runs one SELECT on a SQLite file. See its tables with: SELECT sql FROM sqlite_schema",
+      schema: z.object({
+        path: pathField,
+        sql: z.string(),
+        params: z
+          .array(z.union([z.string(), z.number(), z.null()]))
+          .default([])
+          .describe("A value for each ?"),
+      }),
+      module: new URL("./query-sql.js", import.meta.url),
+      policy: reading,
+    }),
+  ];
+}

@@ -1,0 +1,47 @@
+export const PAGE_BYTES = 50_000;
+
+/** Some Node versions read windows-1252 as Latin-1 unless they stream. */
+export function decodeAll(decoder: InstanceType<typeof TextDecoder>, bytes: Uint8Array): string {
+  return decoder.decode(bytes, { stream: true }) + decoder.decode();
+}
+
+/** Strict decoding, which keeps a byte-order mark only when asked to. `partial` drops a cut last character. */
+export function decodeText(
+  bytes: Uint8Array,
+  { encoding = "utf-8", keepMark = false, partial = false, advice = "" } = {},
+): string {
+  const decoder = new TextDecoder(encoding, { fatal: true, ignoreBOM: keepMark });
+  try {
+    const text = partial ? decoder.decode(bytes, { stream: true }) : decodeAll(decoder, bytes);
+    if (!text.includes("\0")) return text;
+  } catch {}
+  throw new Error(`The content is not ${encoding.toUpperCase()} text. ${advice}`.trim());
+}
+
+/** The leading items whose JSON fits in `bytes`. It reads at most one item more. */
+export function fitting<Item>(items: Iterable<Item>, bytes: number): { kept: Item[]; more: boolean } {
+  const kept: Item[] = [];
+  let left = bytes;
+  for (const item of items) {
+    left -= Buffer.byteLength(JSON.stringify(item)) + 1;
+    if (left < 0 && kept.length === 0) throw new Error(`One row is larger than the ${bytes} bytes that fit.`);
+    if (left < 0) return { kept, more: true };
+    kept.push(item);
+  }
+  return { kept, more: false };
+}
+
+/** Words the bytes read at `offset` of a UTF-8 text of `size` bytes, and says where the next page starts. */
+export function page(bytes: Buffer, offset: number, size: number): string {
+  if (offset > size) throw new Error(`The offset is past the end, which is at ${size}.`);
+  const partial = offset + bytes.length < size;
+  const lastFeed = bytes.lastIndexOf("\n");
+  const kept = partial && lastFeed > bytes.length / 2 ? bytes.subarray(0, lastFeed + 1) : bytes;
+  // An offset inside a character moves on to the next one.
+  let start = 0;
+  while (offset > 0 && start < 3 && (kept[start] ?? 0) >> 6 === 2) start++;
+  const text = decodeText(kept.subarray(start), { keepMark: true, partial });
+  const next = offset + start + Buffer.byteLength(text);
+  const shown = offset === 0 ? text.replace(/^\uFEFF/, "") : text;
+  return partial ? `${shown}\n[${size - next} more bytes. Continue with offset ${next}.]` : shown;
+}
