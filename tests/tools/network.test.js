@@ -1,7 +1,9 @@
 import { readdirSync } from "node:fs";
+import net from "node:net";
 import { gzipSync } from "node:zlib";
 import { guardedFetch, validateUrl } from "callseal/tools";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { fetch, poolFor } from "../../dist/tools/web/connections.js";
 import { site, workspace } from "./support.js";
 
 const REFUSED = { code: "url_refused" };
@@ -27,18 +29,37 @@ test("validateUrl gives the normal form of a listed URL", () => {
   expect(() => validateUrl("https://example.org", hosts)).toThrow("example.com");
 });
 
-test("a listed name at a private address is refused, even with a connection to it open", async () => {
+test("an open private connection is not reused by a request that must be public", async () => {
   const { port, seen } = await site(hello);
-  const url = `http://app.example.com:${port}/`;
-  expect(await (await guardedFetch(url, { privateHosts: ["app.example.com"], resolve })).text()).toBe(
-    "hello",
-  );
+  const get = (mayBePrivate) =>
+    fetch(`http://localhost:${port}`, { dispatcher: poolFor(mayBePrivate, resolve) });
+  expect(await (await get(true)).text()).toBe("hello");
   await new Promise(setImmediate);
-  await expect(guardedFetch(url, { allowedDomains: ["*"], resolve })).rejects.toMatchObject(REFUSED);
+  await expect(get(false)).rejects.toMatchObject({ cause: REFUSED });
   expect(seen).toHaveLength(1);
 });
 
+/** Sockets for `name` do their lookup, then fail without connecting. */
+function lookUpOnly(name) {
+  const connect = net.connect;
+  const spy = vi.spyOn(net, "connect").mockImplementation((options) => {
+    if (options.host !== name) return connect(options);
+    const socket = new net.Socket();
+    options.lookup(name, { all: true }, (error) => socket.destroy(error ?? new Error("Would connect.")));
+    return socket;
+  });
+  onTestFinished(() => spy.mockRestore());
+}
+
+test("a listed name that leads to a private address needs its own entry", async () => {
+  lookUpOnly("app.example.com");
+  const get = (hosts) => guardedFetch("http://app.example.com", { ...hosts, resolve });
+  await expect(get({ allowedDomains: ["*"] })).rejects.toMatchObject(REFUSED);
+  await expect(get({ privateHosts: ["app.example.com"] })).rejects.toThrow("Would connect.");
+});
+
 test.each(["127.0.0.1", "app.example.com"])("a redirect to a private %s is refused", async (host) => {
+  lookUpOnly("app.example.com");
   const inner = await site(hello);
   const outer = await site(redirect(302, `http://${host}:${inner.port}`));
   const options = { allowedDomains: ["*"], privateHosts: [outer.host], resolve };

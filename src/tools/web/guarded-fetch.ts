@@ -44,7 +44,7 @@ function redirected(from: Hop, status: number, location: string, hosts: Hosts): 
   // Headers arrive as Latin-1, but servers write this one in UTF-8.
   const written = Buffer.from(location, "latin1").toString();
   const target = URL.canParse(written, from.url.href) ? new URL(written, from.url) : "";
-  const { given, mayBePrivate } = checkedUrl(target, hosts, `The redirect to ${target && target.origin}`);
+  const { given, mayBePrivate } = checkedUrl(target, hosts, "The URL redirects, and its target");
   const hop = { ...from, url: new URL(given), mayBePrivate };
   if (status === 303 ? from.method !== "HEAD" : status < 303 && from.method === "POST") {
     hop.method = "GET";
