@@ -21,7 +21,12 @@ const read = (...path) => readFileSync(join(folder, ...path), "utf8");
 const home = mkdtempSync(join(tmpdir(), "callseal-data-"));
 const seal = createSeal({
   home,
-  policy: { tools: { "fetch-url": { risk: "network", urls: ["url"], allowedDomains: ["*"] } } },
+  policy: {
+    tools: {
+      "fetch-url": { risk: "network", urls: ["url"], allowedDomains: ["*"] },
+      shell: { risk: "code_exec", command: "command" },
+    },
+  },
 });
 
 function report(title, total, faults) {
@@ -99,10 +104,25 @@ function checkAddressBlocks() {
   );
 }
 
+/** Commands are only parsed, by `seal.check`. None is run. */
+function checkShellCommands() {
+  const lines = read("nl2bash-commands.txt")
+    .split("\n")
+    .filter((line) => line.trim());
+  const reasons = lines.map((command) => seal.check("shell", { command }).reason);
+  const unjudged = lines.filter((_, index) => reasons[index].startsWith("invalid_"));
+  report("NL2Bash commands given a verdict", lines.length, unjudged);
+  const unreadable = reasons.filter((reason) => reason === "command_unreadable").length;
+  console.log(
+    `  ${unreadable} (${((100 * unreadable) / lines.length).toFixed(1)}%) cannot be read statically`,
+  );
+}
+
 try {
   await checkValidCalls();
   checkCanonicalJson();
   checkAddressBlocks();
+  checkShellCommands();
 } finally {
   await seal.close();
   rmSync(home, { recursive: true });

@@ -4,7 +4,11 @@ import type { Call } from "./call.js";
 import type { Judged } from "./judge.js";
 
 /** For any other reason, a person has to see the call itself. */
-const REASONS_A_GRANT_ANSWERS: readonly DecisionReason[] = ["passkey_required", "outside_auto_approve"];
+const REASONS_A_GRANT_ANSWERS: readonly DecisionReason[] = [
+  "passkey_required",
+  "outside_auto_approve",
+  "command_needs_approval",
+];
 
 /** Undefined when this call may neither use a grant nor lead to one. */
 export function grantable({ rule }: Call, { decision }: Judged, standing: Standing): GrantOffer | undefined {

@@ -57,7 +57,7 @@ function checkReach(tool: ToolPolicy, refuse: Refuse): void {
     refuse("allowedDomains", 'add urls, naming the arguments that hold URLs, or set runner to "sandbox".');
   }
   if (privateHosts && !urls) refuse("privateHosts", "add urls, naming the arguments that hold URLs.");
-  if (tool.workspaceRoot && !paths && !sandboxed && tool.runner !== "container") {
+  if (tool.workspaceRoot && !paths && !tool.command && !sandboxed && tool.runner !== "container") {
     refuse("workspaceRoot", 'add paths, naming the arguments that hold paths, or set runner to "sandbox".');
   }
 }
@@ -65,7 +65,7 @@ function checkReach(tool: ToolPolicy, refuse: Refuse): void {
 function checkSigners(tool: ToolPolicy, refuse: Refuse): void {
   const { approvers, quorum = 1 } = tool;
   const idle = (["approvers", "quorum", "grant"] as const).find((field) => tool[field] !== undefined);
-  if (idle && approvalOf(tool) !== "passkey" && !tool.autoApprove) {
+  if (idle && approvalOf(tool) !== "passkey" && !tool.autoApprove && !tool.command) {
     refuse(idle, 'no call of this tool needs a person. Set approval to "passkey", or add autoApprove.');
   }
   const twice = approvers?.find((name, index) => approvers.indexOf(name) !== index);
@@ -97,6 +97,7 @@ export function checkContradictions(tool: ToolPolicy, place: Place): void {
     refuse("cache", "only reads, and network tools with idempotent: true, can be cached. Remove cache.");
   }
   checkReach(tool, refuse);
+  if (tool.commands && !tool.command) refuse("commands", "add command, naming the argument that holds it.");
   const confined = [...(paths ?? []), ...(urls ?? [])].map(withoutOptionalMark);
   const twice = confined.find((name, index) => confined.indexOf(name) !== index);
   if (twice) refuse(urls ? "urls" : "paths", `"${twice}" is listed twice in paths and urls. Keep one.`);

@@ -1,10 +1,15 @@
-import type { Verdict } from "./types.js";
+import { VERDICTS, type Verdict } from "./types.js";
 
 export type DecisionReason =
   | "allowed"
   | "signature_required"
   | "passkey_required"
   | "outside_auto_approve"
+  | "command_needs_approval"
+  | "command_unreadable"
+  | "command_reaches_outside"
+  | "command_denied"
+  | "invalid_command"
   | "no_policy"
   | "ambiguous_policy"
   | "risk_ceiling"
@@ -52,4 +57,18 @@ export function decision(verdict: Verdict, reason: DecisionReason, message: stri
 
 export function denial(reason: DecisionReason, message: string): Decision {
   return decision("deny", reason, message);
+}
+
+const CANNOT_BE_GRANTED: readonly DecisionReason[] = ["command_unreadable", "command_reaches_outside"];
+
+function severity({ verdict, reason }: Decision): number {
+  return 2 * VERDICTS.indexOf(verdict) + Number(CANNOT_BE_GRANTED.includes(reason));
+}
+
+/** The first wins a tie. A reason that no grant covers is never hidden behind one that a grant does. */
+export function strictest<T extends Decision | undefined>(
+  first: T,
+  second: Decision | undefined,
+): T | Decision {
+  return second && (!first || severity(second) > severity(first)) ? second : first;
 }

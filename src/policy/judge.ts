@@ -1,8 +1,9 @@
 import { type Check, compileConditions } from "./conditions.js";
 import { type Confined, confine, type Guard } from "./confine.js";
 import { approvalOf } from "./contradictions.js";
-import { type Charge, type Decision, decision, denial } from "./decision.js";
+import { type Charge, type Decision, decision, denial, strictest } from "./decision.js";
 import { compileLimits } from "./limits.js";
+import { commandJudge } from "./shell/judge.js";
 import type { ToolPolicy } from "./types.js";
 import { urlGuard } from "./urls.js";
 
@@ -48,13 +49,16 @@ function conditionJudge(tool: ToolPolicy, entry: string): Judge {
   };
 }
 
-/** Everything about a decision that depends on the arguments: paths, URLs, conditions, then limits. */
+/** Everything about a decision that depends on the arguments: paths, URLs, conditions, the command, then limits. */
 export function compileJudge(tool: ToolPolicy, entry: string, guardPath: Guard | undefined): Judge {
-  const { paths, urls } = tool;
+  const { paths, urls, command } = tool;
   const judgeConditions = conditionJudge(tool, entry);
   const guardUrl = urlGuard(tool, ["tools", entry]);
+  const judgeCommand = command
+    ? commandJudge(command, tool.commands, guardPath, ["tools", entry, "commands"])
+    : undefined;
   const meters = compileLimits(tool.limits ?? [], entry, ["tools", entry, "limits"]);
-  if (!paths && !urls && meters.length === 0) return judgeConditions;
+  if (!paths && !urls && !command && meters.length === 0) return judgeConditions;
 
   function judge(args: unknown): Decision {
     const asSent: Confined = { given: args, judged: args, values: [] };
@@ -63,7 +67,7 @@ export function compileJudge(tool: ToolPolicy, entry: string, guardPath: Guard |
     const final = urls ? confine(withPaths, urls, guardUrl) : withPaths;
     if ("verdict" in final) return final;
 
-    const outcome = judgeConditions(final.judged);
+    const outcome = strictest(judgeConditions(final.judged), judgeCommand?.(args));
     if (outcome.verdict === "deny") return outcome;
 
     const charges: Charge[] = [];

@@ -35,7 +35,7 @@ export interface Rule extends CompiledTerms {
   cacheTtlMs: number | undefined;
   /** True when the verdict is "allow" whatever the arguments, with no limits. */
   unconditional: boolean;
-  /** The arguments that conditions, paths, URLs and limits mention. */
+  /** The arguments that conditions, paths, URLs, limits and `command` mention. */
   argumentNames: readonly string[];
   decide(args: unknown): Decision;
 }
@@ -102,12 +102,20 @@ function argumentNamesOf({
   paths = [],
   urls = [],
   limits = [],
+  command,
 }: ToolPolicy): string[] {
   const conditioned = [allow, autoApprove].flatMap((each) =>
     typeof each === "function" ? [] : Object.keys(each),
   );
   const summed = limits.flatMap((limit) => ("sum" in limit ? [limit.sum] : []));
-  return [...new Set([...conditioned, ...[...paths, ...urls].map(withoutOptionalMark), ...summed])];
+  return [
+    ...new Set([
+      ...conditioned,
+      ...[...paths, ...urls].map(withoutOptionalMark),
+      ...summed,
+      ...(command ? [command] : []),
+    ]),
+  ];
 }
 
 function checkExamples(tool: ToolPolicy, entry: string, decide: Rule["decide"]): void {
@@ -125,17 +133,22 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
   const { risk, cache } = tool;
   const readOnly = risk === "read";
   const workspaceRoot = rootOf(tool, entry, scope);
-  const root = tool.paths && workspaceRoot;
   const judge = compileJudge(
     tool,
     entry,
-    root === undefined ? undefined : pathGuard({ ...scope, root, readOnly }),
+    workspaceRoot === undefined ? undefined : pathGuard({ ...scope, root: workspaceRoot, readOnly }),
   );
   const refusal = standingDenial(tool, scope);
   const decide = refusal ? (): Decision => refusal : judge;
   checkExamples(tool, entry, decide);
   const restricted =
-    refusal || tool.allow || tool.autoApprove || tool.paths || tool.urls || tool.limits?.length;
+    refusal ||
+    tool.allow ||
+    tool.autoApprove ||
+    tool.paths ||
+    tool.urls ||
+    tool.command ||
+    tool.limits?.length;
   const shared: Omit<Rule, "runner"> = {
     risk,
     image: tool.image,
@@ -154,7 +167,7 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
     cacheTtlMs: cache === true ? 60_000 : (cache || undefined)?.ttlMs,
     unconditional: !restricted && approvalOf(tool) === "none",
     argumentNames: argumentNamesOf(tool),
-    ...compileTerms(tool, root),
+    ...compileTerms(tool, tool.paths && workspaceRoot),
     decide,
   };
   const ruleAs = (kind: ToolKind, denied?: Decision): Rule =>

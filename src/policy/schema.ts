@@ -69,6 +69,11 @@ function toolSchemaWith(conditions: z.ZodType): z.ZodType {
     urls: confinedNames.optional().describe("Arguments that hold public http(s) URLs."),
     allowedDomains: z.array(text).min(1).optional().describe("example.com, *.example.com or *."),
     privateHosts: z.array(text).min(1).optional().describe("Exact private hosts that urls may name."),
+    command: argumentName.optional().describe("The argument that holds a bash command."),
+    commands: z
+      .record(text, z.enum(VERDICTS))
+      .optional()
+      .describe("Verdicts by leading words. * is for the rest."),
     limits: z.array(limit).optional().describe("Caps on calls and on running totals."),
     runner: z.enum(RUNNERS).optional().describe("Where the tool runs. Can only be raised."),
     image: z

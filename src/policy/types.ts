@@ -82,6 +82,10 @@ export interface ToolPolicy {
   allowedDomains?: readonly string[];
   /** Exact hosts that `urls` may name although they are private, such as `"localhost:8080"`. */
   privateHosts?: readonly string[];
+  /** The argument that holds a bash command. Every program in it is judged. */
+  command?: string;
+  /** Verdicts by leading words, such as `"git push"`. `"*"` is for the rest, and defaults to `passkey`. */
+  commands?: Readonly<Record<string, Verdict>>;
   /** Caps on calls and on running totals. */
   limits?: readonly Limit[];
   /** Where the tool runs. Can only be raised. `external` says that it brings its own remote sandbox. */

@@ -1,0 +1,44 @@
+import { argumentValues } from "../../verify/arguments.js";
+import type { Guard } from "../confine.js";
+import { type Decision, denial, strictest } from "../decision.js";
+import type { Place } from "../problem.js";
+import type { ToolPolicy } from "../types.js";
+import { MAX_NESTING, readCommand } from "./read.js";
+import { judgeRedirection } from "./redirections.js";
+import { compileCommandRules, unreadable } from "./rules.js";
+
+const MAX_LENGTH = 100_000;
+const MAX_REDIRECTIONS = 1000;
+
+const TOO_COMPLEX = denial(
+  "invalid_command",
+  `The command nests too deeply (the limit is ${MAX_NESTING} scripts or wrappers) or has over ${MAX_REDIRECTIONS} redirections. Split it.`,
+);
+
+/** Judges the shell command in the argument `name`. Undefined means that it asks for nothing more. */
+export function commandJudge(
+  name: string,
+  commands: ToolPolicy["commands"],
+  guardPath: Guard | undefined,
+  place: Place,
+): (args: unknown) => Decision | undefined {
+  const judgeProgram = compileCommandRules(commands, place);
+  const notACommand = denial(
+    "invalid_command",
+    `"${name}" must be a shell command: text of at most ${MAX_LENGTH} characters, with no null character.`,
+  );
+
+  function judge(command: unknown): Decision | undefined {
+    if (typeof command !== "string" || command.length > MAX_LENGTH || command.includes("\0"))
+      return notACommand;
+    const reading = readCommand(command);
+    if (!reading || reading.files.length > MAX_REDIRECTIONS) return TOO_COMPLEX;
+    return [
+      reading.unreadable === undefined ? undefined : unreadable(reading.unreadable),
+      ...reading.programs.map(judgeProgram),
+      ...reading.files.map((file) => judgeRedirection(file, reading.changesFolder, guardPath)),
+    ].reduce(strictest);
+  }
+
+  return (args) => argumentValues(args, name).map(judge).reduce(strictest);
+}

@@ -1,0 +1,95 @@
+// Walks a command's syntax tree and lists what it would do. Nothing is run.
+import { createRequire } from "node:module";
+import type { Command, Redirect, SyntaxNode } from "unbash";
+import type { Reader, Reading } from "./reading.js";
+import { hiddenBy, variableSetBy } from "./syntax.js";
+import { setVariable } from "./variables.js";
+import { isKnown, joinParts, programName, toWord, type Word } from "./words.js";
+import { HANDLERS } from "./wrappers.js";
+
+export const MAX_NESTING = 32;
+const MAX_TREE_DEPTH = 250;
+
+let unbash: typeof import("unbash") | undefined;
+
+function inputOf({ redirects }: Command): Word | undefined {
+  const last = redirects.findLast(({ type }) => type !== "Redirect");
+  if (last?.type === "HereString") return last.target && toWord(last.target);
+  if (last?.type !== "HereDoc") return undefined;
+  return last.body.parts ? joinParts(last.body.parts) : { text: last.body.text };
+}
+
+function filesOf({ operator, target }: Redirect): Reading["files"] {
+  const copiesDescriptor = operator.endsWith("&") && /^(\d+-?|-)$/.test(target?.text ?? "");
+  return !target || copiesDescriptor ? [] : [{ target: toWord(target), writes: operator.includes(">") }];
+}
+
+/** Undefined when the command is nested too deeply to read. */
+export function readCommand(command: string): Reading | undefined {
+  unbash ??= createRequire(import.meta.url)("unbash") as typeof import("unbash");
+  const { parse, forEachChild } = unbash;
+  const reading: Reading = { programs: [], files: [], changesFolder: false };
+  let nesting = 0;
+  let treeDepth = 0;
+  let tooDeep = false;
+
+  function unreadable(what: string): void {
+    reading.unreadable ??= what;
+  }
+
+  function nested(work: () => void): void {
+    tooDeep ||= nesting >= MAX_NESTING;
+    nesting++;
+    if (!tooDeep) work();
+    nesting--;
+  }
+
+  function readerFor(posix: boolean, input: Word | undefined): Reader {
+    const reader: Reader = {
+      input,
+      unreadable,
+      changeFolder() {
+        reading.changesFolder = true;
+      },
+      script(source, inPosix = posix) {
+        if (!isKnown(source)) unreadable("runs a script that is only known when it runs");
+        visit(parse(source.text), inPosix);
+      },
+      run(words) {
+        const [program] = words;
+        if (!program) return;
+        if (!isKnown(program)) return unreadable("starts a program whose name is only known when it runs");
+        reading.programs.push(words);
+        const name = programName(program.text);
+        const handler = HANDLERS.get(name);
+        if (handler) nested(() => handler(words.slice(1), reader, name));
+      },
+    };
+    return reader;
+  }
+
+  function inspect(node: SyntaxNode, posix: boolean): void {
+    const hidden = hiddenBy(node, posix);
+    if (hidden) unreadable(hidden);
+    const variable = variableSetBy(node);
+    if (variable) setVariable(variable, { unreadable });
+    if (node.type === "Redirect") reading.files.push(...filesOf(node));
+    if (node.type === "Command" && node.name) {
+      readerFor(posix, inputOf(node)).run([node.name, ...node.args].map(toWord));
+    }
+    forEachChild(node, (child) => visit(child, posix));
+  }
+
+  function visit(node: SyntaxNode, posix: boolean): void {
+    tooDeep ||= treeDepth >= MAX_TREE_DEPTH;
+    if (tooDeep) return;
+    treeDepth++;
+    if (node.type === "Script") nested(() => inspect(node, posix));
+    else inspect(node, posix);
+    treeDepth--;
+  }
+
+  if (command.includes("\r")) unreadable("has a carriage return, which bash takes as part of a word");
+  visit(parse(command), false);
+  return tooDeep ? undefined : reading;
+}
