@@ -140,10 +140,18 @@ test("redirections stay in the workspace and off the network", () => {
 test("a value that is no command, or is past a limit, is denied", () => {
   const deep = [
     `${"env ".repeat(40)}ls`,
-    `${"$(".repeat(5000)}ls${")".repeat(5000)}`,
+    `${"$(".repeat(300)}ls${")".repeat(300)}`,
     `${"{ ".repeat(5000)}ls${"; }".repeat(5000)}`,
   ];
-  const values = [undefined, ["ls"], "ls\0", "a".repeat(100_001), "ls >a;".repeat(1001), ...deep];
+  const values = [
+    undefined,
+    ["ls"],
+    "ls\0",
+    "a".repeat(100_001),
+    "ls >a;".repeat(1001),
+    "ls $(ls);".repeat(2001),
+    ...deep,
+  ];
   expect(wrongOf(shell(RULES), values, "invalid_command")).toEqual([]);
 });
 

@@ -9,10 +9,13 @@ import { compileCommandRules, unreadable } from "./rules.js";
 
 const MAX_LENGTH = 100_000;
 const MAX_REDIRECTIONS = 1000;
+// Counted before parsing, because the parser is slow on tens of thousands of them.
+const OPENER = /[$<>]\(|<</g;
+const MAX_OPENERS = 2000;
 
 const TOO_COMPLEX = denial(
   "invalid_command",
-  `The command nests too deeply (the limit is ${MAX_NESTING} scripts or wrappers) or has over ${MAX_REDIRECTIONS} redirections. Split it.`,
+  `The command nests too deeply (the limit is ${MAX_NESTING} scripts or wrappers) or has over ${MAX_REDIRECTIONS} redirections, or over ${MAX_OPENERS} substitutions and here-documents. Split it.`,
 );
 
 /** Judges the shell command in the argument `name`. Undefined means that it asks for nothing more. */
@@ -31,6 +34,7 @@ export function commandJudge(
   function judge(command: unknown): Decision | undefined {
     if (typeof command !== "string" || command.length > MAX_LENGTH || command.includes("\0"))
       return notACommand;
+    if ((command.match(OPENER)?.length ?? 0) > MAX_OPENERS) return TOO_COMPLEX;
     const reading = readCommand(command);
     if (!reading || reading.files.length > MAX_REDIRECTIONS) return TOO_COMPLEX;
     return [
