@@ -1,0 +1,121 @@
+// Decides what a command sees of the file system. The back ends only translate it.
+import { mkdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { messageOf } from "../../errors.js";
+import { resolveHome } from "../../store/home.js";
+import type { JailOptions } from "../jail.js";
+import { invalid } from "./options.js";
+import { entryAt, foldersBetween, isWithin } from "./paths.js";
+import { findToolchain } from "./toolchain.js";
+
+/** The host runs what these say, unasked. All of `.git`, since its `commondir` file can redirect hooks and config. */
+const RUN_BY_HOST = [".git", ".githooks", ".husky", ".vscode", ".idea", ".envrc", ".mcp.json"];
+const MAX_LINKS = 40;
+
+export interface Mount {
+  access: "read" | "write" | "hideFile" | "hideFolder";
+  path: string;
+}
+
+export interface Layout {
+  workspace: string | undefined;
+  searchPath: string;
+  /** The mounts for a command that starts now, outermost first. */
+  mounts(): Mount[];
+}
+
+function existing(path: string, option: string): string {
+  try {
+    return realpathSync(path);
+  } catch (cause) {
+    throw invalid(`The option "${option}" names a path that cannot be opened: ${messageOf(cause)}`);
+  }
+}
+
+/** Where a path leads, whether or not it exists. No mount can hold a link in place, so the workspace may have none. */
+function locate(path: string, workspace: string | undefined, links = 0): string {
+  if (path === dirname(path)) return path;
+  const parent = locate(dirname(path), workspace, links);
+  const place = join(parent, basename(path));
+  if (!entryAt(place)?.isSymbolicLink()) return place;
+  if (isWithin(place, workspace)) {
+    throw invalid(`${place} is a link that a command could replace. Name the place that it leads to.`);
+  }
+  if (links === MAX_LINKS) throw invalid(`${place} is a loop of links.`);
+  return locate(resolve(parent, readlinkSync(place)), workspace, links + 1);
+}
+
+/** Covers a hidden place wherever the visible mounts show it. */
+function cover(place: string, visible: Mount[], realPaths: Map<string, string>): Mount[] {
+  const views = visible.flatMap(({ path }) => {
+    const real = realPaths.get(path) ?? path;
+    return isWithin(place, real) ? [join(path, relative(real, place))] : [];
+  });
+  if (views.length === 0) return [];
+  if (!entryAt(place)) {
+    // A mount needs something to stand on; without one, a command could create the path itself.
+    try {
+      mkdirSync(place, { recursive: true, mode: 0o700 });
+    } catch (cause) {
+      if (!visible.some(({ access, path }) => access === "write" && isWithin(place, path))) return [];
+      throw invalid(`${place} cannot be hidden: ${messageOf(cause)}`);
+    }
+  }
+  const access = statSync(place).isDirectory() ? "hideFolder" : "hideFile";
+  return [...new Set(views)].map((path) => ({ access, path }));
+}
+
+/** A mount point cannot be renamed, so mounting each folder above a guarded path keeps that path in place. */
+function pins(workspace: string, guards: Mount[]): Mount[] {
+  const folders = new Set(guards.flatMap(({ path }) => foldersBetween(workspace, path)));
+  const inside = guards.filter(({ path }) => isWithin(path, workspace));
+  return [...folders]
+    .filter((folder) => !inside.some(({ path }) => isWithin(folder, path)))
+    .map((path) => ({ access: "write", path }));
+}
+
+export function openLayout({ workspaceRoot, readOnly = [], hidden = [] }: JailOptions): Layout {
+  const workspace = workspaceRoot === undefined ? undefined : existing(workspaceRoot, "workspaceRoot");
+  if (workspace !== undefined && (workspace === "/" || !statSync(workspace).isDirectory())) {
+    throw invalid('The option "workspaceRoot" must be a folder, and not the root of the file system.');
+  }
+  const toolchain = findToolchain(workspace);
+  const secrets = [resolveHome(undefined), ...hidden].map((path) => resolve(path));
+  const shared = readOnly.flatMap((path) => {
+    existing(path, "readOnly");
+    const place = locate(resolve(path), workspace);
+    return isWithin(place, workspace) ? [place] : [place, resolve(path)];
+  });
+  const realPaths = new Map([...toolchain.readable, ...shared].map((path) => [path, realpathSync(path)]));
+  // Chosen once: a name that commands were ever free to change could turn into a link while it is being mounted.
+  const isPlain = (path: string): boolean => entryAt(path)?.isSymbolicLink() === false;
+  const frozen = workspace ? RUN_BY_HOST.map((name) => join(workspace, name)).filter(isPlain) : [];
+
+  function mounts(): Mount[] {
+    const places = secrets.map((path) => locate(path, workspace));
+    const isHidden = (path: string): boolean => places.some((place) => isWithin(path, place));
+    if (workspace && isHidden(workspace))
+      throw invalid(`The workspace ${workspace} lies in a hidden folder.`);
+    const visible: Mount[] = [...realPaths.keys(), ...frozen.filter(isPlain)]
+      .filter((path) => !isHidden(realPaths.get(path) ?? path))
+      .map((path) => ({ access: "read", path }));
+    if (workspace) visible.unshift({ access: "write", path: workspace });
+    const covers = [...new Set(places)]
+      .filter((place) => !places.some((other) => other !== place && isWithin(place, other)))
+      .flatMap((place) => cover(place, visible, realPaths));
+    const guards = [...visible.filter(({ access }) => access === "read"), ...covers];
+    const all = [...visible, ...covers, ...(workspace ? pins(workspace, guards) : [])];
+    return all.sort((a, b) => a.path.length - b.path.length);
+  }
+
+  return { workspace, searchPath: toolchain.path, mounts };
+}
+
+/** Changes when a mounted file is replaced, which silently removes the mount from a sandbox that is waiting. */
+export function stampOf(mounts: Mount[]): string {
+  const identities = mounts.map(({ access, path }) => {
+    const entry = entryAt(path);
+    return [access, path, entry?.dev, entry?.ino, entry?.birthtimeMs];
+  });
+  return JSON.stringify(identities);
+}

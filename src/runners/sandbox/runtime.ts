@@ -1,0 +1,68 @@
+// The back end on @anthropic-ai/sandbox-runtime. That library is a singleton which takes over signals and keeps its
+// process alive, so each command gets a host process of its own.
+import { mkdtempSync, realpathSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { createRequire } from "node:module";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { type Backend, unavailable } from "./backend.js";
+import type { Layout, Mount } from "./layout.js";
+import { invalid, type Settings } from "./options.js";
+import type { HostOrder } from "./runtime-host.js";
+import { AWAIT_COMMAND, quote, setLimits } from "./shell.js";
+
+const PACKAGE = "@anthropic-ai/sandbox-runtime";
+const HOST = fileURLToPath(new URL("runtime-host.js", import.meta.url));
+const MACOS_SYSTEM = ["/System", "/Library", "/opt/homebrew", "/dev", "/private/etc", "/private/var/select"];
+
+function packageFolder(): string {
+  try {
+    return dirname(createRequire(import.meta.url).resolve(`${PACKAGE}/package.json`));
+  } catch {
+    throw unavailable(`${PACKAGE} is not installed`, `Install it with: npm install ${PACKAGE}`);
+  }
+}
+
+export function sandboxRuntime(settings: Settings, layout: Layout): Backend {
+  if (process.platform === "win32") throw unavailable("Windows is not supported", "Use WSL 2.");
+  // The library runs helpers from its own folder inside the sandbox.
+  const support = process.platform === "darwin" ? MACOS_SYSTEM : [join(packageFolder(), "vendor")];
+
+  function launch(mounts: Mount[]): ReturnType<Backend["launch"]> {
+    packageFolder();
+    const pattern = mounts.find(({ path }) => /[*?[\]]/.test(path));
+    if (pattern) throw invalid(`sandbox-runtime would read the path ${pattern.path} as a pattern.`);
+    const paths = (...kinds: Mount["access"][]): string[] =>
+      mounts.filter(({ access }) => kinds.includes(access)).map(({ path }) => path);
+    const hidden = paths("hideFile", "hideFolder");
+    const scratch = realpathSync(mkdtempSync(join(tmpdir(), "callseal-")));
+    const order: HostOrder = {
+      scratch,
+      parent: process.pid,
+      config: {
+        network: { allowedDomains: [...settings.allowedDomains], deniedDomains: [], strictAllowlist: true },
+        filesystem: {
+          denyRead: ["/", ...hidden],
+          allowRead: [...paths("read", "write"), ...support, scratch],
+          allowWrite: [...paths("write"), join(scratch, "tmp")],
+          // The library's shared temporary folder would carry files from one command to the next.
+          denyWrite: [...paths("read"), ...hidden, "/tmp/claude", "/private/tmp/claude"],
+        },
+      },
+      script: [
+        `export PATH=${quote(layout.searchPath)} LANG=C.UTF-8`,
+        `export HOME=${quote(join(scratch, "tmp"))}; export TMPDIR="$HOME"`,
+        `cd ${layout.workspace ? quote(layout.workspace) : '"$HOME"'} || exit`,
+        setLimits(settings),
+        AWAIT_COMMAND,
+      ].join("; "),
+    };
+    return {
+      argv: [process.execPath, HOST, JSON.stringify(order)],
+      cleanUp: () => void rm(scratch, { recursive: true, force: true }).catch(() => {}),
+    };
+  }
+
+  return { spares: 0, launch, remedy: "On Linux it needs: sudo apt install bubblewrap socat ripgrep" };
+}

@@ -1,0 +1,2 @@
+export type { ExecOptions, ExecResult, Jail, JailOptions } from "../runners/jail.js";
+export { createSandbox, type SandboxOptions, sandboxCommand } from "../runners/sandbox/index.js";
