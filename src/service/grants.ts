@@ -99,9 +99,8 @@ export function* nextUse(intent: Intent, signers: Signers, at: number): Work<Gra
 }
 
 /** Call it in the transaction that claims the call. */
-export function* saveUse(key: string, { id, use }: GrantUse): Work {
+export function* saveUse({ id, use }: GrantUse): Work {
   yield* run`update grants set used = ${use} where id = ${id} and used < ${use}`;
-  yield* run`update claims set grant_id = ${id}, grant_use = ${use} where call_key = ${key}`;
 }
 
 export function* useByCall(key: string): Work<GrantUse | undefined> {

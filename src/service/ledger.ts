@@ -21,16 +21,19 @@ export interface NewClaim
   extends Pick<Claim, "argsHash" | "parsed" | "challenge" | "signedBy" | "answers" | "claimedAt"> {
   key: string;
   lease: Lease;
+  grant: { id: string; use: number } | undefined;
 }
 
 const insertRows = overRows(`insert into claims
-  (call_key, args_hash, challenge, signed_by, answers, state, attempt, holder, deadline, claimed_at, parsed) values ...`);
+  (call_key, args_hash, challenge, signed_by, answers, state, attempt, holder, deadline, claimed_at, parsed,
+    grant_id, grant_use) values ...`);
 
 export function* insertClaims(claims: readonly NewClaim[]): Work {
   yield* insertRows(
-    claims.map(({ key, argsHash, challenge, signedBy, answers, lease, claimedAt, parsed }) => [
+    claims.map(({ key, argsHash, challenge, signedBy, answers, lease, claimedAt, parsed, grant }) => [
       ...[key, argsHash, challenge, signedBy, answers, "running", 1],
       ...[lease.holder, claimedAt + lease.ms, claimedAt, parsed ? JSON.stringify(parsed) : null],
+      ...[grant?.id ?? null, grant?.use ?? null],
     ]),
   );
 }
