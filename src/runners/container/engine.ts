@@ -1,0 +1,66 @@
+// Finds Podman or Docker, and runs its short commands.
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { CallsealError, messageOf } from "../../errors.js";
+import { findProgram } from "../sandbox/paths.js";
+
+/** A program and its leading arguments. */
+export type EngineCommand = readonly [string, ...string[]];
+
+export interface Engine {
+  command: EngineCommand;
+  podman: boolean;
+  rootless: boolean;
+}
+
+interface EngineInfo {
+  host?: { security?: { rootless?: boolean } };
+  SecurityOptions?: string[];
+}
+
+export const ANSWER_WITHIN_MS = 30_000;
+const INSTALL = "Install one with: sudo apt-get install podman";
+
+export function unavailable(message: string): CallsealError {
+  return new CallsealError("runner_unavailable", message);
+}
+
+export async function ask([program, ...leading]: EngineCommand, args: readonly string[]): Promise<string> {
+  const options = { timeout: ANSWER_WITHIN_MS, killSignal: "SIGKILL" } as const;
+  return (await promisify(execFile)(program, [...leading, ...args], options)).stdout;
+}
+
+function onPath(workspace: string | undefined): string | undefined {
+  return findProgram("podman", workspace) ?? findProgram("docker", workspace);
+}
+
+export async function openEngine(
+  given: string | readonly string[] | undefined,
+  image: string,
+  workspace: string | undefined,
+): Promise<Engine> {
+  const [program, ...leading] = [
+    given ?? (process.env.CALLSEAL_CONTAINER_ENGINE || onPath(workspace) || []),
+  ].flat();
+  if (!program) throw unavailable(`Containers need Podman or Docker, and neither is on PATH. ${INSTALL}`);
+  const command: EngineCommand = [program, ...leading];
+  const typed = command.join(" ");
+  const info = await ask(command, ["info", "--format", "{{json .}}"])
+    .then((text): EngineInfo => JSON.parse(text))
+    .catch((error: unknown) => {
+      throw unavailable(`"${typed}" is not a working container engine. ${INSTALL}\n${messageOf(error)}`);
+    });
+  await ask(command, ["image", "inspect", "--format", "{{.Id}}", image]).catch((error: unknown) => {
+    const advice = `callseal never pulls one. Get it with: ${typed} pull ${image}`;
+    throw unavailable(`The image "${image}" is not on this machine. ${advice}\n${messageOf(error)}`);
+  });
+  // Told apart by their answers, since "docker" is often Podman under another name.
+  const rootless = info.host?.security?.rootless ?? info.SecurityOptions?.includes("name=rootless") ?? false;
+  return { command, podman: info.host !== undefined, rootless };
+}
+
+/** Kills first, since Podman's `rm --force` waits ten seconds. Both fail when the container has already gone. */
+export async function removeContainer({ command }: Engine, name: string): Promise<void> {
+  await ask(command, ["kill", name]).catch(() => undefined);
+  await ask(command, ["rm", "--force", "--volumes", name]).catch(() => undefined);
+}

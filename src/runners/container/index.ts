@@ -1,0 +1,75 @@
+import { CallsealError } from "../../errors.js";
+import { checkExec } from "../capture.js";
+import { runInProcess } from "../in-process.js";
+import type { ExecOptions, ExecResult, Jail } from "../jail.js";
+import { type ContainerOptions, Pool } from "./pool.js";
+
+export type { ContainerOptions };
+
+const KILLED = 137;
+const NO_DEADLINE_MS = 2 ** 31 - 1;
+/** Linux's limit on one argument. */
+const MAX_COMMAND_BYTES = 131_071;
+
+function checkOptions({ image, memoryMb, maxProcesses }: ContainerOptions): void {
+  if (typeof image !== "string" || !/^\w[\w.:/@-]*$/.test(image)) {
+    throw new CallsealError("invalid_option", '"image" must name an image, such as "node:24-slim".');
+  }
+  // The engines read 0 and -1 as no limit.
+  for (const [name, limit] of Object.entries({ memoryMb, maxProcesses })) {
+    if (limit !== undefined && !(Number.isInteger(limit) && limit >= 8)) {
+      throw new CallsealError("invalid_option", `"${name}" must be a whole number, 8 or more.`);
+    }
+  }
+}
+
+async function exec(pool: Pool, command: string, options: ExecOptions = {}): Promise<ExecResult> {
+  checkExec(command, options);
+  if (Buffer.byteLength(command) > MAX_COMMAND_BYTES) {
+    throw new CallsealError(
+      "too_large",
+      "A command must be under 128 KiB. Send long text as standard input.",
+    );
+  }
+  const { timeoutMs = 30_000, maxOutputBytes = 1_000_000, stdin = "", signal } = options;
+  const container = await pool.take();
+  try {
+    // The engine's start has a deadline of its own, and is not charged to the command.
+    await runInProcess(() => container.ready, NO_DEADLINE_MS, signal).finally(() => pool.assertOpen());
+    const running = container.run(command, stdin, maxOutputBytes);
+    const stopped = await runInProcess(() => running, timeoutMs, signal).then(
+      () => false,
+      () => true,
+    );
+    // After a clean end nothing of the command is left running, so the caller need not wait for this.
+    if (stopped) await container.remove();
+    const [stdout, stderr] = await running;
+    if (stopped) signal?.throwIfAborted();
+    else pool.assertOpen();
+    return {
+      stdout: stdout.text,
+      stderr: stderr.text,
+      exitCode: stopped ? KILLED : (stdout.code ?? KILLED),
+      timedOut: stopped,
+      truncated: stdout.truncated || stderr.truncated,
+    };
+  } catch (error) {
+    await container.remove();
+    throw error;
+  } finally {
+    void pool.discard(container);
+  }
+}
+
+/**
+ * Runs each shell command in a fresh Podman or Docker container. Nothing starts until the first command.
+ *
+ * @example
+ * const container = createContainer({ image: "node:24-slim", workspaceRoot: "./work" });
+ * const { stdout } = await container.exec("node --version");
+ */
+export function createContainer(options: ContainerOptions): Jail {
+  checkOptions(options);
+  const pool = new Pool(options);
+  return { exec: (command, limits) => exec(pool, command, limits), close: () => pool.close() };
+}

@@ -1,0 +1,34 @@
+// What the container's first process, a POSIX shell, is told on its standard input.
+
+/** Text as one shell word for `printf %b`, which is built in, and so takes any length and can write NUL. */
+function escaped(text: string): string {
+  return quoted(text.replaceAll("\\", "\\\\").replaceAll("\0", "\\0000"));
+}
+
+export function quoted(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/**
+ * Runs the command, kills whatever it left, and ends both streams with the mark and the exit code, so that
+ * nobody waits for the engine to take the container down. Input closes only when the owner dies, which ends
+ * the command too. The shell's own notices ("Killed") are kept out of the command's stderr.
+ */
+export function commandScript(command: string, stdin: string, mark: string): string {
+  return `{
+exec 3<&0 4>&2 2>/dev/null
+{ trap '' TERM HUP; read -r _ <&3; kill -9 -1; } &
+printf %b ${escaped(stdin)} | (exec /bin/sh -c -- ${quoted(command)} 2>&4 3<&- 4>&-)
+code=$?
+kill -9 -1
+printf '${mark}%03d' $code
+printf '${mark}%03d' $code >&4
+exit $code
+}
+`;
+}
+
+/** Only a shell that is process 1 has its own process namespace, and may safely kill everything in sight. */
+export function readyScript(mark: string): string {
+  return `[ $$ = 1 ] || exit; printf ${mark}000; printf ${mark}000 >&2\n`;
+}
