@@ -7,9 +7,9 @@ import type { ApprovalRequest } from "./gate/call.js";
 import { Gate } from "./gate/gate.js";
 import { describeRequest } from "./gate/waiting.js";
 import { createGateMiddleware } from "./langchain/middleware.js";
+import { ruleFor } from "./langchain/rule-for.js";
 import { type Invokable, runToEnd } from "./langchain/run.js";
 import { createToolNode, type ToolNodeFunction } from "./langchain/tool-node.js";
-import { attachedPolicy } from "./langchain/with-policy.js";
 import { Lazy } from "./lazy.js";
 import { checkOptions, type SealOptions } from "./options.js";
 import { type Decision, loadPolicy } from "./policy/index.js";
@@ -76,13 +76,16 @@ export function createSeal(options: SealOptions = {}): Seal {
     check: (tool, args) =>
       typeof tool === "string"
         ? policy.decide(tool, args)
-        : policy.decide(tool.name, args, attachedPolicy(tool)),
+        : (ruleFor(policy, tool)?.decide(args) ?? policy.decide(tool.name, args)),
     async pending(): Promise<ApprovalRequest[]> {
       const opened = await authority();
       return Promise.all((await opened.pending()).map((request) => describeRequest(opened, request)));
     },
     close(): Promise<void> {
-      closing ??= connection.ifOpen().then((opened) => opened?.close());
+      closing ??= connection
+        .ifOpen()
+        .then((opened) => opened?.close())
+        .finally(() => guard.gate.close());
       return closing;
     },
   };

@@ -1,5 +1,7 @@
 // A tool call as the gate sees it. The gate knows nothing of LangChain; the bridge implements these.
 import type { Rule } from "../policy/index.js";
+import type { Content } from "../runners/content.js";
+import type { Work } from "../runners/work.js";
 import type { CallName } from "../service/authority.js";
 import type { JsonObject } from "../verify/canonical.js";
 import type { Refusal } from "./refusal.js";
@@ -48,6 +50,9 @@ export interface Call extends CallName {
   signal: AbortSignal | undefined;
   /** Absent when the graph has no checkpointer to pause on. */
   pause: Pause | undefined;
+  /** What a runner is to run. Undefined for a closure, which `run` runs. */
+  work: Work | undefined;
+  outputOf(content: Content): Output;
   run(args: Record<string, unknown>, signal: AbortSignal): Promise<Output>;
   decode(encoded: string): Promise<Output>;
   /** Whether an error is the graph pausing, rather than the tool failing. */

@@ -1,12 +1,15 @@
 // Cache or run, then bound. Whatever the tool does, the result is an `Ending`: nothing is thrown from here.
 import type { CallOutcome } from "../audit/events.js";
 import { textBudget } from "../content/bound.js";
-import { runInProcess, TimeoutError } from "../runners/in-process.js";
+import { CutShortError, TimeoutError } from "../runners/runner.js";
 import type { Finish } from "../service/authority.js";
 import type { Lookup } from "./cache.js";
-import type { Call, Outcome } from "./call.js";
+import type { Call, Outcome, Output } from "./call.js";
 import type { Replay } from "./ledger.js";
 import { Refusal } from "./refusal.js";
+
+/** A runner has already cut its text. Its labels and marks fit in this much more, so they are not cut in turn. */
+const RUNNER_NOTE_BYTES = 500;
 
 export interface Ending {
   outcome: CallOutcome;
@@ -30,6 +33,18 @@ export async function replay(call: Call, { state, result }: Replay, outcome: Cal
   return { outcome, state, result, reply };
 }
 
+function budgetOf({ rule, work }: Call): (text: string) => string {
+  return textBudget(rule.maxOutputBytes + (work ? RUNNER_NOTE_BYTES : 0));
+}
+
+function refusalOfCutShort(call: Call, error: CutShortError): Refusal {
+  const timedOut = error instanceof TimeoutError;
+  const printed = timedOut && error.output ? `\n${error.output}` : "";
+  if (!hasSideEffect(call)) return new Refusal(timedOut ? "timeout" : "tool_error", error.message + printed);
+  const advice = "Its outcome is unknown: check before you repeat it.";
+  return new Refusal("outcome_unknown", `${error.message} ${advice}${printed}`);
+}
+
 function endingOfError(call: Call, error: unknown): Ending {
   if (call.isPause(error))
     return { outcome: "paused", state: "paused", result: null, reply: { rethrow: error } };
@@ -39,22 +54,17 @@ function endingOfError(call: Call, error: unknown): Ending {
     result: null,
   } as const;
   if (call.signal?.aborted) return { ...cutShort, reply: { rethrow: error } };
-  if (error instanceof TimeoutError) {
-    const refusal = hasSideEffect(call)
-      ? new Refusal("outcome_unknown", `${error.message} Its outcome is unknown: check before you repeat it.`)
-      : new Refusal("timeout", error.message);
-    return { ...cutShort, reply: { refusal } };
-  }
-  const message = textBudget(call.rule.maxOutputBytes)(String(error));
+  if (error instanceof CutShortError)
+    return { ...cutShort, reply: { refusal: refusalOfCutShort(call, error) } };
+  const message = budgetOf(call)(String(error));
   const refusal = new Refusal("tool_error", message);
   return { outcome: "failed", state: "failed", result: JSON.stringify(message), reply: { refusal } };
 }
 
-export async function execute(call: Call, args: Record<string, unknown>, cache: Lookup): Promise<Ending> {
+export async function execute(call: Call, run: () => Promise<Output>, cache: Lookup): Promise<Ending> {
   try {
     if (cache && "hit" in cache) return await replay(call, { state: "done", result: cache.hit }, "cached");
-    const raw = await runInProcess((signal) => call.run(args, signal), call.rule.timeoutMs, call.signal);
-    const output = raw.mapText(textBudget(call.rule.maxOutputBytes));
+    const output = (await run()).mapText(budgetOf(call));
     const result = (await output.encode()) ?? null;
     if (result !== null && output.reusable && !output.failed) cache?.save(result);
     return { outcome: output.failed ? "failed" : "ran", state: "done", result, reply: { output } };

@@ -3,6 +3,7 @@ import type { Authority, CallName } from "../service/authority.js";
 import { type AwaitPerson, approve } from "./approval.js";
 import { ReadCache } from "./cache.js";
 import type { ApprovalRequest, Call, Outcome } from "./call.js";
+import { Dispatcher } from "./dispatch.js";
 import { type Ending, execute, hasSideEffect, replay } from "./execute.js";
 import { judge, preferRecorded } from "./judge.js";
 import { type Permit, revisit } from "./ledger.js";
@@ -23,6 +24,7 @@ export class Gate {
   readonly #options: GateOptions;
   readonly #turns = new Turns();
   readonly #cache = new ReadCache();
+  readonly #dispatcher = new Dispatcher();
 
   constructor(options: GateOptions) {
     this.#options = options;
@@ -62,6 +64,11 @@ export class Gate {
     return this.#refuse(trail, error);
   }
 
+  /** Stops every child, sandbox and container. */
+  close(): Promise<void> {
+    return this.#dispatcher.close();
+  }
+
   /** The pipeline: decide, approve, claim, cache or run, bound, record. */
   async #attempt(authority: Authority, call: Call, trail: Trail): Promise<Ending | AwaitPerson | "again"> {
     const { rule } = call;
@@ -73,6 +80,13 @@ export class Gate {
     trail.note({ argsHash: judged.signed.hash, policy: rule.hash, verdict, reason });
     trail.note({ challenge: standing.claim?.challenge });
 
+    if (!standing.claim && !standing.denial && verdict !== "deny") {
+      await this.#dispatcher.refuseIfUnable(call, judged).catch(async (error: unknown) => {
+        // The call ends here, so nobody should be asked to sign it any more.
+        if (standing.request) await authority.reject(standing.request.id, "policy");
+        throw error;
+      });
+    }
     const permit = standing.claim
       ? await revisit(authority, call, judged, standing.claim)
       : await approve(authority, call, judged, standing);
@@ -82,7 +96,8 @@ export class Gate {
     }
 
     trail.note({ challenge: permit?.challenge, runner: rule.runner });
-    const ending = await execute(call, judged.args, this.#cache.lookUp(call, judged, standing.effects));
+    const cached = this.#cache.lookUp(call, judged, standing.effects);
+    const ending = await execute(call, () => this.#dispatcher.run(call, judged), cached);
     return this.#record(authority, call, trail, ending, permit);
   }
 

@@ -6,6 +6,7 @@ import type { Authority, Claim, Lease } from "../service/authority.js";
 import type { Call } from "./call.js";
 import type { Judged } from "./judge.js";
 import { Refusal } from "./refusal.js";
+import { longestRunMs } from "./retries.js";
 
 /** The right to run a claimed call once. */
 export interface Permit {
@@ -24,7 +25,7 @@ const LEASE_SLACK_MS = 10_000;
 const POLL_MS = 25;
 
 export function leaseFor({ rule }: Call): Lease {
-  return { holder: `${process.pid}@${HOST} ${randomUUID()}`, ms: rule.timeoutMs + LEASE_SLACK_MS };
+  return { holder: `${process.pid}@${HOST} ${randomUUID()}`, ms: longestRunMs(rule) + LEASE_SLACK_MS };
 }
 
 /** Saves waiting out the lease after a crash on this machine. A wrong guess never reruns a side effect. */

@@ -16,6 +16,7 @@ export type RefusalCode =
   | "stopped_by_middleware"
   | "already_ran"
   | "outcome_unknown"
+  | "circuit_open"
   | "timeout"
   | "tool_error"
   | "gate_unavailable";

@@ -14,10 +14,12 @@ import type { CompiledPolicy, Rule } from "../policy/index.js";
 import { ToolOutput } from "./output.js";
 import { pauseFor } from "./pause.js";
 import { type Place, taskFor } from "./place.js";
+import { ruleFor } from "./rule-for.js";
 import { bindRule } from "./rule-of.js";
 import { type GuardableTool, guardable, runTool } from "./run-tool.js";
 import { refuseMisnamed, refuseUndeclared } from "./screen.js";
-import { attachedPolicy, standIn } from "./with-policy.js";
+import { standIn } from "./with-policy.js";
+import { workOf } from "./work-tool.js";
 
 const MAX_NAME_LENGTH = 200;
 const MAX_HASHED_BYTES = 1_000_000;
@@ -72,7 +74,7 @@ async function refuse({ gate }: Guard, call: GraphCall, error: unknown): Promise
 function admit({ policy }: Guard, { tool, toolCall }: GraphCall): Admitted {
   if (!tool)
     throw new Refusal("unknown_tool", "There is no tool of that name. Use one that you were offered.");
-  const rule = policy.rule(tool.name, attachedPolicy(tool));
+  const rule = ruleFor(policy, tool);
   if (rule) return { rule, target: guardable(tool) };
   const { reason, message } = policy.decide(tool.name, toolCall.args);
   throw new Refusal(reason, message);
@@ -100,6 +102,8 @@ async function passParsed(
     signal: config?.signal,
     pause: pauseFor(call.config),
     isPause: isGraphBubbleUp,
+    work: workOf(target),
+    outputOf: (content) => new ToolOutput(content),
     run(final, signal) {
       bindRule(signal, rule);
       return runTool(target, named ? final : final.input, runManager, { ...config, signal });

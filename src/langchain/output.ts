@@ -3,25 +3,12 @@ import { ToolMessage } from "@langchain/core/messages";
 import { Command, isCommand, MemorySaver, ParentCommand } from "@langchain/langgraph";
 import { isPlainObject } from "../gate/arguments.js";
 import type { Output } from "../gate/call.js";
+import { isBlockList, mapContentText, toContent } from "../runners/content.js";
 
 type Change = (text: string) => string;
 
 // The checkpointers' serializer, so that whatever a checkpoint can hold, the ledger can too.
 const { serde } = new MemorySaver();
-
-function isBlockList(value: unknown): value is Record<string, unknown>[] {
-  return (
-    Array.isArray(value) && value.every((item) => typeof item === "object" && item !== null && "type" in item)
-  );
-}
-
-function stringify(value: unknown): string {
-  try {
-    return JSON.stringify(value) ?? "";
-  } catch {
-    return String(value);
-  }
-}
 
 function copyMessage(message: ToolMessage, changes: Partial<ToolMessage>): ToolMessage {
   const { id, name, content, status, artifact, metadata, tool_call_id } = message;
@@ -40,10 +27,7 @@ function mapContent(content: unknown, change: Change): unknown {
     return copyMessage(content, { content: mapContent(content.content, change) as string });
   }
   if (isCommand(content)) return copyCommand(content, { update: mapReplies(content.update, change) });
-  if (!isBlockList(content)) return content;
-  return content.map((block) =>
-    typeof block.text === "string" ? { ...block, text: change(block.text) } : block,
-  );
+  return isBlockList(content) ? mapContentText(content, change) : content;
 }
 
 /** In a state update only the tool messages are text for the model. The rest is the application's data. */
@@ -68,8 +52,7 @@ export class ToolOutput implements Output {
   readonly thrown: boolean;
 
   constructor(content: unknown, artifact?: unknown, thrown = false) {
-    const direct = typeof content === "string" || ToolMessage.isInstance(content) || isCommand(content);
-    this.content = direct || isBlockList(content) ? content : stringify(content);
+    this.content = ToolMessage.isInstance(content) || isCommand(content) ? content : toContent(content);
     this.artifact = artifact;
     this.thrown = thrown;
   }

@@ -5,7 +5,7 @@ import { CallsealError } from "../errors.js";
 import { fanOut } from "./fan-out.js";
 import { type Guard, guardCall, type Reply } from "./guard.js";
 import { placeOf } from "./place.js";
-import { attachedPolicy } from "./with-policy.js";
+import { ruleFor } from "./rule-for.js";
 
 type NodeInput = BaseMessage[] | { messages?: BaseMessage[]; lg_tool_call?: ToolCall };
 
@@ -49,7 +49,7 @@ export function createToolNode(guard: Guard, tools: readonly { name: string }[])
     throw new CallsealError("invalid_option", "toolNode takes a list of tools.");
   }
   // An attached policy that contradicts the seal's fails now, rather than at its tool's first call.
-  for (const tool of tools) guard.policy.rule(tool.name, attachedPolicy(tool));
+  for (const tool of tools) ruleFor(guard.policy, tool);
   const byName = new Map(tools.toReversed().map((tool) => [tool.name, tool]));
 
   return async (input, nodeConfig = getConfig()) => {

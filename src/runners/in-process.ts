@@ -1,6 +1,4 @@
-export class TimeoutError extends Error {
-  override readonly name = "TimeoutError";
-}
+import { TimeoutError } from "./runner.js";
 
 /** Runs a closure until it ends, times out or is aborted. A closure cannot be killed: it is told, and left. */
 export async function runInProcess<Result>(
@@ -19,7 +17,7 @@ export async function runInProcess<Result>(
   });
   const forwardAbort = (): void => stop(outer?.reason);
   outer?.addEventListener("abort", forwardAbort);
-  const timer = setTimeout(() => stop(new TimeoutError(`The tool took over ${timeoutMs} ms.`)), timeoutMs);
+  const timer = setTimeout(() => stop(new TimeoutError(timeoutMs)), timeoutMs);
   try {
     return await Promise.race([stopped, work(controller.signal)]);
   } finally {

@@ -1,0 +1,31 @@
+import type { Rule } from "../policy/index.js";
+import { CutShortError } from "../runners/runner.js";
+import type { Call } from "./call.js";
+import { isFault } from "./faults.js";
+
+const BACKOFF = { initialDelay: 100, maxDelay: 2000 };
+
+export function retriesOf({ idempotent, retries }: Rule): number {
+  return idempotent ? retries : 0;
+}
+
+/** The longest that a call can run, with every retry and the waits between them. */
+export function longestRunMs(rule: Rule): number {
+  return rule.timeoutMs + retriesOf(rule) * (BACKOFF.maxDelay + rule.timeoutMs);
+}
+
+export async function withRetries<Result>(call: Call, attempt: () => Promise<Result>): Promise<Result> {
+  const { retry, handleWhen, ExponentialBackoff } = await import("cockatiel");
+  let cutShort: CutShortError | undefined;
+  const faults = handleWhen((error) => {
+    if (error instanceof CutShortError) cutShort = error;
+    return isFault(call, error);
+  });
+  const options = { maxAttempts: retriesOf(call.rule), backoff: new ExponentialBackoff(BACKOFF) };
+  try {
+    return await retry(faults, options).execute(attempt, call.signal);
+  } catch (error) {
+    // A later failure does not show that an attempt which was cut short had no effect.
+    throw cutShort && !call.isPause(error) && !call.signal?.aborted ? cutShort : error;
+  }
+}

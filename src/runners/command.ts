@@ -1,0 +1,46 @@
+import { textBudget } from "../content/bound.js";
+import type { Rule } from "../policy/index.js";
+import type { ExecResult, Jail, JailOptions } from "./jail.js";
+import { probe } from "./probe.js";
+import { type Runner, TimeoutError } from "./runner.js";
+import type { CommandWork } from "./work.js";
+
+const KILLED = 137;
+
+/** The streams share the limit, so that a flood on one cannot push out the other. */
+function describeOutput({ stdout, stderr, truncated }: ExecResult, maxBytes: number): string {
+  const forErrors = Math.min(
+    Buffer.byteLength(stderr),
+    Math.max(maxBytes >> 1, maxBytes - Buffer.byteLength(stdout)),
+  );
+  const output = textBudget(maxBytes - forErrors)(stdout);
+  const errors = textBudget(forErrors)(stderr);
+  const cut = truncated || output !== stdout || errors !== stderr;
+  const parts = [
+    cut &&
+      `The output was cut at ${maxBytes} bytes. Print less, or write it to a file and read that in parts.`,
+    stdout && `Output:\n${output}`,
+    stderr && `Standard error:\n${errors}`,
+  ];
+  return parts.filter(Boolean).join("\n");
+}
+
+export function commandRunner(
+  jailFor: (options: JailOptions) => Jail,
+  rule: Rule,
+  work: CommandWork,
+): Runner {
+  const { timeoutMs, maxOutputBytes, workspaceRoot = work.workspaceRoot } = rule;
+  const jail = jailFor({ workspaceRoot });
+  return {
+    ready: probe(jail, "true", `The ${rule.runner} cannot run a command.`),
+    async run(args, signal) {
+      const { command, stdin } = work.toCommand(args);
+      const result = await jail.exec(command, { stdin, signal, timeoutMs, maxOutputBytes });
+      const output = describeOutput(result, maxOutputBytes);
+      if (result.timedOut) throw new TimeoutError(timeoutMs, output);
+      const hint = result.exitCode === KILLED ? " (killed, perhaps for using too much memory)" : "";
+      return `Exit code: ${result.exitCode}${hint}\n${output || "There was no output."}`;
+    },
+  };
+}

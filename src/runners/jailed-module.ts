@@ -1,0 +1,48 @@
+import { fileURLToPath } from "node:url";
+import type { Rule } from "../policy/index.js";
+import type { Jail, JailOptions } from "./jail.js";
+import { filesNeededBy } from "./module-files.js";
+import { probe } from "./probe.js";
+import { decodeReply, encodeRequest, maxReplyBytes } from "./process/protocol.js";
+import { CrashError, type Runner, TimeoutError } from "./runner.js";
+import type { ModuleWork } from "./work.js";
+
+const ENTRY = fileURLToPath(new URL("./process/once.js", import.meta.url));
+const MAX_CRASH_TEXT = 2000;
+
+const quoted = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
+
+/** Starts Node afresh for each call, in a jail that holds the module's code and the workspace. */
+export function jailedModuleRunner(
+  jailFor: (options: JailOptions) => Jail,
+  rule: Rule,
+  { file }: ModuleWork,
+): Runner {
+  const { timeoutMs, workspaceRoot } = rule;
+  const inContainer = rule.runner === "container";
+  const node = inContainer ? "node" : quoted(process.execPath);
+  const readOnly = [...filesNeededBy([ENTRY, file]), ...(inContainer ? [] : [process.execPath])];
+  const jail = jailFor(
+    rule.risk === "read" && workspaceRoot
+      ? { readOnly: [workspaceRoot, ...readOnly] }
+      : { readOnly, workspaceRoot },
+  );
+  // The reply has standard output to itself: what the module prints goes to standard error.
+  const command = `exec ${node} ${quoted(ENTRY)} ${quoted(file)} 3>&1 1>&2`;
+  const complaint = `The ${rule.runner} needs Node 20 or later, and the right to read ${file}.`;
+  return {
+    ready: probe(jail, `${node} --version && test -r ${quoted(ENTRY)} && test -r ${quoted(file)}`, complaint),
+    async run(args, signal) {
+      const options = { stdin: encodeRequest(args, rule), maxOutputBytes: maxReplyBytes(rule) };
+      const { stdout, stderr, exitCode, timedOut } = await jail.exec(command, {
+        ...options,
+        signal,
+        timeoutMs,
+      });
+      if (timedOut) throw new TimeoutError(timeoutMs);
+      if (stdout.endsWith("\n")) return decodeReply(stdout);
+      const lastWords = stderr.slice(-MAX_CRASH_TEXT).toWellFormed();
+      throw new CrashError(`The tool's process ended with code ${exitCode}. ${lastWords}`.trim());
+    },
+  };
+}

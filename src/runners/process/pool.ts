@@ -1,0 +1,158 @@
+import { CallsealError } from "../../errors.js";
+import type { Content } from "../content.js";
+import { runInProcess } from "../in-process.js";
+import { type RunLimits, type Runner, TimeoutError } from "../runner.js";
+import { Child, type OnReply } from "./child.js";
+import { decodeReply, encodeRequest, maxReplyBytes } from "./protocol.js";
+
+const MAX_CHILDREN = 8;
+const MAX_LOAD_MS = 30_000;
+const MAX_IDLE_MS = 60_000;
+
+interface Waiter {
+  take(child: Child): void;
+  fail(error: unknown): void;
+}
+
+function contentOf(reply: Parameters<OnReply>[0]): Content {
+  if (typeof reply !== "string") throw reply;
+  return decodeReply(reply);
+}
+
+/** The warm children of one module. Each answers one call at a time, and further calls wait in order. */
+export class Pool {
+  readonly #file: string;
+  readonly #children = new Set<Child>();
+  readonly #waiters = new Set<Waiter>();
+  /** The most recently used is last. */
+  #idle: { child: Child; since: number }[] = [];
+  #loading = 0;
+  #closed = false;
+  readonly #sweeper = setInterval(() => this.#retireIdle(), MAX_IDLE_MS).unref();
+
+  constructor(file: string) {
+    this.#file = file;
+  }
+
+  /** Waits until a child has loaded the module, so that a slow load does not use up a call's time. */
+  async warm(): Promise<void> {
+    if (this.#children.size > this.#loading) return;
+    const loaded = (): Promise<void> =>
+      new Promise((resolve, fail) => {
+        const take = (child: Child): void => {
+          resolve();
+          this.#release(child);
+        };
+        this.#acquire({ take, fail });
+      });
+    await runInProcess(loaded, MAX_LOAD_MS, undefined);
+  }
+
+  run(args: Record<string, unknown>, limits: RunLimits, signal: AbortSignal | undefined): Promise<Content> {
+    return new Promise((resolve, reject) => {
+      signal?.throwIfAborted();
+      const request = encodeRequest(args, limits);
+      let running: Child | undefined;
+      const stopWatching = (): void => {
+        clearTimeout(timer);
+        signal?.removeEventListener("abort", abort);
+      };
+      const fail = (error: unknown): void => {
+        stopWatching();
+        reject(error);
+        this.#waiters.delete(waiter);
+        running?.kill();
+      };
+      const take = (child: Child): void => {
+        running = child;
+        child.send(request, maxReplyBytes(limits), (reply) => {
+          stopWatching();
+          if (typeof reply === "string") this.#release(child);
+          try {
+            resolve(contentOf(reply));
+          } catch (error) {
+            reject(error);
+          }
+        });
+      };
+      const waiter = { take, fail };
+      const abort = (): void => fail(signal?.reason);
+      const timer = setTimeout(() => fail(new TimeoutError(limits.timeoutMs)), limits.timeoutMs);
+      signal?.addEventListener("abort", abort);
+      this.#acquire(waiter);
+    });
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    clearInterval(this.#sweeper);
+    await Promise.all([...this.#children].map((child) => child.close()));
+  }
+
+  #acquire(waiter: Waiter): void {
+    const idle = this.#idle.pop();
+    if (idle) {
+      waiter.take(idle.child);
+    } else {
+      this.#waiters.add(waiter);
+      this.#grow();
+    }
+  }
+
+  #nextWaiter(): Waiter | undefined {
+    const [waiter] = this.#waiters;
+    if (waiter) this.#waiters.delete(waiter);
+    return waiter;
+  }
+
+  #release(child: Child): void {
+    const waiter = this.#nextWaiter();
+    if (waiter) waiter.take(child);
+    else this.#idle.push({ child, since: performance.now() });
+  }
+
+  #grow(): void {
+    while (this.#waiters.size > this.#loading && this.#children.size < MAX_CHILDREN) {
+      try {
+        this.#start();
+      } catch (error) {
+        this.#nextWaiter()?.fail(error);
+      }
+    }
+  }
+
+  #start(): void {
+    if (this.#closed) throw new CallsealError("closed", "The seal is closed.");
+    const onLoaded: OnReply = (greeting) => {
+      clearTimeout(deadline);
+      this.#loading--;
+      try {
+        contentOf(greeting);
+        this.#release(child);
+      } catch (error) {
+        const message = `The tool's module did not load. ${error}`;
+        this.#nextWaiter()?.fail(new CallsealError("runner_unavailable", message));
+        child.kill();
+      }
+    };
+    const child: Child = new Child(this.#file, onLoaded, () => {
+      this.#children.delete(child);
+      this.#idle = this.#idle.filter((idle) => idle.child !== child);
+      this.#grow();
+    });
+    const deadline = setTimeout(() => child.kill(`took over ${MAX_LOAD_MS} ms`), MAX_LOAD_MS).unref();
+    this.#children.add(child);
+    this.#loading++;
+  }
+
+  /** One stays warm. */
+  #retireIdle(): void {
+    for (const { child, since } of this.#idle.slice(0, -1)) {
+      if (performance.now() - since > MAX_IDLE_MS) child.kill();
+    }
+  }
+}
+
+export function processRunner(pool: Pool, limits: RunLimits): Runner {
+  return { ready: () => pool.warm(), run: (args, signal) => pool.run(args, limits, signal) };
+}

@@ -1,0 +1,30 @@
+import type { Rule } from "../policy/index.js";
+import type { Content } from "./content.js";
+
+/** Runs one tool's work, under one rule, outside this process. */
+export interface Runner {
+  /** Rejects, with the cause and the cure, when no call could run. Quick once it has passed. */
+  ready(): Promise<void>;
+  /** Kills the work when the rule's time is up or `signal` aborts. */
+  run(args: Record<string, unknown>, signal: AbortSignal | undefined): Promise<Content>;
+}
+
+export type RunLimits = Pick<Rule, "timeoutMs" | "maxOutputBytes" | "workspaceRoot">;
+
+/** The work began and did not end by itself, so nobody knows how far it got. */
+export class CutShortError extends Error {}
+
+export class CrashError extends CutShortError {
+  override readonly name = "CrashError";
+}
+
+export class TimeoutError extends CutShortError {
+  override readonly name = "TimeoutError";
+  /** What the work had printed by then. */
+  readonly output: string;
+
+  constructor(timeoutMs: number, output = "") {
+    super(`The tool took over ${timeoutMs} ms.`);
+    this.output = output;
+  }
+}
