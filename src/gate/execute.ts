@@ -1,7 +1,8 @@
 // Cache or run, then bound. Whatever the tool does, the result is an `Ending`: nothing is thrown from here.
 import type { CallOutcome } from "../audit/events.js";
 import { textBudget } from "../content/bound.js";
-import { CutShortError, TimeoutError } from "../runners/runner.js";
+import { TimeoutError } from "../runners/in-process.js";
+import { CutShortError } from "../runners/runner.js";
 import type { Finish } from "../service/authority.js";
 import type { Lookup } from "./cache.js";
 import type { Call, Outcome, Output } from "./call.js";

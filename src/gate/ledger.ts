@@ -22,10 +22,12 @@ export interface Replay {
 
 const HOST = hostname();
 const LEASE_SLACK_MS = 10_000;
+const MAX_LEASE_MS = 2 ** 32;
 const POLL_MS = 25;
 
-export function leaseFor({ rule }: Call): Lease {
-  return { holder: `${process.pid}@${HOST} ${randomUUID()}`, ms: longestRunMs(rule) + LEASE_SLACK_MS };
+export function leaseFor(call: Call): Lease {
+  const ms = Math.min(longestRunMs(call) + LEASE_SLACK_MS, MAX_LEASE_MS);
+  return { holder: `${process.pid}@${HOST} ${randomUUID()}`, ms };
 }
 
 /** Saves waiting out the lease after a crash on this machine. A wrong guess never reruns a side effect. */

@@ -1,5 +1,5 @@
 import type { Rule } from "../policy/index.js";
-import { CutShortError } from "../runners/runner.js";
+import { CutShortError, MAX_START_MS } from "../runners/runner.js";
 import type { Call } from "./call.js";
 import { isFault } from "./faults.js";
 
@@ -10,8 +10,9 @@ export function retriesOf({ idempotent, retries }: Rule): number {
 }
 
 /** The longest that a call can run, with every retry and the waits between them. */
-export function longestRunMs(rule: Rule): number {
-  return rule.timeoutMs + retriesOf(rule) * (BACKOFF.maxDelay + rule.timeoutMs);
+export function longestRunMs({ rule, work }: Call): number {
+  const attemptMs = rule.timeoutMs + (work ? MAX_START_MS : 0);
+  return attemptMs + retriesOf(rule) * (BACKOFF.maxDelay + attemptMs);
 }
 
 export async function withRetries<Result>(call: Call, attempt: () => Promise<Result>): Promise<Result> {

@@ -1,8 +1,9 @@
 import { textBudget } from "../content/bound.js";
 import type { Rule } from "../policy/index.js";
+import { TimeoutError } from "./in-process.js";
 import type { ExecResult, Jail, JailOptions } from "./jail.js";
 import { probe } from "./probe.js";
-import { type Runner, TimeoutError } from "./runner.js";
+import type { Runner } from "./runner.js";
 import type { CommandWork } from "./work.js";
 
 const KILLED = 137;

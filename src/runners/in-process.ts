@@ -1,4 +1,15 @@
-import { TimeoutError } from "./runner.js";
+import { CutShortError } from "./runner.js";
+
+export class TimeoutError extends CutShortError {
+  override readonly name = "TimeoutError";
+  /** What the work had printed by then. */
+  readonly output: string;
+
+  constructor(timeoutMs: number, output = "") {
+    super(`The tool took over ${timeoutMs} ms.`);
+    this.output = output;
+  }
+}
 
 /** Runs a closure until it ends, times out or is aborted. A closure cannot be killed: it is told, and left. */
 export async function runInProcess<Result>(

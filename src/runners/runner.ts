@@ -1,6 +1,9 @@
 import type { Rule } from "../policy/index.js";
 import type { Content } from "./content.js";
 
+/** How long a runner may take to get ready. It is not charged to the call's own time. */
+export const MAX_START_MS = 30_000;
+
 /** Runs one tool's work, under one rule, outside this process. */
 export interface Runner {
   /** Rejects, with the cause and the cure, when no call could run. Quick once it has passed. */
@@ -16,15 +19,4 @@ export class CutShortError extends Error {}
 
 export class CrashError extends CutShortError {
   override readonly name = "CrashError";
-}
-
-export class TimeoutError extends CutShortError {
-  override readonly name = "TimeoutError";
-  /** What the work had printed by then. */
-  readonly output: string;
-
-  constructor(timeoutMs: number, output = "") {
-    super(`The tool took over ${timeoutMs} ms.`);
-    this.output = output;
-  }
 }

@@ -1,12 +1,11 @@
 import { CallsealError } from "../../errors.js";
 import type { Content } from "../content.js";
-import { runInProcess } from "../in-process.js";
-import { type RunLimits, type Runner, TimeoutError } from "../runner.js";
+import { runInProcess, TimeoutError } from "../in-process.js";
+import { MAX_START_MS, type RunLimits, type Runner } from "../runner.js";
 import { Child, type OnReply } from "./child.js";
 import { decodeReply, encodeRequest, maxReplyBytes } from "./protocol.js";
 
 const MAX_CHILDREN = 8;
-const MAX_LOAD_MS = 30_000;
 const MAX_IDLE_MS = 60_000;
 
 interface Waiter {
@@ -45,7 +44,7 @@ export class Pool {
         };
         this.#acquire({ take, fail });
       });
-    await runInProcess(loaded, MAX_LOAD_MS, undefined);
+    await runInProcess(loaded, MAX_START_MS, undefined);
   }
 
   run(args: Record<string, unknown>, limits: RunLimits, signal: AbortSignal | undefined): Promise<Content> {
@@ -140,7 +139,7 @@ export class Pool {
       this.#idle = this.#idle.filter((idle) => idle.child !== child);
       this.#grow();
     });
-    const deadline = setTimeout(() => child.kill(`took over ${MAX_LOAD_MS} ms`), MAX_LOAD_MS).unref();
+    const deadline = setTimeout(() => child.kill(`took over ${MAX_START_MS} ms`), MAX_START_MS).unref();
     this.#children.add(child);
     this.#loading++;
   }

@@ -1,0 +1,111 @@
+import { withPolicy } from "callseal";
+import { afterEach, expect, test, vi } from "vitest";
+import { ruleOf } from "../../dist/langchain/rule-of.js";
+import { auditLog, openSeal, spyTool } from "../support/agents.js";
+import { scratchFolder } from "../support/scratch.js";
+import { callTool } from "./support.js";
+
+const sealFor = (act, options) => openSeal({ tools: { act } }, options);
+const codesOf = async (...call) => (await callTool(...call)).map(({ code }) => code);
+const times = (count, value) => Array(count).fill(value);
+
+/** Throws an error with the fields in `fails`, when that is given. */
+function moody() {
+  return spyTool("act", undefined, ({ fails }) => {
+    if (fails) throw Object.assign(new Error("Down."), fails);
+    return "ok";
+  });
+}
+
+afterEach(() => vi.useRealTimers());
+
+test("an idempotent write is retried inside one claim, with the arguments that were judged", async () => {
+  const seen = [];
+  const tool = spyTool("act", undefined, (args) => {
+    seen.push(args.n++);
+    if (seen.length < 3) throw new Error("Down.");
+    return "ok";
+  });
+  const seal = sealFor({ risk: "write", idempotent: true, retries: 5 });
+  expect(await codesOf(seal, tool, [{ n: 1 }])).toEqual(["ok"]);
+  expect(seen).toEqual([1, 1, 1]);
+  expect((await auditLog(seal)).map(({ kind }) => kind).sort()).toEqual(["authorized", "call"]);
+});
+
+test.each([
+  [{ risk: "read", retries: 2 }, {}, 3],
+  [{ risk: "read", retries: 2 }, { status: 429 }, 3],
+  [{ risk: "read", retries: 2 }, { status: 404 }, 1],
+  [{ risk: "read", retries: 2 }, { code: "ENOENT" }, 1],
+  [{ risk: "read" }, {}, 1],
+  [{ risk: "write" }, {}, 1],
+])("under %o, the error %o leads to %i runs", async (policy, fails, runs) => {
+  const tool = moody();
+  expect(await codesOf(sealFor(policy), tool, [{ fails }])).toEqual(["tool_error"]);
+  expect(tool.runs).toHaveLength(runs);
+});
+
+test("a failed retry does not hide that an earlier attempt timed out", async () => {
+  const tool = spyTool("act", undefined, () =>
+    tool.runs.length === 1 ? new Promise(() => {}) : Promise.reject(new Error("Down.")),
+  );
+  const seal = sealFor({ risk: "write", idempotent: true, retries: 1, timeoutMs: 50 });
+  expect(await codesOf(seal, tool, [{}])).toEqual(["outcome_unknown"]);
+  expect(tool.runs).toHaveLength(2);
+});
+
+test("an open circuit refuses before approval and claim, then lets a trial decide", async () => {
+  vi.useFakeTimers({ toFake: ["Date"] });
+  const rest = () => vi.setSystemTime(Date.now() + 10_000);
+  const onApproval = vi.fn();
+  const seal = sealFor({ risk: "write", autoApprove: ({ big }) => !big }, { onApproval });
+  const tool = moody();
+  expect(await codesOf(seal, tool, [...times(10, { fails: {} }), {}, { big: true }])).toEqual([
+    ...times(10, "tool_error"),
+    ...times(2, "circuit_open"),
+  ]);
+  rest();
+  expect(await codesOf(seal, tool, [{ fails: {} }, {}])).toEqual(["tool_error", "circuit_open"]);
+  rest();
+  expect(await codesOf(seal, tool, [{}, { fails: {} }, {}])).toEqual(["ok", "tool_error", "ok"]);
+  expect(onApproval).not.toHaveBeenCalled();
+  expect((await auditLog(seal)).filter(({ kind }) => kind === "authorized")).toHaveLength(tool.runs.length);
+});
+
+test("mistakes, refusals and scattered faults leave the circuit closed", async () => {
+  const seal = sealFor({ risk: "read", allow: ({ denied }) => !denied });
+  const faults = times(9, { fails: {} });
+  const turns = [
+    faults,
+    times(12, { fails: { code: "ENOENT" } }),
+    times(12, { denied: true }),
+    {},
+    faults,
+    {},
+  ];
+  const found = await codesOf(seal, moody(), turns);
+  expect(found).not.toContain("circuit_open");
+  expect(found.at(-1)).toBe("ok");
+});
+
+test.each([
+  [{ paths: ["path"] }, {}],
+  [{ paths: ["path"] }, { allow: { path: { maxLength: 99 } } }],
+  [{ urls: ["url"], allowedDomains: ["example.com"] }, {}],
+])("an entry cannot drop a tool's own %o", async (own, entry) => {
+  const spy = spyTool("act");
+  const tool = withPolicy(spy, { risk: "read", ...own });
+  const seal = openSeal({ workspaceRoot: scratchFolder(), tools: { act: { risk: "read", ...entry } } });
+  expect(() => seal.toolNode([tool])).toThrow(/Add (paths|urls): \["(path|url)"\]/);
+  expect((await callTool(seal, tool, [{ path: "/" }]))[0].content).toMatch(/drops its/);
+  expect(spy.runs).toEqual([]);
+});
+
+test("a tool learns the rule of the entry that replaced its own, and none outside a gate", async () => {
+  const [own, workspaceRoot] = [scratchFolder(), scratchFolder()];
+  const spy = spyTool("act", undefined, (_args, config) => ruleOf(config)?.workspaceRoot ?? "none");
+  const tool = withPolicy(spy, { risk: "read", paths: ["path"], workspaceRoot: own });
+  const seal = sealFor({ risk: "read", paths: ["path"], workspaceRoot });
+  expect(await callTool(seal, tool, [{ path: "a" }])).toEqual([{ code: "ok", content: workspaceRoot }]);
+  expect(await tool.invoke({}, { signal: new AbortController().signal })).toBe("none");
+});
