@@ -1,6 +1,14 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chownSync, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import {
+  chownSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { createContainer } from "../../dist/runners/container/index.js";
@@ -15,6 +23,15 @@ const failure = (code, text) => ({ code, message: expect.stringContaining(text) 
 test("refuses a missing engine, with the command that installs one", async () => {
   const jail = createContainer({ image: "any", engine: join(scratchFolder(), "podman") });
   await expect(jail.exec("true")).rejects.toMatchObject(failure("runner_unavailable", "install podman"));
+});
+
+test("takes no engine from outside PATH, or from the workspace", async () => {
+  const workspaceRoot = scratchFolder();
+  writeFileSync(join(workspaceRoot, "podman"), "#!/bin/sh\n", { mode: 0o755 });
+  vi.stubEnv("PATH", workspaceRoot);
+  onTestFinished(() => vi.unstubAllEnvs());
+  const jail = createContainer({ image: "any", workspaceRoot });
+  await expect(jail.exec("true")).rejects.toMatchObject(failure("runner_unavailable", "neither is on PATH"));
 });
 
 test.each([{ image: "--privileged" }, { memoryMb: 0 }, { maxProcesses: -1 }])("refuses %o", (bad) => {
@@ -50,7 +67,7 @@ describeWith(PODMAN, "a container", () => {
       await createContainer({ image, workspaceRoot }).exec(command);`;
     const args = ["--input-type=module", "-e", program, podman.image, workspaceRoot, command];
     const env = { ...process.env, CALLSEAL_CONTAINER_ENGINE: podman.engine };
-    const owner = spawn(process.execPath, args, { env, stdio: "ignore" });
+    const owner = spawn(process.execPath, args, { env, cwd: workspaceRoot, stdio: "ignore" });
     onTestFinished(() => owner.kill("SIGKILL"));
     return owner;
   }
@@ -123,6 +140,12 @@ describeWith(PODMAN, "a container", () => {
     await jail.close();
     expect(await closed).toBe("closed");
     expect(ownedBy(process.pid)).toBe("");
+  });
+
+  test("leaves no file in its owner's folder when memory runs out", async () => {
+    const workspaceRoot = workspace();
+    await once(startOwner(workspaceRoot, "node -e 'Buffer.alloc(4e8, 1)'; touch exit-$?"), "exit");
+    expect(readdirSync(workspaceRoot).sort()).toEqual(["config", "exit-137"]);
   });
 
   test("lets an idle owner exit, ends with a dead one, and sweeps only what the dead left", async () => {

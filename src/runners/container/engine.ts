@@ -1,5 +1,6 @@
 // Finds Podman or Docker, and runs its short commands.
 import { execFile } from "node:child_process";
+import { delimiter, dirname, resolve, sep } from "node:path";
 import { promisify } from "node:util";
 import { CallsealError, messageOf } from "../../errors.js";
 import { findProgram } from "../sandbox/paths.js";
@@ -31,7 +32,10 @@ export async function ask([program, ...leading]: EngineCommand, args: readonly s
 }
 
 function onPath(workspace: string | undefined): string | undefined {
-  return findProgram("podman", workspace) ?? findProgram("docker", workspace);
+  const folders = (process.env.PATH ?? "").split(delimiter).map((folder) => resolve(folder));
+  return ["podman", "docker"]
+    .map((name) => findProgram(name, workspace))
+    .find((file) => file !== undefined && folders.includes(dirname(file)));
 }
 
 export async function openEngine(
@@ -43,7 +47,7 @@ export async function openEngine(
     given ?? (process.env.CALLSEAL_CONTAINER_ENGINE || onPath(workspace) || []),
   ].flat();
   if (!program) throw unavailable(`Containers need Podman or Docker, and neither is on PATH. ${INSTALL}`);
-  const command: EngineCommand = [program, ...leading];
+  const command: EngineCommand = [program.includes(sep) ? resolve(program) : program, ...leading];
   const typed = command.join(" ");
   const info = await ask(command, ["info", "--format", "{{json .}}"])
     .then((text): EngineInfo => JSON.parse(text))

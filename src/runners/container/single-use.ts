@@ -7,6 +7,8 @@ import { ownerFlags } from "./leftovers.js";
 import { type Marked, readToMark } from "./marked.js";
 import { commandScript, readyScript } from "./script.js";
 
+/** When memory runs out, Podman's monitor writes a file named "oom" in its working directory. */
+const UNWRITABLE = process.platform === "linux" ? "/proc" : undefined;
 const EXIT_WITHIN_MS = 1000;
 const MAX_COMPLAINT_BYTES = 4000;
 
@@ -26,7 +28,9 @@ export class SingleUseContainer {
     const [program, ...leading] = engine.command;
     const run = ["run", "--rm", "--interactive", `--name=${this.#name}`, "--entrypoint=/bin/sh"];
     this.#engine = engine;
-    this.#client = spawn(program, [...leading, ...run, ...ownerFlags(), ...flags, image, "-s"]);
+    this.#client = spawn(program, [...leading, ...run, ...ownerFlags(), ...flags, image, "-s"], {
+      cwd: UNWRITABLE,
+    });
     this.#gone = new Promise((resolve) => this.#client.on("close", resolve));
     // A client that has died is noticed when its output closes.
     this.#client.stdin.on("error", () => undefined);
