@@ -1,5 +1,7 @@
+import { isAbsolute } from "node:path";
 import { CallsealError } from "../errors.js";
 import type { CompiledPolicy, Rule, ToolPolicy } from "../policy/index.js";
+import { contains } from "../policy/paths.js";
 import { withoutOptionalMark } from "../verify/arguments.js";
 import { attachedPolicy } from "./with-policy.js";
 import { workOf } from "./work-tool.js";
@@ -17,14 +19,28 @@ function confines(rule: Rule, name: string): boolean {
   return verdict === "deny" && reason !== "condition_failed";
 }
 
+/** What an entry has to say to confine the tool as its own policy did. */
+function missingConfinement(rule: Rule, attached: ToolPolicy): Partial<ToolPolicy> | undefined {
+  const { paths, urls, command, workspaceRoot: own } = attached;
+  const kept = (name: string): boolean => confines(rule, withoutOptionalMark(name));
+  if (paths && !paths.every(kept)) return { paths };
+  if (urls && !urls.every(kept)) return { urls };
+  if (command && !rule.argumentNames.includes(command)) return { command };
+  // An entry with no root of its own gets the top-level one, which may hold far more.
+  const root = rule.workspaceRoot;
+  const widened = own && root && isAbsolute(own) && contains(root, own) && !contains(own, root);
+  return widened ? { workspaceRoot: own } : undefined;
+}
+
 /** An exact entry replaces an attached policy whole, so it has to repeat what that one confined. */
 function checkConfinementKept(tool: string, rule: Rule, attached: ToolPolicy): void {
-  for (const field of ["paths", "urls"] as const) {
-    if (attached[field]?.every((name) => confines(rule, withoutOptionalMark(name))) ?? true) continue;
+  const [missing] = Object.entries(missingConfinement(rule, attached) ?? {});
+  if (missing) {
+    const [field, value] = missing;
     throw new CallsealError(
       "invalid_policy",
       `The entry for "${tool}" replaces the tool's own policy, and drops its ${field}. ` +
-        `Add ${field}: ${JSON.stringify(attached[field])} to the entry.`,
+        `Add ${field}: ${JSON.stringify(value)} to the entry.`,
     );
   }
   checked.set(rule, attached);

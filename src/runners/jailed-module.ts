@@ -9,6 +9,8 @@ import { CrashError, type Runner } from "./runner.js";
 import type { ModuleWork } from "./work.js";
 
 const ENTRY = fileURLToPath(new URL("./process/once.js", import.meta.url));
+/** Found here, since a container does not show the links that may lead to it. */
+const JITI = import.meta.resolve("jiti");
 const MAX_CRASH_TEXT = 2000;
 
 const quoted = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
@@ -23,13 +25,10 @@ export function jailedModuleRunner(
   const inContainer = rule.runner === "container";
   const node = inContainer ? "node" : quoted(process.execPath);
   const readOnly = [...filesNeededBy([ENTRY, file]), ...(inContainer ? [] : [process.execPath])];
-  const jail = jailFor(
-    rule.risk === "read" && workspaceRoot
-      ? { readOnly: [workspaceRoot, ...readOnly] }
-      : { readOnly, workspaceRoot },
-  );
+  if (rule.risk === "read" && workspaceRoot) readOnly.push(workspaceRoot);
+  const jail = jailFor({ readOnly, workspaceRoot });
   // The reply has standard output to itself: what the module prints goes to standard error.
-  const command = `exec ${node} ${quoted(ENTRY)} ${quoted(file)} 3>&1 1>&2`;
+  const command = `exec ${node} ${quoted(ENTRY)} ${quoted(file)} ${quoted(JITI)} 3>&1 1>&2`;
   const complaint = `The ${rule.runner} needs Node 20 or later, and the right to read ${file}.`;
   return {
     ready: probe(jail, `${node} --version && test -r ${quoted(ENTRY)} && test -r ${quoted(file)}`, complaint),

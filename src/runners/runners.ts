@@ -51,7 +51,10 @@ export class Runners {
     if (runner === "sandbox") {
       const { createSandbox } = await import("./sandbox/index.js");
       create = (options) =>
-        createSandbox({ ...options, ...(allowedDomains.length > 0 && { allowedDomains }) });
+        createSandbox({
+          ...options,
+          ...(allowedDomains.length > 0 && { allowedDomains, backend: "sandbox-runtime" }),
+        });
     } else if (runner === "container" && image) {
       const { createContainer } = await import("./container/index.js");
       create = (options) => createContainer({ ...options, image });

@@ -1,6 +1,6 @@
-import { existsSync, readFileSync, symlinkSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { commandTool } from "../../dist/langchain/command-tool.js";
@@ -29,8 +29,15 @@ function shell(policy, workspaceRoot) {
 }
 
 function jailTests(where) {
+  function ownedFolder(files) {
+    const folder = folderWith(files);
+    // A container never runs as root.
+    if (where.runner === "container") execFileSync("chown", ["-R", "65534:65534", folder]);
+    return folder;
+  }
+
   test("a module writes to the workspace, and cannot read the home or policy inside it", async () => {
-    const root = folderWith({ "policy.yaml": "workspaceRoot: . # canary\n", "home/note": "canary" });
+    const root = ownedFolder({ "policy.yaml": "workspaceRoot: . # canary\n", "home/note": "canary" });
     const seal = openSeal(join(root, "policy.yaml"), { home: join(root, "home") });
     const reads = ["policy.yaml", "home/note"].map((value) => ({ does: "read", value }));
     const turns = [{ does: "write", value: "out" }, { does: "chatter" }, ...reads];
@@ -42,15 +49,15 @@ function jailTests(where) {
   });
 
   test("a TypeScript module gets its imports and packages, and nothing else of its project", async () => {
-    const project = folderWith({
+    const project = ownedFolder({
       ".env": "KEY=canary",
       "src/settings.json": "{}",
+      "node_modules/two/index.js": "module.exports = 2;",
       "src/it's.ts": `import { existsSync } from "node:fs";
         import { twice } from "../lib/twice.js";
         export default (args: { value: string[] }) => [twice(21), ...args.value.map(existsSync)];`,
-      "lib/twice.ts": 'import { parse } from "yaml"; export const twice = (n: number) => n * parse("2");',
+      "lib/twice.ts": 'import two from "two"; export const twice = (n: number) => n * two;',
     });
-    symlinkSync(fileURLToPath(new URL("../../node_modules", import.meta.url)), join(project, "node_modules"));
     const tool = actor({ risk: "read", ...where }, join(project, "src/it's.ts"));
     const value = [".env", "src/settings.json"].map((name) => join(project, name));
     expect(await callTool(openSeal(), tool, [{ value }])).toEqual([
@@ -59,7 +66,7 @@ function jailTests(where) {
   });
 
   test("a module that only reads cannot write to the workspace", async () => {
-    const workspaceRoot = folderWith({ note: "hello" });
+    const workspaceRoot = ownedFolder({ note: "hello" });
     const turns = ["write", "read"].map((does) => ({ does, value: join(workspaceRoot, "note") }));
     expect(
       await callTool(openSeal({ workspaceRoot }), actor({ risk: "read", ...where }), turns),
@@ -75,7 +82,7 @@ function jailTests(where) {
   });
 
   test("a command's reply gives its exit code, both streams, any cut, and what it printed before a timeout", async () => {
-    const root = scratchFolder();
+    const root = ownedFolder({});
     const tool = shell({ risk: "code_exec", maxOutputBytes: 100, timeoutMs: 1500, ...where }, root);
     const [both, flood, slow] = await callTool(openSeal(), tool, [
       { command: "tee copy; echo bad >&2; exit 2", stdin: "in" },
@@ -119,7 +126,7 @@ describeWith(PODMAN, "in a container", () => {
 
 test("a missing runner refuses before anyone is asked, and nothing weaker runs", async () => {
   const value = join(scratchFolder(), "mark");
-  vi.stubEnv("PATH", scratchFolder());
+  vi.stubEnv("CALLSEAL_CONTAINER_ENGINE", join(scratchFolder(), "absent"));
   onTestFinished(() => vi.unstubAllEnvs());
   const onApproval = vi.fn();
   const tool = actor({ risk: "destructive", runner: "container", image: "localhost/absent" });

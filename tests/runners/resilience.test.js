@@ -101,6 +101,15 @@ test.each([
   expect(spy.runs).toEqual([]);
 });
 
+test("nor can it drop a command's check, or widen a root", () => {
+  const workspaceRoot = scratchFolder();
+  const seal = openSeal({ workspaceRoot, tools: { act: { risk: "code_exec" } } });
+  const start = (own) => () => seal.toolNode([withPolicy(spyTool("act"), { risk: "code_exec", ...own })]);
+  expect(start({ command: "line" })).toThrow('Add command: "line"');
+  expect(start({ workspaceRoot: `${workspaceRoot}/inner` })).toThrow("Add workspaceRoot");
+  expect(start({ workspaceRoot })).not.toThrow();
+});
+
 test("a tool learns the rule of the entry that replaced its own, and none outside a gate", async () => {
   const [own, workspaceRoot] = [scratchFolder(), scratchFolder()];
   const spy = spyTool("act", undefined, (_args, config) => ruleOf(config)?.workspaceRoot ?? "none");

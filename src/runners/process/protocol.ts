@@ -7,6 +7,7 @@ export const CHANNEL_FD = 3;
 /** Nothing is ever sent on this one. It closes when the parent dies. */
 export const LIFELINE_FD = 4;
 
+const MAX_REPLY_BYTES = 100_000_000;
 const MAX_BLOCK_BYTES = 32_000_000;
 /** JSON spells a control character in six bytes. */
 const MAX_ESCAPE_BYTES = 6;
@@ -26,7 +27,7 @@ class ModuleError extends Error {
 
 /** Room for all the text that is allowed, and for images. */
 export function maxReplyBytes({ maxOutputBytes }: Pick<RunLimits, "maxOutputBytes">): number {
-  return maxOutputBytes * MAX_ESCAPE_BYTES + MAX_BLOCK_BYTES;
+  return Math.min(maxOutputBytes * MAX_ESCAPE_BYTES + MAX_BLOCK_BYTES, MAX_REPLY_BYTES);
 }
 
 export function encodeRequest(args: Request["args"], { maxOutputBytes, workspaceRoot }: RunLimits): string {
