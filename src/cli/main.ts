@@ -29,6 +29,12 @@ program
   .option(...HOME_OPTION)
   .action(async (options) => (await import("./passkeys.js")).approve(options));
 
+program
+  .command("doctor")
+  .description("say which sandboxes and container engines this machine has, and how to install the others")
+  .option(...HOME_OPTION)
+  .action(async (options) => (await import("./doctor.js")).doctor(options));
+
 const audit = program.command("audit").description("work with the audit log");
 
 withStoreOptions(audit.command("verify"))

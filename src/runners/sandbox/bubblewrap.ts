@@ -1,4 +1,5 @@
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
+import { dirname } from "node:path";
 import { type Backend, unavailable } from "./backend.js";
 import type { Layout, Mount } from "./layout.js";
 import type { Settings } from "./options.js";
@@ -10,10 +11,15 @@ const ALLOW_NAMESPACES =
   "bubblewrap needs user namespaces. Ubuntu 24.04 and later allow them through an AppArmor profile for bwrap; " +
   "a container must be started with permission to make them.";
 
+/** As /bin and /lib usually are. A link is much quicker to set up than a mount. */
+function isLinkIntoUsr(path: string): boolean {
+  return dirname(path) === "/" && realpathSync(path) === `/usr${path}`;
+}
+
 function mountArguments({ access, path }: Mount): string[] {
   switch (access) {
     case "read":
-      return ["--ro-bind", path, path];
+      return isLinkIntoUsr(path) ? ["--symlink", `usr${path}`, path] : ["--ro-bind", path, path];
     case "write":
       return ["--bind", path, path];
     case "hideFile":

@@ -30,9 +30,9 @@ async function host({ config, script, scratch, parent }: HostOrder): Promise<num
     }
   }, PARENT_CHECK_MS);
   // The library leaves placeholder files in its working folder, and sockets in its temporary one.
-  process.chdir(scratch);
-  process.env.TMPDIR = scratch;
-  mkdirSync(join(scratch, "tmp"));
+  for (const name of ["host", "tmp"]) mkdirSync(join(scratch, name));
+  process.env.TMPDIR = join(scratch, "host");
+  process.chdir(process.env.TMPDIR);
   // With no ask callback, a host that is not listed is refused.
   await SandboxManager.initialize(SandboxRuntimeConfigSchema.parse(config));
   const child = spawn(await SandboxManager.wrapWithSandbox(script, BASH), {

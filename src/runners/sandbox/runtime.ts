@@ -44,7 +44,7 @@ export function sandboxRuntime(settings: Settings, layout: Layout): Backend {
         network: { allowedDomains: [...settings.allowedDomains], deniedDomains: [], strictAllowlist: true },
         filesystem: {
           denyRead: ["/", ...hidden],
-          allowRead: [...paths("read", "write"), ...support, scratch],
+          allowRead: [...paths("read", "write"), ...support, join(scratch, "host")],
           allowWrite: [...paths("write"), join(scratch, "tmp")],
           // The library's shared temporary folder would carry files from one command to the next.
           denyWrite: [...paths("read"), ...hidden, "/tmp/claude", "/private/tmp/claude"],

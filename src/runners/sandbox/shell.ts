@@ -10,7 +10,10 @@ export const BASH = ["/bin/bash", "/usr/bin/bash"].find(existsSync);
 export const SHELL = BASH ? [BASH, "--norc", "-c"] : ["/bin/sh", "-c"];
 
 /** Says on descriptor 3 that the sandbox stands, then runs what arrives there. */
-export const AWAIT_COMMAND = 'echo >&3; eval "$(cat <&3)"';
+export const AWAIT_COMMAND =
+  BASH && process.platform === "linux"
+    ? 'echo >&3; read -r -N 2147483647 -u 3; eval "$REPLY"' // Saves a process. The bash of macOS has no -N.
+    : 'echo >&3; eval "$(cat <&3)"';
 
 /** A descriptor that this process inherited from its own parent would otherwise be open in the sandbox. */
 export const CLOSE_INHERITED = BASH

@@ -1,0 +1,72 @@
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { createSandbox } from "callseal/sandbox";
+import { describe, expect, test, vi } from "vitest";
+import { expectNoProcessWith, jailSuite, processesWith, uniqueSeconds } from "../support/jail-suite.js";
+import { describeWith } from "../support/programs.js";
+import { scratchFolder } from "../support/scratch.js";
+import { BUBBLEWRAP, openSandbox, sandboxInChild } from "./support.js";
+
+const NOBODY = 65534;
+const FORTY_PROCESSES = "for i in $(seq 40); do sleep 2 & done; wait; echo all";
+
+describeWith(BUBBLEWRAP, "bubblewrap", () => {
+  jailSuite((options) => createSandbox({ ...options, memoryMb: 256 }));
+
+  test("limits processes", async () => {
+    const result = await openSandbox({ maxProcesses: 16 }).exec(FORTY_PROCESSES, { timeoutMs: 1500 });
+    expect(result.stderr).toMatch(/allows 16 processes|Resource temporarily unavailable/);
+    expect(result.stdout).toBe("");
+  });
+
+  test("adds up the memory of a command's processes", async () => {
+    const hog = "node -e 'const kept = Buffer.alloc(8e7, 1); setTimeout(() => kept, 3000)'";
+    const result = await openSandbox({ memoryMb: 150 }).exec(`${hog} & ${hog} & wait`);
+    expect(result).toMatchObject({ exitCode: 137, stderr: "Killed: the sandbox allows 150 MB of memory.\n" });
+  });
+
+  test("has no writable place but the workspace and its sized scratch folders", async () => {
+    const fill = "head -c 20000000 /dev/zero > /tmp/x; wc -c < /tmp/x";
+    const command = `for place in / /dev /etc /usr; do test -w $place && echo $place; done; ${fill}`;
+    expect((await openSandbox({ memoryMb: 16 }).exec(command)).stdout).toBe(`${16 * 2 ** 20}\n`);
+  });
+
+  test("lets its process exit while sandboxes wait, and leaves none", async () => {
+    const workspaceRoot = scratchFolder();
+    const sandbox = sandboxInChild({ workspaceRoot });
+    await sandbox.exec("true");
+    await vi.waitFor(() => expect(processesWith(`--chdir\0${workspaceRoot}`)).not.toEqual([]));
+    sandbox.child.disconnect();
+    expect(await once(sandbox.child, "exit")).toEqual([0, null]);
+    await expectNoProcessWith(workspaceRoot);
+  });
+
+  test.each(["bubblewrap", "sandbox-runtime"])(
+    "%s leaves nothing when its parent is killed",
+    async (backend) => {
+      const workspaceRoot = scratchFolder();
+      const seconds = uniqueSeconds();
+      const sandbox = sandboxInChild({ workspaceRoot, backend });
+      await sandbox.exec("true");
+      sandbox.exec(`setsid sleep ${seconds} & wait`);
+      await vi.waitFor(() => expect(processesWith(seconds)).not.toEqual([]), { timeout: 20_000 });
+      sandbox.child.kill("SIGKILL");
+      await expectNoProcessWith(seconds);
+      await expectNoProcessWith(workspaceRoot);
+    },
+  );
+
+  // Run by anyone else, the tests above are already an ordinary user's.
+  describe.runIf(process.getuid() === 0)("as an ordinary user", () => {
+    jailSuite((options) => {
+      execFileSync("chown", ["-R", `${NOBODY}:${NOBODY}`, options.workspaceRoot]);
+      return sandboxInChild({ ...options, memoryMb: 256 }, { uid: NOBODY });
+    });
+
+    test("the kernel itself limits processes", async () => {
+      const sandbox = sandboxInChild({ maxProcesses: 16 }, { uid: NOBODY });
+      const { stderr } = await sandbox.exec(`id -u >&2; ${FORTY_PROCESSES}`, { timeoutMs: 1500 });
+      expect(stderr).toMatch(/^65534\n.*Resource temporarily unavailable/);
+    });
+  });
+});
