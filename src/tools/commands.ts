@@ -18,8 +18,9 @@ export function commandTools(workspaceRoot: string): StructuredToolInterface[] {
   return [
     commandTool<{ command: string }>({
       ...shared,
+      policy: { ...shared.policy, command: "command" },
       name: "execute",
-      description: `Runs a shell command and gives its output and exit code. ${WHERE}`,
+      description: `Runs a bash command and gives its output and exit code. ${WHERE}`,
       schema: z.object({ command: z.string() }),
       toCommand: ({ command }) => ({ command }),
     }),

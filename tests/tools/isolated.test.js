@@ -2,6 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, test } from "vitest";
+import querySql from "../../dist/tools/files/query-sql.js";
 import { workspace } from "./support.js";
 
 const ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)";
@@ -46,4 +47,27 @@ test.each([
   const { call, read } = workspace({ in: "seal" });
   expect(await call(name, args)).toContain("42");
   expect(read("out")).toBe("seal");
+});
+
+test("query_sql refuses a protected path itself", async () => {
+  const { root } = shop();
+  const path = join(root, "shop.db");
+  const context = { workspaceRoot: root, protectedPaths: [path] };
+  await expect(querySql({ path, sql: "SELECT 1", params: [] }, context)).rejects.toMatchObject({
+    code: "path_refused",
+  });
+});
+
+test("commands rules govern execute", async () => {
+  const execute = { risk: "code_exec", command: "command", commands: { echo: "agent", "*": "deny" } };
+  const { call, root } = workspace({}, { policy: { tools: { execute } } });
+  expect(await call("execute", { command: "[[ a ]] && echo {1..3}" })).toContain("1 2 3");
+  expect(await call("execute", { command: "echo $(touch made)" })).toMatch(/^ERROR.*denied/s);
+  expect(readdirSync(root)).toEqual([]);
+});
+
+test("execute is judged under the default policy", async () => {
+  const { call, root } = workspace();
+  expect(await call("execute", { command: `touch made #${"-".repeat(100_000)}` })).toMatch(/^ERROR.*100000/s);
+  expect(readdirSync(root)).toEqual([]);
 });
