@@ -43,6 +43,16 @@ describeWith(PODMAN, "a container", () => {
   beforeAll(() => {
     podman = startPodman();
   });
+
+  test("runs a command under bash, and without bash refuses what sh reads differently", async () => {
+    const { engine, image } = podman;
+    const plain = createContainer({ engine, image });
+    const withBash = createContainer({ engine, image, readOnly: ["/usr/bin/bash", "/usr/lib"] });
+    onTestFinished(() => Promise.all([plain.close(), withBash.close()]));
+    const command = "[[ a ]] && echo {1..3}";
+    expect(await withBash.exec(command)).toMatchObject({ stdout: "1 2 3\n", stderr: "", exitCode: 0 });
+    await expect(plain.exec(command)).rejects.toMatchObject(failure("runner_unavailable", "needs bash"));
+  });
   afterAll(() => podman.stop());
 
   const engine = (...args) => execFileSync(podman.engine, args, { encoding: "utf8" }).trim();

@@ -1,7 +1,9 @@
 import { CallsealError } from "../../errors.js";
+import { readCommand } from "../../policy/shell/read.js";
 import { checkExec } from "../capture.js";
 import { runInProcess } from "../in-process.js";
 import type { ExecOptions, ExecResult, Jail } from "../jail.js";
+import { unavailable } from "./engine.js";
 import { type ContainerOptions, Pool } from "./pool.js";
 
 export type { ContainerOptions };
@@ -23,6 +25,12 @@ function checkOptions({ image, memoryMb, maxProcesses }: ContainerOptions): void
   }
 }
 
+/** The policy judges a command as bash reads it, so a plain sh gets only what both read alike. */
+function refuseBashSyntax(command: string): void {
+  if (readCommand(command)?.needsBash === false) return;
+  throw unavailable("This command needs bash, which the image lacks. Use plain sh syntax, or another image.");
+}
+
 async function exec(pool: Pool, command: string, options: ExecOptions = {}): Promise<ExecResult> {
   checkExec(command, options);
   if (Buffer.byteLength(command) > MAX_COMMAND_BYTES) {
@@ -36,6 +44,7 @@ async function exec(pool: Pool, command: string, options: ExecOptions = {}): Pro
   try {
     // The engine's start has a deadline of its own, and is not charged to the command.
     await runInProcess(() => container.ready, NO_DEADLINE_MS, signal).finally(() => pool.assertOpen());
+    if (!(await container.ready).hasBash) refuseBashSyntax(command);
     const running = container.run(command, stdin, maxOutputBytes);
     const stopped = await runInProcess(() => running, timeoutMs, signal).then(
       () => false,

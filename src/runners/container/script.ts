@@ -18,7 +18,7 @@ export function commandScript(command: string, stdin: string, mark: string): str
   return `{
 exec 3<&0 4>&2 2>/dev/null
 { trap '' TERM HUP; read -r _ <&3; kill -9 -1; } &
-printf %b ${escaped(stdin)} | (exec /bin/sh -c -- ${quoted(command)} 2>&4 3<&- 4>&-)
+printf %b ${escaped(stdin)} | (exec $callseal_shell -c -- ${quoted(command)} 2>&4 3<&- 4>&-)
 code=$?
 kill -9 -1
 printf '${mark}%03d' $code
@@ -28,7 +28,13 @@ exit $code
 `;
 }
 
-/** Only a shell that is process 1 has its own process namespace, and may safely kill everything in sight. */
+/**
+ * Only a shell that is process 1 has its own process namespace, and may safely kill everything in sight.
+ * It chooses the commands' shell, and the code after the mark is 0 when that is bash.
+ */
 export function readyScript(mark: string): string {
-  return `[ $$ = 1 ] || exit; printf ${mark}000; printf ${mark}000 >&2\n`;
+  return `[ $$ = 1 ] || exit
+for callseal_shell in /bin/bash /usr/bin/bash /usr/local/bin/bash /bin/sh; do [ -x $callseal_shell ] && break; done
+[ $callseal_shell != /bin/sh ]; printf '${mark}%03d' $?; printf ${mark}000 >&2
+`;
 }
