@@ -4,10 +4,10 @@ import type { Readable } from "node:stream";
 import { CallsealError } from "../errors.js";
 import type { ExecOptions, ExecResult } from "./jail.js";
 
-const DEFAULT_TIMEOUT_MS = 30_000;
-const DEFAULT_OUTPUT_BYTES = 1_000_000;
+export const DEFAULT_TIMEOUT_MS = 30_000;
+export const DEFAULT_OUTPUT_BYTES = 1_000_000;
 /** A longer delay overflows a timer, which then fires at once. */
-const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+export const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 const MAX_OUTPUT_BYTES = 256_000_000;
 
 export interface Captured {

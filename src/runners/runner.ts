@@ -12,7 +12,7 @@ export interface Runner {
   run(args: Record<string, unknown>, signal: AbortSignal | undefined): Promise<Content>;
 }
 
-export type RunLimits = Pick<Rule, "timeoutMs" | "maxOutputBytes" | "workspaceRoot">;
+export type RunLimits = Pick<Rule, "timeoutMs" | "maxOutputBytes" | "workspaceRoot" | "protectedPaths">;
 
 /** The work began and did not end by itself, so nobody knows how far it got. */
 export class CutShortError extends Error {}

@@ -25,4 +25,6 @@ export type Work = ModuleWork | CommandWork;
 export interface IsolatedContext {
   /** The absolute path of the policy's `workspaceRoot`, if it has one. */
   workspaceRoot: string | undefined;
+  /** callseal's `home`, then the policy file if there is one. A tool must keep out of both. */
+  protectedPaths: readonly string[];
 }

@@ -27,7 +27,7 @@ test.each(Object.keys(WAYS_IN))("a module runs in one warm child, through %s", a
   });
   const { pid, context } = JSON.parse(first.content);
   expect(pid).not.toBe(process.pid);
-  expect(context).toEqual({ workspaceRoot });
+  expect(context).toEqual({ workspaceRoot, protectedPaths: [seal.home] });
   expect(second).toEqual(first);
   const calls = (await auditLog(seal)).filter(({ kind }) => kind === "call");
   expect(calls.map(({ runner }) => runner)).toEqual(["process", "process"]);

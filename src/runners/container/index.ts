@@ -1,6 +1,6 @@
 import { CallsealError } from "../../errors.js";
 import { readCommand } from "../../policy/shell/read.js";
-import { checkExec } from "../capture.js";
+import { checkExec, DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS } from "../capture.js";
 import { runInProcess } from "../in-process.js";
 import type { ExecOptions, ExecResult, Jail } from "../jail.js";
 import { unavailable } from "./engine.js";
@@ -9,7 +9,6 @@ import { type ContainerOptions, Pool } from "./pool.js";
 export type { ContainerOptions };
 
 const KILLED = 137;
-const NO_DEADLINE_MS = 2 ** 31 - 1;
 /** Linux's limit on one argument. */
 const MAX_COMMAND_BYTES = 131_071;
 
@@ -39,11 +38,16 @@ async function exec(pool: Pool, command: string, options: ExecOptions = {}): Pro
       "A command must be under 128 KiB. Send long text as standard input.",
     );
   }
-  const { timeoutMs = 30_000, maxOutputBytes = 1_000_000, stdin = "", signal } = options;
+  const {
+    timeoutMs = DEFAULT_TIMEOUT_MS,
+    maxOutputBytes = DEFAULT_OUTPUT_BYTES,
+    stdin = "",
+    signal,
+  } = options;
   const container = await pool.take();
   try {
     // The engine's start has a deadline of its own, and is not charged to the command.
-    await runInProcess(() => container.ready, NO_DEADLINE_MS, signal).finally(() => pool.assertOpen());
+    await runInProcess(() => container.ready, MAX_TIMEOUT_MS, signal).finally(() => pool.assertOpen());
     if (!(await container.ready).hasBash) refuseBashSyntax(command);
     const running = container.run(command, stdin, maxOutputBytes);
     const stopped = await runInProcess(() => running, timeoutMs, signal).then(

@@ -40,9 +40,9 @@ export function encodeError(error: unknown, maxBytes = MAX_LOAD_ERROR_BYTES): st
 
 export async function answer(tool: ToolFunction, line: string): Promise<string> {
   const request: Request = JSON.parse(line);
-  const { args, workspaceRoot, maxOutputBytes } = request;
+  const { args, workspaceRoot, protectedPaths, maxOutputBytes } = request;
   try {
-    const content = toContent(await tool(args, { workspaceRoot }));
+    const content = toContent(await tool(args, { workspaceRoot, protectedPaths }));
     const reply = encodeReply({ content: mapContentText(content, textBudget(maxOutputBytes)) });
     if (Buffer.byteLength(reply) <= maxReplyBytes(request)) return reply;
     return encodeReply({

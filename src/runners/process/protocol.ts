@@ -30,8 +30,9 @@ export function maxReplyBytes({ maxOutputBytes }: Pick<RunLimits, "maxOutputByte
   return Math.min(maxOutputBytes * MAX_ESCAPE_BYTES + MAX_BLOCK_BYTES, MAX_REPLY_BYTES);
 }
 
-export function encodeRequest(args: Request["args"], { maxOutputBytes, workspaceRoot }: RunLimits): string {
-  return `${JSON.stringify({ args, maxOutputBytes, workspaceRoot } satisfies Request)}\n`;
+export function encodeRequest(args: Request["args"], limits: RunLimits): string {
+  const { maxOutputBytes, workspaceRoot, protectedPaths } = limits;
+  return `${JSON.stringify({ args, maxOutputBytes, workspaceRoot, protectedPaths } satisfies Request)}\n`;
 }
 
 /** Gives the module's result, or throws its error. */

@@ -4,7 +4,7 @@ import { type Backend, unavailable } from "./backend.js";
 import type { Layout, Mount } from "./layout.js";
 import type { Settings } from "./options.js";
 import { findProgram } from "./paths.js";
-import { AWAIT_COMMAND, SHELL, setLimits } from "./shell.js";
+import { AWAIT_COMMAND, BASH, SHELL, setLimits } from "./shell.js";
 
 const INSTALL = "Install it with: sudo apt install bubblewrap (Fedora: sudo dnf install bubblewrap)";
 const ALLOW_NAMESPACES =
@@ -37,6 +37,7 @@ export function confinement(settings: Settings, layout: Layout, mounts: Mount[])
   }
   const program = findProgram("bwrap", layout.workspace);
   if (program === undefined) throw unavailable("bubblewrap is not installed", INSTALL);
+  if (!existsSync(BASH)) throw unavailable("bash is not installed", "Install it with your package manager.");
   const size = String(settings.memoryMb * 2 ** 20);
   return [
     [program, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--hostname", "sandbox"],

@@ -5,20 +5,19 @@ import type { Settings } from "./options.js";
 /** Node reserves most of this at start-up without using it. The watchdog holds a lower limit. */
 const MIN_DATA_MB = 1024;
 
-export const BASH = ["/bin/bash", "/usr/bin/bash"].find(existsSync);
+/** No other shell will do: the policy read the command as bash does. */
+export const BASH = ["/usr/bin/bash"].find(existsSync) ?? "/bin/bash";
 /** Without `--norc`, bash takes a socket on its input for a remote login and reads start-up files. */
-export const SHELL = BASH ? [BASH, "--norc", "-c"] : ["/bin/sh", "-c"];
+export const SHELL = [BASH, "--norc", "-c"];
 
 /** Says on descriptor 3 that the sandbox stands, then runs what arrives there. */
 export const AWAIT_COMMAND =
-  BASH && process.platform === "linux"
+  process.platform === "linux"
     ? 'echo >&3; read -r -N 2147483647 -u 3; eval "$REPLY"' // Saves a process. The bash of macOS has no -N.
     : 'echo >&3; eval "$(cat <&3)"';
 
 /** A descriptor that this process inherited from its own parent would otherwise be open in the sandbox. */
-export const CLOSE_INHERITED = BASH
-  ? `for fd in /dev/fd/*; do fd=\${fd##*/}; if ((fd > 3)); then eval "exec $fd>&-"; fi; done`
-  : "exec 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-";
+export const CLOSE_INHERITED = `for fd in /dev/fd/*; do fd=\${fd##*/}; if ((fd > 3)); then eval "exec $fd>&-"; fi; done`;
 
 export function quote(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
@@ -32,8 +31,8 @@ export function commandMessage(command: string): string {
 /** Setting a limit fails only where a stricter one already holds. */
 export function setLimits({ memoryMb, maxProcesses }: Settings): string {
   const limits = ["ulimit -c 0", `ulimit -d ${Math.max(memoryMb, MIN_DATA_MB) * 1024}`];
-  // macOS counts all of the user's processes against this one. Dash spells it -p.
-  if (process.platform === "linux") limits.push(`ulimit -u ${maxProcesses} || ulimit -p ${maxProcesses}`);
+  // macOS counts all of the user's processes against this one.
+  if (process.platform === "linux") limits.push(`ulimit -u ${maxProcesses}`);
   return `{ ${limits.join("; ")}; } 2>/dev/null`;
 }
 
@@ -42,6 +41,6 @@ export function setLimits({ memoryMb, maxProcesses }: Settings): string {
  * This puts real pipes in between.
  */
 export function withPipes(argv: string[]): string[] {
-  const pipes = BASH ? "< <(exec cat 2>&- 3<&-) > >(exec cat 3<&-) 2> >(exec cat >&2 3<&-)" : "";
+  const pipes = "< <(exec cat 2>&- 3<&-) > >(exec cat 3<&-) 2> >(exec cat >&2 3<&-)";
   return [...SHELL, `${CLOSE_INHERITED}; exec "$@" ${pipes}`, "sandbox", ...argv];
 }
