@@ -36,6 +36,17 @@ export type AuditEvent =
   | ({ kind: "requested"; request: string; intent: Intent; why: string } & InThread)
   | ({ kind: "approved"; request: string; challenge: string; approval: PasskeyApproval } & InThread)
   | ({ kind: "rejected"; request: string; by: string } & InThread)
+  /** Untrusted content entered the conversation, from `tool`. */
+  | ({ kind: "marked"; tool: string } & InThread)
+  | ({
+      kind: "finding";
+      id: string;
+      severity: string;
+      message: string;
+      evidenceHash: string;
+      provenance: object;
+    } & InThread)
+  | ({ kind: "risk_changed"; state: string } & InThread)
   | { kind: "enrolled"; passkey: Passkey }
   /** A change to people, keys, agents, policies or delegations. */
   | { kind: "administered"; action: string; subject: string; by: string; details?: object }

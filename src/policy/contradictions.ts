@@ -65,7 +65,8 @@ function checkReach(tool: ToolPolicy, refuse: Refuse): void {
 function checkSigners(tool: ToolPolicy, refuse: Refuse): void {
   const { approvers, quorum = 1 } = tool;
   const idle = (["approvers", "quorum", "grant"] as const).find((field) => tool[field] !== undefined);
-  if (idle && approvalOf(tool) !== "passkey" && !tool.autoApprove && !tool.command) {
+  const mayAsk = tool.autoApprove || tool.command || tool.destinations || tool.afterUntrusted === "passkey";
+  if (idle && approvalOf(tool) !== "passkey" && !mayAsk) {
     refuse(idle, 'no call of this tool needs a person. Set approval to "passkey", or add autoApprove.');
   }
   const twice = approvers?.find((name, index) => approvers.indexOf(name) !== index);

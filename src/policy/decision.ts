@@ -8,6 +8,9 @@ export type DecisionReason =
   | "command_needs_approval"
   | "command_unreadable"
   | "command_reaches_outside"
+  | "untrusted_content"
+  | "untrusted_destination"
+  | "conversation_risk"
   | "command_denied"
   | "invalid_command"
   | "no_policy"
@@ -59,7 +62,13 @@ export function denial(reason: DecisionReason, message: string): Decision {
   return decision("deny", reason, message);
 }
 
-const CANNOT_BE_GRANTED: readonly DecisionReason[] = ["command_unreadable", "command_reaches_outside"];
+const CANNOT_BE_GRANTED: readonly DecisionReason[] = [
+  "command_unreadable",
+  "command_reaches_outside",
+  "untrusted_content",
+  "untrusted_destination",
+  "conversation_risk",
+];
 
 function severity({ verdict, reason }: Decision): number {
   return 2 * VERDICTS.indexOf(verdict) + Number(CANNOT_BE_GRANTED.includes(reason));

@@ -7,4 +7,5 @@ export { pathGuard } from "./paths.js";
 export type { Rule } from "./rule.js";
 export type { GrantOffer } from "./terms.js";
 export type { Condition, Limit, Policy, Risk, Runner, ToolKind, ToolPolicy, Verdict } from "./types.js";
+export type { Destination } from "./untrusted.js";
 export { type CheckedUrl, type Hosts, type UrlGuard, urlChecker } from "./urls.js";

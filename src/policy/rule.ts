@@ -10,9 +10,10 @@ import { pathGuard } from "./paths.js";
 import { Problem } from "./problem.js";
 import { type CompiledTerms, compileTerms } from "./terms.js";
 import { type Policy, RISKS, type Risk, type Runner, type ToolKind, type ToolPolicy } from "./types.js";
+import { compileUntrusted, type UntrustedTerms } from "./untrusted.js";
 
 /** One tool's policy, compiled, with defaults filled in. */
-export interface Rule extends CompiledTerms {
+export interface Rule extends CompiledTerms, UntrustedTerms {
   risk: Risk;
   /** The policy's runner, raised to the least that this kind of tool gets. */
   runner: Runner;
@@ -35,8 +36,13 @@ export interface Rule extends CompiledTerms {
   cacheTtlMs: number | undefined;
   /** True when the verdict is "allow" whatever the arguments, with no limits. */
   unconditional: boolean;
-  /** The arguments that conditions, paths, URLs, limits and `command` mention. */
+  /** The arguments that conditions, paths, URLs, destinations, secrets, limits and `command` mention. */
   argumentNames: readonly string[];
+  /** The names in `paths` and in `urls`, without their `?`. */
+  pathArguments: readonly string[];
+  urlArguments: readonly string[];
+  /** For each secret that the tool may receive, the arguments that may hold its handle. */
+  secrets: Readonly<Record<string, readonly string[]>>;
   decide(args: unknown): Decision;
 }
 
@@ -101,6 +107,8 @@ function argumentNamesOf({
   autoApprove = {},
   paths = [],
   urls = [],
+  destinations = [],
+  secrets = {},
   limits = [],
   command,
 }: ToolPolicy): string[] {
@@ -111,7 +119,8 @@ function argumentNamesOf({
   return [
     ...new Set([
       ...conditioned,
-      ...[...paths, ...urls].map(withoutOptionalMark),
+      ...[...paths, ...urls, ...destinations].map(withoutOptionalMark),
+      ...Object.values(secrets).flat(),
       ...summed,
       ...(command ? [command] : []),
     ]),
@@ -148,8 +157,10 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
     tool.paths ||
     tool.urls ||
     tool.command ||
+    tool.destinations ||
+    (tool.afterUntrusted ?? "allow") !== "allow" ||
     tool.limits?.length;
-  const shared: Omit<Rule, "runner"> = {
+  const shared: Omit<Rule, "runner" | keyof UntrustedTerms> = {
     risk,
     image: tool.image,
     retries: tool.retries ?? 0,
@@ -167,6 +178,9 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
     cacheTtlMs: cache === true ? 60_000 : (cache || undefined)?.ttlMs,
     unconditional: !restricted && approvalOf(tool) === "none",
     argumentNames: argumentNamesOf(tool),
+    pathArguments: (tool.paths ?? []).map(withoutOptionalMark),
+    urlArguments: (tool.urls ?? []).map(withoutOptionalMark),
+    secrets: Object.assign(Object.create(null), structuredClone(tool.secrets)),
     ...compileTerms(tool, tool.paths && workspaceRoot),
     decide,
   };
@@ -174,6 +188,7 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
     Object.freeze({
       ...shared,
       runner: runnerOf(tool, kind),
+      ...compileUntrusted(tool, runnerOf(tool, kind)),
       ...(denied && { unconditional: false, decide: () => denied }),
     });
   return {

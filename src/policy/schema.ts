@@ -1,5 +1,14 @@
 import { z } from "zod";
-import { APPROVALS, MAX_APPROVERS, MAX_GRANT, MAX_RETRIES, RISKS, RUNNERS, VERDICTS } from "./types.js";
+import {
+  AFTER_UNTRUSTED,
+  APPROVALS,
+  MAX_APPROVERS,
+  MAX_GRANT,
+  MAX_RETRIES,
+  RISKS,
+  RUNNERS,
+  VERDICTS,
+} from "./types.js";
 
 const MAX_APPROVAL_TIMEOUT_MS = 7 * 24 * 3_600_000;
 // A longer delay overflows setTimeout, which then fires at once.
@@ -74,6 +83,13 @@ function toolSchemaWith(conditions: z.ZodType): z.ZodType {
       .record(text, z.enum(VERDICTS))
       .optional()
       .describe("Verdicts by leading words. * is for the rest."),
+    destinations: confinedNames.optional().describe("Arguments that say who receives something."),
+    afterUntrusted: z.enum(AFTER_UNTRUSTED).optional().describe("What a call needs after untrusted content."),
+    trustedOutput: z.boolean().optional().describe("Whether nobody but you can write what it returns."),
+    secrets: z
+      .record(text, z.array(argumentName).min(1))
+      .optional()
+      .describe("Secrets by name, each with the arguments that may hold its handle."),
     limits: z.array(limit).optional().describe("Caps on calls and on running totals."),
     runner: z.enum(RUNNERS).optional().describe("Where the tool runs. Can only be raised."),
     image: z

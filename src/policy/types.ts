@@ -2,6 +2,7 @@
 export const RISKS = ["read", "network", "write", "code_exec", "destructive"] as const;
 export const APPROVALS = ["none", "agent", "passkey"] as const;
 export const VERDICTS = ["allow", "agent", "passkey", "deny"] as const;
+export const AFTER_UNTRUSTED = ["allow", "passkey", "deny"] as const;
 export const RUNNERS = ["inProcess", "process", "sandbox", "container", "external"] as const;
 
 export const MAX_APPROVERS = 100;
@@ -12,6 +13,7 @@ export type Risk = (typeof RISKS)[number];
 export type Approval = (typeof APPROVALS)[number];
 /** The call runs, runs once the agent's key signs, runs once a person signs, or does not run. */
 export type Verdict = (typeof VERDICTS)[number];
+export type AfterUntrusted = (typeof AFTER_UNTRUSTED)[number];
 export type Runner = (typeof RUNNERS)[number];
 /** An ordinary function, an `isolatedTool`, or a built-in tool that starts a program. */
 export type ToolKind = "closure" | "module" | "command";
@@ -86,6 +88,14 @@ export interface ToolPolicy {
   command?: string;
   /** Verdicts by leading words, such as `"git push"`. `"*"` is for the rest, and defaults to `passkey`. */
   commands?: Readonly<Record<string, Verdict>>;
+  /** Arguments that say who receives something. After untrusted content, a value needs a trusted source or a person. */
+  destinations?: readonly string[];
+  /** What a call needs after untrusted content. Default `allow` for reads and confined tools, else `passkey`. */
+  afterUntrusted?: AfterUntrusted;
+  /** Whether nobody but you can write what this tool returns. Default false. */
+  trustedOutput?: boolean;
+  /** The secrets that this tool may receive, each with the arguments that may hold its handle. */
+  secrets?: Readonly<Record<string, readonly string[]>>;
   /** Caps on calls and on running totals. */
   limits?: readonly Limit[];
   /** Where the tool runs. Can only be raised. `external` says that it brings its own remote sandbox. */

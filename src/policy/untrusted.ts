@@ -1,0 +1,56 @@
+// What a tool may do once untrusted content is in the conversation.
+import { argumentValues, withoutOptionalMark } from "../verify/arguments.js";
+import { pinTest } from "./pins.js";
+import type { AfterUntrusted, Runner, ToolPolicy } from "./types.js";
+
+const MAX_DESTINATIONS = 1000;
+
+export interface Destination {
+  argument: string;
+  /** Undefined for what no message could hold: an object, or one destination too many. */
+  value: string | undefined;
+  pinned: boolean;
+}
+
+export interface UntrustedTerms {
+  trustedOutput: boolean;
+  afterUntrusted: AfterUntrusted;
+  /** Who would receive something from a call that `allow` has passed. */
+  destinationsOf(args: unknown): Destination[];
+}
+
+function reachesAnyHost({ allowedDomains }: ToolPolicy): boolean {
+  return allowedDomains?.includes("*") ?? false;
+}
+
+function defaultAfterUntrusted(tool: ToolPolicy, runner: Runner): AfterUntrusted {
+  if (runner === "sandbox" || runner === "container") return reachesAnyHost(tool) ? "passkey" : "allow";
+  return tool.risk === "read" || tool.paths || tool.urls || tool.destinations ? "allow" : "passkey";
+}
+
+/** A URL on any host can carry anything to anyone, so it counts as a destination. */
+function destinationNames(tool: ToolPolicy): string[] {
+  const open = reachesAnyHost(tool) && !tool.afterUntrusted ? (tool.urls ?? []) : [];
+  return [...new Set([...(tool.destinations ?? []), ...open].map(withoutOptionalMark))];
+}
+
+export function compileUntrusted(tool: ToolPolicy, runner: Runner): UntrustedTerms {
+  const named = destinationNames(tool).map((name) => [name, pinTest(tool.allow, name)] as const);
+  return {
+    trustedOutput: tool.trustedOutput ?? false,
+    afterUntrusted: tool.afterUntrusted ?? defaultAfterUntrusted(tool, runner),
+    destinationsOf: (args) =>
+      named.flatMap(([argument, isPinned]): Destination[] => {
+        const values = [...new Set(argumentValues(args, argument).flat())];
+        const unreadable = { argument, value: undefined, pinned: false };
+        if (values.length > MAX_DESTINATIONS) return [unreadable];
+        return values
+          .filter((value) => value !== undefined && value !== null && value !== "")
+          .map((value) =>
+            typeof value === "string" || Number.isFinite(value)
+              ? { argument, value: String(value), pinned: isPinned(value as string | number, args) }
+              : unreadable,
+          );
+      }),
+  };
+}
