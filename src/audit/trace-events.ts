@@ -1,0 +1,91 @@
+// One thread's audit records, as OpenAgentFence events.
+import { sha256 } from "#crypto";
+import type { TraceEvent } from "../verify/trace-format.js";
+import type { AuditEntry } from "./events.js";
+
+type Told = [kind: string, data: TraceEvent["data"]];
+interface CallName {
+  agent: string;
+  task: string;
+  tool: string;
+  policy?: string;
+}
+
+export function eventAt(at: number, ...[kind, data]: Told): TraceEvent {
+  return { kind, timestamp: new Date(at).toISOString(), data };
+}
+
+export function callOf(entry: AuditEntry): CallName | undefined {
+  if (entry.kind === "call") return entry;
+  if (entry.kind === "requested") return entry.intent;
+  return entry.kind === "authorized" ? entry.receipt.intent : undefined;
+}
+
+/** A call passes the gate again on each resume and replay. All its records make one decision. */
+function decision({ agent, task, tool, policy }: CallName, entries: readonly AuditEntry[]): Told {
+  const passes = entries.filter((entry) => entry.kind === "call");
+  const needsPerson = entries.some(
+    (entry) =>
+      entry.kind === "requested" ||
+      (entry.kind === "call" && entry.verdict === "passkey") ||
+      (entry.kind === "authorized" && entry.receipt.approvals.length > 0),
+  );
+  const blocked = entries.every((entry) => entry.kind === "call" && entry.verdict === "deny");
+  const verdict = needsPerson ? "REQUIRE_APPROVAL" : blocked ? "BLOCK" : "ALLOW";
+  const reasons = passes.length > 0 ? [...new Set(passes.map(({ reason }) => reason))] : ["needs_passkey"];
+  return [
+    "policy_decision",
+    {
+      verdict,
+      reasons: verdict === "ALLOW" ? undefined : reasons,
+      tool,
+      task,
+      agent,
+      policyHash: policy,
+      passes: passes.map(({ at, verdict, reason, outcome, argsHash }) => ({
+        at,
+        verdict,
+        reason,
+        outcome,
+        argsHash,
+      })),
+    },
+  ];
+}
+
+function tell(entry: AuditEntry): Told | undefined {
+  const { kind, at: _at, thread: _thread, ...fields } = entry;
+  switch (entry.kind) {
+    case "call":
+      return entry.outcome === "refused" || entry.outcome === "paused" ? undefined : ["execution", fields];
+    case "reentered":
+      return ["execution", { ...fields, outcome: kind }];
+    case "authorized":
+      return [
+        "authorized_action",
+        { intentId: entry.receipt.challenge, tool: entry.receipt.intent.tool, ...fields },
+      ];
+    case "requested":
+      return ["approval_request", { id: entry.request, tool: entry.intent.tool, ...fields }];
+    case "approved":
+    case "rejected":
+      return ["approval_decision", { id: entry.request, approved: kind === "approved", ...fields }];
+    default:
+      return [kind, { id: sha256(JSON.stringify(entry)), ...fields }];
+  }
+}
+
+export function eventsOf(entries: readonly AuditEntry[]): TraceEvent[] {
+  const keyOf = ({ agent, task, tool }: CallName): string => JSON.stringify([agent, task, tool]);
+  const byCall = new Map<string, AuditEntry[]>();
+  for (const entry of entries) {
+    const call = callOf(entry);
+    if (call && !byCall.get(keyOf(call))?.push(entry)) byCall.set(keyOf(call), [entry]);
+  }
+  return entries.flatMap((entry) => {
+    const call = callOf(entry);
+    const records = call && byCall.get(keyOf(call));
+    const decided = call && records?.[0] === entry ? decision(call, records) : undefined;
+    return [decided, tell(entry)].flatMap((told) => (told ? [eventAt(entry.at, ...told)] : []));
+  });
+}

@@ -1,0 +1,83 @@
+// A thread's signed trace. The thread index is not used: only a walk of every chain shows that none was hidden.
+import { CallsealError } from "../errors.js";
+import type { Signer } from "../store/key-file.js";
+import type { Database } from "../store/sql.js";
+import {
+  eventHash,
+  SCHEMA_VERSION,
+  TRACE_VERSION,
+  type Trace,
+  tracePayload,
+} from "../verify/trace-format.js";
+import type { AuditEntry } from "./events.js";
+import type { Journal } from "./journal.js";
+import { callOf, eventAt, eventsOf } from "./trace-events.js";
+import { walkLog } from "./walk-log.js";
+
+const MAX_TRACE_CHARACTERS = 128 * 2 ** 20;
+
+interface Store {
+  database: Database;
+  journal: Journal;
+  signer: Signer;
+}
+
+/** A model can write half a surrogate pair, which has no canonical form. Signed values never hold one. */
+function wellFormed<Value>(value: Value): Value {
+  return JSON.parse(
+    JSON.stringify(value, (_key, item) => (typeof item === "string" ? item.toWellFormed() : item)),
+  );
+}
+
+async function gather(
+  { database, signer }: Store,
+  wanted: (entry: AuditEntry) => boolean,
+): Promise<{ entries: AuditEntry[]; logHasGaps: boolean }> {
+  const found: { entry: AuditEntry; order: number }[] = [];
+  let [lost, size, writer, order] = [false, 0, "", 0];
+  const { pruned } = await walkLog(database, signer.publicKey, ({ head, entry }) => {
+    lost ||= entry.kind === "records_lost";
+    if (!wanted(entry)) return;
+    size += JSON.stringify(entry).length;
+    if (size > MAX_TRACE_CHARACTERS) {
+      throw new CallsealError(
+        "too_large",
+        "The thread has over 128 MiB of records. Read it with audit show.",
+      );
+    }
+    // A clock can step back, but a writer's own order is certain.
+    order = head.writer === writer ? Math.max(order, entry.at) : entry.at;
+    writer = head.writer;
+    found.push({ entry, order });
+  });
+  return {
+    entries: found.sort((a, b) => a.order - b.order).map(({ entry }) => entry),
+    logHasGaps: lost || pruned > 0,
+  };
+}
+
+/** With `agent`, only that agent's records. Throws if any chain in the log does not check. */
+export async function exportTrace(store: Store, thread: string, agent?: string): Promise<Trace> {
+  await store.journal.flush();
+  const { entries, logHasGaps } = await gather(
+    store,
+    (entry) =>
+      entry.thread === thread && (agent === undefined || ("agent" in entry && entry.agent === agent)),
+  );
+  const now = Date.now();
+  const policyHash = entries.map((entry) => callOf(entry)?.policy).find(Boolean) ?? "none";
+  const start = { sessionId: thread, policyHash, versions: { schema: SCHEMA_VERSION }, agent, logHasGaps };
+  const events = wellFormed([
+    eventAt(entries[0]?.at ?? now, "session_start", start),
+    ...eventsOf(entries),
+    eventAt(now, "session_end", { sessionId: thread, records: entries.length }),
+  ]);
+  const trace: Trace = {
+    schemaVersion: SCHEMA_VERSION,
+    sessionId: thread.toWellFormed(),
+    events,
+    callseal: { version: TRACE_VERSION, eventHashes: events.map(eventHash), signature: "" },
+  };
+  trace.callseal.signature = store.signer.sign(tracePayload(trace));
+  return trace;
+}
