@@ -3,6 +3,8 @@ export type CallsealErrorCode =
   | "invalid_policy"
   | "invalid_key_file"
   | "invalid_request"
+  | "invalid_json"
+  | "invalid_trace"
   | "unauthorized"
   | "forbidden"
   | "too_large"

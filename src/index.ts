@@ -10,3 +10,4 @@ export type { Condition, Limit, Policy, Risk, ToolPolicy, Verdict } from "./poli
 export type { IsolatedContext } from "./runners/work.js";
 export { type CheckResult, createSeal, type Seal } from "./seal.js";
 export { createSecuredAgent } from "./secured-agent.js";
+export type { Trace, TraceEvent } from "./verify/trace-format.js";

@@ -15,6 +15,7 @@ import { checkOptions, type SealOptions } from "./options.js";
 import { type Decision, loadPolicy } from "./policy/index.js";
 import type { Authority } from "./service/authority.js";
 import { resolveHome } from "./store/home.js";
+import type { Trace } from "./verify/trace-format.js";
 
 export type CheckResult = Pick<Decision, "verdict" | "reason" | "message">;
 
@@ -37,6 +38,8 @@ export interface Seal {
   check(tool: string | { name: string }, args: unknown): CheckResult;
   /** The calls that await a person. */
   pending(): Promise<ApprovalRequest[]>;
+  /** The thread's signed trace, with this agent's calls up to now. */
+  trace(threadId: string | number): Promise<Trace>;
   /** Writes what is waiting and stops everything. A script that never calls it still exits with its records written. */
   close(): Promise<void>;
 }
@@ -80,6 +83,12 @@ export function createSeal(options: SealOptions = {}): Seal {
     async pending(): Promise<ApprovalRequest[]> {
       const opened = await authority();
       return Promise.all((await opened.pending()).map((request) => describeRequest(opened, request)));
+    },
+    async trace(threadId): Promise<Trace> {
+      if (typeof threadId !== "string" && typeof threadId !== "number")
+        throw new CallsealError("invalid_option", "trace needs a thread's id, as in configurable.thread_id.");
+      const opened = await authority();
+      return opened.whileOpen(() => opened.trace(String(threadId)));
     },
     close(): Promise<void> {
       closing ??= connection

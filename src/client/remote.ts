@@ -16,6 +16,8 @@ import { REPLIES, SITE } from "./replies.js";
 import type { ResolvedService } from "./settings.js";
 
 const LONG_POLL_MS = 25_000;
+/** The service reads its whole log before it signs a trace. */
+const TRACE_PATIENCE_MS = 240_000;
 
 /** An agent's link to a service that has answered once. */
 export interface Connection {
@@ -107,6 +109,11 @@ export function remoteAuthority({
       while (!(await post("wait", { id }, { patienceMs: LONG_POLL_MS, signal })).settled);
     },
     pending: async () => (await post("pending", {})).requests,
+    async trace(thread) {
+      // A delivery that was just ending may have missed the newest record.
+      await outbox.flush().then(() => outbox.flush());
+      return post("trace", { thread }, { patienceMs: TRACE_PATIENCE_MS });
+    },
     linkTo: async (id) => `${new URL((await site.get()).url).href.replace(/\/$/, "")}/approve/${id}`,
     whileOpen: (work) => inFlight.run(work),
     async close() {

@@ -1,4 +1,5 @@
 // The shapes that the client accepts from a shared service. Anything else denies the call.
+
 import { z } from "zod";
 import type { Denial } from "../service/authority.js";
 import type { JsonObject } from "../verify/canonical.js";
@@ -6,6 +7,7 @@ import type { Grant } from "../verify/grant.js";
 import { INTENT_VERSION } from "../verify/intent.js";
 import type { PasskeyApproval } from "../verify/passkey.js";
 import { RECEIPT_VERSION } from "../verify/receipt.js";
+import { TRACE_VERSION, type Trace } from "../verify/trace-format.js";
 
 const isObject = (value: unknown): boolean => typeof value === "object" && value !== null;
 const text = z.string();
@@ -83,6 +85,7 @@ export const REPLIES = {
   records: z.object({}),
   reject: z.object({}),
   wait: z.object({ settled: z.boolean() }),
+  trace: z.custom<Trace>((trace) => Object(trace).callseal?.version === TRACE_VERSION),
   pending: z.object({ requests: z.array(request) }),
 };
 

@@ -1,5 +1,6 @@
 import { sha256 } from "#crypto";
 import type { CallOutcome, CallRecord } from "../audit/events.js";
+import { reportCall } from "../audit/telemetry.js";
 import type { CallName } from "../service/authority.js";
 import type { Ending } from "./execute.js";
 import type { Refusal } from "./refusal.js";
@@ -20,16 +21,26 @@ export class Trail {
     Object.assign(this.#facts, facts);
   }
 
-  end(outcome: CallOutcome): CallRecord {
+  end(outcome: CallOutcome, last?: Partial<CallRecord>): CallRecord {
     const ms = Math.round((performance.now() - this.#startedAt) * 1000) / 1000;
-    return { ...this.#name, verdict: "deny", reason: "gate_unavailable", ...this.#facts, outcome, ms };
+    const record: CallRecord = {
+      ...this.#name,
+      verdict: "deny",
+      reason: "gate_unavailable",
+      ...this.#facts,
+      outcome,
+      ms,
+      ...last,
+    };
+    reportCall(record);
+    return record;
   }
 
   ended({ outcome, result }: Ending): CallRecord {
-    return { ...this.end(outcome), resultHash: result === null ? undefined : sha256(result) };
+    return this.end(outcome, { resultHash: result === null ? undefined : sha256(result) });
   }
 
   refused({ code }: Refusal): CallRecord {
-    return { ...this.end(code === "outcome_unknown" ? "unknown" : "refused"), verdict: "deny", reason: code };
+    return this.end(code === "outcome_unknown" ? "unknown" : "refused", { verdict: "deny", reason: code });
   }
 }

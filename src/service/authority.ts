@@ -1,4 +1,5 @@
 // What the gate asks of the approval service. Types only: nothing is loaded until a call needs it.
+
 import type { CallRecord } from "../audit/events.js";
 import type { Charge, GrantOffer } from "../policy/index.js";
 import type { Signer } from "../store/key-file.js";
@@ -6,6 +7,7 @@ import type { JsonObject } from "../verify/canonical.js";
 import type { Signers } from "../verify/grant.js";
 import type { Intent } from "../verify/intent.js";
 import type { Receipt } from "../verify/receipt.js";
+import type { Trace } from "../verify/trace-format.js";
 import type { PolicyBreach } from "./team/service-policy.js";
 import type { RequestStatus } from "./views.js";
 
@@ -146,6 +148,7 @@ export interface Authority {
   /** Resolves once the request is no longer pending. */
   settled(id: string, signal?: AbortSignal): Promise<void>;
   pending(): Promise<RecordedRequest[]>;
+  trace(thread: string): Promise<Trace>;
   linkTo(id: string): Promise<string>;
   /** Runs `work`, and makes `close` wait for it, so that a call in flight still gets its result recorded. */
   whileOpen<Result>(work: () => Promise<Result>): Promise<Result>;

@@ -1,6 +1,8 @@
 // The service in the caller's own process, on the SQLite file and keys in `home`.
+
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
+import { exportTrace } from "../audit/trace.js";
 import { CallsealError } from "../errors.js";
 import { Lazy } from "../lazy.js";
 import { homeFiles } from "../store/home.js";
@@ -71,6 +73,7 @@ async function authorityOf(service: EmbeddedService, keyPath: string): Promise<A
     reject: (id, by) => requests.reject(id, by),
     settled: (id, signal) => requests.settled(id, signal),
     pending: () => requests.pending(agentId),
+    trace: (thread) => exportTrace(service.core, thread, agentId),
     linkTo: (id) => service.link("approve", id),
     whileOpen: (work) => inFlight.run(work),
     close: () => inFlight.close().then(service.close),

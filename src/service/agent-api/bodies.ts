@@ -111,5 +111,6 @@ export const BODIES = {
   records: z.object({ records: z.array(record).max(MAX_RECORDS_A_REQUEST) }),
   reject: z.object({ id: z.string().regex(/^[\da-f]{32}$/), by: text(64) }),
   wait: z.object({ id: z.string().regex(/^[\da-f]{32}$/) }),
+  trace: z.object({ thread: callName.thread }),
   pending: z.object({}),
 };

@@ -11,6 +11,7 @@ const SUMMARIES: Record<keyof typeof BODIES, string> = {
   records: "Add records of calls to the audit log",
   reject: "Withdraw one of the agent's own requests",
   wait: "Wait up to 20 seconds for a request to be settled",
+  trace: "Sign a trace of the agent's own records in one thread",
   pending: "List the agent's requests that await a person",
 };
 

@@ -1,8 +1,10 @@
 // The `Authority` of one agent, over HTTP. Every operation is safe to send again.
+
 import { Hono } from "hono";
 import type { z } from "zod";
 import type { CallRecord } from "../../audit/events.js";
 import type { Log } from "../../audit/journal.js";
+import { exportTrace } from "../../audit/trace.js";
 import { CallsealError } from "../../errors.js";
 import type { Work } from "../../store/sql.js";
 import { NO_DELEGATION } from "../delegated.js";
@@ -33,7 +35,8 @@ function requireDelegation(agent: Caller): void {
   if (!agent.delegation) throw new CallsealError("forbidden", NO_DELEGATION.message);
 }
 
-function operations({ core: { calls, requests, people, journal } }: Site): Operations {
+function operations({ core }: Site): Operations {
+  const { calls, requests, people, journal } = core;
   async function requireOwn(agent: Caller, id: string): Promise<void> {
     if ((await requests.view(id)).intent.agent !== agent.id)
       throw new CallsealError("not_found", "There is no such request.");
@@ -81,6 +84,10 @@ function operations({ core: { calls, requests, people, journal } }: Site): Opera
       } finally {
         clearTimeout(timer);
       }
+    },
+    async trace(agent, { thread }) {
+      requireDelegation(agent);
+      return exportTrace(core, thread, agent.id);
     },
     async pending(agent) {
       requireDelegation(agent);
