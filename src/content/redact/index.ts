@@ -1,0 +1,24 @@
+import { findConnectionPasswords } from "./connection-strings.js";
+import { findFields } from "./fields.js";
+import { findPrivateKeys } from "./private-keys.js";
+import { type SecretSpan, spansOutsideHandles } from "./spans.js";
+import { findTokens } from "./tokens.js";
+
+export { type Encoding, type KnownValueSpan, knownValueFinder } from "./known-values.js";
+export { isSecretName } from "./names.js";
+export type { SecretFamily, SecretSpan } from "./spans.js";
+export { isSecretField } from "./values.js";
+
+const FINDERS = [findPrivateKeys, findTokens, findConnectionPasswords, findFields];
+
+/**
+ * The secrets in a text, sorted and without overlaps. A span holds the value alone, so that replacing it
+ * keeps JSON and .env text well formed. Handles are never matched.
+ */
+export function findSecrets(text: string): SecretSpan[] {
+  return spansOutsideHandles(text, (searched) => {
+    const found: SecretSpan[] = [];
+    for (const find of FINDERS) find(searched, found);
+    return found;
+  });
+}

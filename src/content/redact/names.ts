@@ -1,0 +1,55 @@
+/**
+ * How a name's value is judged. A `password` may be any word; a `secret` is rarely one; a `maybe`,
+ * such as "token", often holds other things, so its value must look generated.
+ */
+export type NameKind = "password" | "secret" | "maybe" | "authorization" | "cookie";
+
+export const MAX_NAME_LENGTH = 96;
+
+/** The last word of each secret name, and what may follow it, as pattern source. */
+export const NAME_ENDING =
+  "(?:pass(?:word|wd|phrase)?|pwd|secret|token|key|credentials?|auth(?:orization)?|cookie)";
+export const NAME_SUFFIX =
+  "(?:[_.-]?(?:value|base(?:64)?|b64|data|prod(?:uction)?|staging|dev|test|live|old|new|v?\\d{1,2}))?";
+
+const SUFFIXED = new RegExp(`(${NAME_ENDING})${NAME_SUFFIX}$`);
+const DESCRIBES_A_SECRET = /^(?:is|has|use|show|hide|no|require|requires|allow|with|include|on)_/;
+const OPAQUE_BUT_PUBLIC =
+  /(?:^|_)(?:page|next|prev|previous|continuation|pagination|cursor|sync|resume|idempotency|cancel|cancellation|client_request|[bes]os|pad|unk|public|publishable|site|cache|partition|sort|primary|foreign|storage|gpg)_?(?:token|key)$/;
+const KINDS: readonly (readonly [RegExp, NameKind])[] = [
+  [/(?:^|_)authorization$/, "authorization"],
+  [/^(?:set_|http_)?cookie$/, "cookie"],
+  [
+    /pass(?:word|wd|phrase)$|(?:db|database|mysql|redis|smtp|mail|ftp|admin|user|root)_?(?:pass|pwd)$/,
+    "password",
+  ],
+  [
+    /secret$|(?:api|access|secret|private|signing|encryption|master|account|license|subscription)_?key$/,
+    "secret",
+  ],
+  [/(?:access|refresh|auth|api|bearer|session|private|security|bot)_?token$/, "secret"],
+  [/token$|(?:^|_)(?:pass|pwd|auth|credentials?)$|(?:app|client|service|auth|shared|ssh|hmac)_key$/, "maybe"],
+];
+
+export function kindOfName(name: string): NameKind | undefined {
+  const words = name
+    .slice(-MAX_NAME_LENGTH)
+    .replace(/([a-z\d])([A-Z])/g, "$1_$2")
+    .toLowerCase()
+    .replace(/[^a-z\d]+/g, "_")
+    .replace(SUFFIXED, "$1");
+  if (name === "PWD" || DESCRIBES_A_SECRET.test(words) || OPAQUE_BUT_PUBLIC.test(words)) return undefined;
+  const kind = KINDS.find(([pattern]) => pattern.test(words))?.[1];
+  return kind ?? (/[A-Z\d]_KEY$/.test(name) ? "maybe" : undefined);
+}
+
+const MENTIONS_A_SECRET = new RegExp(NAME_ENDING, "i");
+
+export function mentionsSecret(text: string): boolean {
+  return MENTIONS_A_SECRET.test(text);
+}
+
+/** Whether an object key such as `apiKey` or `DB_PASSWORD` names a secret. `nextPageToken` does not. */
+export function isSecretName(key: string): boolean {
+  return mentionsSecret(key) && kindOfName(key) !== undefined;
+}

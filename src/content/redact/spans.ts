@@ -1,0 +1,63 @@
+export interface Span {
+  readonly start: number;
+  readonly end: number;
+}
+
+export type SecretFamily =
+  "provider-key" | "jwt" | "private-key" | "connection-string" | "authorization" | "cookie" | "field";
+
+export interface SecretSpan extends Span {
+  readonly family: SecretFamily;
+}
+
+const HANDLE = /<(?:SECRET|CREDENTIAL|PII):[\w.-]{1,96}:[0-9a-fA-F]{32}>/g;
+
+/** Where a sticky pattern's match at `start` ends, or -1. */
+export function endOfMatch(pattern: RegExp, text: string, start: number): number {
+  pattern.lastIndex = start;
+  return pattern.test(text) ? pattern.lastIndex : -1;
+}
+
+/** Visits each match of a global pattern. The visitor may return a later place to go on from. */
+export function eachMatch(
+  pattern: RegExp,
+  text: string,
+  visit: (match: RegExpExecArray, end: number) => number | undefined,
+): void {
+  pattern.lastIndex = 0;
+  for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
+    const end = pattern.lastIndex;
+    pattern.lastIndex = visit(match, end) ?? end;
+  }
+}
+
+/**
+ * What `find` finds, sorted, without overlaps and without any part of a handle.
+ * Of two spans that start together the longer wins, then the one found first.
+ */
+export function spansOutsideHandles<Found extends Span>(
+  text: string,
+  find: (text: string) => Found[],
+): Found[] {
+  const handles: Span[] = [];
+  // A handle reads like a secret-named field, so finders see a placeholder of its length.
+  const blanked = text.replace(HANDLE, (handle: string, start: number) => {
+    handles.push({ start, end: start + handle.length });
+    return `<${"_".repeat(handle.length - 2)}>`;
+  });
+  const kept: Found[] = [];
+  let covered = 0;
+  let next = 0;
+  for (const span of find(blanked).sort((a, b) => a.start - b.start || b.end - a.end)) {
+    let start = Math.max(span.start, covered);
+    while (start < span.end) {
+      while ((handles[next]?.end ?? Infinity) <= start) next++;
+      const handle = handles[next];
+      const end = Math.min(span.end, handle?.start ?? Infinity);
+      if (start < end) kept.push(start === span.start && end === span.end ? span : { ...span, start, end });
+      start = handle?.end ?? Infinity;
+    }
+    covered = Math.max(covered, span.end);
+  }
+  return kept;
+}
