@@ -1,0 +1,57 @@
+import { resolve } from "node:path";
+import type { StructuredToolInterface } from "@langchain/core/tools";
+import type { Page } from "playwright-core";
+import { z } from "zod";
+import { CallsealError } from "../errors.js";
+import type { Hosts } from "../policy/index.js";
+import { transferTools } from "./file-tools.js";
+import { fenceOf } from "./guarded-page.js";
+import { pageTools } from "./page-tools.js";
+import { Tab } from "./tab.js";
+
+export interface BrowserToolsOptions extends Hosts {
+  /** From `guardedPage`. */
+  page: Page;
+  /** The folder for uploads and downloads. Adds `browser_upload` and `browser_download`. */
+  workspaceRoot?: string;
+  /** The names of the seal's secrets that `browser_type` may type. */
+  secrets?: readonly string[];
+}
+
+const optionsSchema = z
+  .strictObject({
+    page: z.unknown(),
+    allowedDomains: z.array(z.string()).default([]),
+    privateHosts: z.array(z.string()).default([]),
+    workspaceRoot: z.string().min(1).optional(),
+    secrets: z.array(z.string()).default([]),
+  })
+  .refine(
+    ({ allowedDomains, privateHosts }) => allowedDomains.length + privateHosts.length > 0,
+    'List the hosts to reach in allowedDomains. ["*"] allows any public host.',
+  );
+
+/**
+ * Tools that browse with `page`, each carrying its policy.
+ *
+ * ```ts
+ * const tools = browserTools({ page: await guardedPage(browser), allowedDomains: ["*.example.com"] });
+ * ```
+ */
+export function browserTools(options: BrowserToolsOptions): StructuredToolInterface[] {
+  const { data, error } = optionsSchema.safeParse(options);
+  if (error) throw new CallsealError("invalid_option", `browserTools: ${z.prettifyError(error)}`);
+  const { allowedDomains, privateHosts, workspaceRoot, secrets } = data;
+  const reach = {
+    urls: ["url"],
+    ...(allowedDomains.length > 0 && { allowedDomains }),
+    ...(privateHosts.length > 0 && { privateHosts }),
+  };
+  const fence = fenceOf(options.page);
+  fence.allow(reach);
+  const tab = new Tab(options.page, fence);
+  return [
+    ...pageTools(tab, reach, secrets),
+    ...(workspaceRoot ? transferTools(tab, reach, resolve(workspaceRoot)) : []),
+  ];
+}

@@ -1,0 +1,56 @@
+import { basename } from "node:path";
+import type { StructuredToolInterface } from "@langchain/core/tools";
+import { CallsealError } from "../errors.js";
+import { builtin, pathField } from "../tools/builtin.js";
+import { withFile } from "../tools/files/descriptors.js";
+import { locate, locateWritable } from "../tools/files/locate.js";
+import { replaceFile } from "../tools/files/replace-file.js";
+import { guardedFetch } from "../tools/web/guarded-fetch.js";
+import { elementFields, type Reach, urlField } from "./page-tools.js";
+import type { Tab } from "./tab.js";
+
+const MAX_UPLOAD_BYTES = 25_000_000;
+const MAX_DOWNLOAD_BYTES = 500_000_000;
+
+export function transferTools(tab: Tab, reach: Reach, workspaceRoot: string): StructuredToolInterface[] {
+  const policy = { risk: "write", paths: ["path"], workspaceRoot, ...reach } as const;
+  return [
+    builtin({
+      name: "browser_upload",
+      description: "Puts a file from the workspace in a file field, and reads the page.",
+      args: { ...elementFields, path: pathField },
+      // The page can read the file at once, before any form is submitted.
+      policy: { ...policy, afterUntrusted: "passkey" },
+      async run({ path, ...element }, call) {
+        const base64 = await withFile(locate(path, call.rule), (file, size) => {
+          if (size <= MAX_UPLOAD_BYTES) return file.readFile("base64");
+          throw new CallsealError("too_large", `The file is larger than ${MAX_UPLOAD_BYTES} bytes.`);
+        });
+        return tab.act(element, { kind: "upload", name: basename(path), base64 }, call);
+      },
+    }),
+    builtin({
+      name: "browser_download",
+      description:
+        "Saves a URL in the workspace, using the browser's cookies. Replaces any file at that path.",
+      args: { url: urlField, path: pathField },
+      policy: { ...policy, timeoutMs: 300_000 },
+      async run({ url, path }, { rule, signal }) {
+        const location = locateWritable(path, rule);
+        const { allowedDomains, privateHosts, timeoutMs } = rule;
+        const cookie = await tab.cookiesFor(url);
+        const options = { allowedDomains, privateHosts, timeoutMs, signal, maxBytes: MAX_DOWNLOAD_BYTES };
+        const { ok, status, body } = await guardedFetch(url, {
+          ...options,
+          headers: cookie ? { cookie } : {},
+        });
+        try {
+          if (!ok) throw new Error(`The server answered with status ${status}.`);
+          return `Saved ${await replaceFile(location, body ?? "", signal)} bytes.`;
+        } finally {
+          await body?.cancel().catch(() => {});
+        }
+      },
+    }),
+  ];
+}

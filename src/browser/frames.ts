@@ -1,0 +1,94 @@
+// Runs the in-page functions in an isolated world, where a page cannot replace the DOM's methods to lie.
+import { randomBytes } from "node:crypto";
+import type { CDPSession, Frame, Page } from "playwright-core";
+import * as acting from "./in-page/act.js";
+import * as elements from "./in-page/elements.js";
+import * as reading from "./in-page/read.js";
+import * as visibility from "./in-page/visibility.js";
+
+const LIBRARY = [visibility, elements, reading, acting].flatMap(Object.values).join("\n");
+
+export interface World {
+  session: CDPSession;
+  contextId: number;
+}
+
+type Argument = { value: unknown } | { objectId: string | undefined };
+type FrameTree = { frame: { id: string; parentId?: string }; childFrames?: FrameTree[] };
+
+async function evaluate<Result>(world: World, body: string, args: Argument[]): Promise<Result> {
+  const prefix = randomBytes(3).toString("hex");
+  const { result, exceptionDetails } = await world.session.send("Runtime.callFunctionOn", {
+    // A symbol, because an element's id becomes a global name.
+    functionDeclaration: `function (...args) { ${LIBRARY}
+      const memory = (globalThis[Symbol.for("callseal")] ??= ${acting.newMemory.name}("${prefix}"));
+      return ${body}; }`,
+    executionContextId: world.contextId,
+    arguments: args,
+    returnByValue: true,
+    userGesture: true,
+  });
+  if (exceptionDetails) throw new Error(`The page could not be examined: ${result.description}`);
+  return result.value;
+}
+
+export function runIn<Args extends unknown[], Result>(
+  world: World,
+  work: (memory: elements.Memory, ...args: Args) => Result,
+  ...args: Args
+): Promise<Result> {
+  const values = args.map((value) => ({ value }));
+  return evaluate(world, `(${work})(memory, ...args)`, values);
+}
+
+async function showsFrame(parent: World, frameId: string): Promise<boolean> {
+  const { session, contextId: executionContextId } = parent;
+  const { backendNodeId } = await session.send("DOM.getFrameOwner", { frameId });
+  const { object } = await session.send("DOM.resolveNode", { backendNodeId, executionContextId });
+  const body = `${visibility.isVisible.name}(args[0], { backdrops: new Map(), colours: new Map() })`;
+  return evaluate(parent, body, [{ objectId: object.objectId }]);
+}
+
+const sessions = new WeakMap<Frame, CDPSession>();
+
+/** Only a frame in a process of its own has a session. It is kept, since its worlds end with it. */
+async function treeOf(frame: Frame): Promise<{ session: CDPSession; tree: FrameTree } | undefined> {
+  const ask = async (session: CDPSession): ReturnType<typeof treeOf> => {
+    sessions.set(frame, session);
+    return { session, tree: (await session.send("Page.getFrameTree")).frameTree };
+  };
+  const kept = sessions.get(frame);
+  const answer = kept && (await ask(kept).catch(() => undefined));
+  return (
+    answer ??
+    frame
+      .page()
+      .context()
+      .newCDPSession(frame)
+      .then(ask, () => undefined)
+  );
+}
+
+/** A world for each frame that a person can see, the top one first, and the number of the other frames. */
+export async function visibleFrames(page: Page): Promise<{ worlds: World[]; hidden: number }> {
+  const roots = (await Promise.all(page.frames().map(treeOf))).filter((root) => root !== undefined);
+  const worlds: World[] = [];
+  let hidden = 0;
+
+  async function enter(session: CDPSession, { frame, childFrames = [] }: FrameTree): Promise<void> {
+    const made = await session.send("Page.createIsolatedWorld", { frameId: frame.id, worldName: "callseal" });
+    const world = { session, contextId: made.executionContextId };
+    worlds.push(world);
+    const remote = roots.filter(({ tree }) => tree.frame.parentId === frame.id);
+    for (const child of [...childFrames.map((tree) => ({ session, tree })), ...remote]) {
+      if (await showsFrame(world, child.tree.frame.id).catch(() => false))
+        await enter(child.session, child.tree);
+      else hidden++;
+    }
+  }
+
+  const top = roots.find(({ tree }) => !tree.frame.parentId);
+  if (!top) throw new Error("The page is closed.");
+  await enter(top.session, top.tree);
+  return { worlds, hidden };
+}

@@ -1,0 +1,49 @@
+import type { Browser, BrowserContextOptions, Page } from "playwright-core";
+import { CallsealError } from "../errors.js";
+import { Fence } from "./fence.js";
+
+const FIXED = ["proxy", "acceptDownloads", "clientCertificates"] as const;
+export type GuardedPageOptions = Omit<BrowserContextOptions, (typeof FIXED)[number]>;
+
+// WebRTC sends UDP, which no proxy sees.
+const REMOVE_WEBRTC = "delete globalThis.RTCPeerConnection; delete globalThis.webkitRTCPeerConnection;";
+const fences = new WeakMap<Page, Fence>();
+
+/**
+ * A page for `browserTools`, in a context of its own whose every connection is checked.
+ * It reaches nothing until `browserTools` names the hosts. Close it with `page.context().close()`.
+ *
+ * ```ts
+ * const page = await guardedPage(await chromium.launch(), { storageState: "login.json" });
+ * ```
+ */
+export async function guardedPage(browser: Browser, options: GuardedPageOptions = {}): Promise<Page> {
+  const fixed = FIXED.find((name) => name in options);
+  if (fixed) throw new CallsealError("invalid_option", `guardedPage cannot take the option "${fixed}".`);
+  if (browser.browserType().name() !== "chromium") {
+    throw new CallsealError("invalid_option", "guardedPage needs Chromium.");
+  }
+  const fence = new Fence();
+  try {
+    // Without "<-loopback>", Chromium goes straight to loopback and link-local addresses.
+    const proxy = { server: await fence.listen(), bypass: "<-loopback>" };
+    const context = await browser.newContext({ ...options, proxy, acceptDownloads: false });
+    context.on("close", () => fence.close());
+    await context.addInitScript(REMOVE_WEBRTC);
+    const page = await context.newPage();
+    fences.set(page, fence);
+    return page;
+  } catch (error) {
+    fence.close();
+    throw error;
+  }
+}
+
+export function fenceOf(page: Page): Fence {
+  const fence = fences.get(page);
+  if (fence) return fence;
+  throw new CallsealError(
+    "invalid_option",
+    "browserTools: make the page with guardedPage(browser). The connections of another page cannot be checked.",
+  );
+}

@@ -1,0 +1,2 @@
+export { type BrowserToolsOptions, browserTools } from "./browser-tools.js";
+export { type GuardedPageOptions, guardedPage } from "./guarded-page.js";
