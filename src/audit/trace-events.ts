@@ -1,5 +1,4 @@
 // One thread's audit records, as OpenAgentFence events.
-import { sha256 } from "#crypto";
 import type { TraceEvent } from "../verify/trace-format.js";
 import type { AuditEntry } from "./events.js";
 
@@ -32,7 +31,7 @@ function decision({ agent, task, tool, policy }: CallName, entries: readonly Aud
   );
   const blocked = entries.every((entry) => entry.kind === "call" && entry.verdict === "deny");
   const verdict = needsPerson ? "REQUIRE_APPROVAL" : blocked ? "BLOCK" : "ALLOW";
-  const reasons = passes.length > 0 ? [...new Set(passes.map(({ reason }) => reason))] : ["needs_passkey"];
+  const reasons = passes.length > 0 ? [...new Set(passes.map(({ reason }) => reason))] : ["passkey_required"];
   return [
     "policy_decision",
     {
@@ -70,8 +69,12 @@ function tell(entry: AuditEntry): Told | undefined {
     case "approved":
     case "rejected":
       return ["approval_decision", { id: entry.request, approved: kind === "approved", ...fields }];
+    case "marked":
+      return ["taint_activation", fields];
+    case "risk_changed":
+      return ["risk_change", fields];
     default:
-      return [kind, { id: sha256(JSON.stringify(entry)), ...fields }];
+      return [kind, fields];
   }
 }
 

@@ -1,10 +1,11 @@
 #!/usr/bin/env node
-// Each command's code loads only when it runs, so that `--help` is instant.
 import { Command } from "commander";
 import { printable } from "../content/visible.js";
 import { messageOf } from "../errors.js";
 import { addServeCommand } from "./commands/serve.js";
 import { addTeamCommands } from "./commands/team.js";
+// Each command's code loads only when it runs, so that `--help` is instant.
+import { addTraceCommands } from "./commands/traces.js";
 import { HOME_OPTION, notBlank, withStoreOptions } from "./options.js";
 
 const program = new Command("callseal")
@@ -46,6 +47,7 @@ withStoreOptions(audit.command("show"))
   .option("--thread <id>", "only this thread's records", notBlank)
   .action(async (options) => (await import("./audit.js")).show(options));
 
+addTraceCommands(program, audit);
 addServeCommand(program);
 addTeamCommands(program);
 

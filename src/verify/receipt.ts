@@ -82,9 +82,15 @@ export async function verifyApprovals(receipt: Receipt, passkeys: readonly Passk
     demand(approvals.length > 0 && hasQuorum(approvals, grant.document), "too few people signed its grant");
   }
   const challenge = grant ? challengeOfGrant(grant.document) : receipt.challenge;
-  for (const approval of approvals) {
-    const passkey = passkeys.find(({ id }) => id === approval.assertion.id);
-    demand(passkey !== undefined, "it names a passkey that is not trusted");
-    demand(await verifyPasskeyApproval(approval, challenge, passkey), "a passkey assertion is wrong");
-  }
+  for (const approval of approvals) await verifyApproval(approval, challenge, passkeys);
+}
+
+export async function verifyApproval(
+  approval: PasskeyApproval,
+  challenge: string,
+  passkeys: readonly Passkey[],
+): Promise<void> {
+  const passkey = passkeys.find(({ id }) => id === approval.assertion.id);
+  demand(passkey !== undefined, "it names a passkey that is not trusted");
+  demand(await verifyPasskeyApproval(approval, challenge, passkey), "a passkey assertion is wrong");
 }

@@ -1,0 +1,43 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { DEFAULT_MAX_BYTES } from "../../verify/read-trace.js";
+import { HOME_OPTION, notBlank, withStoreOptions } from "../options.js";
+
+/** Room for the largest trace that the service signs, once it is indented. */
+const VERIFY_MAX_BYTES = 500 * 2 ** 20;
+
+function maxBytesOption(byDefault: number): Option {
+  return new Option("--max-bytes <bytes>", "refuse a larger file").default(byDefault).argParser((text) => {
+    if (/^\d+$/.test(text) && Number(text) > 0) return Number(text);
+    throw new InvalidArgumentError("It must be a whole number of bytes, above 0.");
+  });
+}
+
+export function addTraceCommands(program: Command, audit: Command): void {
+  withStoreOptions(audit.command("export"))
+    .description("print one thread's signed trace, in the OpenAgentFence format")
+    .requiredOption("--thread <id>", "the thread", notBlank)
+    .action(async (options) => (await import("../audit.js")).exportThread(options));
+
+  withStoreOptions(audit.command("keys"))
+    .description("print the public keys that check a trace, for verify --key")
+    .action(async (options) => (await import("../audit.js")).showKeys(options));
+
+  program
+    .command("trace <file>")
+    .description("summarize an OpenAgentFence trace")
+    .option("--html <file>", "also write it there as a timeline", notBlank)
+    .addOption(maxBytesOption(DEFAULT_MAX_BYTES))
+    .action(async (file, options) => (await import("../trace.js")).show(file, options));
+
+  program
+    .command("verify <file>")
+    .description("check a signed trace offline, down to each passkey assertion")
+    .option(...HOME_OPTION)
+    .addOption(
+      new Option("--key <file>", "public keys from `audit keys`, in place of --home")
+        .argParser(notBlank)
+        .conflicts("home"),
+    )
+    .addOption(maxBytesOption(VERIFY_MAX_BYTES))
+    .action(async (file, options) => (await import("../trace.js")).verify(file, options));
+}
