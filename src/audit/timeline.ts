@@ -43,7 +43,7 @@ function row(event: Json, index: number): Markup {
   const [approved, reasons] = [ownValue(data, "approved"), ownValue(data, "reasons")];
   const answer = approved ? "approved" : "rejected";
   const status =
-    typeof approved === "boolean" ? answer : labelIn(data, ["verdict", "outcome", "state", "severity"]);
+    typeof approved === "boolean" ? answer : labelIn(data, ["outcome", "verdict", "state", "severity"]);
   const tone = TONES.find(([, words]) => words.test(status ?? "") || words.test(kind))?.[0];
   const about = [
     labelIn(data, ["tool", "message", "by"]) ?? labelIn(ownValue(data, "approval"), ["person"]),

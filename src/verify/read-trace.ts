@@ -1,5 +1,4 @@
 // Reads any OpenAgentFence trace. It asks only for an object at the root, and proves nothing: see `verifyTrace`.
-import { printable } from "../content/visible.js";
 import { CallsealError } from "../errors.js";
 import { isRecord, ownValue } from "./arguments.js";
 import type { Json, JsonObject } from "./canonical.js";
@@ -7,6 +6,7 @@ import { foldName, isSensitiveKey, maskByKey } from "./mask.js";
 import { parseStrictJson } from "./strict-json.js";
 
 export const DEFAULT_MAX_BYTES: number = 8 * 2 ** 20;
+const MAX_SESSION_SHOWN = 128;
 const SESSION_KEYS = ["sessionId", "session_id", "id"];
 const VERSION_KEYS = ["traceVersion", "trace_version", "schemaVersion", "schema_version", "version"];
 export const KIND_KEYS: readonly string[] = ["kind", "type", "eventType", "event_type"];
@@ -72,9 +72,11 @@ export class TraceReader {
 
   /** Four lines that are safe in a terminal. */
   summary(): string {
+    const session = this.sessionId ?? "unknown";
+    const shown = session.slice(0, MAX_SESSION_SHOWN).replace(/[\p{C}\p{Zl}\p{Zp}]/gu, "?");
     return [
       "OpenAgentFence trace",
-      `Session: ${printable(this.sessionId ?? "unknown", 128)}`,
+      `Session: ${shown}${session.length > MAX_SESSION_SHOWN ? "..." : ""}`,
       `Findings: ${this.rawFindings.length}`,
       `Decisions: ${this.rawDecisions.length}`,
     ].join("\n");

@@ -77,7 +77,7 @@ test("the command keeps a trace's text as text, and exits 0, 1 or 2", async () =
     events: [{ kind: text, timestamp: text, data: { verdict: text, tool: text, cookie: "hush" } }],
   });
   const { status, stdout } = await callseal("trace", file, "--html", `${file}.html`);
-  expect([status, stdout.split("\n")[1]]).toEqual([0, "Session: </pre><script>x</script><U+001B><U+202E>"]);
+  expect([status, stdout.split("\n")[1]]).toEqual([0, "Session: </pre><script>x</script>??"]);
   const page = readFileSync(`${file}.html`, "utf8");
   expect(page).toContain("&lt;script&gt;");
   for (const unsafe of ["<script", "hush", "\u001b", "\u202e"]) expect(page).not.toContain(unsafe);
