@@ -1,4 +1,5 @@
 export type { ServiceSettings } from "./client/settings.js";
+export type { Scanner, ScannerFinding } from "./content/scan/index.js";
 export { CallsealError, type CallsealErrorCode } from "./errors.js";
 export type { ApprovalRequest } from "./gate/call.js";
 export type { RefusalCode } from "./gate/refusal.js";

@@ -1,4 +1,5 @@
 import type { ServiceSettings } from "./client/settings.js";
+import type { Scanner } from "./content/scan/index.js";
 import { CallsealError } from "./errors.js";
 import type { ApprovalRequest } from "./gate/call.js";
 import type { Policy } from "./policy/index.js";
@@ -10,6 +11,8 @@ export interface SealOptions {
   home?: string;
   /** A shared approval service, or `false` for the embedded one. The default depends on `CALLSEAL_*` variables. */
   service?: ServiceSettings | false;
+  /** Run on untrusted output, beside the built-in ones. Their findings can only tighten. */
+  scanners?: readonly Scanner[];
   /** Called once for each call that needs a person. The default prints the link to standard error. */
   onApproval?: (request: ApprovalRequest) => unknown;
 }
@@ -23,6 +26,10 @@ const EXPECTED: Record<keyof SealOptions, [description: string, fits: (value: un
   service: [
     "an object with url, apiKey and agentKey, or false",
     (value) => value === false || isObject(value),
+  ],
+  scanners: [
+    "a list of functions",
+    (value) => Array.isArray(value) && value.every((each) => typeof each === "function"),
   ],
   onApproval: ["a function", (value) => typeof value === "function"],
 };

@@ -1,3 +1,4 @@
+import type { BaseMessage } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { AgentMiddleware } from "langchain";
 import { resolveService } from "./client/settings.js";
@@ -6,6 +7,7 @@ import { announcer } from "./gate/announce.js";
 import type { ApprovalRequest } from "./gate/call.js";
 import { Gate } from "./gate/gate.js";
 import { describeRequest } from "./gate/waiting.js";
+import { forModel } from "./langchain/for-model.js";
 import { createGateMiddleware } from "./langchain/middleware.js";
 import { ruleFor } from "./langchain/rule-for.js";
 import { type Invokable, runToEnd } from "./langchain/run.js";
@@ -28,6 +30,8 @@ export interface Seal {
   middleware(): AgentMiddleware;
   /** The gate, in place of `ToolNode` in a `StateGraph`. */
   toolNode(tools: readonly { name: string }[]): ToolNodeFunction;
+  /** The messages to give the model beside a `toolNode`, with untrusted output marked as data. */
+  forModel(messages: readonly BaseMessage[]): BaseMessage[];
   /** Invokes `agent`, waits for each approval, resumes, and returns the final state. */
   run<Agent extends Invokable>(
     agent: Agent,
@@ -66,7 +70,14 @@ export function createSeal(options: SealOptions = {}): Seal {
   let closing: Promise<void> | undefined;
   const authority = (): Promise<Authority> =>
     closing ? Promise.reject(new CallsealError("closed", "The seal is closed.")) : connection.get();
-  const guard = { policy, gate: new Gate({ authority, announce: announcer(options.onApproval) }) };
+  const guard = {
+    policy,
+    gate: new Gate({
+      authority,
+      announce: announcer(options.onApproval),
+      scanners: [...(options.scanners ?? [])],
+    }),
+  };
   const middleware = createGateMiddleware(guard);
 
   return {
@@ -74,6 +85,7 @@ export function createSeal(options: SealOptions = {}): Seal {
     serviceUrl: service?.url,
     middleware: () => middleware,
     toolNode: (tools) => createToolNode(guard, tools),
+    forModel,
     run: (agent, input, config) =>
       runToEnd(authority, agent, input, config as RunnableConfig | undefined) as never,
     check: (tool, args) =>

@@ -103,6 +103,8 @@ export function remoteAuthority({
     reenter: async ({ thread, task, tool }, attempt, lease) =>
       (await post("reenter", { thread, task, tool, attempt, lease })).won,
     finish: async (finish, record) => void (await post("finish", { ...finish, record })),
+    mark: (marking) => post("mark", marking),
+    useMemory: async (use) => (await post("memory", use)).untrusted,
     record: (record) => outbox.add(record),
     reject: async (id, by) => void (await post("reject", { id, by })),
     async settled(id, signal) {

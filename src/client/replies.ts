@@ -1,6 +1,7 @@
 // The shapes that the client accepts from a shared service. Anything else denies the call.
 
 import { z } from "zod";
+import { CONVERSATION_RISKS } from "../content/untrusted/risk.js";
 import type { Denial } from "../service/authority.js";
 import type { JsonObject } from "../verify/canonical.js";
 import type { Grant } from "../verify/grant.js";
@@ -67,6 +68,12 @@ const claimed = z.object({
   passkeys: z.array(z.object({ id: text, person: text, publicKey: text })).default([]),
 });
 
+const mark = z.object({
+  sources: z.array(text.min(1)).min(1),
+  cleanTurns: z.array(text),
+  risk: z.enum(CONVERSATION_RISKS),
+});
+
 export const REPLIES = {
   challenge: z.object({
     nonce: text,
@@ -75,6 +82,7 @@ export const REPLIES = {
     denial: denied.optional(),
     needsPerson: z.boolean().optional(),
     hasGrant: z.boolean().optional(),
+    mark: mark.optional(),
     claim: claim.optional(),
     request: request.optional(),
   }),
@@ -82,6 +90,8 @@ export const REPLIES = {
   verify: z.discriminatedUnion("status", [claimed, denied, raced]),
   reenter: z.object({ won: z.boolean() }),
   finish: z.object({}),
+  mark,
+  memory: z.object({ untrusted: z.boolean() }),
   records: z.object({}),
   reject: z.object({}),
   wait: z.object({ settled: z.boolean() }),

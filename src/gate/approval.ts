@@ -129,7 +129,14 @@ export async function approve(
   const id = randomBytes(16).toString("hex");
   const why =
     verdict === "passkey" ? message : "The agent's delegation says that a person must sign each call.";
-  const reply = await authority.ask({ ...signed, ...terms, id, why, inputHash: inputHashOf(call) });
+  const reply = await authority.ask({
+    ...signed,
+    ...terms,
+    id,
+    why,
+    origins: judged.origins,
+    inputHash: inputHashOf(call),
+  });
   if (reply.status !== "asked") return unlessDenied(reply);
   return { request: { id, intent: signed.intent, why }, isNew: true };
 }

@@ -39,8 +39,29 @@ export interface Pause {
   suspend(request: ApprovalRequest): never;
 }
 
+export interface Sighting {
+  trusted: boolean;
+  /** "your request", "the result of fetch_url" */
+  place: string;
+}
+
+/** What the graph's messages say of a call. They can add the mark of untrusted content, and never clear it. */
+export interface History {
+  /** Names the model's message that holds the call. Undefined when none does. */
+  turn(): string | undefined;
+  /** The source of the first untrusted content that the model had seen by then. */
+  untrustedSource(): string | undefined;
+  /** Where a value stands whole. A trusted place comes before any other. */
+  find(value: string): Sighting | undefined;
+  /** Hears that the conversation has no mark yet. */
+  noteUnmarked(): void;
+  /** Hears that the call's result is trusted. */
+  trustReply(): void;
+}
+
 export interface Call extends CallName {
   rule: Rule;
+  history: History;
   /** The arguments that went into the tool's schema. */
   input: unknown;
   /** The arguments that came out of it. */

@@ -1,10 +1,15 @@
+import { LRUCache } from "lru-cache";
+import type { Scanner } from "../content/scan/index.js";
 import { messageOf } from "../errors.js";
-import type { Authority, CallName } from "../service/authority.js";
+import type { Authority, CallName, MemoryUse } from "../service/authority.js";
 import { type AwaitPerson, approve } from "./approval.js";
 import { ReadCache } from "./cache.js";
 import type { ApprovalRequest, Call, Outcome } from "./call.js";
+import { runAsCaller } from "./caller.js";
 import { Dispatcher } from "./dispatch.js";
+import { escalate } from "./escalate.js";
 import { type Ending, execute, hasSideEffect, replay } from "./execute.js";
+import { Exposure } from "./exposure.js";
 import { judge, preferRecorded } from "./judge.js";
 import { type Permit, revisit } from "./ledger.js";
 import { Refusal } from "./refusal.js";
@@ -18,11 +23,14 @@ const MAX_KEPT_RESULT_CHARACTERS = 4_000_000;
 export interface GateOptions {
   authority(): Promise<Authority>;
   announce(request: ApprovalRequest): Promise<void>;
+  scanners: readonly Scanner[];
 }
 
 export class Gate {
   readonly #options: GateOptions;
   readonly #turns = new Turns();
+  /** Saves asking about a thread at each of its model calls. No decision rests on it. */
+  readonly #knownMarked = new LRUCache<string, true>({ max: 10_000 });
   readonly #cache = new ReadCache();
   readonly #dispatcher = new Dispatcher();
 
@@ -64,18 +72,39 @@ export class Gate {
     return this.#refuse(trail, error);
   }
 
+  /** Keeps the mark of a history that the gate may never have seen, before anything can trim it. */
+  async markHistory(thread: string, source: string): Promise<void> {
+    if (this.#knownMarked.get(thread)) return;
+    const authority = await this.#options.authority();
+    await authority.whileOpen(() => authority.mark({ thread, source, cleanTurns: [], findings: [] }));
+    this.#knownMarked.set(thread, true);
+  }
+
+  async useMemory(use: MemoryUse): Promise<boolean> {
+    const authority = await this.#options.authority();
+    return authority.whileOpen(() => authority.useMemory(use));
+  }
+
   /** Stops every child, sandbox and container. */
   close(): Promise<void> {
     return this.#dispatcher.close();
   }
 
-  /** The pipeline: decide, approve, claim, cache or run, bound, record. */
+  /** The pipeline: decide, approve, claim, cache or run, bound, mark, record. */
   async #attempt(authority: Authority, call: Call, trail: Trail): Promise<Ending | AwaitPerson | "again"> {
     const { rule } = call;
     const asGiven = judge(call, call.args);
     const lifetimeMs = asGiven.decision.verdict === "passkey" ? rule.approvalTimeoutMs : AGENT_CHALLENGE_MS;
-    const standing = await authority.challenge(call, lifetimeMs);
-    const judged = preferRecorded(call, asGiven, standing);
+    let standing = await authority.challenge(call, lifetimeMs);
+    const exposure = new Exposure(authority, call, standing.mark);
+    if (!standing.denial) await exposure.assess();
+    const byPolicy = preferRecorded(call, asGiven, standing);
+    // A claimed call was authorized on what its model had seen then.
+    const judged = standing.claim ? byPolicy : escalate(exposure, byPolicy);
+    if (judged.decision.verdict === "passkey" && asGiven.decision.verdict !== "passkey") {
+      const { nonce, expiresAt } = await authority.challenge(call, rule.approvalTimeoutMs);
+      standing = { ...standing, nonce, expiresAt };
+    }
     const { verdict, reason } = judged.decision;
     trail.note({ argsHash: judged.signed.hash, policy: rule.hash, verdict, reason });
     trail.note({ challenge: standing.claim?.challenge });
@@ -92,13 +121,30 @@ export class Gate {
       : await approve(authority, call, judged, standing);
     if (permit === "again" || (permit && "request" in permit)) return permit;
     if (permit && "result" in permit) {
-      return this.#record(authority, call, trail, await replay(call, permit, "replayed"));
+      const replayed = await this.#admit(exposure, await replay(call, permit, "replayed"));
+      return this.#record(authority, call, trail, replayed);
     }
 
     trail.note({ challenge: permit?.challenge, runner: rule.runner });
     const cached = this.#cache.lookUp(call, judged, standing.effects);
-    const ending = await execute(call, () => this.#dispatcher.run(call, judged), cached);
-    return this.#record(authority, call, trail, ending, permit);
+    const ending = await execute(
+      call,
+      () => runAsCaller(exposure, () => this.#dispatcher.run(call, judged)),
+      cached,
+    );
+    return this.#record(authority, call, trail, await this.#admit(exposure, ending), permit);
+  }
+
+  async #admit(exposure: Exposure, ending: Ending): Promise<Ending> {
+    if ("rethrow" in ending.reply) return ending;
+    try {
+      await exposure.admit(ending.reply, this.#options.scanners);
+      if (!exposure.outputIsTrusted) this.#knownMarked.set(exposure.call.thread, true);
+      return ending;
+    } catch (error) {
+      const message = `This call ran, so do not repeat it. Its result is withheld because the gate failed. ${messageOf(error)}`;
+      return { ...ending, reply: { refusal: new Refusal("result_withheld", message) } };
+    }
   }
 
   async #record(

@@ -12,7 +12,7 @@ const REASONS_A_GRANT_ANSWERS: readonly DecisionReason[] = [
 
 /** Undefined when this call may neither use a grant nor lead to one. */
 export function grantable({ rule }: Call, { decision }: Judged, standing: Standing): GrantOffer | undefined {
-  if (standing.needsPerson) return undefined;
+  if (standing.needsPerson || (standing.mark?.risk ?? "normal") !== "normal") return undefined;
   if (decision.verdict === "passkey" && !REASONS_A_GRANT_ANSWERS.includes(decision.reason)) return undefined;
   return rule.offerGrant(decision);
 }

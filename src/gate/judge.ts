@@ -1,5 +1,6 @@
 import type { Decision } from "../policy/index.js";
 import type { Standing } from "../service/authority.js";
+import type { Origin } from "../service/views.js";
 import { type Snapshot, snapshot } from "./arguments.js";
 import type { Call } from "./call.js";
 
@@ -9,6 +10,8 @@ export interface Judged {
   signed: Snapshot;
   /** What the tool will receive. Plain arguments are a copy that no other code holds. */
   args: Record<string, unknown>;
+  /** Where each destination came from, once the conversation holds untrusted content. */
+  origins?: Origin[];
 }
 
 export function judge({ rule }: Call, given: Record<string, unknown>): Judged {

@@ -16,6 +16,7 @@ export type RefusalCode =
   | "stopped_by_middleware"
   | "already_ran"
   | "outcome_unknown"
+  | "result_withheld"
   | "circuit_open"
   | "timeout"
   | "tool_error"

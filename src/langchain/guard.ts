@@ -93,6 +93,7 @@ async function passParsed(
   refuseMisnamed(rule, target.schema, parsed);
   return guard.gate.pass({
     thread: place.thread,
+    history: place.history,
     task: call.task,
     tool: target.name,
     scope: call.config?.configurable?.checkpoint_ns ?? place.scope,

@@ -2,9 +2,13 @@ import type { AIMessage, BaseMessage } from "@langchain/core/messages";
 import type { ToolCall } from "@langchain/core/messages/tool";
 import { getConfig, getCurrentTaskInput, type LangGraphRunnableConfig } from "@langchain/langgraph";
 import { type AgentMiddleware, createMiddleware } from "langchain";
-import { type Guard, guardCall } from "./guard.js";
-import { answerEveryCall } from "./history.js";
-import { placeOf } from "./place.js";
+import { currentCaller } from "../gate/caller.js";
+import { forModel } from "./for-model.js";
+import { firstUntrustedSource } from "./graph-history.js";
+import type { Guard } from "./guard.js";
+import { labelledCall } from "./labelled-call.js";
+import { watchMemory, watchStores } from "./memory.js";
+import { placeOf, threadOf } from "./place.js";
 import { providerToolFilter } from "./provider-tools.js";
 
 /** An agent gives each call its own graph task, except with `version: "v1"` or after a jump to the tools. */
@@ -14,17 +18,32 @@ function positionInTask(config: LangGraphRunnableConfig, messages: BaseMessage[]
   return calls.includes(call) ? calls.indexOf(call) : calls.findIndex(({ id }) => id === call.id);
 }
 
+/** A failure here stops nothing: a tool call looks at the same things, and is denied while the store is down. */
+async function noteWhatModelReads(
+  { gate }: Guard,
+  thread: string | undefined,
+  messages: BaseMessage[],
+): Promise<void> {
+  if (thread === undefined) return;
+  const source = currentCaller()?.source ?? firstUntrustedSource(messages);
+  if (source) await gate.markHistory(thread, source).catch(() => {});
+  await watchMemory(gate, getConfig(), thread);
+}
+
 /** Uses only the two wrapping hooks. Every other hook is a graph node, with a checkpoint and a step to its name. */
 export function createGateMiddleware(guard: Guard): AgentMiddleware {
   const mayBeOffered = providerToolFilter(guard.policy);
+  watchStores();
   return createMiddleware({
     name: "callseal",
-    wrapModelCall: (request, handler) =>
-      handler({
+    wrapModelCall: async (request, handler) => {
+      await noteWhatModelReads(guard, threadOf(getConfig(), request.state.messages), request.messages);
+      return handler({
         ...request,
-        messages: answerEveryCall(request.messages),
+        messages: forModel(request.messages),
         tools: request.tools.filter(mayBeOffered),
-      }),
+      });
+    },
     wrapToolCall: (request, handler) => {
       const { toolCall, state } = request;
       const config = getConfig();
@@ -35,7 +54,7 @@ export function createGateMiddleware(guard: Guard): AgentMiddleware {
         positionInTask(config, state.messages, toolCall),
       );
       const tool = request.tool as { name: string } | undefined;
-      return guardCall(guard, { toolCall, tool, place, config }, async (guarded) =>
+      return labelledCall(guard, { toolCall, tool, place, config }, async (guarded) =>
         handler({ ...request, tool: guarded }),
       );
     },

@@ -4,11 +4,13 @@ import type { AIMessage, BaseMessage } from "@langchain/core/messages";
 import type { ToolCall } from "@langchain/core/messages/tool";
 import type { LangGraphRunnableConfig } from "@langchain/langgraph";
 import { sha256 } from "#crypto";
+import { GraphHistory } from "./graph-history.js";
 
 export interface Place {
   thread: string;
   task: string;
   scope: string;
+  history: GraphHistory;
   /** The inputs that have reached the gate from here. Middleware can turn one call into several. */
   inputs: string[];
 }
@@ -45,6 +47,14 @@ function nameByMessage(
   }
 }
 
+export function threadOf(
+  config: LangGraphRunnableConfig | undefined,
+  messages: readonly BaseMessage[] | undefined,
+): string | undefined {
+  const id = config?.configurable?.thread_id ?? messages?.[0]?.id;
+  return id === undefined || id === null ? undefined : String(id).toWellFormed();
+}
+
 /** `position` tells apart calls that share one graph task. Call ids cannot: they may be empty or repeated. */
 export function placeOf(
   config: LangGraphRunnableConfig | undefined,
@@ -54,10 +64,13 @@ export function placeOf(
 ): Place {
   const execution = config?.executionInfo;
   const task = execution?.taskId ?? randomUUID();
+  const thread = threadOf(config, messages) ?? task;
+  const scope = config?.configurable?.checkpoint_ns ?? task;
   return {
-    thread: String(config?.configurable?.thread_id ?? messages?.[0]?.id ?? task).toWellFormed(),
+    thread,
     task: `${nameByMessage(config, messages ?? [], call) ?? task}/${position}`,
-    scope: config?.configurable?.checkpoint_ns ?? task,
+    scope,
+    history: new GraphHistory(messages ?? [], call, thread, scope),
     inputs: execution ? inputsOf(execution, position) : [],
   };
 }

@@ -3,7 +3,8 @@ import type { ToolCall } from "@langchain/core/messages/tool";
 import { Command, getConfig, isCommand, type LangGraphRunnableConfig, Send } from "@langchain/langgraph";
 import { CallsealError } from "../errors.js";
 import { fanOut } from "./fan-out.js";
-import { type Guard, guardCall, type Reply } from "./guard.js";
+import type { Guard, Reply } from "./guard.js";
+import { labelledCall } from "./labelled-call.js";
 import { placeOf } from "./place.js";
 import { ruleFor } from "./rule-for.js";
 
@@ -61,7 +62,7 @@ export function createToolNode(guard: Guard, tools: readonly { name: string }[])
 
     const replies = await fanOut(calls, nodeConfig, (toolCall, position, config) => {
       const place = placeOf(nodeConfig, rest.messages, toolCall, position);
-      return guardCall(
+      return labelledCall(
         guard,
         { toolCall, tool: byName.get(toolCall.name), place, config },
         async (guarded) => {

@@ -15,6 +15,8 @@ export interface Destination {
 export interface UntrustedTerms {
   trustedOutput: boolean;
   afterUntrusted: AfterUntrusted;
+  /** Whether the policy bounds what a call can reach, whoever chose its arguments. */
+  confined: boolean;
   /** Who would receive something from a call that `allow` has passed. */
   destinationsOf(args: unknown): Destination[];
 }
@@ -23,22 +25,25 @@ function reachesAnyHost({ allowedDomains }: ToolPolicy): boolean {
   return allowedDomains?.includes("*") ?? false;
 }
 
-function defaultAfterUntrusted(tool: ToolPolicy, runner: Runner): AfterUntrusted {
-  if (runner === "sandbox" || runner === "container") return reachesAnyHost(tool) ? "passkey" : "allow";
-  return tool.risk === "read" || tool.paths || tool.urls || tool.destinations ? "allow" : "passkey";
+function isConfined(tool: ToolPolicy, runner: Runner): boolean {
+  if (runner === "sandbox" || runner === "container") return !reachesAnyHost(tool);
+  return Boolean(tool.paths || (tool.urls && !reachesAnyHost(tool)) || destinationNames(tool).length > 0);
 }
 
 /** A URL on any host can carry anything to anyone, so it counts as a destination. */
 function destinationNames(tool: ToolPolicy): string[] {
-  const open = reachesAnyHost(tool) && !tool.afterUntrusted ? (tool.urls ?? []) : [];
+  const open = reachesAnyHost(tool) && tool.afterUntrusted !== "allow" ? (tool.urls ?? []) : [];
   return [...new Set([...(tool.destinations ?? []), ...open].map(withoutOptionalMark))];
 }
 
 export function compileUntrusted(tool: ToolPolicy, runner: Runner): UntrustedTerms {
   const named = destinationNames(tool).map((name) => [name, pinTest(tool.allow, name)] as const);
+  const confined = isConfined(tool, runner);
+  const harmless = confined || (tool.risk === "read" && !reachesAnyHost(tool));
   return {
+    confined,
     trustedOutput: tool.trustedOutput ?? false,
-    afterUntrusted: tool.afterUntrusted ?? defaultAfterUntrusted(tool, runner),
+    afterUntrusted: tool.afterUntrusted ?? (harmless ? "allow" : "passkey"),
     destinationsOf: (args) =>
       named.flatMap(([argument, isPinned]): Destination[] => {
         const values = [...new Set(argumentValues(args, argument).flat())];

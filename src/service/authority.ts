@@ -1,6 +1,8 @@
 // What the gate asks of the approval service. Types only: nothing is loaded until a call needs it.
 
 import type { CallRecord } from "../audit/events.js";
+import type { Finding } from "../content/scan/finding.js";
+import type { ConversationRisk } from "../content/untrusted/risk.js";
 import type { Charge, GrantOffer } from "../policy/index.js";
 import type { Signer } from "../store/key-file.js";
 import type { JsonObject } from "../verify/canonical.js";
@@ -9,7 +11,7 @@ import type { Intent } from "../verify/intent.js";
 import type { Receipt } from "../verify/receipt.js";
 import type { Trace } from "../verify/trace-format.js";
 import type { PolicyBreach } from "./team/service-policy.js";
-import type { RequestStatus } from "./views.js";
+import type { Origin, RequestStatus } from "./views.js";
 
 /** Names one call. It does not change across resumes, replays and processes. */
 export interface CallName {
@@ -52,6 +54,34 @@ export interface RecordedRequest {
   inputHash: string;
 }
 
+/** Says that a conversation holds untrusted content. */
+export interface Mark {
+  /** Where it came from, the first source first. */
+  sources: string[];
+  /** The model's messages that were written before any had come in. */
+  cleanTurns: string[];
+  risk: ConversationRisk;
+}
+
+export interface Marking {
+  thread: string;
+  source: string;
+  /** Counts only if this is the conversation's first mark. */
+  cleanTurns: string[];
+  findings: Finding[];
+  /** The least risk, from a caller or a subagent. */
+  risk?: ConversationRisk;
+}
+
+/** Items of long-term memory, by the hashes of their names. */
+export interface MemoryUse {
+  thread: string;
+  read: string[];
+  written: string[];
+  /** What is written is untrusted even if the thread has no mark yet. */
+  exposed: boolean;
+}
+
 /** Where a call stands, with a fresh nonce to sign it under. */
 export interface Standing {
   nonce: string;
@@ -64,6 +94,7 @@ export interface Standing {
   needsPerson?: boolean;
   /** A grant for this tool is in force in this thread. It may not cover this call. */
   hasGrant?: boolean;
+  mark?: Mark;
   claim?: Claim;
   request?: RecordedRequest;
 }
@@ -83,6 +114,7 @@ export interface Asking extends SignedIntent, Signers {
   /** Chosen by the agent, so that asking again after a lost reply makes no second request. */
   id: string;
   why: string;
+  origins?: Origin[];
   inputHash: string;
 }
 
@@ -143,6 +175,10 @@ export interface Authority {
   /** Takes over a claim that is still at `attempt`. Only one taker wins. */
   reenter(call: CallName, attempt: number, lease: Lease): Promise<boolean>;
   finish(finish: Finish, record: CallRecord): Promise<void>;
+  /** Adds to a conversation's mark, durably, and returns it. */
+  mark(marking: Marking): Promise<Mark>;
+  /** Passes the mark to what is written, and from what is read. True when an untrusted item was read. */
+  useMemory(use: MemoryUse): Promise<boolean>;
   record(record: CallRecord): void;
   reject(id: string, by: string): Promise<void>;
   /** Resolves once the request is no longer pending. */

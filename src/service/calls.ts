@@ -14,6 +14,9 @@ import type {
   Denial,
   Finish,
   Lease,
+  Mark,
+  Marking,
+  MemoryUse,
   Raced,
   SignedIntent,
   Standing,
@@ -26,6 +29,7 @@ import { grantScope } from "./grants.js";
 import { inGroups } from "./groups.js";
 import { callKey, findClaim, finishClaim, retakeClaim } from "./ledger.js";
 import { afterCharges } from "./limits.js";
+import { addMark, threadKey, useMemory } from "./marks.js";
 import { insertRequest, requestForCall, requestStatus } from "./request-rows.js";
 import { type Recorded, standingsOf, type Wanted } from "./standing.js";
 import { findAgent } from "./team/agents.js";
@@ -54,7 +58,12 @@ export class Calls {
     return {
       nonce: this.#nonce(key, expiresAt),
       expiresAt,
-      ...(await this.#standingOf({ agent: agent.id, key, scope: grantScope(agent.id, call) })),
+      ...(await this.#standingOf({
+        agent: agent.id,
+        key,
+        scope: grantScope(agent.id, call),
+        thread: threadKey(agent.id, call.thread),
+      })),
     };
   }
 
@@ -111,6 +120,14 @@ export class Calls {
     return this.#backing.journal.commit(change, { durable: false });
   }
 
+  mark(agent: Agent, marking: Marking): Promise<Mark> {
+    return this.#backing.journal.commit((log) => addMark(agent.id, marking, log));
+  }
+
+  useMemory(agent: Agent, use: MemoryUse): Promise<boolean> {
+    return this.#backing.journal.commit((log) => useMemory(agent.id, use, log));
+  }
+
   record(agent: Agent, record: CallRecord): void {
     this.#backing.journal.record({ ...record, kind: "call", agent: agent.id });
   }
@@ -139,7 +156,7 @@ function* recordRequest(
   names: { callKey: string; challenge: string },
   log: Log,
 ): Work<"new" | "repeated" | Denial | Raced> {
-  const { id, intent, why, inputHash, quorum, approvers, grant } = asking;
+  const { id, intent, why, origins, inputHash, quorum, approvers, grant } = asking;
   const earlier = yield* requestForCall(names.callKey);
   if (earlier?.id === id) return "repeated";
   if (earlier || (yield* findClaim(names.callKey))) return RACED;
@@ -149,7 +166,15 @@ function* recordRequest(
     (yield* afterCharges(intent, asking.charges));
   if ("status" in usage) return usage;
   if (yield* requestStatus(id)) throw new CallsealError("conflict", "Another request has this id.");
-  yield* insertRequest({ id, ...names, intent, inputHash, why, terms: { quorum, approvers, grant } });
+  yield* insertRequest({
+    id,
+    ...names,
+    intent,
+    inputHash,
+    why,
+    origins,
+    terms: { quorum, approvers, grant },
+  });
   log({ kind: "requested", agent: agent.id, thread: intent.thread, request: id, intent, why });
   return "new";
 }

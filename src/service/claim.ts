@@ -52,7 +52,9 @@ interface Group {
 
 export function* claimCalls(calls: readonly Verified[], log: Log): Work<(Claimed | Denial | Raced)[]> {
   const group: Group = { log, agents: new Map(), won: new Map() };
-  const standings = yield* standingsOf(calls.map(({ agent, key }) => ({ agent: agent.id, key, scope: "" })));
+  const standings = yield* standingsOf(
+    calls.map(({ agent, key }) => ({ agent: agent.id, key, scope: "", thread: "" })),
+  );
   const replies: (Claimed | Denial | Raced)[] = [];
   const withEffects = new Set<string>();
   for (const [index, call] of calls.entries()) {

@@ -69,6 +69,8 @@ async function authorityOf(service: EmbeddedService, keyPath: string): Promise<A
     reenter: (call, attempt, lease) => calls.reenter(agent, call, attempt, lease),
     // The record joins the next group commit, which saves signing a head for it alone.
     finish: (finish, record) => calls.finish(agent, finish).then(() => calls.record(agent, record)),
+    mark: (marking) => calls.mark(agent, marking),
+    useMemory: (use) => calls.useMemory(agent, use),
     record: (record) => calls.record(agent, record),
     reject: (id, by) => requests.reject(id, by),
     settled: (id, signal) => requests.settled(id, signal),

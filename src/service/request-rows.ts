@@ -2,12 +2,13 @@ import { all, first, run, type Work } from "../store/sql.js";
 import type { Grant } from "../verify/grant.js";
 import type { PasskeyApproval } from "../verify/passkey.js";
 import type { RecordedRequest } from "./authority.js";
-import type { RequestStatus, Terms } from "./views.js";
+import type { Origin, RequestStatus, Terms } from "./views.js";
 
 export interface StoredRequest extends RecordedRequest {
   callKey: string;
   challenge: string;
   terms: Terms;
+  origins?: Origin[];
   approvals: PasskeyApproval[];
   /** When present, `approvals` are signatures on this. */
   grant?: Grant;
@@ -23,6 +24,7 @@ interface Row {
   /** "used" is an approval that a claim has spent. It no longer expires and cannot be rejected. */
   status: "pending" | "approved" | "rejected" | "used";
   terms: string;
+  origins: string | null;
   approvals: string;
   expires_at: number;
   grant_document: string | null;
@@ -44,6 +46,7 @@ function fromRow(row: Row): StoredRequest {
     inputHash: row.input_hash,
     why: JSON.parse(row.why),
     terms: JSON.parse(row.terms),
+    origins: row.origins ? JSON.parse(row.origins) : undefined,
     approvals,
     // A proposal goes with its last signature, which is withdrawn when its signer is removed.
     grant: row.grant_document && approvals.length > 0 ? JSON.parse(row.grant_document) : undefined,
@@ -73,10 +76,11 @@ export function* pendingRequests(agent?: string): Work<StoredRequest[]> {
 }
 
 export function* insertRequest(request: Omit<StoredRequest, "status" | "approvals">): Work {
-  const { id, callKey, intent, challenge, inputHash, why, terms } = request;
-  yield* run`insert into requests (id, call_key, agent, intent, challenge, input_hash, why, terms, status, approvals, expires_at)
+  const { id, callKey, intent, challenge, inputHash, why, terms, origins } = request;
+  yield* run`insert into requests (id, call_key, agent, intent, challenge, input_hash, why, terms, status, approvals, expires_at, origins)
     values (${id}, ${callKey}, ${intent.agent}, ${JSON.stringify(intent)}, ${challenge}, ${inputHash},
-      ${JSON.stringify(why)}, ${JSON.stringify(terms)}, 'pending', '[]', ${Date.parse(intent.expiresAt)})`;
+      ${JSON.stringify(why)}, ${JSON.stringify(terms)}, 'pending', '[]', ${Date.parse(intent.expiresAt)},
+      ${origins ? JSON.stringify(origins) : null})`;
 }
 
 export function* saveApprovals(id: string, approvals: PasskeyApproval[], complete: boolean): Work {

@@ -6,6 +6,7 @@ import { challengeOfGrant, covers, type Grant, type GrantBounds, grantFor } from
 import { verifyPasskeyApproval } from "../verify/passkey.js";
 import type { Backing } from "./core.js";
 import { findGrant, insertGrant, revokeGrant } from "./grants.js";
+import { findMarked } from "./marks.js";
 import {
   markRejected,
   pendingRequests,
@@ -79,6 +80,7 @@ export class Requests {
     const request = await this.#find(id);
     const { status, intent, challenge, why, terms, approvals, grant } = request;
     const passkeys = await this.#backing.database.read(eligiblePasskeys(request));
+    const marked = await this.#backing.database.read(findMarked(intent.agent, intent.thread));
     const signedBy = approvals.map(({ person }) => person);
     return {
       id,
@@ -87,6 +89,9 @@ export class Requests {
       challenge,
       why,
       terms,
+      origins: request.origins,
+      findings: marked?.findings,
+      risk: marked?.mark.risk,
       grant,
       granted: grant && (await this.#backing.database.read(findGrant(id))),
       signedBy,

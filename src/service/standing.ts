@@ -9,13 +9,22 @@ export interface Wanted {
   key: string;
   /** The scope of the grants that could cover the call. */
   scope: string;
+  /** The key of the thread's mark. */
+  thread: string;
 }
 
 export type Recorded = Omit<Standing, "nonce" | "expiresAt" | "request"> & { request?: StoredRequest };
 
-const selectSummaries = overRows<{ call_key: string; effects: number | null; known: number; grants: number }>(
-  `with wanted (call_key, agent, scope, at) as (values ...) select call_key,
+const selectSummaries = overRows<{
+  call_key: string;
+  effects: number | null;
+  known: number;
+  grants: number;
+  mark: string | null;
+}>(
+  `with wanted (call_key, agent, scope, thread_key, at) as (values ...) select call_key,
     (select effects from agents where id = wanted.agent) as effects,
+    (select mark from marks where thread_key = wanted.thread_key) as mark,
     (select count(*) from grants where scope = wanted.scope and expires_at > cast(wanted.at as bigint)
       and revoked_at is null and used < calls) as grants,
     (select count(*) from claims where call_key = wanted.call_key)
@@ -25,14 +34,17 @@ const selectSummaries = overRows<{ call_key: string; effects: number | null; kno
 /** What the store holds on each call. Nearly all are new, and one statement answers for all of those. */
 export function* standingsOf(calls: readonly Wanted[]): Work<Recorded[]> {
   const now = Date.now();
-  const rows = yield* selectSummaries(calls.map(({ key, agent, scope }) => [key, agent, scope, now]));
+  const rows = yield* selectSummaries(
+    calls.map(({ key, agent, scope, thread }) => [key, agent, scope, thread, now]),
+  );
   const summaries = new Map(rows.map((row) => [row.call_key, row]));
   const standings: Recorded[] = [];
   for (const { key } of calls) {
     const summary = summaries.get(key);
     const effects = summary?.effects ?? 0;
-    if (summary?.known === 0) standings.push({ effects, hasGrant: summary.grants > 0 });
-    else standings.push({ effects, request: yield* requestForCall(key), claim: yield* findClaim(key) });
+    const mark = summary?.mark ? JSON.parse(summary.mark) : undefined;
+    if (summary?.known === 0) standings.push({ effects, mark, hasGrant: summary.grants > 0 });
+    else standings.push({ effects, mark, request: yield* requestForCall(key), claim: yield* findClaim(key) });
   }
   return standings;
 }

@@ -1,4 +1,6 @@
 // What the service tells its pages. Browser code imports this file, so it holds types only.
+import type { Finding } from "../content/scan/finding.js";
+import type { ConversationRisk } from "../content/untrusted/risk.js";
 import type { GrantOffer } from "../policy/terms.js";
 import type { Grant, Signers } from "../verify/grant.js";
 import type { Intent } from "../verify/intent.js";
@@ -9,6 +11,15 @@ export type RequestStatus = "pending" | "approved" | "rejected" | "expired";
 export interface Terms extends Signers {
   grant?: GrantOffer;
   administratorsOnly?: boolean;
+}
+
+/** Where one of a call's destinations came from. */
+export interface Origin {
+  argument: string;
+  value: string;
+  trusted: boolean;
+  /** "appears in the result of fetch_url, not in your request" */
+  account: string;
 }
 
 export interface GrantView {
@@ -29,6 +40,10 @@ export interface RequestView {
   /** Why the policy wants a person. */
   why: string;
   terms: Terms;
+  /** These three are present once the conversation holds untrusted content. */
+  origins?: Origin[];
+  findings?: Finding[];
+  risk?: ConversationRisk;
   /** What its first signer chose to sign in place of the call. Any others sign the same. */
   grant?: Grant;
   /** Where that grant stands, once enough people have signed it. */

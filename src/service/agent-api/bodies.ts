@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { CALL_OUTCOMES } from "../../audit/events.js";
+import { CONVERSATION_RISKS } from "../../content/untrusted/risk.js";
 import { MAX_APPROVERS, MAX_GRANT, RISKS, VERDICTS } from "../../policy/types.js";
 import { canonicalJson, type JsonObject } from "../../verify/canonical.js";
 import { INTENT_VERSION } from "../../verify/intent.js";
@@ -87,12 +88,25 @@ const record = z.object({
   ms: z.number(),
 });
 
+const finding = z.object({
+  id: text(1024),
+  severity: z.enum(["low", "medium", "high"]),
+  message: text(8192),
+  evidenceHash: hash,
+  provenance: text(256),
+});
+const memories = z.array(hash).max(1000);
+
 export const BODIES = {
   challenge: z.object({ ...callName, lifetimeMs: z.int().min(1).max(WEEK_MS) }),
   ask: z.object({
     ...signed,
     id: z.string().regex(/^[\da-f]{32}$/),
     why: text(10_000),
+    origins: z
+      .array(z.object({ argument: text(1024), value: text(4096), trusted: z.boolean(), account: text(1024) }))
+      .max(100)
+      .optional(),
     quorum: z.int().min(1).max(MAX_APPROVERS).default(1),
   }),
   verify: z.object({ ...signed, lease, answers: count, sideEffect: z.boolean(), quorum: count }),
@@ -108,6 +122,14 @@ export const BODIES = {
     sideEffect: z.boolean(),
     record,
   }),
+  mark: z.object({
+    thread: callName.thread,
+    source: text(256),
+    cleanTurns: z.array(hash).max(1000),
+    findings: z.array(finding).max(100),
+    risk: z.enum(CONVERSATION_RISKS).optional(),
+  }),
+  memory: z.object({ thread: callName.thread, read: memories, written: memories, exposed: z.boolean() }),
   records: z.object({ records: z.array(record).max(MAX_RECORDS_A_REQUEST) }),
   reject: z.object({ id: z.string().regex(/^[\da-f]{32}$/), by: text(64) }),
   wait: z.object({ id: z.string().regex(/^[\da-f]{32}$/) }),

@@ -8,6 +8,8 @@ const SUMMARIES: Record<keyof typeof BODIES, string> = {
   verify: "Check a signed call, claim it and issue its receipt",
   reenter: "Take over a paused or abandoned claim",
   finish: "Store a claimed call's result",
+  mark: "Record that a conversation holds untrusted content",
+  memory: "Pass a conversation's mark to and from items of long-term memory",
   records: "Add records of calls to the audit log",
   reject: "Withdraw one of the agent's own requests",
   wait: "Wait up to 20 seconds for a request to be settled",

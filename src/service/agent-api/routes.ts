@@ -61,6 +61,8 @@ function operations({ core }: Site): Operations {
       won: await calls.reenter(agent, call, attempt, lease),
     }),
     finish: (agent, { record, ...finish }) => calls.finish(agent, finish, record).then(() => ({})),
+    mark: (agent, marking) => calls.mark(agent, marking),
+    memory: async (agent, use) => ({ untrusted: await calls.useMemory(agent, use) }),
     async records(agent, { records }) {
       await journal.commit((log) => logAll(agent, records, log));
       return {};

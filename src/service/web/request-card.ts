@@ -2,6 +2,7 @@ import type { RequestStatus, RequestView } from "../views.js";
 import { countdown, localTime } from "./countdown.js";
 import { type Child, el, fact } from "./dom.js";
 import { editsSection } from "./edits.js";
+import { evidenceSections } from "./evidence.js";
 import { grantSection } from "./grant.js";
 import { icon } from "./icons.js";
 import { notice } from "./layout.js";
@@ -46,6 +47,7 @@ export function requestCard(request: RequestView, decision: Child, onExpired: ()
         labelled(`Why a person ${pending ? "is" : "was"} needed`, request.why),
       ),
     ),
+    ...evidenceSections(request),
     editsSection(args),
     el(
       "section",

@@ -2,7 +2,7 @@ export const CALL_TABLES: readonly string[] = [
   `create table requests (
     id text primary key, call_key text not null unique, agent text not null, intent text not null,
     challenge text not null, input_hash text not null, why text not null, terms text not null,
-    status text not null, approvals text not null, expires_at bigint not null, grant_document text)`,
+    status text not null, approvals text not null, expires_at bigint not null, grant_document text, origins text)`,
   "create index requests_by_status on requests (status, expires_at)",
   `create table claims (
     call_key text primary key, args_hash text not null, challenge text not null, signed_by text not null,
@@ -13,5 +13,7 @@ export const CALL_TABLES: readonly string[] = [
     id text primary key, scope text not null, document text not null, approvals text not null,
     calls integer not null, used integer not null, expires_at bigint not null, revoked_at bigint)`,
   "create index grants_by_scope on grants (scope, expires_at)",
+  "create table marks (thread_key text primary key, mark text not null, findings text not null, strikes integer not null)",
+  "create table marked_memories (item text primary key)",
   "create table usage (counter text not null, at bigint not null, total text not null, primary key (counter, at))",
 ];
