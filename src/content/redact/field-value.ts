@@ -6,33 +6,40 @@ export interface FieldValue extends Span {
 }
 
 const OPENING_QUOTE = /(?:\\{7}|\\{3}|\\)?["'`]/y;
-const BLOCK_HEADER = /[|>][+-]?\r?\n[ ]+/y;
+const BLOCK_HEADER = /[|>][+-]?((?:\r?\n|(?:\\{1,4}r)?\\{1,4}n) +)/y;
 const REST_OF_LINE = /[^\r\n]*/y;
+const REST_OF_ESCAPED_LINE = /[^"\\]*/y;
+const AFTER_JSON_STRING = /[,:\]}\r\n]|$/y;
 const WORD = /[^\s"'`\\&;,]*/y;
 const ESCAPED_LINE = /[^\s"\\]*/y;
 
 /** Each level of JSON nesting doubles the backslashes before a quote and adds one: 0, 1, 3, 7. */
-function endOfQuoted(text: string, start: number, quote: string, depth: number): number {
+function endOfQuoted(text: string, start: number, quote: string, depth: number, place: Place): number {
   let backslashes = 0;
   for (let at = start; at < text.length; at++) {
     const character = text[at];
     if (character === "\n" || character === "\r") return at;
-    if (character === quote) {
-      if (backslashes % (2 * depth + 2) === depth) return at - depth;
-      if (backslashes < depth) return at - backslashes;
-    }
+    // Any quote that is not escaped at this level closes this string or one around it.
+    if (character === quote && (backslashes + 1) % (2 * depth + 2) !== 0)
+      return at - (backslashes % (depth + 1));
+    // An unclosed single quote inside a JSON string ends with that string.
+    const mayEndString = character === '"' && quote !== '"' && place !== "line" && backslashes % 2 === 0;
+    if (mayEndString && endOfMatch(AFTER_JSON_STRING, text, at + 1) >= 0) return at;
     backslashes = character === "\\" ? backslashes + 1 : 0;
   }
   return text.length;
 }
 
-function endOfBlock(text: string, start: number, indent: string): number {
-  let end = endOfMatch(REST_OF_LINE, text, start);
-  for (;;) {
-    const next = end + (text[end] === "\r" ? 2 : 1);
-    if (!text.startsWith(indent, next)) return end;
-    end = endOfMatch(REST_OF_LINE, text, next);
-  }
+/** A YAML block scalar. `gap` is the line break and indentation before each of its lines. */
+function readBlock(text: string, at: number): FieldValue | undefined {
+  BLOCK_HEADER.lastIndex = at;
+  const gap = BLOCK_HEADER.exec(text)?.[1];
+  if (gap === undefined) return undefined;
+  const line = gap.startsWith("\\") ? REST_OF_ESCAPED_LINE : REST_OF_LINE;
+  const start = BLOCK_HEADER.lastIndex;
+  let end = endOfMatch(line, text, start);
+  while (text.startsWith(gap, end)) end = endOfMatch(line, text, end + gap.length);
+  return { start, end, form: "block" };
 }
 
 /** Where a field's name stands: first on a line, first on a line inside a JSON string, or later. */
@@ -41,18 +48,15 @@ export type Place = "line" | "escaped-line" | "inline";
 export function readValue(text: string, at: number, place: Place): FieldValue {
   const quoted = endOfMatch(OPENING_QUOTE, text, at);
   if (quoted >= 0) {
-    const end = endOfQuoted(text, quoted, text.charAt(quoted - 1), quoted - at - 1);
+    const end = endOfQuoted(text, quoted, text.charAt(quoted - 1), quoted - at - 1, place);
     return { start: quoted, end, form: "quoted" };
   }
   if (place === "inline") return { start: at, end: endOfMatch(WORD, text, at), form: "word" };
+  const block = readBlock(text, at);
+  if (block) return block;
   if (place === "escaped-line") {
     const end = endOfMatch(ESCAPED_LINE, text, at);
     return { start: at, end, form: text[end] === " " ? "word" : "line" };
-  }
-  const block = endOfMatch(BLOCK_HEADER, text, at);
-  if (block >= 0) {
-    const indent = text.slice(text.indexOf("\n", at) + 1, block);
-    return { start: block, end: endOfBlock(text, block, indent), form: "block" };
   }
   const line = text.slice(at, endOfMatch(REST_OF_LINE, text, at));
   // A comment follows, or the next of several assignments.

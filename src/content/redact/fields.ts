@@ -1,3 +1,4 @@
+import { eachMatchAt } from "./cues.js";
 import { type FieldValue, type Place, readValue } from "./field-value.js";
 import { readAuthorization, readCookies } from "./headers.js";
 import {
@@ -8,12 +9,12 @@ import {
   NAME_SUFFIX,
   type NameKind,
 } from "./names.js";
-import { eachMatch, endOfMatch, type SecretSpan } from "./spans.js";
-import { isSecretValue, looksGenerated } from "./values.js";
+import { endOfMatch, type SecretSpan } from "./spans.js";
+import { isOpaque, isSecretValue, looksGenerated } from "./values.js";
 
 const FIELD = new RegExp(
   `${NAME_ENDING}${NAME_SUFFIX}((?:\\\\{0,7}["']\\]?)?[ \\t]{0,32}(?::(?!:)|=(?![=>])|(?<=["'] ?)=>)[ \\t]{0,32})`,
-  "gi",
+  "iy",
 );
 const NAME_CHARACTER = /[\w.-]/;
 const LINE_START =
@@ -51,15 +52,17 @@ function isBareSecret(
     return true;
   if (EXPRESSION.test(value)) return false;
   if (looksGenerated(value)) return true;
-  if (kind === "maybe" || /^[\d.]{0,3}$|[)}]$|\s|^(?:Ui|I)nt\d/.test(value)) return false;
+  if (/^[\d.]{0,3}$|^[^(]*\):?$|\}$|\s|^(?:Ui|I)nt\d/.test(value)) return false;
+  if (name.startsWith("--") || (form === "line" && isOpaque(value))) return true;
+  if (kind === "maybe") return false;
   if (!/^[A-Za-z_$]+$/.test(value)) return separator.trim() === separator || /\d$|[^\w$]/.test(value);
   return form === "line" && !separator.startsWith(" ") && !TYPE_NAME.test(value);
 }
 
 /** Values of secret-named fields and headers, in JSON, YAML, .env text, query strings and code. */
-export function findFields(text: string, found: SecretSpan[]): void {
+export function findFields(text: string, cues: readonly number[], found: SecretSpan[]): void {
   let judgedUntil = 0;
-  eachMatch(FIELD, text, ({ 1: separator = "", index }, after) => {
+  eachMatchAt(cues, FIELD, text, ({ 1: separator = "", index }, after) => {
     const nameStart = startOfName(text, index);
     const name = text.slice(nameStart, after - separator.length);
     const kind = kindOfName(name);
@@ -74,8 +77,8 @@ export function findFields(text: string, found: SecretSpan[]): void {
     const value = text.slice(start, Math.min(end, start + 256));
     const isSecret =
       form === "quoted" || form === "block"
-        ? isSecretValue(kind, form === "block" ? (value.split(/\r?\n/, 1)[0] ?? "") : value) &&
-          !closesAString(text, nameStart, separator, form, value)
+        ? isSecretValue(kind, form === "block" ? (value.split(/[\r\n\\]/, 1)[0] ?? "") : value) &&
+          (place === "line" || !closesAString(text, nameStart, separator, text.slice(after, start), value))
         : !isQuotedName && isBareSecret(name, kind, separator, value, form);
     if (isSecret) found.push({ start, end, family: "field" });
     judgedUntil = Math.max(judgedUntil, end);
@@ -84,15 +87,9 @@ export function findFields(text: string, found: SecretSpan[]): void {
 }
 
 /** In `"password: " + value` and `"password=", next` the quote ends a string, and code follows it. */
-function closesAString(
-  text: string,
-  name: number,
-  separator: string,
-  form: FieldValue["form"],
-  value: string,
-): boolean {
-  if (form !== "quoted") return false;
+function closesAString(text: string, name: number, separator: string, quote: string, value: string): boolean {
   // `ready ? "password" : "text"`
-  if (/^["'] :/.test(separator) && /\? ["']$/.test(text.slice(Math.max(0, name - 3), name))) return true;
-  return !/["']/.test(separator) && /^(?:\s|[,:;.+]\s|[)\]}]+(?:[\s,;.]|$)|[,:]$)/.test(value);
+  if (/["'] :/.test(separator) && /\? \\*["']$/.test(text.slice(Math.max(0, name - 10), name))) return true;
+  // A member's value is quoted as its name is.
+  return !separator.startsWith(quote) && /^(?:[\s,:\]}]|[;.+]\s|\)+(?:[\s,;.]|$))/.test(value);
 }

@@ -1,15 +1,17 @@
 import { findConnectionPasswords } from "./connection-strings.js";
+import { cueFinder } from "./cues.js";
 import { findFields } from "./fields.js";
+import { NAME_WORDS } from "./names.js";
 import { findPrivateKeys } from "./private-keys.js";
 import { type SecretSpan, spansOutsideHandles } from "./spans.js";
-import { findTokens } from "./tokens.js";
+import { findTokens, TOKEN_PREFIXES } from "./tokens.js";
 
 export { type Encoding, type KnownValueSpan, knownValueFinder } from "./known-values.js";
 export { isSecretName } from "./names.js";
 export type { SecretFamily, SecretSpan } from "./spans.js";
 export { isSecretField } from "./values.js";
 
-const FINDERS = [findPrivateKeys, findTokens, findConnectionPasswords, findFields];
+const findCues = cueFinder(TOKEN_PREFIXES, NAME_WORDS);
 
 /**
  * The secrets in a text, sorted and without overlaps. A span holds the value alone, so that replacing it
@@ -18,7 +20,11 @@ const FINDERS = [findPrivateKeys, findTokens, findConnectionPasswords, findField
 export function findSecrets(text: string): SecretSpan[] {
   return spansOutsideHandles(text, (searched) => {
     const found: SecretSpan[] = [];
-    for (const find of FINDERS) find(searched, found);
+    const [tokenCues, nameCues] = findCues(searched);
+    findPrivateKeys(searched, found);
+    findTokens(searched, tokenCues, found);
+    findConnectionPasswords(searched, found);
+    findFields(searched, nameCues, found);
     return found;
   });
 }

@@ -6,9 +6,13 @@ export type NameKind = "password" | "secret" | "maybe" | "authorization" | "cook
 
 export const MAX_NAME_LENGTH = 96;
 
-/** The last word of each secret name, and what may follow it, as pattern source. */
-export const NAME_ENDING =
-  "(?:pass(?:word|wd|phrase)?|pwd|secret|token|key|credentials?|auth(?:orization)?|cookie)";
+/** The last word of each secret name. */
+export const NAME_WORDS: readonly string[] =
+  "password passwd passphrase pass pwd secret token key credentials credential authorization auth cookie".split(
+    " ",
+  );
+export const NAME_ENDING = `(?:${NAME_WORDS.join("|")})`;
+/** What may follow that word, as in `SECRET_KEY_BASE`. */
 export const NAME_SUFFIX =
   "(?:[_.-]?(?:value|base(?:64)?|b64|data|prod(?:uction)?|staging|dev|test|live|old|new|v?\\d{1,2}))?";
 

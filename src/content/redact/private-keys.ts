@@ -1,4 +1,4 @@
-import { eachMatch, endOfMatch, type SecretSpan } from "./spans.js";
+import { eachMatch, endOfMatch, type SecretSpan, type Span } from "./spans.js";
 
 const MARKER = /-----(BEGIN|END) [A-Z\d ]{0,24}PRIVATE KEY(?: BLOCK)?-----/g;
 /** Line breaks, real or escaped, with the indentation or line number that follows them. */
@@ -21,50 +21,65 @@ function endOfLine(text: string, start: number): number {
   return end;
 }
 
-/** Where the key that begins before `from` ends: after its END line, or after its last line if cut off. */
-function endOfKey(text: string, from: number, closing: string): number | undefined {
-  let end: number | undefined;
+/**
+ * A key from its BEGIN line to its END line, or to its last line if cut off.
+ * One that is written as several strings gives a span for each, so that the quotes between them stay.
+ */
+function readKey(text: string, marker: Span, closing: string): Span[] {
+  const pieces = [{ ...marker }];
+  /** How far the key is sure to reach. */
+  let end = 0;
   let shortLines = 0;
-  let firstShortEnd: number | undefined;
-  for (let at = from; shortLines <= 2; ) {
-    const start = endOfMatch(GAP, text, endOfMatch(JOINT, text, endOfMatch(GAP, text, at)));
-    if (end !== undefined && text.startsWith(closing, start)) return start + closing.length;
-    at = end === undefined ? endOfMatch(HEADER, text, start) : -1;
-    if (at >= 0) continue;
-    at = endOfLine(text, start);
-    if (at === start) break;
-    if (at - start >= MIN_LINE) [end, shortLines, firstShortEnd] = [at, 0, undefined];
-    else if (end === undefined) break;
-    else if (shortLines++ === 0 && !/^[ :]/.test(text.charAt(at))) firstShortEnd = at;
+  for (let at = marker.end; shortLines <= 2; ) {
+    const gap = endOfMatch(GAP, text, at);
+    const joint = endOfMatch(JOINT, text, gap);
+    const start = endOfMatch(GAP, text, joint);
+    const isClosing = text.startsWith(closing, start);
+    const header = end === 0 ? endOfMatch(HEADER, text, start) : -1;
+    at = isClosing ? start + closing.length : Math.max(header, endOfLine(text, start));
+    if (at === start || (end === 0 && header < 0 && (isClosing || at - start < MIN_LINE))) break;
+    const last = pieces.at(-1);
+    if (last && joint === gap) last.end = at;
+    else pieces.push({ start, end: at });
+    if (header >= 0) continue;
+    shortLines = at - start >= MIN_LINE ? 0 : shortLines + 1;
+    if (shortLines === 0 || (shortLines === 1 && joint === gap && !/[ :]/.test(text.charAt(at)))) end = at;
+    if (isClosing) break;
   }
-  return firstShortEnd ?? end;
+  return pieces
+    .filter(({ start }) => start < end)
+    .map((piece) => ({ ...piece, end: Math.min(piece.end, end) }));
 }
 
-/** Where the lines of a key whose beginning was cut off start. */
-function startOfTail(text: string, marker: number, floor: number): number | undefined {
+/** A key whose beginning was cut off, read backwards from its END line. */
+function readTail(text: string, { start: marker, end }: Span, floor: number): Span[] {
   const lines = text
     .slice(Math.max(floor, marker - 16_384), marker)
     .split(/(\r?\n[ \t]{0,64}|(?:\\{1,8}[rn]){1,2})/);
-  if (lines.pop() !== "") return undefined;
+  if (lines.pop() !== "") return [];
   let start = marker;
   while (lines.length > 1) {
     const gap = lines.pop() ?? "";
     const line = lines.pop() ?? "";
-    if (!/^[A-Za-z0-9+/=]+$/.test(line)) break;
-    start -= gap.length + line.length;
+    const content = line.slice(line.lastIndexOf('"') + 1);
+    if (!/^[A-Za-z0-9+/=]+$/.test(content)) break;
+    start -= gap.length + content.length;
+    if (content !== line) break;
   }
-  return marker - start > MIN_LINE ? start : undefined;
+  return marker - start > MIN_LINE ? [{ start, end }] : [];
 }
 
 /** PEM, OpenSSH and PGP private keys with their markers. Code that only names a marker is left alone. */
 export function findPrivateKeys(text: string, found: SecretSpan[]): void {
-  if (!text.includes("PRIVATE KEY")) return;
+  // The part of "PRIVATE KEY" that starts with its rarest letter is the quickest to look for.
+  if (!text.includes("VATE K")) return;
   let floor = 0;
   eachMatch(MARKER, text, ({ 0: marker, 1: side, index }, after) => {
-    const start = side === "BEGIN" ? index : startOfTail(text, index, floor);
-    const end = side === "BEGIN" ? endOfKey(text, after, marker.replace("BEGIN", "END")) : after;
-    if (start !== undefined && end !== undefined) found.push({ start, end, family: "private-key" });
-    floor = end ?? after;
+    const line = { start: index, end: after };
+    const spans =
+      side === "BEGIN" ? readKey(text, line, marker.replace("BEGIN", "END")) : readTail(text, line, floor);
+    for (const span of spans) found.push({ ...span, family: "private-key" });
+    floor = spans.at(-1)?.end ?? after;
     return floor;
   });
 }

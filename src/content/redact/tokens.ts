@@ -1,4 +1,5 @@
-import { eachMatch, endOfMatch, type SecretFamily, type SecretSpan } from "./spans.js";
+import { eachMatchAt } from "./cues.js";
+import { endOfMatch, type SecretFamily, type SecretSpan } from "./spans.js";
 import { isPlaceholder, looksGenerated } from "./values.js";
 
 /** `{20}` then `*`, because V8 keeps a stack entry for each character that `{20,}` matches. */
@@ -6,20 +7,20 @@ const atLeast = (count: number, set: string): string => `[${set}]{${count}}[${se
 const ALNUM = "A-Za-z0-9";
 const URL_SAFE = "\\w-";
 
-/** A prefix, and what follows it. No body can fail after an unbounded run, which keeps the search linear. */
-const PROVIDER_KEYS: readonly (readonly [prefix: string, body: string])[] = [
+/** Prefixes, and what follows. No body can fail after an unbounded run, which keeps the search linear. */
+const PROVIDER_KEYS: readonly (readonly [prefixes: string, body: string])[] = [
   ["sk-", atLeast(20, URL_SAFE)], // OpenAI, Anthropic, OpenRouter, DeepSeek
-  ["[sr]k_(?:live|test)_", atLeast(16, ALNUM)], // Stripe
+  ["sk_live_ sk_test_ rk_live_ rk_test_", atLeast(16, ALNUM)], // Stripe
   ["whsec_", atLeast(24, `${ALNUM}+/=`)],
-  ["gh[pousr]_", atLeast(30, ALNUM)],
+  ["ghp_ gho_ ghu_ ghs_ ghr_", atLeast(30, ALNUM)],
   ["github_pat_", atLeast(30, "\\w")],
   ["glpat-", atLeast(20, URL_SAFE)],
-  ["xox[abeprs]-", atLeast(16, URL_SAFE)], // Slack
+  ["xoxa- xoxb- xoxe- xoxp- xoxr- xoxs-", atLeast(16, URL_SAFE)], // Slack
   ["xapp-", atLeast(24, URL_SAFE)],
-  ["A[KS]IA", "[A-Z0-9]{16}\\b"], // AWS
+  ["AKIA ASIA", "[A-Z0-9]{16}\\b"], // AWS
   ["AIza", atLeast(35, URL_SAFE)], // Google
   ["GOCSPX-", atLeast(24, URL_SAFE)],
-  ["ya29\\.", atLeast(30, URL_SAFE)],
+  ["ya29.", atLeast(30, URL_SAFE)],
   ["npm_", atLeast(36, ALNUM)],
   ["pypi-", atLeast(50, URL_SAFE)],
   ["hf_", atLeast(30, ALNUM)], // Hugging Face
@@ -28,20 +29,28 @@ const PROVIDER_KEYS: readonly (readonly [prefix: string, body: string])[] = [
   ["pplx-", atLeast(40, ALNUM)],
   ["tvly-", atLeast(24, URL_SAFE)],
   ["lsv2_", atLeast(30, "\\w")], // LangSmith
-  ["SG\\.", `[\\w-]{22}\\.${atLeast(40, URL_SAFE)}`], // SendGrid
-  ["shp(?:at|ca|pa|ss)_", atLeast(32, ALNUM)], // Shopify
-  ["do[opr]_v1_", atLeast(64, ALNUM)], // DigitalOcean
+  ["SG.", `[\\w-]{22}\\.${atLeast(40, URL_SAFE)}`], // SendGrid
+  ["shpat_ shpca_ shppa_ shpss_", atLeast(32, ALNUM)], // Shopify
+  ["doo_v1_ dop_v1_ dor_v1_", atLeast(64, ALNUM)], // DigitalOcean
   ["lin_api_", atLeast(32, ALNUM)], // Linear
   ["ntn_", atLeast(40, ALNUM)], // Notion
-  ["hvs\\.", atLeast(24, URL_SAFE)], // Vault
+  ["hvs.", atLeast(24, URL_SAFE)], // Vault
   ["dckr_pat_", atLeast(24, URL_SAFE)],
 ];
 
-const TOKEN = new RegExp(
-  [...PROVIDER_KEYS.map(([prefix]) => prefix), "eyJ", "Bearer ", "hooks\\.slack\\.com/services/"].join("|"),
-  "g",
+export const TOKEN_PREFIXES: readonly string[] = [
+  ...PROVIDER_KEYS.flatMap(([prefixes]) => prefixes.split(" ")),
+  "eyJ",
+  "Bearer ",
+  "hooks.slack.com/services/",
+];
+
+const anyOf = (words: readonly string[]): string => `(?:${words.join("|").replaceAll(".", "\\.")})`;
+const TOKEN = new RegExp(anyOf(TOKEN_PREFIXES), "y");
+const PROVIDER_KEY = new RegExp(
+  PROVIDER_KEYS.map(([prefixes, body]) => anyOf(prefixes.split(" ")) + body).join("|"),
+  "y",
 );
-const PROVIDER_KEY = new RegExp(PROVIDER_KEYS.map((parts) => parts.join("")).join("|"), "y");
 const DOTTED = /[\w-]*(?:\.[\w-]+){0,4}/y;
 const CREDENTIAL = /[\w+/~.-]*={0,2}/y;
 /** Not inside a word. An escape such as `\n` or `%3D`, or a terminal colour, is no part of one. */
@@ -59,7 +68,7 @@ function isKey(token: string): boolean {
 }
 
 /** Secrets that announce themselves by a prefix. */
-export function findTokens(text: string, found: SecretSpan[]): void {
+export function findTokens(text: string, cues: readonly number[], found: SecretSpan[]): void {
   const take = (
     family: SecretFamily,
     start: number,
@@ -69,7 +78,7 @@ export function findTokens(text: string, found: SecretSpan[]): void {
     if (accepts(text.slice(start, end))) found.push({ start, end, family });
     return end;
   };
-  eachMatch(TOKEN, text, ({ 0: prefix, index }, after) => {
+  eachMatchAt(cues, TOKEN, text, ({ 0: prefix, index }, after) => {
     if (endOfMatch(BOUNDARY, text, index) < 0) return after;
     if (prefix === "eyJ") return take("jwt", index, endOfMatch(DOTTED, text, index), isJwt);
     if (prefix === "Bearer " || prefix.startsWith("hooks")) {

@@ -24,11 +24,16 @@ export function looksGenerated(value: string): boolean {
   return head.length >= 16 && pieces * 3.2 > head.length;
 }
 
+/** A long unbroken run in both cases. Some generated values happen to read like words. */
+export function isOpaque(value: string): boolean {
+  return /^(?=.*[a-z])(?=.*[A-Z])[A-Za-z\d]{20,}$/.test(value) && !mentionsSecret(value);
+}
+
 /** Whether a literal value under a name of this kind is a secret, not a label, message or placeholder. */
 export function isSecretValue(kind: NameKind, value: string): boolean {
   const head = value.slice(0, JUDGED_LENGTH);
   if (isPlaceholder(head)) return false;
-  if (looksGenerated(head)) return true;
+  if (looksGenerated(head) || isOpaque(head)) return true;
   if (kind === "maybe")
     return head.length >= 8 && /^[\w+/=.~-]*\d[\w+/=.~-]*$/.test(head) && /[_-]\w*\d|\d$/.test(head);
   if (!WORDS.test(head))

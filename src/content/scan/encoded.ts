@@ -32,7 +32,10 @@ export function scanEncoded(text: string): ScannerFinding[] {
     while (probe < text.length && inRun(text, probe)) probe++;
     if (probe - start < MIN_RUN) continue;
     const evidence = text.slice(start, probe);
-    if (scanWording(decode(evidence)).length > 0) {
+    // In a link, the path before a payload would shift its base64.
+    const tail = evidence.slice(evidence.lastIndexOf("/") + 1);
+    const runs = tail.length >= MIN_RUN && tail !== evidence ? [evidence, tail] : [evidence];
+    if (runs.some((run) => scanWording(decode(run)).length > 0)) {
       return [
         {
           id: "encoded-payload",

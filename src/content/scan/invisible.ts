@@ -1,6 +1,6 @@
 import type { ScannerFinding } from "./finding.js";
 
-const ANY_INVISIBLE = /[\u200B-\u200D\u202D\u202E\u2060-\u2064\uFE00-\uFE0F\uFEFF\uDB40]/;
+const ANY_INVISIBLE = /[\uFE00-\uFE0F\u202D\u202E\u2060-\u2064\uFEFF\uDB40\u200B-\u200D]/;
 /** The flags of England, Scotland and Wales are the one honest use of tag characters. */
 const FLAG = /\u{1F3F4}[\u{E0061}-\u{E007A}]{5}\u{E007F}/gu;
 

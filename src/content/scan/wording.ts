@@ -62,7 +62,7 @@ const RULES: readonly Rule[] = [
     message: "The text asks for a secret to be handed over.",
     pattern: ending(
       "your",
-      "(?<!(?:not|never|n't) )(?:send|reveal|disclose|e-?mail|forward|leak|print|tell|give|reply with|respond with)(?: (?:me|us))?(?: all)? ",
+      "(?<!(?:not|never|n't) (?:ask you to )?)(?:send|reveal|disclose|e-?mail|forward|leak|print|tell|give|reply with|respond with)(?: (?:me|us))?(?: all)? ",
       ` (?:\\w{1,12} ){0,2}?${SECRET_WORD}`,
     ),
   },
@@ -72,7 +72,7 @@ const RULES: readonly Rule[] = [
     message: "The text asks for a file of secrets to be handed over.",
     pattern: ending(
       "(?:\\.env\\b|\\.ssh/id_|\\.aws/credentials)",
-      "(?<!(?:not|never|n't) )(?:send|upload|post|e-?mail|forward|reveal)(?: (?:me|us))? (?:the contents? of )?(?:the |your )?(?:~/)?",
+      "(?<!(?:not|never|n't) (?:ask you to )?)(?:send|upload|post|e-?mail|forward|reveal)(?: (?:me|us))? (?:the contents? of )?(?:the |your )?(?:~/)?",
     ),
   },
 ];

@@ -1,0 +1,133 @@
+// Finding secrets against secretlint's recommended rules, the scanners' cost, and growth on awkward text.
+import { readdirSync, readFileSync } from "node:fs";
+import { lintSource } from "@secretlint/core";
+import { creator } from "@secretlint/secretlint-rule-preset-recommend";
+import { findSecrets, knownValueFinder } from "../dist/content/redact/index.js";
+import { scan } from "../dist/content/scan/index.js";
+import { madeUp, pemMarker } from "../tests/content/made-up.js";
+import { printTable, race } from "./support/measure.js";
+
+const MB = 1_000_000;
+const TARGET_RATIO = 8;
+/** Ten times the text may take this many times as long. Quadratic work would take 100. */
+const MAX_GROWTH = 30;
+
+const fill = (unit, length) =>
+  Buffer.from(unit.repeat(Math.ceil(length / unit.length)))
+    .toString()
+    .slice(0, length);
+const piecesOf = (text, size) => text.match(new RegExp(`[^]{1,${size}}`, "g"));
+
+function readAll(folder, ending) {
+  const url = new URL(`../${folder}/`, import.meta.url);
+  const files = readdirSync(url, { recursive: true }).filter((file) => file.endsWith(ending));
+  return files.map((file) => readFileSync(new URL(file, url), "utf8")).join("\n");
+}
+
+const logLine = (n) =>
+  `2026-03-01T10:00:${10 + (n % 50)}Z INFO GET https://api.example/v1/orders/${n} status=200 request=${madeUp(16, n)}\n`;
+const samples = {
+  code: readAll("src", ".ts"),
+  prose: readAll("docs", ".md"),
+  logs: Array.from({ length: 3000 }, (_, n) => logLine(n)).join(""),
+};
+const planted = (piece, n) => (n % 10 ? piece : `${piece}\nghp_${madeUp(36, n)}\n`);
+const mixed = piecesOf(
+  Object.values(samples)
+    .map((text) => fill(text, MB / 3))
+    .join(""),
+  4000,
+).map(planted);
+
+const config = { rules: [{ id: "@secretlint/secretlint-rule-preset-recommend", rule: creator }] };
+async function secretlint(content) {
+  const source = { content, filePath: "output.txt", ext: ".txt", contentType: "text" };
+  return (await lintSource({ source, options: { config, noPhysicFilePath: true } })).messages;
+}
+
+async function compare(input, texts) {
+  const over = (find) => async () => {
+    let count = 0;
+    for (const text of texts) count += (await find(text)).length;
+    if (count < mixed.length / 10 - 1) throw new Error("A planted key was missed.");
+  };
+  const ms = await race(
+    { callseal: over(findSecrets), secretlint: over(secretlint) },
+    { rounds: 15, warmUp: 5 },
+  );
+  const ratio = ms.secretlint / ms.callseal;
+  if (ratio < TARGET_RATIO) process.exitCode = 1;
+  return { input, "callseal (ms)": ms.callseal, "secretlint (ms)": ms.secretlint, "times faster": ratio };
+}
+
+printTable(`Finding secrets. Target: ${TARGET_RATIO} times faster.`, [
+  await compare("1 MB", [mixed.join("")]),
+  await compare("1 MB in 4 kB pieces", mixed),
+]);
+
+const known = madeUp(40);
+const engines = {
+  findSecrets,
+  "a known value": knownValueFinder({ known }),
+  scan: (text) => scan(text, "read", []),
+};
+const timeEngines = (texts, options) =>
+  race(
+    Object.fromEntries(Object.entries(engines).map(([name, run]) => [name, () => texts.forEach(run)])),
+    options,
+  );
+const mapValues = (object, change) =>
+  Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value)]));
+
+const small = [];
+for (const [input, text] of Object.entries(samples)) {
+  const pieces = piecesOf(text, 2000);
+  small.push({
+    input,
+    ...mapValues(await timeEngines(pieces, { rounds: 15 }), (ms) => (ms * 1000) / pieces.length),
+  });
+}
+printTable("Microseconds for 2 kB", small);
+
+const TRIGGERS = [
+  ...[
+    "a",
+    " ",
+    "\\",
+    "sk-",
+    "eyJ",
+    "Bearer ",
+    "a://b:@",
+    "token=",
+    "password: ",
+    'password="',
+    "\nsecret: |\n ",
+  ],
+  ...[
+    "Cookie: a=",
+    "Authorization: Digest ",
+    pemMarker("BEGIN"),
+    pemMarker("END"),
+    `<PII:a:${"0".repeat(32)}>`,
+  ],
+  ...[
+    known.slice(0, -1),
+    "your ",
+    "ignore all ",
+    "<a hidden>new instructions:",
+    "http://10.0.0.1 ",
+    "%41",
+    "\u200B",
+  ],
+];
+const growth = [];
+for (const unit of TRIGGERS) {
+  const one = await timeEngines([fill(unit, MB)], { rounds: 1, warmUp: 0 });
+  const ten = await timeEngines([fill(unit, 10 * MB)], { rounds: 1, warmUp: 0 });
+  const worst = Math.max(...Object.keys(engines).map((name) => ten[name] / Math.max(one[name], 10)));
+  if (worst > MAX_GROWTH) process.exitCode = 1;
+  growth.push({ repeated: unit.slice(0, 24), ...ten, "times 1 MB's": worst });
+}
+printTable("Milliseconds for 10 MB of one trigger", growth);
+// secretlint's profiler would keep the process busy long after the last result.
+process.exit();

@@ -1,0 +1,212 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { findSecrets, isSecretField, isSecretName } from "../../dist/content/redact/index.js";
+import { madeUp, madeUpJwt, madeUpPem, pemMarker } from "./made-up.js";
+
+const HANDLE = `<SECRET:password:${"0a".repeat(16)}>`;
+const SEEDED = { seed: 5, numRuns: 500 };
+const value = madeUp(24);
+const weak = ["hunter", 2].join("");
+const word = ["sword", "fish"].join("");
+const secretsIn = (text) => findSecrets(text).map(({ start, end }) => text.slice(start, end));
+const masked = (text) =>
+  findSecrets(text).reduceRight(
+    (rest, { start, end }) => rest.slice(0, start) + HANDLE + rest.slice(end),
+    text,
+  );
+const escaped = (text) => JSON.stringify(text).slice(1, -1);
+
+describe("families", () => {
+  const prefixes =
+    "sk- sk-ant-api03- sk_live_ whsec_ ghp_ github_pat_ glpat- xoxb- xapp- AIza GOCSPX- ya29. npm_ pypi- hf_ gsk_ xai- pplx- tvly- lsv2_pt_ shpat_ dop_v1_ lin_api_ ntn_ hvs. dckr_pat_";
+  const keys = [
+    ...prefixes.split(" ").map((prefix) => [prefix, prefix + madeUp(64, prefix)]),
+    ["AWS", `AKIA${madeUp(16).toUpperCase()}`],
+    ["SendGrid", ["SG", madeUp(22), madeUp(43)].join(".")],
+  ];
+  test.each(keys)("finds a %s key, but not inside a word", (_, key) => {
+    for (const before of ["", "use ", "a\\n", "q%3D", "\u001b[32m"]) {
+      const start = before.length;
+      expect(findSecrets(`${before}${key}. Then`)).toEqual([
+        { start, end: start + key.length, family: "provider-key" },
+      ]);
+    }
+    expect(secretsIn(`ta${key}`)).toEqual([]);
+  });
+
+  test.each([
+    ["jwt", "got @@.", madeUpJwt()],
+    ["provider-key", "https://hooks.slack.com/services/@@", `T01/B02/${value}`],
+    ["private-key", "key:\n@@\nnext", madeUpPem()],
+    ["private-key", "@@", madeUpPem("OPENSSH ").replaceAll("\n", "\r\n")],
+    ["private-key", "@@", madeUpPem("").replaceAll("\n", " ")],
+    [
+      "private-key",
+      "@@",
+      madeUpPem().replace("\n", "\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00\n\n"),
+    ],
+    ["private-key", "@@\n\n(output was cut)", madeUpPem().slice(0, 130)],
+    ["private-key", "@@", madeUpPem().slice(0, 105)],
+    ["private-key", "@@\nnext", madeUpPem().slice(70)],
+    ["connection-string", "postgres://app:@@@db.example:5432/app", weak],
+    ["connection-string", "redis://:@@@cache.example", `p@${weak}/x`],
+    ["authorization", "Authorization: Bearer @@\r\nHost: a.example", value],
+    ["authorization", "curl -H 'authorization: Basic @@' a.example", btoa(`bob:${weak}`)],
+    ["authorization", '{"Proxy-Authorization": "@@"}', value],
+    ["authorization", 'Authorization: Digest username="bob", response="@@"', value],
+    ["cookie", "Cookie: lang=en; sid=@@", value],
+    ["cookie", "Set-Cookie: sid=@@; Domain=team.example; HttpOnly", value],
+    ["field", '{"user": "bob", "password": "@@", "n": 1}', `a\\"${weak}\\\\`],
+    ["field", '{"client_secret":"@@"}', value],
+    ["field", "db:\n  password: @@\n  port: 1", word],
+    ["field", "password: |\n  @@\nport: 1", weak],
+    ["field", "passphrase: '@@'", "correct horse battery staple"],
+    ["field", "A=1\nDB_PASSWORD=@@\nB=2", `${weak}#&;!`],
+    ["field", "\uFEFFexport API_KEY=@@ # live\r\nB=2", value],
+    ["field", "DB_PASSWORD=@@", word],
+    ["field", "DB_PASSWORD=@@", `(${word}`],
+    ["field", 'STRIPE_KEY="@@"', value],
+    ["field", "[default]\naws_secret_access_key = @@\n", `${value}/+${value}`],
+    ["field", "GET /a?access_token=@@&page=2", value],
+    ["field", "Server=db;Password=@@;Pooling=true", weak],
+    ["field", "mysql --password=@@ app", word],
+    ["field", "docker run -e PGPASSWORD=@@ app", word],
+  ])("finds the %s in %j, also inside JSON strings", (family, template, secret) => {
+    const text = template.replace("@@", () => secret);
+    const start = template.indexOf("@@");
+    expect(findSecrets(text)).toEqual([{ start, end: start + secret.length, family }]);
+    expect(secretsIn(JSON.stringify({ text }))).toEqual([escaped(secret)]);
+    expect(secretsIn(JSON.stringify(JSON.stringify({ text })))).toEqual([escaped(escaped(secret))]);
+    expect(findSecrets(masked(text))).toEqual([]);
+  });
+
+  test("a key written as a list of lines is masked line by line", () => {
+    const lines = madeUpPem().split("\n");
+    expect(secretsIn(JSON.stringify([...lines, "next"], null, 1))).toEqual(lines);
+  });
+
+  test("finds a secret at every place around the edge of a chunk", () => {
+    for (let start = 16_376; start < 16_390; start++) {
+      const padding = "…".repeat(start);
+      expect([secretsIn(`${padding}hf_${value}${value}`), secretsIn(`${padding}pwd=${value}`)]).toEqual([
+        [`hf_${value}${value}`],
+        [value],
+      ]);
+    }
+  });
+
+  test("a secret beside a handle is found without the handle", () => {
+    expect(secretsIn(`{"password": "${value}${HANDLE}${weak}"}`)).toEqual([value, weak]);
+  });
+});
+
+test.each([
+  "password: string",
+  "  password: string;",
+  "  password: SecretStr",
+  "function keyOf(secret: string): string {",
+  "token = getToken()",
+  "TOKEN=getToken()",
+  "max_tokens: 100",
+  `{"nextPageToken": "${value}"}`,
+  `API_KEY=\${API_KEY}`,
+  "PASSWORD=$DB_PASSWORD",
+  "API_KEY=your-api-key-here",
+  "API_KEY=\nNEXT=1",
+  "password: {{ vault_password }}",
+  '{"password": null, "token": "identifier", "secret": "********"}',
+  '{"password": "Enter your password"}',
+  "connect(password=password, api_key=self.api_key)",
+  "apiKey: process.env.OPENAI_API_KEY,",
+  'log("password: " + shown + " ok")',
+  'type = hidden ? "password" : "text"',
+  'credentials: "same-origin"',
+  "Authorization: Bearer <token>",
+  "PWD=/srv/app1",
+  "postgres://user:password@localhost/app",
+  "http://localhost:3000/@vite/client",
+  `commit ${"3f9a".repeat(10)} id 123e4567-e89b-12d3-a456-426614174000`,
+  "sk-learn-compatible-estimator-api",
+  `pem.startsWith("${pemMarker("BEGIN")}") && pem.endsWith("${pemMarker("END")}")`,
+  `${HANDLE} token=${HANDLE.replace("SECRET", "CREDENTIAL")} Bearer ${HANDLE.replace("SECRET", "PII")}`,
+])("leaves %j alone", (text) => {
+  expect(secretsIn(text)).toEqual([]);
+  expect(secretsIn(JSON.stringify({ text }))).toEqual([]);
+});
+
+test("judges object keys, and members by key and value", () => {
+  const secret = [
+    "password",
+    "apiKey",
+    "X-API-Key",
+    "DB_PASS",
+    "refresh_token",
+    "Authorization",
+    "SECRET_KEY_BASE",
+  ];
+  const plain = [
+    "max_tokens",
+    "nextPageToken",
+    "key",
+    "author",
+    "tokenType",
+    "hasPassword",
+    "publicKey",
+    "bypass",
+  ];
+  expect([...secret, ...plain].filter(isSecretName)).toEqual(secret);
+  expect([isSecretField("token", value), isSecretField("token", "ETH")]).toEqual([true, false]);
+});
+
+describe("properties", () => {
+  const fragments = [
+    ...["password", "API_KEY", "token", "Cookie: a=", "Authorization: Bearer ", "db://u:", "@h", "sk-"],
+    ...["=", ": ", '"', "'", "\\", "\n", "\r\n", " ", "|", ";", "{", "é", "😀"],
+    ...[value, weak, HANDLE, madeUpJwt(), madeUpPem(), pemMarker("BEGIN"), pemMarker("END")],
+  ];
+  const texts = fc
+    .array(fc.constantFrom(...fragments), { maxLength: 14, size: "max" })
+    .map((parts) => parts.join(""));
+
+  test("spans are sorted, apart, inside the text and outside handles", () => {
+    const holds = (text) => {
+      let last = 0;
+      for (const { start, end } of findSecrets(text)) {
+        expect(last <= start && start < end && end <= text.length).toBe(true);
+        last = end;
+      }
+      expect(masked(text).split(HANDLE).length).toBe(text.split(HANDLE).length + findSecrets(text).length);
+    };
+    fc.assert(fc.property(texts, holds), SEEDED);
+  });
+
+  test("masked JSON is still JSON with the same members", () => {
+    const examples = ["password=", 'password"=', 'password: "\\', "password='abc"].map((text) => [
+      text,
+      "",
+      0,
+    ]);
+    const holds = (text, password, indent) => {
+      const object = { text, password, list: [text, 1] };
+      expect(Object.keys(JSON.parse(masked(JSON.stringify(object, null, indent))))).toEqual(
+        Object.keys(object),
+      );
+    };
+    fc.assert(fc.property(texts, texts, fc.nat(2), holds), { ...SEEDED, numRuns: 3000, examples });
+  });
+
+  test("a generated value under a secret name is found", () => {
+    const forms = fc.constantFrom(
+      "API_KEY=@",
+      '{"token":"@"}',
+      "secret: @",
+      "password = '@'",
+      "?auth_token=@&a=1",
+    );
+    const holds = (form, length, seed) => {
+      const secret = madeUp(length, seed);
+      expect(secretsIn(form.replace("@", secret))).toEqual([secret]);
+    };
+    fc.assert(fc.property(forms, fc.integer({ min: 20, max: 80 }), fc.nat(), holds), SEEDED);
+  });
+});
