@@ -13,6 +13,7 @@ export type CallsealErrorCode =
   | "runner_unavailable"
   | "path_refused"
   | "url_refused"
+  | "secret_refused"
   | "not_found"
   | "conflict"
   | "verification_failed"

@@ -7,6 +7,7 @@ const REFUSALS: CallsealErrorCode[] = [
   "invalid_request",
   "path_refused",
   "url_refused",
+  "secret_refused",
   "not_found",
   "too_large",
   "conflict",

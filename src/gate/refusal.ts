@@ -10,6 +10,8 @@ export type RefusalCode =
   | "undeclared_argument"
   | "invalid_arguments"
   | "input_too_large"
+  | "secret_refused"
+  | "secret_in_arguments"
   | "arguments_changed"
   | "rejected"
   | "aborted"

@@ -41,6 +41,7 @@ export interface Rule extends CompiledTerms, UntrustedTerms {
   /** The names in `paths` and in `urls`, without their `?`. */
   pathArguments: readonly string[];
   urlArguments: readonly string[];
+  commandArgument: string | undefined;
   /** For each secret that the tool may receive, the arguments that may hold its handle. */
   secrets: Readonly<Record<string, readonly string[]>>;
   decide(args: unknown): Decision;
@@ -180,6 +181,7 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
     argumentNames: argumentNamesOf(tool),
     pathArguments: (tool.paths ?? []).map(withoutOptionalMark),
     urlArguments: (tool.urls ?? []).map(withoutOptionalMark),
+    commandArgument: tool.command,
     secrets: Object.assign(Object.create(null), structuredClone(tool.secrets)),
     ...compileTerms(tool, tool.paths && workspaceRoot),
     decide,
