@@ -1,5 +1,6 @@
 export type { ServiceSettings } from "./client/settings.js";
 export type { Scanner, ScannerFinding } from "./content/scan/index.js";
+export type { SecretOption } from "./content/secrets/known.js";
 export { CallsealError, type CallsealErrorCode } from "./errors.js";
 export type { ApprovalRequest } from "./gate/call.js";
 export type { RefusalCode } from "./gate/refusal.js";

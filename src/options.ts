@@ -1,5 +1,6 @@
 import type { ServiceSettings } from "./client/settings.js";
 import type { Scanner } from "./content/scan/index.js";
+import type { SecretOption } from "./content/secrets/known.js";
 import { CallsealError } from "./errors.js";
 import type { ApprovalRequest } from "./gate/call.js";
 import type { Policy } from "./policy/index.js";
@@ -13,6 +14,10 @@ export interface SealOptions {
   service?: ServiceSettings | false;
   /** Run on untrusted output, beside the built-in ones. Their findings can only tighten. */
   scanners?: readonly Scanner[];
+  /** Values by name. The model gets handles, which become values only where the policy's `secrets` allow. */
+  secrets?: Readonly<Record<string, SecretOption>>;
+  /** `false` stops looking for keys, tokens and passwords in tool output. The values in `secrets` stay masked. */
+  redact?: boolean;
   /** Called once for each call that needs a person. The default prints the link to standard error. */
   onApproval?: (request: ApprovalRequest) => unknown;
 }
@@ -31,6 +36,8 @@ const EXPECTED: Record<keyof SealOptions, [description: string, fits: (value: un
     "a list of functions",
     (value) => Array.isArray(value) && value.every((each) => typeof each === "function"),
   ],
+  secrets: ["an object of values by name", (value) => isObject(value) && !Array.isArray(value)],
+  redact: ["true or false", (value) => typeof value === "boolean"],
   onApproval: ["a function", (value) => typeof value === "function"],
 };
 

@@ -2,6 +2,7 @@ import type { BaseMessage } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { AgentMiddleware } from "langchain";
 import { resolveService } from "./client/settings.js";
+import { Vault } from "./content/secrets/vault.js";
 import { CallsealError } from "./errors.js";
 import { announcer } from "./gate/announce.js";
 import type { ApprovalRequest } from "./gate/call.js";
@@ -40,6 +41,10 @@ export interface Seal {
   ): Promise<Awaited<ReturnType<Agent["invoke"]>>>;
   /** What the policy says of a call, by the tool's name or the tool itself. Nothing runs, and no limit is charged. */
   check(tool: string | { name: string }, args: unknown): CheckResult;
+  /** What the model writes in place of the secret `name`. */
+  handle(name: string): string;
+  /** The text with handles in place of secrets, as in a tool's result. */
+  redact(text: string): string;
   /** The calls that await a person. */
   pending(): Promise<ApprovalRequest[]>;
   /** The thread's signed trace, with this agent's calls up to now. */
@@ -62,6 +67,7 @@ export function createSeal(options: SealOptions = {}): Seal {
   const home = resolveHome(options.home);
   const service = options.service === false ? undefined : resolveService(options.service);
   const policy = loadPolicy(options.policy ?? { tools: {} }, { home });
+  const vault = new Vault(options.secrets ?? {}, options.redact ?? true);
   const connection = new Lazy(async () =>
     service
       ? (await import("./client/connect.js")).connect(service, home)
@@ -72,6 +78,7 @@ export function createSeal(options: SealOptions = {}): Seal {
     closing ? Promise.reject(new CallsealError("closed", "The seal is closed.")) : connection.get();
   const guard = {
     policy,
+    vault,
     gate: new Gate({
       authority,
       announce: announcer(options.onApproval),
@@ -92,6 +99,11 @@ export function createSeal(options: SealOptions = {}): Seal {
       typeof tool === "string"
         ? policy.decide(tool, args)
         : (ruleFor(policy, tool)?.decide(args) ?? policy.decide(tool.name, args)),
+    handle: (name) => vault.named(name).handle,
+    redact(text): string {
+      if (typeof text !== "string") throw new CallsealError("invalid_option", "redact takes text.");
+      return vault.redactor.text(text);
+    },
     async pending(): Promise<ApprovalRequest[]> {
       const opened = await authority();
       return Promise.all((await opened.pending()).map((request) => describeRequest(opened, request)));

@@ -1,4 +1,6 @@
 // A tool call as the gate sees it. The gate knows nothing of LangChain; the bridge implements these.
+import type { CallSecrets } from "../content/secrets/call-secrets.js";
+import type { Redactor } from "../content/secrets/redactor.js";
 import type { Rule } from "../policy/index.js";
 import type { Content } from "../runners/content.js";
 import type { Work } from "../runners/work.js";
@@ -27,6 +29,8 @@ export interface Output {
   readonly reusable: boolean;
   /** A copy with each piece of text that the model would read passed through `change`. */
   mapText(change: (text: string) => string): Output;
+  /** A copy with no secret in any part of it. */
+  redacted(redactor: Redactor): Output;
   /** Undefined when the output holds something that cannot be stored. */
   encode(): Promise<string | undefined>;
 }
@@ -62,6 +66,7 @@ export interface History {
 export interface Call extends CallName {
   rule: Rule;
   history: History;
+  secrets: CallSecrets;
   /** The arguments that went into the tool's schema. */
   input: unknown;
   /** The arguments that came out of it. */

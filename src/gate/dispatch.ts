@@ -3,6 +3,7 @@ import { runInProcess } from "../runners/in-process.js";
 import { Runners } from "../runners/runners.js";
 import { Breakers } from "./breakers.js";
 import type { Call, Output } from "./call.js";
+import { withValues } from "./execute.js";
 import type { Judged } from "./judge.js";
 import { Refusal } from "./refusal.js";
 import { retriesOf, withRetries } from "./retries.js";
@@ -13,10 +14,12 @@ export class Dispatcher {
   readonly #breakers = new Breakers();
 
   /** Refuses a call that could not run, before anyone signs for it. */
-  async refuseIfUnable({ tool, rule, work }: Call, { signed }: Judged): Promise<void> {
+  async refuseIfUnable(call: Call, judged: Judged): Promise<void> {
+    const { tool, rule, work } = call;
+    withValues(call, judged);
     this.#breakers.refuseIfOpen(tool);
     if (!work) return;
-    if (work.kind === "module" && !signed.plain) {
+    if (work.kind === "module" && !judged.signed.plain) {
       throw new Refusal(
         "invalid_arguments",
         "An isolated tool takes only JSON values, but its schema made another kind, such as a Date.",
@@ -29,9 +32,10 @@ export class Dispatcher {
     }
   }
 
-  run(call: Call, { args, signed }: Judged): Promise<Output> {
+  run(call: Call, judged: Judged): Promise<Output> {
+    const args = withValues(call, judged);
     // An attempt may change the arguments that it is given, and the next must get those that were judged.
-    const fresh = (): Record<string, unknown> => (signed.plain ? structuredClone(args) : args);
+    const fresh = (): Record<string, unknown> => (judged.signed.plain ? structuredClone(args) : args);
     return this.#breakers.watch(call, () =>
       retriesOf(call.rule) === 0
         ? this.#once(call, args)

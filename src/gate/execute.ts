@@ -1,11 +1,14 @@
-// Cache or run, then bound. Whatever the tool does, the result is an `Ending`: nothing is thrown from here.
+// Cache or run, then redact and bound. Whatever the tool does, the result is an `Ending`: nothing is thrown from here.
 import type { CallOutcome } from "../audit/events.js";
 import { textBudget } from "../content/bound.js";
+import { trimCuts } from "../content/secrets/unfinished.js";
+import { CallsealError } from "../errors.js";
 import { TimeoutError } from "../runners/in-process.js";
 import { CutShortError } from "../runners/runner.js";
 import type { Finish } from "../service/authority.js";
 import type { Lookup } from "./cache.js";
 import type { Call, Outcome, Output } from "./call.js";
+import type { Judged } from "./judge.js";
 import type { Replay } from "./ledger.js";
 import { Refusal } from "./refusal.js";
 
@@ -34,6 +37,29 @@ export async function replay(call: Call, { state, result }: Replay, outcome: Cal
   return { outcome, state, result, reply };
 }
 
+function refusalOfHandle(error: unknown): Refusal | undefined {
+  const refused = error instanceof CallsealError && error.code === "secret_refused";
+  return refused ? new Refusal("secret_refused", error.message) : undefined;
+}
+
+/** The judged arguments with values in place of handles. Throws a `Refusal` for a handle that is out of place. */
+export function withValues({ secrets }: Call, { args, decision }: Judged): Judged["args"] {
+  try {
+    return secrets.reveal(args, decision);
+  } catch (error) {
+    throw refusalOfHandle(error) ?? error;
+  }
+}
+
+/** A runner cuts its text before it is redacted, and may leave the first half of a secret. */
+function withoutHalves({ work, rule, secrets }: Call, text: string): string {
+  return work ? trimCuts(text, rule.maxOutputBytes, secrets.vault.known) : text;
+}
+
+function safeText(call: Call, text: string): string {
+  return call.secrets.redactor.text(withoutHalves(call, text));
+}
+
 function budgetOf({ rule, work }: Call): (text: string) => string {
   return textBudget(rule.maxOutputBytes + (work ? RUNNER_NOTE_BYTES : 0));
 }
@@ -41,9 +67,10 @@ function budgetOf({ rule, work }: Call): (text: string) => string {
 function refusalOfCutShort(call: Call, error: CutShortError): Refusal {
   const timedOut = error instanceof TimeoutError;
   const printed = timedOut && error.output ? `\n${error.output}` : "";
-  if (!hasSideEffect(call)) return new Refusal(timedOut ? "timeout" : "tool_error", error.message + printed);
+  if (!hasSideEffect(call))
+    return new Refusal(timedOut ? "timeout" : "tool_error", safeText(call, error.message + printed));
   const advice = "Its outcome is unknown: check before you repeat it.";
-  return new Refusal("outcome_unknown", `${error.message} ${advice}${printed}`);
+  return new Refusal("outcome_unknown", safeText(call, `${error.message} ${advice}${printed}`));
 }
 
 function endingOfError(call: Call, error: unknown): Ending {
@@ -57,15 +84,17 @@ function endingOfError(call: Call, error: unknown): Ending {
   if (call.signal?.aborted) return { ...cutShort, reply: { rethrow: error } };
   if (error instanceof CutShortError)
     return { ...cutShort, reply: { refusal: refusalOfCutShort(call, error) } };
-  const message = budgetOf(call)(String(error));
-  const refusal = new Refusal("tool_error", message);
+  const message = budgetOf(call)(safeText(call, String(error)));
+  const refusal = refusalOfHandle(error) ?? new Refusal("tool_error", message);
   return { outcome: "failed", state: "failed", result: JSON.stringify(message), reply: { refusal } };
 }
 
 export async function execute(call: Call, run: () => Promise<Output>, cache: Lookup): Promise<Ending> {
   try {
     if (cache && "hit" in cache) return await replay(call, { state: "done", result: cache.hit }, "cached");
-    const output = (await run()).mapText(budgetOf(call));
+    const raw = await run();
+    const whole = call.work ? raw.mapText((text) => withoutHalves(call, text)) : raw;
+    const output = whole.redacted(call.secrets.redactor).mapText(budgetOf(call));
     const result = (await output.encode()) ?? null;
     if (result !== null && output.reusable && !output.failed) cache?.save(result);
     return { outcome: output.failed ? "failed" : "ran", state: "done", result, reply: { output } };

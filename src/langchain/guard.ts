@@ -5,6 +5,8 @@ import type { ToolCall } from "@langchain/core/messages/tool";
 import { ToolInputParsingException, type ToolRunnableConfig } from "@langchain/core/tools";
 import { type Command, isGraphBubbleUp, type LangGraphRunnableConfig } from "@langchain/langgraph";
 import { textBudget } from "../content/bound.js";
+import { CallSecrets } from "../content/secrets/call-secrets.js";
+import type { Vault } from "../content/secrets/vault.js";
 import { CallsealError } from "../errors.js";
 import { isPlainObject, snapshot } from "../gate/arguments.js";
 import type { Outcome } from "../gate/call.js";
@@ -17,7 +19,8 @@ import { type Place, taskFor } from "./place.js";
 import { ruleFor } from "./rule-for.js";
 import { bindRule } from "./rule-of.js";
 import { type GuardableTool, guardable, runTool } from "./run-tool.js";
-import { refuseMisnamed, refuseUndeclared } from "./screen.js";
+import { refuseKnownValues, refuseMisnamed, refuseUndeclared } from "./screen.js";
+import { bindSecrets, resolvesHandles } from "./secrets-of.js";
 import { standIn } from "./with-policy.js";
 import { workOf } from "./work-tool.js";
 
@@ -28,6 +31,7 @@ const MAX_SCHEMA_ERROR_BYTES = 4000;
 export interface Guard {
   policy: CompiledPolicy;
   gate: Gate;
+  vault: Vault;
 }
 
 export type Reply = ToolMessage | Command;
@@ -54,21 +58,24 @@ function refusalMessage({ toolCall }: GraphCall, { code, message }: Refusal): To
   });
 }
 
-function hashIfSmall(args: unknown): string | undefined {
+/** With a hash of arguments that hold a secret, anyone could test guesses of it. */
+function hashIfHarmless(vault: Vault, args: unknown): string | undefined {
   try {
+    refuseKnownValues(vault, args);
     return snapshot(args, MAX_HASHED_BYTES).hash;
   } catch {
     return undefined;
   }
 }
 
-async function refuse({ gate }: Guard, call: GraphCall, error: unknown): Promise<ToolMessage> {
+async function refuse({ gate, vault }: Guard, call: GraphCall, error: unknown): Promise<ToolMessage> {
   const { place, toolCall } = call;
-  const tool = String(call.tool?.name ?? toolCall.name)
+  const tool = vault.knownRedactor
+    .text(String(call.tool?.name ?? toolCall.name))
     .slice(0, MAX_NAME_LENGTH)
     .toWellFormed();
   const name = { thread: place.thread, task: place.task, tool };
-  return refusalMessage(call, await gate.refuse(name, error, hashIfSmall(toolCall.args)));
+  return refusalMessage(call, await gate.refuse(name, error, hashIfHarmless(vault, toolCall.args)));
 }
 
 function admit({ policy }: Guard, { tool, toolCall }: GraphCall): Admitted {
@@ -91,6 +98,7 @@ async function passParsed(
   const named = isPlainObject(parsed);
   const args = named ? parsed : { input: parsed };
   refuseMisnamed(rule, target.schema, parsed);
+  const secrets = new CallSecrets(guard.vault, rule, resolvesHandles(target));
   return guard.gate.pass({
     thread: place.thread,
     history: place.history,
@@ -98,6 +106,7 @@ async function passParsed(
     tool: target.name,
     scope: call.config?.configurable?.checkpoint_ns ?? place.scope,
     rule,
+    secrets,
     input: call.input,
     args,
     signal: config?.signal,
@@ -107,7 +116,8 @@ async function passParsed(
     outputOf: (content) => new ToolOutput(content),
     run(final, signal) {
       bindRule(signal, rule);
-      return runTool(target, named ? final : final.input, runManager, { ...config, signal });
+      bindSecrets(signal, secrets);
+      return runTool(target, named ? final : final.input, runManager, { ...config, signal }, secrets);
     },
     decode: (encoded) => ToolOutput.decode(encoded, call.toolCall.id ?? ""),
   });
@@ -125,6 +135,7 @@ async function invokeThroughGate(
   let result: unknown;
   try {
     const task = taskFor(call.place, call.toolCall.id, snapshot(input.args, rule.maxInputBytes).hash);
+    refuseKnownValues(guard.vault, input.args);
     refuseUndeclared(target.schema, input.args);
     const _call: GuardableTool["_call"] = async (...inner) => {
       outcome = await passParsed(guard, { ...call, task, input: input.args }, ...inner);

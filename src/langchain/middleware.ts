@@ -8,6 +8,7 @@ import { firstUntrustedSource } from "./graph-history.js";
 import type { Guard } from "./guard.js";
 import { labelledCall } from "./labelled-call.js";
 import { watchMemory, watchStores } from "./memory.js";
+import { secretsForModel } from "./model-secrets.js";
 import { placeOf, threadOf } from "./place.js";
 import { providerToolFilter } from "./provider-tools.js";
 
@@ -33,14 +34,16 @@ async function noteWhatModelReads(
 /** Uses only the two wrapping hooks. Every other hook is a graph node, with a checkpoint and a step to its name. */
 export function createGateMiddleware(guard: Guard): AgentMiddleware {
   const mayBeOffered = providerToolFilter(guard.policy);
+  const withHandles = secretsForModel(guard.vault);
   watchStores();
   return createMiddleware({
     name: "callseal",
     wrapModelCall: async (request, handler) => {
       await noteWhatModelReads(guard, threadOf(getConfig(), request.state.messages), request.messages);
+      const masked = withHandles(request);
       return handler({
-        ...request,
-        messages: forModel(request.messages),
+        ...masked,
+        messages: forModel(masked.messages),
         tools: request.tools.filter(mayBeOffered),
       });
     },

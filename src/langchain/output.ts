@@ -1,9 +1,11 @@
 // Everything that a LangChain tool can return, behind the gate's `Output`.
 import { ToolMessage } from "@langchain/core/messages";
 import { Command, isCommand, MemorySaver, ParentCommand } from "@langchain/langgraph";
+import type { Redactor } from "../content/secrets/redactor.js";
 import { isPlainObject } from "../gate/arguments.js";
 import type { Output } from "../gate/call.js";
 import { isBlockList, mapContentText, toContent } from "../runners/content.js";
+import { isRecordList } from "./blocks.js";
 
 type Change = (text: string) => string;
 
@@ -23,6 +25,7 @@ export function copyCommand({ graph, update, resume, goto }: Command, changes: o
 
 function mapContent(content: unknown, change: Change): unknown {
   if (typeof content === "string") return change(content);
+  if (isRecordList(content)) return change(toContent({ toJSON: () => content }) as string);
   if (ToolMessage.isInstance(content)) {
     return copyMessage(content, { content: mapContent(content.content, change) as string });
   }
@@ -76,6 +79,10 @@ export class ToolOutput implements Output {
 
   mapText(change: Change): ToolOutput {
     return new ToolOutput(mapContent(this.content, change), this.artifact, this.thrown);
+  }
+
+  redacted(redactor: Redactor): ToolOutput {
+    return new ToolOutput(redactor.deep(this.content), redactor.deep(this.artifact), this.thrown);
   }
 
   async encode(): Promise<string | undefined> {

@@ -7,7 +7,10 @@ import {
   tool,
 } from "@langchain/core/tools";
 import { isParentCommand } from "@langchain/langgraph";
+import type { CallSecrets } from "../content/secrets/call-secrets.js";
+import { ChunkRedactor } from "../content/secrets/chunks.js";
 import { Refusal } from "../gate/refusal.js";
+import { withMaskedWriter } from "./masked-writer.js";
 import { ToolOutput } from "./output.js";
 
 /** A tool with the inner method that LangChain calls once the arguments are parsed. */
@@ -53,15 +56,21 @@ async function drain(
   generator: AsyncGenerator,
   runManager: CallbackManagerForToolRun | undefined,
   signal: AbortSignal | undefined,
+  secrets: CallSecrets,
 ): Promise<unknown> {
+  const chunks = new ChunkRedactor(secrets);
+  const emit = async (ready: unknown[]): Promise<void> => {
+    for (const chunk of ready) await runManager?.handleToolEvent(chunk);
+  };
   try {
     for (;;) {
       const step = await generator.next();
       signal?.throwIfAborted();
       if (step.done) return step.value;
-      await runManager?.handleToolEvent(step.value);
+      await emit(chunks.push(step.value));
     }
   } finally {
+    if (!signal?.aborted) await emit(chunks.flush());
     await generator.return?.(undefined);
   }
 }
@@ -71,10 +80,15 @@ export async function runTool(
   args: unknown,
   runManager: CallbackManagerForToolRun | undefined,
   config: ToolRunnableConfig,
+  secrets: CallSecrets,
 ): Promise<ToolOutput> {
   try {
-    const returned = await target._call(args, runManager, config);
-    const result = isGenerator(returned) ? await drain(returned, runManager, config.signal) : returned;
+    const given = await withMaskedWriter(secrets, config, async (masked) => {
+      const returned = await target._call(args, runManager, masked);
+      return isGenerator(returned) ? drain(returned, runManager, config.signal, secrets) : returned;
+    });
+    // Once bytes are JSON, they are a list of numbers in which no secret can be seen.
+    const result = given instanceof Uint8Array ? secrets.redactor.deep(given) : given;
     if (target.responseFormat !== "content_and_artifact") return new ToolOutput(result);
     if (Array.isArray(result) && result.length === 2) return new ToolOutput(result[0], result[1]);
     throw new Error('The tool\'s response format is "content_and_artifact", but it did not return a pair.');

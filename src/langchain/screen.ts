@@ -2,6 +2,8 @@
 import { toJsonSchema } from "@langchain/core/utils/json_schema";
 import { isZodSchemaV4 } from "@langchain/core/utils/types";
 import { toJSONSchema } from "zod/v4/core";
+import type { Vault } from "../content/secrets/vault.js";
+import { mapDeep } from "../content/secrets/walk.js";
 import { printable } from "../content/visible.js";
 import { isPlainObject } from "../gate/arguments.js";
 import { Refusal } from "../gate/refusal.js";
@@ -35,6 +37,20 @@ export function refuseUndeclared(schema: object, args: unknown): void {
     "undeclared_argument",
     `This tool does not take ${quoted(undeclared)}. Use only its schema's names.`,
   );
+}
+
+/** A model that holds a secret's value got it by a leak, and no tool may pass it on. */
+export function refuseKnownValues(vault: Vault, args: unknown): void {
+  if (vault.known.length === 0) return;
+  const check = (text: string): string => {
+    const name = vault.nameIn(text);
+    if (name === undefined) return text;
+    throw new Refusal(
+      "secret_in_arguments",
+      `The arguments hold the value of the secret ${name}. Where it is needed, write ${vault.named(name).handle}.`,
+    );
+  };
+  mapDeep(args, { text: check, key: check });
 }
 
 /** A rule about an argument that does not exist is most likely a typo, which leaves the real one unchecked. */

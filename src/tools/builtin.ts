@@ -1,13 +1,16 @@
 import { type StructuredToolInterface, tool } from "@langchain/core/tools";
 import { z } from "zod";
+import type { CallSecrets } from "../content/secrets/call-secrets.js";
 import { CallsealError } from "../errors.js";
 import { ruleOf } from "../langchain/rule-of.js";
+import { resolvingHandles, secretsOf } from "../langchain/secrets-of.js";
 import { withPolicy } from "../langchain/with-policy.js";
 import type { Rule, ToolPolicy } from "../policy/index.js";
 import { PAGE_BYTES } from "./text.js";
 
 export interface Call {
   rule: Rule;
+  secrets: CallSecrets;
   signal: AbortSignal | undefined;
   /** How many bytes of content one reply can hold without being cut. */
   room: number;
@@ -22,6 +25,8 @@ export function builtin<Shape extends z.ZodRawShape>(fields: {
   description: string;
   args: Shape;
   policy: ToolPolicy;
+  /** The tool is given handles, and passes them to `secrets.resolve` once it knows where they are going. */
+  resolvesHandles?: boolean;
   run(args: z.output<z.ZodObject<Shape>>, call: Call): Promise<string>;
 }): StructuredToolInterface {
   const { name, description, args, policy, run } = fields;
@@ -29,7 +34,8 @@ export function builtin<Shape extends z.ZodRawShape>(fields: {
     const rule = ruleOf(config);
     if (!rule) throw new CallsealError("gate_bypassed", `"${name}" runs only through a seal.`);
     const room = Math.min(PAGE_BYTES, Math.ceil(rule.maxOutputBytes / 2));
-    return run(parsed as never, { rule, signal: config.signal, room });
+    return run(parsed as never, { rule, secrets: secretsOf(config), signal: config.signal, room });
   };
-  return withPolicy(tool(governed, { name, description, schema: z.object(args as z.ZodRawShape) }), policy);
+  const made = tool(governed, { name, description, schema: z.object(args as z.ZodRawShape) });
+  return withPolicy(fields.resolvesHandles ? resolvingHandles(made) : made, policy);
 }

@@ -1,3 +1,6 @@
+import { REACH } from "../content/secrets/unfinished.js";
+import type { Call } from "./builtin.js";
+
 export const PAGE_BYTES = 50_000;
 
 /** Some Node versions read windows-1252 as Latin-1 unless they stream. */
@@ -31,9 +34,20 @@ export function fitting<Item>(items: Iterable<Item>, bytes: number): { kept: Ite
   return { kept, more: false };
 }
 
-/** Words the bytes read at `offset` of a UTF-8 text of `size` bytes, and says where the next page starts. */
-export function page(bytes: Buffer, offset: number, size: number): string {
+export interface Paged {
+  size: number;
+  read(start: number, end: number): Buffer | Promise<Buffer>;
+}
+
+/**
+ * Words the page at `offset` of a UTF-8 text, and says where the next one starts.
+ * It reads past both edges, because half of a secret does not look like one.
+ */
+export async function page({ size, read }: Paged, offset: number, { room, secrets }: Call): Promise<string> {
   if (offset > size) throw new Error(`The offset is past the end, which is at ${size}.`);
+  const from = Math.max(0, offset - REACH);
+  const around = await read(from, Math.min(size, offset + room + REACH));
+  const bytes = around.subarray(offset - from, offset - from + room);
   const partial = offset + bytes.length < size;
   const lastFeed = bytes.lastIndexOf("\n");
   const kept = partial && lastFeed > bytes.length / 2 ? bytes.subarray(0, lastFeed + 1) : bytes;
@@ -42,6 +56,8 @@ export function page(bytes: Buffer, offset: number, size: number): string {
   while (offset > 0 && start < 3 && (kept[start] ?? 0) >> 6 === 2) start++;
   const text = decodeText(kept.subarray(start), { keepMark: true, partial });
   const next = offset + start + Buffer.byteLength(text);
-  const shown = offset === 0 ? text.replace(/^\uFEFF/, "") : text;
+  const [before, after] = [around.subarray(0, offset + start - from), around.subarray(next - from)];
+  const unmarked = offset === 0 ? text.replace(/^\uFEFF/, "") : text;
+  const shown = secrets.redactor.pieces(String(before), [unmarked], String(after)).join("");
   return partial ? `${shown}\n[${size - next} more bytes. Continue with offset ${next}.]` : shown;
 }

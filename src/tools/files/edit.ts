@@ -1,3 +1,5 @@
+import type { Redactor } from "../../content/secrets/redactor.js";
+
 const withLineFeeds = (text: string): string => text.replaceAll("\r\n", "\n");
 
 /** Where `text` is after `count` characters from `start`, counting CRLF as one. */
@@ -7,13 +9,25 @@ function advance(text: string, start: number, count: number): number {
   return index;
 }
 
+/** Passes over a match that holds only part of a secret, or each try would tell whether a guess was right. */
+function occurrences(text: string, wanted: string, redactor: Redactor): number[] {
+  const inside = new Uint8Array(text.length + 1);
+  for (const { start, end } of redactor.find(text)) inside.fill(1, start + 1, end);
+  const found: number[] = [];
+  for (let at = text.indexOf(wanted); at >= 0 && found.length < 2; at = text.indexOf(wanted, at + 1)) {
+    if (!inside[at] && !inside[at + wanted.length]) found.push(at);
+  }
+  return found;
+}
+
 /** Replaces the one occurrence of `before`, whatever its line ends. Every other character stays. */
-export function replaceOnce(text: string, before: string, after: string): string {
+export function replaceOnce(text: string, before: string, after: string, redactor: Redactor): string {
   const plain = withLineFeeds(text);
   const wanted = withLineFeeds(before);
-  const found = plain.indexOf(wanted);
-  if (found < 0) throw new Error("old_string is not in the file. Copy it exactly, with its indentation.");
-  if (plain.includes(wanted, found + 1)) {
+  const [found, another] = occurrences(plain, wanted, redactor);
+  if (found === undefined)
+    throw new Error("old_string is not in the file. Copy it exactly, with its indentation.");
+  if (another !== undefined) {
     throw new Error("old_string is in the file more than once. Include more of the text around it.");
   }
   const start = advance(text, 0, found);

@@ -24,10 +24,13 @@ export function fileTools(workspaceRoot: string): StructuredToolInterface[] {
       description: "Reads a UTF-8 text file. A long file comes in pages, each ending with the next offset.",
       args: { path: pathField, offset: offsetField },
       policy: reading,
-      run: ({ path, offset }, { rule, room }) =>
-        withFile(locate(path, rule), async (file, size) => {
-          const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(room), 0, room, offset);
-          return page(buffer.subarray(0, bytesRead), offset, size);
+      run: ({ path, offset }, call) =>
+        withFile(locate(path, call.rule), (file, size) => {
+          const read = async (position: number, end: number): Promise<Buffer> => {
+            const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(end - position), { position });
+            return buffer.subarray(0, bytesRead);
+          };
+          return page({ size, read }, offset, call);
         }),
     }),
     builtin({
@@ -58,10 +61,12 @@ export function fileTools(workspaceRoot: string): StructuredToolInterface[] {
         new_string: z.string(),
       },
       policy: writing,
-      async run({ path, old_string, new_string }, { rule, signal }) {
+      async run({ path, old_string, new_string }, { rule, signal, secrets }) {
         const location = locateWritable(path, rule);
         const text = decodeText(await readWhole(location), { keepMark: true, advice: "It was not changed." });
-        await replaceFile(location, replaceOnce(text, old_string, new_string), signal);
+        secrets.vault.remember(location, text);
+        const edited = replaceOnce(text, old_string, new_string, secrets.redactor);
+        await replaceFile(location, edited, signal);
         return "Replaced the passage.";
       },
     }),

@@ -30,7 +30,7 @@ export function webTools(workspaceRoot: string, hosts: Hosts): StructuredToolInt
       policy: { risk: "network", idempotent: true, parallelSafe: true, ...reach },
       async run({ url, offset }, call) {
         const text = Buffer.from(await readableText(await get(url, call), call.signal));
-        return page(text.subarray(offset, offset + call.room), offset, text.length);
+        return page({ size: text.length, read: (start, end) => text.subarray(start, end) }, offset, call);
       },
     }),
     builtin({

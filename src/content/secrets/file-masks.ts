@@ -1,0 +1,38 @@
+// A mask is restored from the file that is being written, so it can only ever stand for what that file holds.
+import { closeSync, constants, fstatSync, openSync, readFileSync } from "node:fs";
+import { HANDLE_LIKE } from "./handles.js";
+import type { Vault } from "./vault.js";
+
+const MAX_FILE_BYTES = 50_000_000;
+
+/** Empty for what cannot be read, which leaves every mask unknown. */
+function textOf(file: string): string {
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    const stats = fstatSync(descriptor);
+    return stats.isFile() && stats.size <= MAX_FILE_BYTES
+      ? new TextDecoder().decode(readFileSync(descriptor))
+      : "";
+  } catch {
+    return "";
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
+/** The text that each handle stands for in `file`. A handle that the file itself spells out stands for itself. */
+export function masksOf(vault: Vault, file: string): Map<string, string> {
+  const text = textOf(file);
+  const masks = new Map(Array.from(text.matchAll(HANDLE_LIKE), ([handle]) => [handle, handle]));
+  const redactor = vault.redactorFor([file]);
+  for (const span of redactor.find(text)) {
+    const value = text.slice(span.start, span.end);
+    // A reading tool may have changed the line ends, or answered in JSON.
+    for (const seen of [value, value.replaceAll("\r\n", "\n"), JSON.stringify(value).slice(1, -1)]) {
+      masks.set(redactor.handleOf(span, seen), value);
+    }
+  }
+  vault.remember(file, text);
+  return masks;
+}

@@ -1,0 +1,29 @@
+import { createHash, createHmac, randomBytes } from "node:crypto";
+import { CallsealError } from "../../errors.js";
+
+export const SECRET_NAME = /^[\w.-]{1,64}$/;
+
+/** Also matches a handle as a URL spells it, and one that was cut or miscopied: none may pass for plain text. */
+export const HANDLE_LIKE =
+  /(?:<|%3C)(?:SECRET|CREDENTIAL)(?::|%3A)[\w.-]{1,96}(?::|%3A)[\da-f]{4,64}(?:>|%3E)?/gi;
+
+const ID_DIGITS = 32;
+
+/** Made from the name alone, so it is the same in every process and says nothing of the value. */
+export function secretHandle(name: string): string {
+  const id = createHash("sha256").update(`callseal secret handle\n${name}`).digest("hex");
+  return `<SECRET:${name}:${id.slice(0, ID_DIGITS)}>`;
+}
+
+export type CredentialNamer = (family: string, value: string) => string;
+
+/** The key never leaves memory, so nobody can test a guess of a password against its handle. */
+export function credentialNamer(): CredentialNamer {
+  const key = randomBytes(32);
+  return (family, value) =>
+    `<CREDENTIAL:${family}:${createHmac("sha256", key).update(value).digest("hex").slice(0, ID_DIGITS)}>`;
+}
+
+export function handleRefused(message: string): CallsealError {
+  return new CallsealError("secret_refused", message);
+}

@@ -1,0 +1,124 @@
+import { isUtf8 } from "node:buffer";
+import { isSecretField, type SecretSpan } from "../redact/index.js";
+import type { CredentialNamer } from "./handles.js";
+import { mapDeep, type Visitor } from "./walk.js";
+
+export interface Found extends Pick<SecretSpan, "start" | "end"> {
+  family: string;
+  /** Set when the text is exactly a known secret's value. */
+  handle?: string | undefined;
+}
+
+/** Gives sorted spans with no overlaps. */
+export type Finder = (text: string) => Found[];
+
+export interface RedactorParts {
+  /** The first has the last word where two find the same place. */
+  finders: readonly Finder[];
+  /** Whether a field's name is enough to make its value a secret. */
+  byName: boolean;
+  name: CredentialNamer;
+}
+
+const MEDIA_URL = /^data:(image\/(?!svg)|audio\/|video\/|application\/pdf)[\w.+-]*;base64,[\w+/=]*$/;
+const MEDIA_TYPE = /^(image|audio|video)\b|^application\/pdf$/;
+const MEDIA_TYPE_KEYS = ["type", "mimeType", "mime_type", "media_type"];
+const MIN_MEDIA_LENGTH = 64;
+
+/** Encoded media spells anything by chance, and a mask would break it. */
+function isMedia(text: string, key: string | undefined, holder: object | undefined): boolean {
+  if (text.length < MIN_MEDIA_LENGTH) return false;
+  if (key !== "data" || !holder || text.startsWith("data:")) return MEDIA_URL.test(text);
+  return (
+    MEDIA_TYPE_KEYS.some((name) => MEDIA_TYPE.test(String(Reflect.get(holder, name)))) &&
+    !/[^\w+/=\r\n]/.test(text)
+  );
+}
+
+function merged(spans: Found[]): Found[] {
+  const kept: Found[] = [];
+  for (const span of spans.sort((a, b) => a.start - b.start || b.end - a.end)) {
+    const last = kept.at(-1);
+    if (!last || span.start >= last.end) kept.push(span);
+    else if (span.end > last.end)
+      kept.splice(-1, 1, { start: last.start, end: span.end, family: last.family });
+  }
+  return kept;
+}
+
+/** Puts handles in place of secrets. Whatever holds none comes back as the very same value. */
+export class Redactor {
+  readonly #parts: RedactorParts;
+  readonly #visitor: Visitor = {
+    text: (text, path, holder) => this.#field(text, path.at(-1), holder),
+    key: (key) => this.text(key),
+    bytes: (bytes) => this.#bytes(bytes),
+  };
+
+  constructor(parts: RedactorParts) {
+    this.#parts = parts;
+  }
+
+  find(text: string): Found[] {
+    return merged(this.#parts.finders.flatMap((find) => find(text)));
+  }
+
+  handleOf({ handle, family }: Found, value: string): string {
+    return handle ?? this.#parts.name(family, value);
+  }
+
+  text(text: string): string {
+    return this.pieces("", [text], "")[0] as string;
+  }
+
+  /** Masks consecutive pieces of a longer text. A secret's handle stands in the piece where the secret starts. */
+  pieces(before: string, pieces: readonly string[], after: string): string[] {
+    const whole = before + pieces.join("") + after;
+    const spans = this.find(whole);
+    if (spans.length === 0) return [...pieces];
+    let end = before.length;
+    let next = 0;
+    return pieces.map((piece) => {
+      const start = end;
+      end += piece.length;
+      let shown = "";
+      let at = start;
+      for (let span = spans[next]; span && span.start < end; span = spans[++next]) {
+        if (span.start >= start) {
+          shown += whole.slice(at, span.start) + this.handleOf(span, whole.slice(span.start, span.end));
+        }
+        at = Math.max(at, span.end);
+        if (span.end > end) break;
+      }
+      return shown + whole.slice(at, end);
+    });
+  }
+
+  deep<Value>(value: Value): Value {
+    return mapDeep(value, this.#visitor);
+  }
+
+  #field(text: string, key: string | undefined, holder: object | undefined): string {
+    if (isMedia(text, key, holder)) return text;
+    const masked = this.text(text);
+    const named = masked === text && this.#parts.byName && key !== undefined && isSecretField(key, text);
+    return named ? this.#parts.name("field", text) : masked;
+  }
+
+  #bytes(bytes: Uint8Array): Uint8Array {
+    const view = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+    const sameKind = (changed: Buffer): Uint8Array =>
+      Buffer.isBuffer(bytes) ? changed : new Uint8Array(changed);
+    if (isUtf8(view)) {
+      const text = view.toString();
+      const masked = this.text(text);
+      return masked === text ? bytes : sameKind(Buffer.from(masked));
+    }
+    // Binary formats count on their offsets, so the length stays.
+    const spans = this.find(view.toString("latin1"));
+    if (spans.length === 0) return bytes;
+    const copy = Buffer.from(view);
+    for (const { start, end } of spans) copy.fill("*", start, end);
+    return sameKind(copy);
+  }
+}
