@@ -1,5 +1,6 @@
 import type { StructuredToolInterface } from "@langchain/core/tools";
 import { z } from "zod";
+import { resolvingHandles } from "../langchain/secrets-of.js";
 import type { Hosts, ToolPolicy } from "../policy/index.js";
 import { builtin, offsetField } from "../tools/builtin.js";
 import type { Tab } from "./tab.js";
@@ -13,6 +14,24 @@ export const elementFields = {
   role: z.string().describe("The element's role, exactly as read"),
   label: z.string().describe("The element's label, exactly as read"),
 };
+
+function typeTool(tab: Tab, reach: Reach, secrets: readonly string[]): StructuredToolInterface {
+  return builtin({
+    name: "browser_type",
+    description: "Replaces a field's text, or picks a list's option by its label, and reads the page.",
+    args: { ...elementFields, text: z.string() },
+    policy: {
+      risk: "write",
+      ...reach,
+      ...(secrets.length > 0 && { secrets: Object.fromEntries(secrets.map((name) => [name, ["text"]])) }),
+    },
+    run({ text: written, ...element }, call) {
+      // The page types only if this url is the frame's own at that moment.
+      const text = call.secrets.resolve(written, { argument: "text", url: element.url });
+      return tab.act(element, { kind: "type", text, mask: text === written ? undefined : written }, call);
+    },
+  });
+}
 
 export function pageTools(tab: Tab, reach: Reach, secrets: readonly string[]): StructuredToolInterface[] {
   // A list of hosts does not confine what a button does on them.
@@ -39,17 +58,7 @@ export function pageTools(tab: Tab, reach: Reach, secrets: readonly string[]): S
       policy: unconfined,
       run: (element, call) => tab.act(element, { kind: "click" }, call),
     }),
-    builtin({
-      name: "browser_type",
-      description: "Replaces a field's text, or picks a list's option by its label, and reads the page.",
-      args: { ...elementFields, text: z.string() },
-      policy: {
-        risk: "write",
-        ...reach,
-        ...(secrets.length > 0 && { secrets: Object.fromEntries(secrets.map((name) => [name, ["text"]])) }),
-      },
-      run: ({ text, ...element }, call) => tab.act(element, { kind: "type", text, mask: undefined }, call),
-    }),
+    resolvingHandles(typeTool(tab, reach, secrets)),
     builtin({
       name: "browser_submit",
       description: "Submits a form by its button, and reads the page. Fill in the fields first.",

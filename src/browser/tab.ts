@@ -42,7 +42,7 @@ export class Tab {
     return this.read(0, call);
   }
 
-  async read(offset: number, { room }: Call): Promise<string> {
+  async read(offset: number, call: Call): Promise<string> {
     const { worlds, hidden: frames } = await visibleFrames(this.#page);
     const readings = await Promise.all(worlds.map((world) => runIn(world, read)));
     const hidden = readings.reduce((sum, reading) => sum + reading.hidden, 0);
@@ -53,7 +53,11 @@ export class Tab {
     ];
     const parts = readings.map(({ url, text }, index) => `${index ? "Frame" : "Page"} url: ${url}\n${text}`);
     const bytes = Buffer.from(parts.join("\n\n").replaceAll("\0", ""));
-    const shown = textPage(bytes.subarray(offset, offset + room), offset, bytes.length);
+    const shown = await textPage(
+      { size: bytes.length, read: (start, end) => bytes.subarray(start, end) },
+      offset,
+      call,
+    );
     return [...notes, shown].filter(Boolean).join("\n");
   }
 

@@ -92,7 +92,7 @@ describeInBrowser("browser tools", () => {
 
   test("a form is sent only by a submit whose arguments say what the page holds", async () => {
     const home = await serve({ "/": FORM, "/pay": "Paid" });
-    const { call } = await browse([home]);
+    const { call, signed } = await browse([home]);
     const empty = await call("open", { url: home.url });
     const filled = await call("type", { ...element(empty, "Amount"), text: "12" });
     const { fields, target, ...button } = element(filled, "Pay");
@@ -105,13 +105,13 @@ describeInBrowser("browser tools", () => {
     expect(held).toContain("A form was held back");
     expect(posts(home)).toEqual([]);
     expect(await call("submit", element(held, "Next"))).toContain("Paid");
+    expect([...new Set(signed.map(({ tool }) => tool))]).toEqual(["browser_click", "browser_submit"]);
     expect(posts(home)).toEqual(["amount=12&action=bob"]);
   });
 
   test("a submit is refused if the page changes before it runs", async () => {
     const home = await serve({ "/": FORM, "/pay": "Paid" });
-    const browser_submit = { risk: "destructive", urls: ["url", "target"], privateHosts: [home.host] };
-    const { call, page, signed } = await browse([home], { policy: { tools: { browser_submit } } });
+    const { call, page, signed } = await browse([home]);
     const changes = [
       "document.forms[0].amount.value = 999",
       "document.forms[0].elements.action.value = 'eve'",
@@ -131,6 +131,29 @@ describeInBrowser("browser tools", () => {
     expect(signed.at(-1).args).toEqual(fresh);
   });
 
+  test("a handle is typed only in a frame of its own origin", async () => {
+    const other = await serve({ "/": "<input name=theirs>" });
+    const home = await serve({
+      "/": `<input name=ours><iframe src=${other.url}></iframe><iframe src=/boxed sandbox></iframe>`,
+      "/boxed": "<input name=boxed>",
+    });
+    const value = "plum-harbour-lantern";
+    const seal = { secrets: { shop: { value, hosts: [home.host] } } };
+    const browsing = await browse([home, other], { seal, secrets: ["shop"] });
+    const { call, page } = browsing;
+    const text = browsing.seal.redact(value);
+    const reading = await call("open", { url: home.url });
+    const theirs = element(reading, "theirs");
+    expect(await call("type", { ...theirs, text })).toContain("may go only to");
+    expect(await call("type", { ...theirs, url: home.url, text })).toContain('"url" is not');
+    expect(await call("type", { ...element(reading, "boxed"), text })).toContain("its own origin");
+    const typed = await call("type", { ...element(reading, "ours"), text });
+    expect(typed).toContain(text);
+    expect(typed).not.toContain(value);
+    const values = await Promise.all(page.frames().map((frame) => frame.inputValue("input")));
+    expect(values).toEqual([value, "", ""]);
+  });
+
   test("uploads and downloads stay in the workspace", async () => {
     const other = await serve();
     const home = await serve({
@@ -139,7 +162,7 @@ describeInBrowser("browser tools", () => {
       "/report": (response) => response.end("figures"),
       "/away": redirect(other.url),
     });
-    const { call, root } = await browse([home]);
+    const { call, root, signed } = await browse([home]);
     const field = element(await call("open", { url: home.url }), "file");
     const outside = join(scratchFolder(), "private.txt");
     writeFileSync(outside, "private");
@@ -154,6 +177,7 @@ describeInBrowser("browser tools", () => {
     expect(home.seen.at(-1).headers.cookie).toBe("user=ann");
     await call("submit", element(await call("upload", { ...field, path: "a.txt" }), "Send"));
     expect(posts(home)).toEqual([expect.stringMatching(/filename="a.txt".*figures/s)]);
+    expect(signed.map(({ tool }) => tool)).toEqual(["browser_upload", "browser_upload", "browser_submit"]);
     expect([readFileSync(outside, "utf8"), other.seen]).toEqual(["private", []]);
   });
 });

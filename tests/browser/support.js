@@ -29,12 +29,12 @@ export function element(reading, label) {
 }
 
 /** A guarded page, and `call`, which has a real agent call one tool, in one conversation. */
-export async function browse(sites, { policy = {}, seal: sealOptions, ...options } = {}) {
+export async function browse(sites, { seal: sealOptions, ...options } = {}) {
   browser ??= (await openBrowser()).page.context().browser();
   const page = await guardedPage(browser);
   onTestFinished(() => page.context().close());
   const root = scratchFolder();
-  const seal = openSeal(policy, sealOptions);
+  const seal = openSeal({}, sealOptions);
   const privateHosts = sites.map(({ host }) => host);
   const tools = browserTools({ page, privateHosts, workspaceRoot: root, ...options });
   const signed = [];

@@ -74,7 +74,9 @@ export function perform(
     // A sandboxed frame has a site's URL, but not its origin.
     if (action.mask && origin !== location.origin) return "A secret is typed only on its own origin.";
     problem = enter(element, role, action.text);
-    if (action.mask && !problem) memory.masks.set(element, action.mask);
+    if (problem) return problem;
+    if (action.mask) memory.masks.set(element, action.mask);
+    else memory.masks.delete(element);
   } else if (action.kind === "upload") problem = attach(element, action.name, action.base64);
   else if (form && isField(element) && role !== "button") return void form.requestSubmit();
   else return void element.click();
