@@ -1,5 +1,6 @@
 import { isRecord } from "../../verify/arguments.js";
 import type { CallSecrets } from "./call-secrets.js";
+import type { Found } from "./redactor.js";
 import { REACH, unfinishedFrom } from "./unfinished.js";
 
 const TEXT_FIELDS = ["text", "delta", "content", "chunk", "data"];
@@ -11,6 +12,8 @@ interface Held {
   field: string | undefined;
   text: string;
 }
+
+const crosses = ({ start, end }: Found, edge: number): boolean => start < edge && end > edge;
 
 function hold(chunk: unknown): Held {
   if (typeof chunk === "string") return { chunk, field: undefined, text: chunk };
@@ -28,6 +31,8 @@ export class ChunkRedactor {
   #held: Held[] = [];
   #waiting = "";
   #sent = "";
+  /** Whether what was sent ends inside a secret whose handle has gone out. */
+  #inSecret = false;
 
   constructor(secrets: CallSecrets) {
     this.#secrets = secrets;
@@ -61,8 +66,17 @@ export class ChunkRedactor {
     const seen = this.#sent + texts.join("");
     this.#waiting = this.#waiting.slice(seen.length - this.#sent.length);
     const masked = redactor.pieces(this.#sent, texts, this.#waiting);
+    const whole = seen + this.#waiting;
+    const spans = redactor.find(whole);
+    const late = this.#inSecret ? undefined : spans.find((span) => crosses(span, this.#sent.length));
+    const first = texts.findIndex((text) => text !== "");
+    if (first >= 0) {
+      // Its first characters went out before it could be recognised.
+      if (late) masked[first] = redactor.handleOf(late, whole.slice(late.start, late.end)) + masked[first];
+      this.#inSecret = spans.some(({ start, end }) => start < seen.length && end >= seen.length);
+    }
     // A secret that is still going on has to be seen from its start next time.
-    const open = redactor.find(seen + this.#waiting).find(({ end }) => end >= seen.length)?.start;
+    const open = spans.find(({ end }) => end >= seen.length)?.start;
     const keepFrom = Math.min(open ?? seen.length, seen.length) - CONTEXT;
     this.#sent = seen.slice(Math.max(0, keepFrom, seen.length - REACH));
     return ready.map(({ chunk, field, text }, index) => {

@@ -20,7 +20,7 @@ function lastWord(text: string): number {
 }
 
 function openKey(text: string): number {
-  const start = text.lastIndexOf("-----BEGIN ");
+  const start = text.lastIndexOf("-----BEGIN");
   return start < 0 || /-----END [A-Z\d ]+-----/.test(text.slice(start)) ? text.length : start;
 }
 
