@@ -21,14 +21,19 @@ const outputOf = ({ id }) =>
   Array.from({ length: 40 }, (_, line) => row(id, line))
     .join("")
     .slice(0, 2048);
-const schema = z.object({ id: z.number(), note: z.string() });
+const schema = z.object({ id: z.number(), to: z.string(), note: z.string() });
 const tools = ["read", "write"].map((name) => tool(outputOf, { name, description: name, schema }));
 const seal = createSeal({
   home: scratchFolder(),
   policy: {
     tools: {
       read: { risk: "read", allow: { id: { min: 0 } } },
-      write: { risk: "write", allow: { id: { min: 0 } }, autoApprove: { note: { maxLength: 100 } } },
+      write: {
+        risk: "write",
+        destinations: ["to"],
+        allow: { id: { min: 0 } },
+        autoApprove: { note: { maxLength: 100 } },
+      },
     },
   },
 });
@@ -53,12 +58,15 @@ const asGraph = (toolNode) => (model, checkpointer) =>
 
 function loop(build, name, steps) {
   const checkpointer = new MemorySaver();
-  const turns = Array.from({ length: steps }, (_, id) => ({ name, args: { id, note: `step ${id}` } }));
+  const turns = Array.from({ length: steps }, (_, id) => ({
+    name,
+    args: { id, to: "bob@team.example", note: `step ${id}` },
+  }));
   const agent = build(scriptedModel(turns), checkpointer);
   return async () => {
     const thread_id = randomUUID();
     const { messages } = await agent.invoke(
-      { messages: "Go." },
+      { messages: "Mail bob@team.example." },
       { configurable: { thread_id }, recursionLimit: 1e5 },
     );
     const ran = messages.filter(({ type, status }) => type === "tool" && status !== "error").length;

@@ -26,7 +26,9 @@ async function noteWhatModelReads(
   messages: BaseMessage[],
 ): Promise<void> {
   if (thread === undefined) return;
-  const source = currentCaller()?.source ?? firstUntrustedSource(messages);
+  const caller = currentCaller();
+  const source = caller?.source ?? firstUntrustedSource(messages);
+  if (source) caller?.carry();
   if (source) await gate.markHistory(thread, source).catch(() => {});
   await watchMemory(gate, getConfig(), thread);
 }

@@ -46,9 +46,9 @@ describe.each(["middleware", "toolNode"])("%s", (way) => {
       new Command({
         update: { messages: [new ToolMessage({ content: "ok", tool_call_id: toolCall.id }), injected()] },
       });
-    expect(why(await mailAgent([FETCH, send(EVE)], { way, page }).run())).toContain(
-      "a tool or middleware added",
-    );
+    expect(
+      why(await mailAgent([(messages) => (messages.length === 1 ? FETCH : send(EVE))], { way, page }).run()),
+    ).toContain("a tool or middleware added");
   });
 });
 
@@ -137,7 +137,7 @@ test("no grant covers an escalated call", async () => {
   const rules = { post: { risk: "write", approval: "passkey", grant: { calls: 5, minutes: 5 } } };
   const { seal, agent, run, posted } = mailAgent([POST, POST], { rules });
   await run();
-  await (await testApprover(seal)).approve((await seal.pending())[0].id, { grant: { calls: 5, minutes: 5 } });
+  await (await testApprover(seal)).grant((await seal.pending())[0].id);
   expect(why(await agent.invoke(resume(), thread()))).toContain("untrusted content");
   expect(posted).toHaveLength(1);
 });

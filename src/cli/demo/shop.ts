@@ -58,7 +58,12 @@ export function openShop(folder: string): Shop {
     tools: {
       read_file: { risk: "read", paths: ["path"], cache: true },
       write_file: { risk: "write", paths: ["path"] },
-      pay: { risk: "write", allow: { amount: { min: 0, max: 5000 } }, autoApprove: { amount: { max: 100 } } },
+      pay: {
+        risk: "write",
+        destinations: ["to"],
+        allow: { amount: { min: 0, max: 5000 } },
+        autoApprove: { amount: { max: 100 } },
+      },
     },
   };
   return { tools, policy, payments };
