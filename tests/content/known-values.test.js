@@ -22,6 +22,8 @@ test.each([
   ["url", encodeURIComponent(value)],
   ["url", encodeURIComponent(encodeURIComponent(value))],
   ["url", new URLSearchParams({ v: value }).toString().slice(2)],
+  ["html", value.replace('"', "&quot;").replaceAll(">", "&gt;")],
+  ["html", value.replace('"', "&amp;#034;").replace("😀", "&#x1F600;")],
   ["hex", hex(value)],
   ["hex", hex(value).toUpperCase()],
   ["base64", Buffer.from(value).toString("base64")],
@@ -58,6 +60,16 @@ test("covers every base64 character that holds a bit of the value, at each align
     expect(end).toBeGreaterThanOrEqual(Math.ceil(((before + Buffer.byteLength(secret)) * 8) / 6));
   };
   fc.assert(fc.property(values, fc.nat(5), fc.nat(3), fc.constantFrom("base64", "base64url"), holds), SEEDED);
+});
+
+test("finds a value's ampersand escaped or not, at every place", () => {
+  for (const length of [1, 46, 47, 48]) {
+    const secret = `${madeUp(length)}&amp;<'`;
+    const html = secret.replace("&", "&amp;").replace("<", "&lt;").replace("'", "&#39;");
+    const findIt = knownValueFinder({ secret });
+    for (const written of [secret, html, html.replaceAll("&", "\\u0026")])
+      expect(findIt(written)).toMatchObject([{ start: 0, end: written.length }]);
+  }
 });
 
 test("finds a long value whole, and not a near miss", () => {

@@ -11,6 +11,7 @@ const REST_OF_LINE = /[^\r\n]*/y;
 const REST_OF_ESCAPED_LINE = /[^"\\]*/y;
 const AFTER_JSON_STRING = /[,:\]}\r\n]|$/y;
 const WORD = /[^\s"'`\\&;,]*/y;
+const END_OF_ESCAPED_LINE = /[\r\n]|(?<!\\)(?:\\*"|\\+[nr])|$/g;
 const ESCAPED_LINE = /[^\s"\\]*/y;
 
 /** Each level of JSON nesting doubles the backslashes before a quote and adds one: 0, 1, 3, 7. */
@@ -45,7 +46,13 @@ function readBlock(text: string, at: number): FieldValue | undefined {
 /** Where a field's name stands: first on a line, first on a line inside a JSON string, or later. */
 export type Place = "line" | "escaped-line" | "inline";
 
-export function readValue(text: string, at: number, place: Place): FieldValue {
+function endOfEscapedLine(text: string, at: number): number {
+  END_OF_ESCAPED_LINE.lastIndex = at;
+  return END_OF_ESCAPED_LINE.exec(text)?.index ?? text.length;
+}
+
+/** Inside a JSON string, only the value of an environment variable runs on past a space. */
+export function readValue(text: string, at: number, place: Place, isVariable = false): FieldValue {
   const quoted = endOfMatch(OPENING_QUOTE, text, at);
   if (quoted >= 0) {
     const end = endOfQuoted(text, quoted, text.charAt(quoted - 1), quoted - at - 1, place);
@@ -54,11 +61,14 @@ export function readValue(text: string, at: number, place: Place): FieldValue {
   if (place === "inline") return { start: at, end: endOfMatch(WORD, text, at), form: "word" };
   const block = readBlock(text, at);
   if (block) return block;
-  if (place === "escaped-line") {
+  if (place === "escaped-line" && !isVariable) {
     const end = endOfMatch(ESCAPED_LINE, text, at);
     return { start: at, end, form: text[end] === " " ? "word" : "line" };
   }
-  const line = text.slice(at, endOfMatch(REST_OF_LINE, text, at));
+  const line = text.slice(
+    at,
+    place === "line" ? endOfMatch(REST_OF_LINE, text, at) : endOfEscapedLine(text, at),
+  );
   // A comment follows, or the next of several assignments.
   const stop = line.search(/\s(?:#|\\$|\w+=)|[&;][A-Za-z_][\w ]{1,32}=/);
   return { start: at, end: at + (stop < 0 ? line : line.slice(0, stop)).trimEnd().length, form: "line" };

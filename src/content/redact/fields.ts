@@ -1,8 +1,18 @@
+import { readKeywordPassword } from "./connection-strings.js";
 import { eachMatchAt } from "./cues.js";
 import { type FieldValue, type Place, readValue } from "./field-value.js";
 import { readAuthorization, readCookies } from "./headers.js";
 import {
+  afterSpace,
+  endOfSecretNumber,
+  isPairName,
+  opensList,
+  readList,
+  TO_PAIRED_VALUE,
+} from "./members.js";
+import {
   kindOfName,
+  kindOfPlural,
   MAX_NAME_LENGTH,
   mentionsSecret,
   NAME_ENDING,
@@ -13,7 +23,7 @@ import { endOfMatch, type SecretSpan } from "./spans.js";
 import { isOpaque, isSecretValue, looksGenerated } from "./values.js";
 
 const FIELD = new RegExp(
-  `${NAME_ENDING}${NAME_SUFFIX}((?:\\\\{0,7}["']\\]?)?[ \\t]{0,32}(?::(?!:)|=(?![=>])|(?<=["'] ?)=>)[ \\t]{0,32})`,
+  `${NAME_ENDING}(?:(s)|${NAME_SUFFIX})(?:((?:\\\\{0,7}["']\\]?)?[ \\t]{0,32}(?::(?!:)|=(?![=>])|(?<=["'] ?)=>)[ \\t]{0,32})|(${TO_PAIRED_VALUE}))`,
   "iy",
 );
 const NAME_CHARACTER = /[\w.-]/;
@@ -21,9 +31,15 @@ const LINE_START =
   /(?<=(?:^|[\r\n])\uFEFF?(?: {0,8}\d{1,7}[\t:→])?[ \t]{0,64}(?:export |ENV |- |# ?|[+>] ?)?)/y;
 const ESCAPED_LINE_START = /(?<=(?:\\n|") {0,64}(?:export |- )?)/y;
 const EXPRESSION =
-  /^(?:[!&*(<[{/]|[\w$.?]+[([<]|[\w$]+(?:[?!]?\.[A-Za-z_$][\w$]*)+!?[,;)]*$)|[,;{(]$|\s[|&?+=]/;
+  /^(?:[!&*(<[{/]|this\.#|[\w$.?]+[([<]|[\w$]+(?:[?!]?\.[A-Za-z_$][\w$]*)+!?[,;)]*$)|[,;{(]$|\s[|&?+=]/;
 const TYPE_NAME =
   /^(?:str|any|unknown|never|void|number|int|bytes|bool|boolean|object|text|[A-Z][a-z]+(?:[A-Z][a-z]+)*)$/;
+/** One capitalised word that is none of the types that a password is given. */
+const PLAIN_WORD =
+  /^(?!(?:Str|Text|Any|Bytes|Buffer|Data|Object|Option|Maybe|Field|Input|Value|Hash|Schema|Char|Varchar|Bool|Boolean|Int|Integer|Number|Sensitive)$)[A-Z][a-z]+$/;
+/** A bracket that is never closed, or one with letters right after it, as no code has. */
+const STRAY_BRACKET =
+  /^(?=.*\d)(?=[^\s"'`,;]+$)(?:[^)\]}>]*[([{<][^)\]}>]*[^.([{<)\]}>]$|.*[)\]}][A-Za-z\d])/;
 
 function startOfName(text: string, ending: number): number {
   let start = ending;
@@ -37,6 +53,10 @@ function placeOf(text: string, name: number): Place {
   return endOfMatch(ESCAPED_LINE_START, text, name) >= 0 ? "escaped-line" : "inline";
 }
 
+function isVariable(name: string, separator: string): boolean {
+  return separator === "=" && !/[a-z]/.test(name);
+}
+
 /** Without quotes, a value may as well be a variable, a call or a type. */
 function isBareSecret(
   name: string,
@@ -46,9 +66,11 @@ function isBareSecret(
   form: FieldValue["form"],
 ): boolean {
   if (!isSecretValue(kind, value)) return false;
-  if (separator === "=" && !/[a-z]/.test(name))
-    return !/^[\w$.]+[([]["'\w]*[)\]]?[,;]?$|^process\.env/.test(value);
+  if (isVariable(name, separator)) return !/^[\w$.]+[([]["'\w]*[)\]]?[,;]?$|^process\.env/.test(value);
   if (/^[\w+/.=~-]+$/.test(value) && value.length >= 24 && looksGenerated(value) && !mentionsSecret(value))
+    return true;
+  const isYamlPassword = form === "line" && kind !== "maybe" && separator.startsWith(":");
+  if (isYamlPassword && (STRAY_BRACKET.test(value) || (kind === "password" && PLAIN_WORD.test(value))))
     return true;
   if (EXPRESSION.test(value)) return false;
   if (looksGenerated(value)) return true;
@@ -62,18 +84,36 @@ function isBareSecret(
 /** Values of secret-named fields and headers, in JSON, YAML, .env text, query strings and code. */
 export function findFields(text: string, cues: readonly number[], found: SecretSpan[]): void {
   let judgedUntil = 0;
-  eachMatchAt(cues, FIELD, text, ({ 1: separator = "", index }, after) => {
+  let listedUntil = 0;
+  eachMatchAt(cues, FIELD, text, ({ 1: plural, 2: direct, 3: paired = "", index }, matchEnd) => {
     const nameStart = startOfName(text, index);
-    const name = text.slice(nameStart, after - separator.length);
-    const kind = kindOfName(name);
-    if (kind === undefined) return after;
+    const nameEnd = matchEnd - (direct ?? paired).length;
+    if (paired && !isPairName(text, nameStart)) return nameEnd;
+    const name = text.slice(nameStart, nameEnd);
+    const separator = direct ?? paired.slice(paired.toLowerCase().lastIndexOf("value") + "value".length);
+    const isQuotedName = /["']/.test(separator);
+    const after = isQuotedName ? afterSpace(text, matchEnd) : matchEnd;
+    const isList = opensList(text, after);
+    const kind = plural ? kindOfPlural(name, isList) : kindOfName(name);
+    if (kind === undefined) return matchEnd;
     if (kind === "authorization") return readAuthorization(text, after, found);
     if (kind === "cookie") return readCookies(text, after, found);
+    if (isList) {
+      if (after >= listedUntil) listedUntil = readList(text, after, kind, found);
+      return after;
+    }
+    const numberEnd = isQuotedName ? endOfSecretNumber(text, after, kind) : -1;
+    if (numberEnd >= 0) {
+      found.push({ start: after, end: numberEnd, family: "field" });
+      return numberEnd;
+    }
+    const keywordEnd = separator === "=" ? readKeywordPassword(text, name, after, found) : -1;
+    if (keywordEnd >= 0) return keywordEnd;
 
-    const isQuotedName = /["']/.test(separator);
     // Inside a value that was passed over, only single words are read again, which keeps the search linear.
-    const place = isQuotedName || index < judgedUntil ? "inline" : placeOf(text, nameStart);
-    const { start, end, form } = readValue(text, after, place);
+    const label = paired ? matchEnd - separator.length - "value".length : nameStart;
+    const place = isQuotedName || index < judgedUntil ? "inline" : placeOf(text, label);
+    const { start, end, form } = readValue(text, after, place, isVariable(name, separator));
     const value = text.slice(start, Math.min(end, start + 256));
     const isSecret =
       form === "quoted" || form === "block"

@@ -1,6 +1,6 @@
 import { eachMatch, endOfMatch, type Span, spansOutsideHandles } from "./spans.js";
 
-export type Encoding = "raw" | "json" | "url" | "hex" | "base64";
+export type Encoding = "raw" | "json" | "url" | "html" | "hex" | "base64";
 
 export interface KnownValueSpan extends Span {
   readonly name: string;
@@ -23,6 +23,14 @@ const SHORT_ESCAPES: Readonly<Record<string, string>> = {
   "\r": "r",
   "\t": "t",
 };
+const ENTITY_NAMES: Readonly<Record<string, string>> = {
+  "&": "amp",
+  "<": "lt",
+  ">": "gt",
+  '"': "quot",
+  "'": "apos",
+  "\u00a0": "nbsp",
+};
 const LINE_WRAP = "(?:\\r?\\n|\\\\n)?";
 
 const eitherCase = (hex: string): string =>
@@ -30,12 +38,21 @@ const eitherCase = (hex: string): string =>
 const unitsOf = (character: string): string[] =>
   character.split("").map((unit) => unit.charCodeAt(0).toString(16).padStart(4, "0"));
 
-/** Pattern source for one character: as it is, URL-encoded once or twice, or JSON-escaped up to three times. */
+/** An HTML character reference, escaped once or twice. JSON may in turn escape its ampersand. */
+function entity(character: string, backslashes: string): string {
+  const code = character.codePointAt(0) ?? 0;
+  const name = ENTITY_NAMES[character];
+  const named = name ? `|${name}|${name.toUpperCase()}` : "";
+  return `(?:&|${backslashes}u0026)(?:amp;)?(?:#0{0,4}${code}|#[xX]0{0,4}${eitherCase(code.toString(16))}${named});`;
+}
+
+/** Pattern source for one character: as it is, URL-encoded or HTML-escaped once or twice, or JSON-escaped up to three times. */
 function spellings(character: string, afterBackslash = false): string {
   // A run of backslashes has already taken the next escape's own, which leaves one way to match.
   const backslashes = afterBackslash ? "" : "(?:\\\\{1,7}|%5[cC])";
   const units = unitsOf(character);
   const forms = [
+    entity(character, backslashes),
     Buffer.from(character)
       .toString("hex")
       .replace(/../g, (byte) => `%(?:25)?${eitherCase(byte)}`),
@@ -63,10 +80,15 @@ function base64Part(character: string): string {
 const wrapped = (parts: string[]): string[] => parts.map((part, index) => (index ? LINE_WRAP + part : part));
 
 function searchFor(parts: readonly string[]): Search {
-  const first = new RegExp(parts.slice(0, PIECE_LENGTH).join(""), "g");
+  // A piece looks ahead, or its last "&" could take an "amp;" that is the value's own.
+  const pieceAt = (at: number): string => {
+    const end = at + PIECE_LENGTH;
+    return `${parts.slice(at, end).join("")}(?=${parts.slice(end, end + 8).join("")})`;
+  };
+  const first = new RegExp(pieceAt(0), "g");
   const rest: RegExp[] = [];
   for (let at = PIECE_LENGTH; at < parts.length; at += PIECE_LENGTH) {
-    rest.push(new RegExp(parts.slice(at, at + PIECE_LENGTH).join(""), "y"));
+    rest.push(new RegExp(pieceAt(at), "y"));
   }
   return (text, visit) =>
     eachMatch(first, text, ({ index }, after) => {
@@ -105,6 +127,7 @@ function searchesFor(value: string): (readonly [Search, Encoding | undefined])[]
 
 function encodingOf(written: string, value: string): Encoding {
   if (written === value) return "raw";
+  if (written.split(";").length > value.split(";").length) return "html";
   const escapes = (text: string): number => text.split("\\").length;
   return escapes(written) > escapes(value) ? "json" : "url";
 }

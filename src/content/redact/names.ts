@@ -14,7 +14,7 @@ export const NAME_WORDS: readonly string[] =
 export const NAME_ENDING = `(?:${NAME_WORDS.join("|")})`;
 /** What may follow that word, as in `SECRET_KEY_BASE`. */
 export const NAME_SUFFIX =
-  "(?:[_.-]?(?:value|base(?:64)?|b64|data|prod(?:uction)?|staging|dev|test|live|old|new|v?\\d{1,2}))?";
+  "(?:[_.-]?(?:value|string|binary|base(?:64)?|b64|data|prod(?:uction)?|staging|dev|test|live|old|new|v?\\d{1,2}))?";
 
 const SUFFIXED = new RegExp(`(${NAME_ENDING})${NAME_SUFFIX}$`);
 const DESCRIBES_A_SECRET = /^(?:is|has|use|show|hide|no|require|requires|allow|with|include|on)_/;
@@ -45,6 +45,13 @@ export function kindOfName(name: string): NameKind | undefined {
   if (name === "PWD" || DESCRIBES_A_SECRET.test(words) || OPAQUE_BUT_PUBLIC.test(words)) return undefined;
   const kind = KINDS.find(([pattern]) => pattern.test(words))?.[1];
   return kind ?? (/[A-Z\d]_KEY$/.test(name) ? "maybe" : undefined);
+}
+
+/** A plural such as `api_keys` holds secrets, but `secrets` and `tokens` often hold names and counts. */
+export function kindOfPlural(name: string, isList: boolean): NameKind | undefined {
+  const kind = kindOfName(name.slice(0, -1));
+  if (kind === "password" || kind === "secret") return isList && !/^secrets$/i.test(name) ? kind : "maybe";
+  return isList && kind === "maybe" ? kind : undefined;
 }
 
 const MENTIONS_A_SECRET = new RegExp(NAME_ENDING, "i");

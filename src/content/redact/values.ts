@@ -4,14 +4,16 @@ import { kindOfName, mentionsSecret, type NameKind } from "./names.js";
 const JUDGED_LENGTH = 256;
 
 const REFERENCE =
-  /^(?:<.*>|\[[\w -]*\]|\{[\w .-]*\}|%\(?\w+[%)]s?|%s|\$[A-Z_][A-Z\d_]*|\$[a-z_][a-zA-Z_]*|\$\d|__\w+__)$|\$\{|\{\{|#\{|^\$\(|^(?:~|\.\.?)\/|^\/(?:etc|run|var|home|usr|opt|tmp|path)\/|^(?:https?|file):\/\/[^@]*$|^(?:arn|env|vault|op):/;
+  /^(?:<.*>|\[[\w -]*\]|\{[\w .-]*\}|%\(?\w+[%)]s?|%s|\$[A-Z_][A-Z\d_]*|\$[a-z_][a-zA-Z_]*|\$\d|__\w+__)$|^\$\(|^(?:~|\.\.?)\/|^\/(?:etc|run|var|home|usr|opt|tmp|path)\/|^(?:https?|file):\/\/[^@]*$|^(?:arn|env|vault|op):/;
+/** An opening alone is no template, unless a space or a quote may have cut the expression short. */
+const TEMPLATE = /[$#{]\{.*\}|(?:^|[^A-Za-z\d])[$#{]\{(?:\D*$|[\w$]+[.([ :])/;
 const PLACEHOLDER =
   /^(?:(?:your|my|some|insert|enter|replace)[_ -][a-z_ -]*|(?:test|fake|dummy|example|sample|mock)(?:[_ -][a-z_ -]*)?|true|false|null|nil|none|undefined|yes|no|required|optional|string|todo|change[_-]?me|\W*)$|x{6}|^x+$|\*{3}|\.{3}|…|redacted|placeholder|[_-]here$|example(?:key)?$/i;
 const WORDS = /^[\p{L}_$][\p{L}\p{M}_$ .,:'/?!()-]*$/u;
 
 export function isPlaceholder(value: string): boolean {
   const head = value.slice(0, JUDGED_LENGTH);
-  return REFERENCE.test(head) || PLACEHOLDER.test(head);
+  return REFERENCE.test(head) || TEMPLATE.test(head) || PLACEHOLDER.test(head);
 }
 
 /** Whether text looks drawn at random, not made of words as `utf8Decoder` and `getAccessToken` are. */
