@@ -3,14 +3,12 @@ import type { StructuredToolInterface } from "@langchain/core/tools";
 import { CallsealError } from "../errors.js";
 import { builtin, pathField } from "../tools/builtin.js";
 import { withFile } from "../tools/files/descriptors.js";
-import { locate, locateWritable } from "../tools/files/locate.js";
-import { replaceFile } from "../tools/files/replace-file.js";
-import { guardedFetch } from "../tools/web/guarded-fetch.js";
+import { locate } from "../tools/files/locate.js";
+import { download } from "../tools/web/download.js";
 import { elementFields, type Reach, urlField } from "./page-tools.js";
 import type { Tab } from "./tab.js";
 
 const MAX_UPLOAD_BYTES = 25_000_000;
-const MAX_DOWNLOAD_BYTES = 500_000_000;
 
 export function transferTools(tab: Tab, reach: Reach, workspaceRoot: string): StructuredToolInterface[] {
   const policy = { risk: "write", paths: ["path"], workspaceRoot, ...reach } as const;
@@ -35,21 +33,9 @@ export function transferTools(tab: Tab, reach: Reach, workspaceRoot: string): St
         "Saves a URL in the workspace, using the browser's cookies. Replaces any file at that path.",
       args: { url: urlField, path: pathField },
       policy: { ...policy, timeoutMs: 300_000 },
-      async run({ url, path }, { rule, signal }) {
-        const location = locateWritable(path, rule);
-        const { allowedDomains, privateHosts, timeoutMs } = rule;
+      async run({ url, path }, call) {
         const cookie = await tab.cookiesFor(url);
-        const options = { allowedDomains, privateHosts, timeoutMs, signal, maxBytes: MAX_DOWNLOAD_BYTES };
-        const { ok, status, body } = await guardedFetch(url, {
-          ...options,
-          headers: cookie ? { cookie } : {},
-        });
-        try {
-          if (!ok) throw new Error(`The server answered with status ${status}.`);
-          return `Saved ${await replaceFile(location, body ?? "", signal)} bytes.`;
-        } finally {
-          await body?.cancel().catch(() => {});
-        }
+        return download(url, path, call, cookie ? { cookie } : {});
       },
     }),
   ];

@@ -1,23 +1,12 @@
 import type { StructuredToolInterface } from "@langchain/core/tools";
 import { z } from "zod";
 import type { Hosts } from "../../policy/index.js";
-import { builtin, type Call, offsetField, pathField } from "../builtin.js";
-import { locateWritable } from "../files/locate.js";
-import { replaceFile } from "../files/replace-file.js";
+import { builtin, offsetField, pathField } from "../builtin.js";
 import { page } from "../text.js";
-import { type GuardedFetchOptions, guardedFetch } from "./guarded-fetch.js";
+import { download, get } from "./download.js";
 import { readableText } from "./readable.js";
 
-const MAX_DOWNLOAD_BYTES = 500_000_000;
 const urlField = z.string().describe("A full http or https URL");
-
-async function get(url: string | URL, { rule, signal }: Call, more?: GuardedFetchOptions): Promise<Response> {
-  const { allowedDomains, privateHosts, timeoutMs } = rule;
-  const response = await guardedFetch(url, { allowedDomains, privateHosts, timeoutMs, signal, ...more });
-  if (response.ok) return response;
-  await response.body?.cancel();
-  throw new Error(`The server answered with status ${response.status}.`);
-}
 
 export function webTools(workspaceRoot: string, hosts: Hosts): StructuredToolInterface[] {
   const listed = Object.values(hosts).flat();
@@ -38,15 +27,7 @@ export function webTools(workspaceRoot: string, hosts: Hosts): StructuredToolInt
       description: "Saves a file from an allowed domain in the workspace, replacing any file at that path.",
       args: { url: urlField, path: pathField },
       policy: { risk: "write", paths: ["path"], workspaceRoot, timeoutMs: 300_000, ...reach },
-      async run({ url, path }, call) {
-        const location = locateWritable(path, call.rule);
-        const { body } = await get(url, call, { maxBytes: MAX_DOWNLOAD_BYTES });
-        try {
-          return `Saved ${await replaceFile(location, body ?? "", call.signal)} bytes.`;
-        } finally {
-          await body?.cancel().catch(() => {});
-        }
-      },
+      run: ({ url, path }, call) => download(url, path, call),
     }),
   ];
 }
