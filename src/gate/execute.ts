@@ -73,15 +73,20 @@ function refusalOfCutShort(call: Call, error: CutShortError): Refusal {
   return new Refusal("outcome_unknown", safeText(call, `${error.message} ${advice}${printed}`));
 }
 
+/** A pause's payload and an abort's error go on to streams and checkpoints. */
+function rethrown({ secrets }: Call, error: unknown): Ending["reply"] {
+  return { rethrow: secrets.redactor.deep(error) };
+}
+
 function endingOfError(call: Call, error: unknown): Ending {
   if (call.isPause(error))
-    return { outcome: "paused", state: "paused", result: null, reply: { rethrow: error } };
+    return { outcome: "paused", state: "paused", result: null, reply: rethrown(call, error) };
   const cutShort = {
     outcome: hasSideEffect(call) ? "unknown" : "failed",
     state: "unknown",
     result: null,
   } as const;
-  if (call.signal?.aborted) return { ...cutShort, reply: { rethrow: error } };
+  if (call.signal?.aborted) return { ...cutShort, reply: rethrown(call, error) };
   if (error instanceof CutShortError)
     return { ...cutShort, reply: { refusal: refusalOfCutShort(call, error) } };
   const message = budgetOf(call)(safeText(call, String(error)));

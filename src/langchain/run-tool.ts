@@ -10,6 +10,7 @@ import { isParentCommand } from "@langchain/langgraph";
 import type { CallSecrets } from "../content/secrets/call-secrets.js";
 import { ChunkRedactor } from "../content/secrets/chunks.js";
 import { Refusal } from "../gate/refusal.js";
+import { withMaskedCallbacks } from "./masked-callbacks.js";
 import { withMaskedWriter } from "./masked-writer.js";
 import { ToolOutput } from "./output.js";
 
@@ -83,10 +84,12 @@ export async function runTool(
   secrets: CallSecrets,
 ): Promise<ToolOutput> {
   try {
-    const given = await withMaskedWriter(secrets, config, async (masked) => {
-      const returned = await target._call(args, runManager, masked);
-      return isGenerator(returned) ? drain(returned, runManager, config.signal, secrets) : returned;
-    });
+    const given = await withMaskedCallbacks(secrets, config, runManager, (inner, innerManager) =>
+      withMaskedWriter(secrets, inner, async (masked) => {
+        const returned = await target._call(args, innerManager, masked);
+        return isGenerator(returned) ? drain(returned, runManager, config.signal, secrets) : returned;
+      }),
+    );
     // Once bytes are JSON, they are a list of numbers in which no secret can be seen.
     const result = given instanceof Uint8Array ? secrets.redactor.deep(given) : given;
     if (target.responseFormat !== "content_and_artifact") return new ToolOutput(result);

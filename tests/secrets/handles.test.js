@@ -60,6 +60,12 @@ test.each([
   ["a second URL", WEB, { url, mirror: "https://other.example.com", headers }],
   ["plain HTTP", WEB, { url: "http://api.example.com", headers }],
   ["a URL that the policy does not name", { secrets: bound }, { url: "https://other.example.com", headers }],
+  ...["other.example/x", "ftp://other.example/x", url].map((to) => [
+    `a tool with no urls, beside ${to},`,
+    { secrets: bound },
+    { url: to, headers },
+  ]),
+  ["a call with no URL", { secrets: bound }, { headers }],
   ["any host, for a secret that has none", WEB, { url, note: LOOSE }],
   ["a path", { paths: ["note"], secrets: bound }, { note: LOOSE }],
   ["a command", { command: "note", secrets: bound }, { note: `echo '${LOOSE}'` }],

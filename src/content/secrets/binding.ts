@@ -28,7 +28,12 @@ export function checkHosts({ name, hosts, mayGoTo }: KnownSecret, urls: readonly
       `The secret ${name} has no hosts, so it cannot go to a URL. The application must list them.`,
     );
   }
-  if (urls.length > 0 && urls.every(mayGoTo)) return;
+  if (urls.length === 0) {
+    throw handleRefused(
+      `The secret ${name} may go only to ${hosts.join(", ")}, and this call has no URL that its policy lists in "urls".`,
+    );
+  }
+  if (urls.every(mayGoTo)) return;
   throw handleRefused(
     `The secret ${name} may go only to ${hosts.join(", ")}, over HTTPS unless that is local.`,
   );

@@ -30,6 +30,7 @@ export class CallSecrets {
   readonly #rule: Rule;
   readonly #toolResolves: boolean;
   #files: readonly string[] = [];
+  #delivers = false;
 
   /** With `toolResolves`, the tool gets handles, and calls `resolve` once it knows where the text is going. */
   constructor(vault: Vault, rule: Rule, toolResolves: boolean) {
@@ -43,6 +44,11 @@ export class CallSecrets {
     return this.vault.redactorFor(this.#files);
   }
 
+  /** Whether `reveal` met a handle or mask, so that the tool may hold a value. */
+  get delivers(): boolean {
+    return this.#delivers;
+  }
+
   /** The arguments as the tool gets them. Throws `secret_refused` for a handle that may not be where it is. */
   reveal(args: Args, { paths = [] }: Decision): Args {
     const rule = this.#rule;
@@ -51,6 +57,7 @@ export class CallSecrets {
     let urls: string[] | undefined;
     return eachText(args, (text, argument) =>
       text.replace(HANDLE_LIKE, (written) => {
+        this.#delivers = true;
         if (reaches(rule.pathArguments, argument) || argument === rule.commandArgument) {
           throw handleRefused("A handle cannot be part of a path or a command.");
         }
@@ -65,7 +72,7 @@ export class CallSecrets {
         if (this.#toolResolves && secret.hosts.length > 0) return written;
         urls ??= this.#urlsOf(args);
         const needsHosts = this.#toolResolves || rule.urlArguments.length > 0;
-        if (needsHosts || (secret.hosts.length > 0 && urls.length > 0)) checkHosts(secret, urls);
+        if (needsHosts || secret.hosts.length > 0) checkHosts(secret, urls);
         // Escaped, a value cannot move a URL to another host or path.
         const inUrl = isEscaped(written) || reaches(rule.urlArguments, argument) || WHOLE_URL.test(text);
         return inUrl ? encodeURIComponent(secret.value) : secret.value;
@@ -96,20 +103,11 @@ export class CallSecrets {
     return (risk === "write" || risk === "destructive") && confined && this.#files.length === 1;
   }
 
-  /** The checked URLs. Where the policy names none, each argument that is one. */
+  /** Only the URLs that the policy names and checks can prove a host. */
   #urlsOf(args: Args): string[] {
-    const named = this.#rule.urlArguments;
-    if (named.length > 0) {
-      return named
-        .flatMap((name) => argumentValues(args, name).flat())
-        .filter((url) => typeof url === "string");
-    }
-    const urls: string[] = [];
-    eachText(args, (text) => {
-      if (URL.canParse(text) && /^https?:$/.test(new URL(text).protocol)) urls.push(text);
-      return text;
-    });
-    return urls;
+    return this.#rule.urlArguments
+      .flatMap((name) => argumentValues(args, name).flat())
+      .filter((url) => typeof url === "string");
   }
 }
 
