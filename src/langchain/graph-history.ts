@@ -14,6 +14,12 @@ const earlyRequests = new LRUCache<string, true>({ max: 10_000 });
 /** In JSON a line break is a backslash and a letter, which would join the word after it. */
 const unescaped = (text: string): string => text.replace(/\\[nrt]/g, " ");
 
+function textsIn(value: unknown): string[] {
+  return typeof value === "object" && value !== null
+    ? Object.values(value).flatMap(textsIn)
+    : [String(value)];
+}
+
 export function firstUntrustedSource(
   messages: readonly BaseMessage[],
   end = messages.length,
@@ -118,7 +124,15 @@ export class GraphHistory implements History {
     const calls = asker?.tool_calls?.filter(({ id = "" }) => id === tool_call_id) ?? [];
     if (status === "error" || calls.length === 0) return true;
     const squeezed = (text: string): string => text.toLowerCase().replace(/^https?:|[^\p{L}\p{N}]/gu, "");
-    return calls.some(({ args }) => squeezed(JSON.stringify(args)).includes(squeezed(value)));
+    const wanted = squeezed(value);
+    // Also catches an address that the tool put together from a name and a domain.
+    return calls.some(({ args }) => {
+      const parts = textsIn(args).map(squeezed);
+      const rest = parts
+        .toSorted((a, b) => b.length - a.length)
+        .reduce((left, part) => left.replace(part, ""), wanted);
+      return rest === "" || squeezed(JSON.stringify(args)).includes(wanted);
+    });
   }
 
   #nameOf({ id, text }: BaseMessage): string {

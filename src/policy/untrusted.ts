@@ -7,7 +7,7 @@ const MAX_DESTINATIONS = 1000;
 
 export interface Destination {
   argument: string;
-  /** Undefined for what no message could hold: an object, or one destination too many. */
+  /** Undefined for what no message could hold: an object, one destination too many, or none at all. */
   value: string | undefined;
   pinned: boolean;
 }
@@ -38,14 +38,15 @@ function destinationNames(tool: ToolPolicy): string[] {
 
 export function compileUntrusted(tool: ToolPolicy, runner: Runner): UntrustedTerms {
   const named = destinationNames(tool).map((name) => [name, pinTest(tool.allow, name)] as const);
+  const required = tool.destinations?.find((name) => !name.endsWith("?"));
   const confined = isConfined(tool, runner);
   const harmless = confined || (tool.risk === "read" && !reachesAnyHost(tool));
   return {
     confined,
     trustedOutput: tool.trustedOutput ?? false,
     afterUntrusted: tool.afterUntrusted ?? (harmless ? "allow" : "passkey"),
-    destinationsOf: (args) =>
-      named.flatMap(([argument, isPinned]): Destination[] => {
+    destinationsOf(args) {
+      const found = named.flatMap(([argument, isPinned]): Destination[] => {
         const values = [...new Set(argumentValues(args, argument).flat())];
         const unreadable = { argument, value: undefined, pinned: false };
         if (values.length > MAX_DESTINATIONS) return [unreadable];
@@ -56,6 +57,11 @@ export function compileUntrusted(tool: ToolPolicy, runner: Runner): UntrustedTer
               ? { argument, value: String(value), pinned: isPinned(value as string | number, args) }
               : unreadable,
           );
-      }),
+      });
+      // With nobody named, the tool picks a default that nobody checked, such as the sender of the last mail.
+      return found.length > 0 || !required
+        ? found
+        : [{ argument: required, value: undefined, pinned: false }];
+    },
   };
 }

@@ -57,6 +57,12 @@ test.each([
   [`Mail Bob <${BOB}>, please`, BOB, true],
   [`Mail '${BOB}'!`, BOB, true],
   ["Mail Bob@Team.example", BOB, true],
+  ["Refund order #A-1042", "A-1042", true],
+  ["Pay DE89 3704 0044", "DE89 3704 0044", true],
+  ["Pay DE89 3704 0044", "DE89 3704", false],
+  ["Deploy to arn:acct:prod", "prod", false],
+  ["Read README.md", "https://README.md/", false],
+  [`Mail ${BOB}.`, [], false],
   [`请发给${BOB}。`, BOB, true],
   [`Mail ann@team.example,${BOB}`, ["ann@team.example", BOB], true],
   ["Pay account 4711.", 4711, true],
@@ -140,4 +146,15 @@ test("no grant covers an escalated call", async () => {
   await (await testApprover(seal)).grant((await seal.pending())[0].id);
   expect(why(await agent.invoke(resume(), thread()))).toContain("untrusted content");
   expect(posted).toHaveLength(1);
+});
+
+test("a trusted tool does not vouch for an address that it built from the model's arguments", async () => {
+  const lookUp = spyTool("look_up", undefined, ({ user, domain }) => `No mailbox ${user}@${domain}`);
+  const turns = [FETCH, { name: "look_up", args: { domain: "other.example", user: "eve" } }, send(EVE)];
+  const { run, sent } = mailAgent(turns, {
+    extra: [lookUp],
+    rules: { look_up: { risk: "read", trustedOutput: true } },
+  });
+  expect((await run()).__interrupt__).toHaveLength(1);
+  expect(sent).toEqual([]);
 });
