@@ -1,0 +1,1 @@
+export type { ConnectionOptions, TransportOptions } from "./transport.js";

@@ -1,0 +1,137 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { CircuitBreakerPolicy } from "cockatiel";
+import { printable } from "../content/visible.js";
+import { CallsealError, type CallsealErrorCode, messageOf } from "../errors.js";
+import { Lazy } from "../lazy.js";
+import { fetchUnlessStalled } from "./stall.js";
+
+export { type Connection, type ConnectionOptions, resolveConnection } from "./connection.js";
+
+export interface TransportOptions {
+  /** Attempts after the first. Default 4. */
+  maxRetries?: number;
+  /** The first wait when there is no `Retry-After`. It doubles each time. Default 500. */
+  retryDelayMs?: number;
+  /** No retry starts later than this after the first attempt. Default 60,000. */
+  deadlineMs?: number;
+  /** The longest silence, before or within a reply. Default 120,000. */
+  stallMs?: number;
+  /** After this many failed requests in a row, others fail at once. Default 5. */
+  breakAfter?: number;
+  /** How long they do so. Default 30,000. */
+  breakMs?: number;
+}
+
+export type DeepseekFetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
+
+const DEFAULTS: Required<TransportOptions> = {
+  maxRetries: 4,
+  retryDelayMs: 500,
+  deadlineMs: 60_000,
+  stallMs: 120_000,
+  breakAfter: 5,
+  breakMs: 30_000,
+};
+export const TRANSPORT_OPTION_NAMES: readonly string[] = Object.keys(DEFAULTS);
+
+const STATUSES: Record<number, [CallsealErrorCode, string]> = {
+  401: ["unauthorized", ' Check DEEPSEEK_API_KEY or "apiKey".'],
+  402: ["forbidden", " Top up the account's balance."],
+  429: ["rate_limited", ""],
+};
+
+function settingsOf(options: TransportOptions): Required<TransportOptions> {
+  const settings = { ...DEFAULTS };
+  for (const name of TRANSPORT_OPTION_NAMES as (keyof TransportOptions)[]) {
+    const value = options[name] ?? DEFAULTS[name];
+    const least = name === "maxRetries" ? 0 : 1;
+    if (!Number.isInteger(value) || value < least || value >= 2 ** 31) {
+      throw new CallsealError(
+        "invalid_option",
+        `"${name}" must be a whole number from ${least} to ${2 ** 31 - 1}.`,
+      );
+    }
+    settings[name] = value;
+  }
+  return settings;
+}
+
+const mayPass = (error: unknown): boolean =>
+  error instanceof CallsealError && (error.code === "rate_limited" || error.code === "service_unavailable");
+
+async function errorOf(response: Response, init: RequestInit): Promise<CallsealError> {
+  const { status } = response;
+  const key = new Headers(init.headers).get("authorization")?.replace("Bearer ", "");
+  const body = (await response.json().catch(() => undefined)) as
+    | { error?: { message?: unknown } }
+    | undefined;
+  const said = String(body?.error?.message ?? response.statusText);
+  const [code, advice] = STATUSES[status] ?? [
+    status >= 500 ? "service_unavailable" : "invalid_request",
+    status < 400 ? " Redirects are not followed." : "",
+  ];
+  const shown = printable((key ? said.replaceAll(key, "<key>") : said).slice(0, 500));
+  return new CallsealError(code, `DeepSeek answered ${status} (${shown}).${advice}`);
+}
+
+/** `Retry-After` is a number of seconds or a date. */
+function retryAfterMs(response: Response | undefined): number {
+  const value = response?.headers.get("retry-after") ?? "";
+  return (/^[\d.]+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now()) || 0;
+}
+
+async function withRetries(
+  url: string | URL,
+  init: RequestInit,
+  settings: Required<TransportOptions>,
+): Promise<Response> {
+  const deadline = Date.now() + settings.deadlineMs;
+  for (let attempt = 0; ; attempt++) {
+    let response: Response | undefined;
+    let failure: unknown;
+    try {
+      response = await fetchUnlessStalled(url, { ...init, redirect: "manual" }, settings.stallMs);
+      if (response.ok) return response;
+      failure = await errorOf(response, init);
+    } catch (error) {
+      init.signal?.throwIfAborted();
+      const reason = messageOf((error as Error).cause ?? error);
+      failure =
+        error instanceof CallsealError
+          ? error
+          : new CallsealError("service_unavailable", `DeepSeek could not be reached: ${reason}`, {
+              cause: error,
+            });
+    }
+    const backoff = settings.retryDelayMs * 2 ** attempt * (0.75 + Math.random() / 2);
+    const wait = Math.max(retryAfterMs(response), backoff);
+    if (!mayPass(failure) || attempt >= settings.maxRetries || Date.now() + wait > deadline) throw failure;
+    await sleep(wait, undefined, { signal: init.signal ?? undefined });
+  }
+}
+
+/**
+ * A `fetch` for DeepSeek's API, with a circuit breaker of its own. The caller sets the `authorization` header.
+ * It resolves only to a successful response, and throws a `CallsealError` for any other.
+ */
+export function deepseekFetch(options: TransportOptions = {}): DeepseekFetch {
+  const settings = settingsOf(options);
+  const breaker = new Lazy(async (): Promise<CircuitBreakerPolicy> => {
+    const { circuitBreaker, ConsecutiveBreaker, handleWhen } = await import("cockatiel");
+    return circuitBreaker(handleWhen(mayPass), {
+      halfOpenAfter: settings.breakMs,
+      breaker: new ConsecutiveBreaker(settings.breakAfter),
+    });
+  });
+  return async (url, init = {}) => {
+    try {
+      return await (await breaker.get()).execute(() => withRetries(url, init, settings));
+    } catch (error) {
+      if (!Object(error).isBrokenCircuitError) throw error;
+      throw new CallsealError(
+        "service_unavailable",
+        `DeepSeek keeps failing, so requests are paused for up to ${settings.breakMs} ms.`,
+      );
+    }
+  };
+}
