@@ -39,7 +39,13 @@ describe.each(pages)("%s", (page) => {
       writeFileSync(join(cwd, name), content);
     }
     writeFileSync(join(cwd, "sample.mjs"), code);
-    const { stdout } = await promisify(execFile)(process.execPath, ["sample.mjs"], { cwd, timeout: 50_000 });
+    // Samples reuse thread ids, and a home remembers which threads have met untrusted content.
+    const env = { ...process.env, CALLSEAL_HOME: join(scratchFolder(), "home") };
+    const { stdout } = await promisify(execFile)(process.execPath, ["sample.mjs"], {
+      cwd,
+      env,
+      timeout: 50_000,
+    });
     const promised = [...code.matchAll(/^\s*console\.log\(.*\); \/\/ (.*)$/gm)].map(([, line]) => line);
     expect(promised.filter((line) => !stdout.includes(line))).toEqual([]);
   });

@@ -173,6 +173,7 @@ describe("a service that fails or lies", () => {
       "requested",
       "approved",
       "authorized",
+      "marked",
       "ran",
     ]);
   });

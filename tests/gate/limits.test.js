@@ -20,7 +20,9 @@ test("a total outlasts a restart and an edit of its maximum", async () => {
   const before = bank(limited(SIGNED, total(600)));
   await before.start();
   await before.seal.close();
-  const after = before.redeploy(limited(SIGNED, total(900)), { turns: [[pay(500), pay(400)]] });
+  const after = before.redeploy(limited({ ...SIGNED, afterUntrusted: "allow" }, total(900)), {
+    turns: [[pay(500), pay(400)]],
+  });
   expect(codes(await after.start())).toEqual(["ok", "limit_exceeded", "ok"]);
 });
 

@@ -181,7 +181,7 @@ describe("a store that cannot be written", () => {
   });
 
   test("denies reads from the first failed group commit, and loses no record", async () => {
-    const { seal, start, runs } = bank({ risk: "read" });
+    const { seal, start, runs } = bank({ risk: "read", trustedOutput: true });
     await seal.pending();
     const cure = fillDisk(seal.home);
     await start("unnoticed");
@@ -194,15 +194,23 @@ describe("a store that cannot be written", () => {
     expect((await auditLog(seal)).map(({ outcome }) => outcome)).toEqual(["ran", "refused", "ran"]);
   });
 
-  test("still tells the model of an effect that has happened", async () => {
-    let cure;
-    const body = () => {
-      cure = fillDisk(seal.home);
-      return "paid";
-    };
-    const { seal, start } = bank(SIGNED, { body });
-    expect(codes(await start())).toEqual(["ok"]);
-    cure();
-    expect((await auditLog(seal)).at(-1)).toMatchObject({ outcome: "ran" });
-  });
+  test.each([
+    [true, "ok", "paid"],
+    [false, "result_withheld", "This call ran"],
+  ])(
+    "still tells the model of an effect that has happened (trustedOutput: %s)",
+    async (trustedOutput, code, words) => {
+      let cure;
+      const body = () => {
+        cure = fillDisk(seal.home);
+        return "paid";
+      };
+      const { seal, start } = bank({ ...SIGNED, trustedOutput }, { body });
+      const state = await start();
+      expect(codes(state)).toEqual([code]);
+      expect(replies(state)[0].content).toContain(words);
+      cure();
+      expect((await auditLog(seal)).at(-1)).toMatchObject({ outcome: "ran" });
+    },
+  );
 });

@@ -27,7 +27,11 @@ test.each([
 );
 
 test("processes that start on one empty home share its keys, limits and log", async () => {
-  const { home, run, effects } = workers({ ...SIGNED, limits: [{ calls: 7, per: "1h" }] });
+  const { home, run, effects } = workers({
+    ...SIGNED,
+    trustedOutput: true,
+    limits: [{ calls: 7, per: "1h" }],
+  });
   const outcomes = await Promise.all(["a", "b", "c"].map((thread) => run({ thread, calls: 5 })));
   expect(outcomes.flat().sort()).toEqual([...Array(8).fill("limit_exceeded"), ...Array(7).fill("ok")]);
   expect(effects()).toBe(7);
@@ -42,6 +46,7 @@ test.each(["return", "exit"])(
     const { home, run } = workers({ risk: "read" });
     expect(await run({ ending, calls: 2 })).toEqual(["ok", "ok"]);
     expect(await auditLog(bank(SIGNED, { home }).seal)).toMatchObject([
+      { kind: "marked" },
       { outcome: "ran" },
       { outcome: "ran" },
     ]);

@@ -76,10 +76,11 @@ describe("a thread's side effects", () => {
       const nested = WAYS_IN[way]({ seal, tools: [inner], turns, checkpointer: undefined });
       return codes(await nested.invoke(ask(), config)).join();
     });
-    const { seal, start } = bank(SIGNED, {
+    const rule = { ...SIGNED, afterUntrusted: "allow" };
+    const { seal, start } = bank(rule, {
       way,
       tools: [delegate],
-      rules: { delegate: { ...SIGNED, timeoutMs: 5000 } },
+      rules: { delegate: { ...rule, timeoutMs: 5000 } },
       turns: [[{ name: "delegate" }, { name: "delegate" }]],
     });
     expect(codes(await start())).toEqual(["ok", "ok"]);

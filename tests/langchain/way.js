@@ -2,7 +2,7 @@ import { describe } from "vitest";
 import { ask, BARE, openSeal, thread, WAYS_IN } from "../support/agents.js";
 
 export const READ = { risk: "read" };
-export const WRITE = { risk: "write" };
+export const WRITE = { risk: "write", afterUntrusted: "allow" };
 export const PASSKEY = { risk: "destructive" };
 
 /** One turn that calls the tool named "act" once for each set of arguments. */

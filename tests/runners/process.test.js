@@ -11,7 +11,7 @@ import { scratchFolder } from "../support/scratch.js";
 import { ACTOR, actor, callTool, folderWith, isRunning } from "./support.js";
 
 const READ = { risk: "read" };
-const WRITE = { risk: "write" };
+const WRITE = { risk: "write", afterUntrusted: "allow" };
 const SCRIPT = fileURLToPath(new URL("./modules/script.js", import.meta.url));
 const PATIENT = { timeout: 20_000 };
 const linuxTest = test.runIf(process.platform === "linux");

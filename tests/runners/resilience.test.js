@@ -29,7 +29,7 @@ test("an idempotent write is retried inside one claim, with the arguments that w
   const seal = sealFor({ risk: "write", idempotent: true, retries: 5 });
   expect(await codesOf(seal, tool, [{ n: 1 }])).toEqual(["ok"]);
   expect(seen).toEqual([1, 1, 1]);
-  expect((await auditLog(seal)).map(({ kind }) => kind).sort()).toEqual(["authorized", "call"]);
+  expect((await auditLog(seal)).map(({ kind }) => kind).sort()).toEqual(["authorized", "call", "marked"]);
 });
 
 test.each([
@@ -58,7 +58,10 @@ test("an open circuit refuses before approval and claim, then lets a trial decid
   vi.useFakeTimers({ toFake: ["Date"] });
   const rest = () => vi.setSystemTime(Date.now() + 10_000);
   const onApproval = vi.fn();
-  const seal = sealFor({ risk: "write", autoApprove: ({ big }) => !big }, { onApproval });
+  const seal = sealFor(
+    { risk: "write", afterUntrusted: "allow", autoApprove: ({ big }) => !big },
+    { onApproval },
+  );
   const tool = moody();
   expect(await codesOf(seal, tool, [...times(10, { fails: {} }), {}, { big: true }])).toEqual([
     ...times(10, "tool_error"),

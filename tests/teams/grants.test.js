@@ -113,7 +113,12 @@ test("a grant does not outlive its policy", async () => {
 });
 
 test("allow, limits and the delegation bind under a grant", async () => {
-  const rule = { ...GRANTABLE, allow: { amount: { max: 100 } }, limits: [{ calls: 2, per: "thread" }] };
+  const rule = {
+    ...GRANTABLE,
+    trustedOutput: true,
+    allow: { amount: { max: 100 } },
+    limits: [{ calls: 2, per: "thread" }],
+  };
   const service = await openService({ policy: { maxAmountPerAction: 50 } });
   const shop = await granted(bank(rule, { service, turns: [1, 101, 51, 2, 3].map((amount) => pay(amount)) }));
   expect(codes(await shop.wake())).toEqual([
@@ -165,7 +170,7 @@ test("a claim whose reply is lost takes one use", async () => {
     const reply = await forward();
     return path === "/v1/verify" && claims++ % 2 === 0 ? undefined : reply;
   });
-  const shop = bank(GRANTABLE, { service, turns: [pay(1), pay(2), pay(3)] });
+  const shop = bank({ ...GRANTABLE, trustedOutput: true }, { service, turns: [pay(1), pay(2), pay(3)] });
   await shop.start();
   await (await testApprover(bank(GRANTABLE, { service: real }).seal)).grant(await firstPending(shop.seal));
   expect(codes(await shop.wake())).toEqual(["ok", "ok", "ok"]);

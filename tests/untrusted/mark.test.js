@@ -4,6 +4,8 @@ import { scriptedModel, testService } from "callseal/testing";
 import { createMiddleware, summarizationMiddleware } from "langchain";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { ask, auditLog, openSeal, spyTool, thread } from "../support/agents.js";
+import { describeOnEachStore } from "../support/postgres.js";
+import { openService } from "../support/service.js";
 import { FETCH, mailAgent, PLANTED, POST, send, why } from "./support.js";
 
 const EVE = "eve@other.example";
@@ -123,7 +125,7 @@ test("a subgraph trusts the messages that it held before the mark, and no later 
   expect(sent).toEqual([{ to: BOB }]);
 });
 
-describe("long-term memory", () => {
+describeOnEachStore("long-term memory", (newStore) => {
   const trusted = { risk: "read", trustedOutput: true };
   const policy = {
     tools: { fetch_url: { risk: "read" }, post: { risk: "write" }, remember: trusted, recall: trusted },
@@ -150,12 +152,14 @@ describe("long-term memory", () => {
     ["middleware", "tool", false],
   ])("written by %s and read by %s passes on the mark: %s", async (writer, reader, marked) => {
     const store = new InMemoryStore();
-    const seal = openSeal(policy);
+    const where = await newStore();
+    const options = where.database ? { service: await openService(where) } : where;
+    const seal = openSeal(policy, options);
     const { calls: saving, ...writing } = writers[writer](store);
     await mailAgent([...(marked ? [FETCH] : []), ...saving], { seal, store, ...writing }).run();
     await seal.close();
     const { calls: loading, ...reading } = readers[reader](store);
-    const restarted = openSeal(policy, { home: seal.home });
+    const restarted = openSeal(policy, options);
     const { run, posted } = mailAgent([...loading, POST], { seal: restarted, store, ...reading });
     expect(why(await run("Go.", "later"))?.includes("long-term memory") ?? false).toBe(marked);
     expect(posted).toHaveLength(Number(!marked));

@@ -1,6 +1,6 @@
-import { testService } from "callseal/testing";
+import { testApprover, testService } from "callseal/testing";
 import { expect, onTestFinished, test } from "vitest";
-import { auditLog, openSeal } from "../support/agents.js";
+import { auditLog, openSeal, resume, thread } from "../support/agents.js";
 import { describeInBrowser, openBrowser } from "../support/browser.js";
 import { FETCH, mailAgent, PLANTED, POST, send, why } from "./support.js";
 
@@ -38,6 +38,19 @@ test("findings and each rise in risk are recorded", async () => {
   const ofKind = (wanted) => log.filter(({ kind }) => kind === wanted);
   expect(ofKind("risk_changed").map(({ state }) => state)).toEqual(["restricted", "read-only"]);
   expect(ofKind("finding").map(({ severity }) => severity)).toEqual(["high", "high", "high", "low"]);
+});
+
+test.each([
+  ["low", 2],
+  ["medium", 1],
+])("after a %s finding, a grant has let %i confined calls run", async (page, count) => {
+  const rule = { risk: "write", destinations: ["to"], approval: "passkey", grant: { calls: 5, minutes: 5 } };
+  const options = { rules: { send: rule }, page, sealOptions: { scanners } };
+  const { seal, agent, run, sent } = mailAgent([send(BOB), FETCH, send(BOB)], options);
+  await run(`Mail ${BOB}`);
+  await (await testApprover(seal)).grant((await seal.pending())[0].id);
+  await agent.invoke(resume(), thread());
+  expect(sent).toHaveLength(count);
 });
 
 test("scanners must be functions", () => {
