@@ -2,6 +2,7 @@
 import { Command } from "commander";
 import { printable } from "../content/visible.js";
 import { messageOf } from "../errors.js";
+import { addDeepseekCommands } from "./commands/deepseek.js";
 import { addServeCommand } from "./commands/serve.js";
 import { addTeamCommands } from "./commands/team.js";
 // Each command's code loads only when it runs, so that `--help` is instant.
@@ -50,6 +51,7 @@ withStoreOptions(audit.command("show"))
 addTraceCommands(program, audit);
 addServeCommand(program);
 addTeamCommands(program);
+addDeepseekCommands(program);
 
 // A reader such as `head` may leave early.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1));

@@ -1,0 +1,51 @@
+import { CURRENCIES, costOf, type Prices, priceOf, type Usage } from "../budget/prices.js";
+import { CallsealError } from "../errors.js";
+
+const UNITS = [...CURRENCIES, "tokens"] as const;
+type Unit = (typeof UNITS)[number];
+export type BatchBudget = Partial<Record<Unit, number>>;
+
+/** One budget for many requests. Each holds the most that it could cost until its real cost is known. */
+export class Purse {
+  readonly #limits: BatchBudget;
+  readonly #model: string;
+  readonly #prices: Prices | undefined;
+  readonly #held = new Set<Usage>();
+  readonly #used: Usage = { cacheHit: 0, cacheMiss: 0, output: 0 };
+
+  constructor(limits: BatchBudget, model: string, prices?: Prices) {
+    for (const [unit, limit] of Object.entries(limits)) {
+      if (limit === undefined || unit === "tokens" || priceOf(model, prices)?.[unit as "usd"]) continue;
+      throw new CallsealError("invalid_option", `A ${unit} budget needs a price, and ${model} has none.`);
+    }
+    this.#limits = limits;
+    this.#model = model;
+    this.#prices = prices;
+  }
+
+  /** At peak prices, which no hour exceeds. */
+  #amount(usage: Usage, unit: Unit): number | undefined {
+    if (unit === "tokens") return usage.cacheHit + usage.cacheMiss + usage.output;
+    return costOf(this.#model, usage, "peak", this.#prices)?.[unit]?.total;
+  }
+
+  /** The budget that has no room for `most`, if any. */
+  lacking(most: Usage): Unit | undefined {
+    const all = [this.#used, ...this.#held, most];
+    const needed = (unit: Unit): number => all.reduce((sum, one) => sum + (this.#amount(one, unit) ?? 0), 0);
+    return UNITS.find((unit) => needed(unit) > (this.#limits[unit] ?? Infinity));
+  }
+
+  hold(most: Usage): void {
+    this.#held.add(most);
+  }
+
+  settle(most: Usage, used: Usage | undefined): void {
+    this.#held.delete(most);
+    for (const kind of ["cacheHit", "cacheMiss", "output"] as const) this.#used[kind] += used?.[kind] ?? 0;
+  }
+
+  get spent(): BatchBudget {
+    return Object.fromEntries(UNITS.map((unit) => [unit, this.#amount(this.#used, unit)]));
+  }
+}

@@ -1,0 +1,65 @@
+// What FIM, balance and batch share: one JSON request, with no LangChain client.
+import { z } from "zod";
+import type { Usage } from "../budget/prices.js";
+import { CallsealError, type CallsealErrorCode, messageOf } from "../errors.js";
+import {
+  type ConnectionOptions,
+  deepseekFetch,
+  resolveConnection,
+  TRANSPORT_OPTION_NAMES,
+  type TransportOptions,
+} from "./transport.js";
+
+export interface ApiOptions extends ConnectionOptions, TransportOptions {
+  signal?: AbortSignal;
+}
+
+/** The shape of `ApiOptions`. The transport checks its own values. */
+export const API_OPTIONS = z.strictObject({
+  ...Object.fromEntries(TRANSPORT_OPTION_NAMES.map((name) => [name, z.number().optional()])),
+  apiKey: z.string().optional(),
+  baseURL: z.string().optional(),
+  signal: z.instanceof(AbortSignal).optional(),
+});
+
+export const MODEL = z.string().min(1).default("deepseek-flash");
+
+const COUNT = z.int().nonnegative();
+export const USAGE = z
+  .object({ prompt_tokens: COUNT, completion_tokens: COUNT, prompt_cache_hit_tokens: COUNT.default(0) })
+  .transform(
+    ({ prompt_tokens, completion_tokens, prompt_cache_hit_tokens: cacheHit }): Usage => ({
+      cacheHit,
+      cacheMiss: prompt_tokens - cacheHit,
+      output: completion_tokens,
+    }),
+  );
+
+export function checked<Value>(
+  schema: z.ZodType<Value>,
+  value: unknown,
+  what = "The options",
+  code: CallsealErrorCode = "invalid_option",
+): Value {
+  const { data, error } = schema.safeParse(value);
+  if (!error) return data;
+  const [{ path, message }] = error.issues as [z.core.$ZodIssue];
+  throw new CallsealError(code, `${what}${path.length ? `, at "${path.join(".")}"` : ""}: ${message}.`);
+}
+
+export type Send = (path: string, body?: object, signal?: AbortSignal) => Promise<Response>;
+
+export function connect(options: ApiOptions): Send {
+  const { apiKey, baseURL } = resolveConnection(options);
+  const send = deepseekFetch(options);
+  const headers = { authorization: `Bearer ${apiKey}`, "content-type": "application/json" };
+  return (path, body, signal) =>
+    send(baseURL + path, { method: body ? "POST" : "GET", headers, body: JSON.stringify(body), signal });
+}
+
+export async function readReply<Value>(response: Response, schema: z.ZodType<Value>): Promise<Value> {
+  const json = await response.json().catch((error: unknown) => {
+    throw new CallsealError("service_unavailable", `DeepSeek's reply could not be read: ${messageOf(error)}`);
+  });
+  return checked(schema, json, "DeepSeek's reply", "service_unavailable");
+}
