@@ -6,6 +6,12 @@ import type { Receipt } from "../verify/receipt.js";
 export const CALL_OUTCOMES = ["ran", "failed", "cached", "replayed", "refused", "unknown", "paused"] as const;
 export type CallOutcome = (typeof CALL_OUTCOMES)[number];
 
+/** What was done to make a call readable. No value was changed. */
+export interface Repair {
+  rules: string[];
+  confidence: number;
+}
+
 /** How one pass through the gate ended. */
 export interface CallRecord {
   thread: string;
@@ -21,6 +27,7 @@ export interface CallRecord {
   challenge?: string;
   resultHash?: string;
   runner?: string;
+  repair?: Repair;
   ms: number;
 }
 

@@ -9,6 +9,7 @@ export type RefusalCode =
   | "policy_mismatch"
   | "undeclared_argument"
   | "invalid_arguments"
+  | "malformed_call"
   | "input_too_large"
   | "secret_refused"
   | "secret_in_arguments"

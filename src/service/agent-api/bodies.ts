@@ -85,6 +85,7 @@ const record = z.object({
   challenge: hash.optional(),
   resultHash: hash.optional(),
   runner: text(64).optional(),
+  repair: z.object({ rules: z.array(text(64)).max(16), confidence: z.number().min(0).max(1) }).optional(),
   ms: z.number(),
 });
 
