@@ -1,4 +1,5 @@
 // A tool call as the gate sees it. The gate knows nothing of LangChain; the bridge implements these.
+import type { Repair } from "../audit/events.js";
 import type { CallSecrets } from "../content/secrets/call-secrets.js";
 import type { Redactor } from "../content/secrets/redactor.js";
 import type { Rule } from "../policy/index.js";
@@ -67,6 +68,7 @@ export interface Call extends CallName {
   rule: Rule;
   history: History;
   secrets: CallSecrets;
+  repair: Repair | undefined;
   /** The arguments that went into the tool's schema. */
   input: unknown;
   /** The arguments that came out of it. */

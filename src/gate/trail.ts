@@ -11,9 +11,10 @@ type Facts = Partial<Pick<CallRecord, "argsHash" | "policy" | "verdict" | "reaso
 export class Trail {
   readonly #name: CallName;
   readonly #startedAt = performance.now();
-  readonly #facts: Facts = {};
+  readonly #facts: Facts & Pick<CallRecord, "repair">;
 
-  constructor({ thread, task, tool }: CallName) {
+  constructor({ thread, task, tool, repair }: CallName & Pick<CallRecord, "repair">) {
+    this.#facts = repair ? { repair } : {};
     this.#name = { thread, task, tool };
   }
 

@@ -4,6 +4,7 @@ import { ToolMessage } from "@langchain/core/messages";
 import type { ToolCall } from "@langchain/core/messages/tool";
 import { ToolInputParsingException, type ToolRunnableConfig } from "@langchain/core/tools";
 import { type Command, isGraphBubbleUp, type LangGraphRunnableConfig } from "@langchain/langgraph";
+import type { Repair } from "../audit/events.js";
 import { textBudget } from "../content/bound.js";
 import { CallSecrets } from "../content/secrets/call-secrets.js";
 import type { Vault } from "../content/secrets/vault.js";
@@ -12,14 +13,17 @@ import { isPlainObject, snapshot } from "../gate/arguments.js";
 import type { Outcome } from "../gate/call.js";
 import type { Gate } from "../gate/gate.js";
 import { Refusal } from "../gate/refusal.js";
+import { coerce } from "../gate/repair/coerce.js";
+import { doubtAbout, type RepairRule, repairOf } from "../gate/repair/rules.js";
 import type { CompiledPolicy, Rule } from "../policy/index.js";
 import { ToolOutput } from "./output.js";
 import { pauseFor } from "./pause.js";
 import { type Place, taskFor } from "./place.js";
+import { malformed, repairsBehind } from "./repair.js";
 import { ruleFor } from "./rule-for.js";
 import { bindRule } from "./rule-of.js";
 import { type GuardableTool, guardable, runTool } from "./run-tool.js";
-import { refuseKnownValues, refuseMisnamed, refuseUndeclared } from "./screen.js";
+import { inputSchemaOf, refuseKnownValues, refuseMisnamed, refuseUndeclared } from "./screen.js";
 import { bindSecrets, resolvesHandles } from "./secrets-of.js";
 import { standIn } from "./with-policy.js";
 import { workOf } from "./work-tool.js";
@@ -46,6 +50,7 @@ export interface GraphCall {
 interface Admitted {
   rule: Rule;
   target: GuardableTool;
+  repairs: RepairRule[];
 }
 
 function refusalMessage({ toolCall }: GraphCall, { code, message }: Refusal): ToolMessage {
@@ -78,11 +83,18 @@ async function refuse({ gate, vault }: Guard, call: GraphCall, error: unknown): 
   return refusalMessage(call, await gate.refuse(name, error, hashIfHarmless(vault, toolCall.args)));
 }
 
-function admit({ policy }: Guard, { tool, toolCall }: GraphCall): Admitted {
+function admit({ policy }: Guard, { tool, toolCall, place }: GraphCall): Admitted {
   if (!tool)
     throw new Refusal("unknown_tool", "There is no tool of that name. Use one that you were offered.");
   const rule = ruleFor(policy, tool);
-  if (rule) return { rule, target: guardable(tool) };
+  if (rule) {
+    const target = guardable(tool);
+    return {
+      rule,
+      target,
+      repairs: repairsBehind(place.history.messages, toolCall, { rule, schema: target.schema }),
+    };
+  }
   const { reason, message } = policy.decide(tool.name, toolCall.args);
   throw new Refusal(reason, message);
 }
@@ -90,7 +102,7 @@ function admit({ policy }: Guard, { tool, toolCall }: GraphCall): Admitted {
 /** Stands where the tool's own code would: after every middleware and the schema, before any stream. */
 async function passParsed(
   guard: Guard,
-  call: GraphCall & Admitted & { input: unknown; task: string },
+  call: GraphCall & Admitted & { input: unknown; task: string; repair: Repair | undefined },
   ...[parsed, runManager, config]: [unknown, CallbackManagerForToolRun?, ToolRunnableConfig?]
 ): Promise<Outcome> {
   const { rule, target, place } = call;
@@ -107,6 +119,7 @@ async function passParsed(
     scope: call.config?.configurable?.checkpoint_ns ?? place.scope,
     rule,
     secrets,
+    repair: call.repair,
     input: call.input,
     args,
     signal: config?.signal,
@@ -137,15 +150,22 @@ async function invokeThroughGate(
     const task = taskFor(call.place, call.toolCall.id, snapshot(input.args, rule.maxInputBytes).hash);
     refuseKnownValues(guard.vault, input.args);
     refuseUndeclared(target.schema, input.args);
+    const args = coerce(input.args, inputSchemaOf(target.schema)) as ToolCall["args"];
+    const repairs: RepairRule[] = args === input.args ? call.repairs : [...call.repairs, "coercion"];
+    const doubt = doubtAbout(repairs, rule);
+    if (doubt) throw malformed(doubt);
     const _call: GuardableTool["_call"] = async (...inner) => {
-      outcome = await passParsed(guard, { ...call, task, input: input.args }, ...inner);
+      outcome = await passParsed(guard, { ...call, task, input: args, repair: repairOf(repairs) }, ...inner);
       // Thrown, so that streams and tracers show the call as failed.
       if ("refusal" in outcome) throw outcome.refusal;
       const output = outcome.output as ToolOutput;
       const content = output.deliver();
       return target.responseFormat === "content_and_artifact" ? [content, output.artifact] : content;
     };
-    result = await standIn(target, { _call }).invoke(input, config);
+    result = await standIn(target, { _call }).invoke(
+      args === input.args ? input : { ...input, args },
+      config,
+    );
   } catch (error) {
     if (isGraphBubbleUp(error) || config?.signal?.aborted) throw error;
     if (outcome && "refusal" in outcome) return refusalMessage(call, outcome.refusal);

@@ -1,6 +1,15 @@
-import { type AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
+import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
+import { rawCalls, replaceCalls } from "./raw-calls.js";
 
 const NO_REPLY = "[no_result] The conversation moved on before this call returned a result.";
+
+/** A call that LangChain could not parse may still go to the provider as raw text, where it needs a reply too. */
+function withEveryCall(message: BaseMessage): BaseMessage {
+  if (!AIMessage.isInstance(message) || !message.invalid_tool_calls?.some(({ id }) => id)) return message;
+  const copy = new AIMessage({ ...message, content: structuredClone(message.content) });
+  replaceCalls(copy, rawCalls(message));
+  return copy;
+}
 
 /**
  * A new user message during a pause leaves a call with no reply, and providers refuse such a history.
@@ -14,7 +23,7 @@ export function answerEveryCall(messages: BaseMessage[]): BaseMessage[] {
       complete.push(new ToolMessage({ status: "error", name, tool_call_id: id, content: NO_REPLY }));
     }
   };
-  for (const message of messages) {
+  for (const message of messages.map(withEveryCall)) {
     if (message.type === "tool") {
       open = open.filter(({ id = "" }) => id !== ((message as ToolMessage).tool_call_id ?? ""));
     } else {
@@ -24,5 +33,5 @@ export function answerEveryCall(messages: BaseMessage[]): BaseMessage[] {
     complete.push(message);
   }
   closeOpenCalls();
-  return complete.length === messages.length ? messages : complete;
+  return complete;
 }

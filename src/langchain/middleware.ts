@@ -3,6 +3,7 @@ import type { ToolCall } from "@langchain/core/messages/tool";
 import { getConfig, getCurrentTaskInput, type LangGraphRunnableConfig } from "@langchain/langgraph";
 import { type AgentMiddleware, createMiddleware } from "langchain";
 import { currentCaller } from "../gate/caller.js";
+import { askUntilWhole, targetsAmong } from "./ask-again.js";
 import { forModel } from "./for-model.js";
 import { firstUntrustedSource } from "./graph-history.js";
 import type { Guard } from "./guard.js";
@@ -11,6 +12,7 @@ import { watchMemory, watchStores } from "./memory.js";
 import { secretsForModel } from "./model-secrets.js";
 import { placeOf, threadOf } from "./place.js";
 import { providerToolFilter } from "./provider-tools.js";
+import { keepStreamedText } from "./stream-text.js";
 
 /** An agent gives each call its own graph task, except with `version: "v1"` or after a jump to the tools. */
 function positionInTask(config: LangGraphRunnableConfig, messages: BaseMessage[], call: ToolCall): number {
@@ -38,15 +40,18 @@ export function createGateMiddleware(guard: Guard): AgentMiddleware {
   const mayBeOffered = providerToolFilter(guard.policy);
   const withHandles = secretsForModel(guard.vault);
   watchStores();
+  keepStreamedText();
   return createMiddleware({
     name: "callseal",
     wrapModelCall: async (request, handler) => {
       await noteWhatModelReads(guard, threadOf(getConfig(), request.state.messages), request.messages);
-      const masked = withHandles(request);
-      return handler({
-        ...masked,
-        messages: forModel(masked.messages),
-        tools: request.tools.filter(mayBeOffered),
+      return askUntilWhole(targetsAmong(guard.policy, request.tools), (corrections) => {
+        const masked = withHandles({ ...request, messages: [...request.messages, ...corrections] });
+        return handler({
+          ...masked,
+          messages: forModel(masked.messages),
+          tools: request.tools.filter(mayBeOffered),
+        });
       });
     },
     wrapToolCall: (request, handler) => {

@@ -14,7 +14,7 @@ const ONE_VALUE = { type: "object", properties: { input: {} }, additionalPropert
 const inputSchemas = new WeakMap<object, object>();
 
 /** What a tool accepts, as JSON Schema. LangChain's own conversion would close a schema that allows extras. */
-function inputSchemaOf(schema: object): object {
+export function inputSchemaOf(schema: object): object {
   let converted = inputSchemas.get(schema);
   if (!converted) {
     converted = isZodSchemaV4(schema)

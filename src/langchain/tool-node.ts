@@ -2,11 +2,14 @@ import { type AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/m
 import type { ToolCall } from "@langchain/core/messages/tool";
 import { Command, getConfig, isCommand, type LangGraphRunnableConfig, Send } from "@langchain/langgraph";
 import { CallsealError } from "../errors.js";
+import { targetsAmong } from "./ask-again.js";
 import { fanOut } from "./fan-out.js";
 import type { Guard, Reply } from "./guard.js";
 import { labelledCall } from "./labelled-call.js";
 import { placeOf } from "./place.js";
+import { settleCalls } from "./repair.js";
 import { ruleFor } from "./rule-for.js";
+import { keepStreamedText } from "./stream-text.js";
 
 type NodeInput = BaseMessage[] | { messages?: BaseMessage[]; lg_tool_call?: ToolCall };
 
@@ -52,12 +55,16 @@ export function createToolNode(guard: Guard, tools: readonly { name: string }[])
   // An attached policy that contradicts the seal's fails now, rather than at its tool's first call.
   for (const tool of tools) ruleFor(guard.policy, tool);
   const byName = new Map(tools.toReversed().map((tool) => [tool.name, tool]));
+  const targetOf = targetsAmong(guard.policy, tools);
+  keepStreamedText();
 
   return async (input, nodeConfig = getConfig()) => {
     const { lg_tool_call: sent, ...rest } = Array.isArray(input)
       ? { messages: input, lg_tool_call: undefined }
       : input;
     const state = sent ? rest : input;
+    const asking = rest.messages?.findLast(({ type }) => type === "ai") as AIMessage | undefined;
+    if (asking) settleCalls(asking, targetOf);
     const calls = sent ? [sent] : unansweredCalls(rest.messages ?? []);
 
     const replies = await fanOut(calls, nodeConfig, (toolCall, position, config) => {
