@@ -38,11 +38,15 @@ export function finishReasons({ response_metadata, additional_kwargs }: AIMessag
   ];
 }
 
-export function wasCutShort(message: AIMessage): boolean {
-  return finishReasons(message).some((reason) => typeof reason === "string" && CUT_SHORT.test(reason));
+export function meansCutShort(reason: unknown): boolean {
+  return typeof reason === "string" && CUT_SHORT.test(reason);
 }
 
-function blocksOf({ content }: AIMessage): Piece[] {
+export function wasCutShort(message: AIMessage): boolean {
+  return finishReasons(message).some(meansCutShort);
+}
+
+export function blocksOf({ content }: AIMessage): Piece[] {
   return Array.isArray(content) ? (content as Piece[]) : [];
 }
 

@@ -1,34 +1,68 @@
-// Under `streamEvents` v3, LangChain parses a call and drops its text, so that a duplicate key leaves no trace.
+// Streaming drops evidence from the finished message: the finish reason, or under `streamEvents` v3 each call's
+// text, so that a duplicate key leaves no trace. This puts back what casts doubt on a call.
 import { CallbackManagerForLLMRun } from "@langchain/core/callbacks/manager";
+import type { AIMessage } from "@langchain/core/messages";
+import type { ChatGeneration } from "@langchain/core/outputs";
 import { plainArguments } from "../gate/repair/read.js";
+import { blocksOf, meansCutShort } from "./raw-calls.js";
+
+interface Block {
+  id?: string;
+  args?: unknown;
+}
 
 interface BlockEvent {
-  event: string;
-  index: number;
-  content?: { type?: string; args?: unknown; callseal_text?: string };
-  delta?: { fields?: { args?: unknown } };
+  index?: number;
+  content?: Block;
+  delta?: Block & { fields?: Block };
 }
 
-const textsByRun = new WeakMap<object, Map<number, string>>();
+type Texts = Map<number, { id: string | undefined; text: string }>;
+
+const textsByRun = new WeakMap<object, Texts>();
 let watching = false;
 
-function observe(run: object, { event, index, content, delta }: BlockEvent): void {
-  // Each delta holds all of the text so far.
-  const soFar = (delta?.fields ?? content)?.args;
-  if (typeof soFar === "string") textsByRun.set(run, (textsByRun.get(run) ?? new Map()).set(index, soFar));
-  if (event !== "content-block-finish" || content?.type !== "tool_call") return;
-  const text = textsByRun.get(run)?.get(index);
-  if (text && !plainArguments(text)) content.callseal_text = text;
+function observe(run: object, { index, content, delta }: BlockEvent): void {
+  if (index === undefined) return;
+  const texts: Texts = textsByRun.get(run) ?? new Map();
+  const block = texts.get(index) ?? { id: undefined, text: "" };
+  textsByRun.set(run, texts.set(index, block));
+  // `fields` and `content` hold all of the text so far. A delta's own `args` are its next piece.
+  const whole = delta?.fields ?? content;
+  block.id = whole?.id || delta?.id || block.id;
+  if (typeof whole?.args === "string") block.text = whole.args;
+  else if (typeof delta?.args === "string") block.text += delta.args;
 }
 
-/** Keeps doubtful text on its block. A tool node never sees the model being called, so this is process-wide. */
+function restore(run: object, { message, generationInfo }: ChatGeneration): void {
+  if (!(message as AIMessage | undefined)?.tool_calls?.length) return;
+  if (meansCutShort(generationInfo?.finish_reason)) {
+    message.response_metadata = {
+      ...message.response_metadata,
+      finish_reason: generationInfo?.finish_reason,
+    };
+    message.lc_kwargs.response_metadata = message.response_metadata;
+  }
+  const texts = [...(textsByRun.get(run)?.values() ?? [])];
+  for (const block of blocksOf(message as AIMessage)) {
+    const position = texts.findIndex(({ id }) => id === block.id);
+    const text = position === -1 ? undefined : texts.splice(position, 1)[0]?.text;
+    if (block.type === "tool_call" && text && !plainArguments(text)) block.callseal_text = text;
+  }
+}
+
+/** A tool node never sees the model being called, so this is process-wide. */
 export function keepStreamedText(): void {
-  const { prototype } = CallbackManagerForLLMRun;
-  const handle = prototype.handleChatModelStreamEvent;
   if (watching) return;
   watching = true;
+  const { prototype } = CallbackManagerForLLMRun;
+  const { handleChatModelStreamEvent, handleLLMEnd } = prototype;
   prototype.handleChatModelStreamEvent = function (event) {
     observe(this, event as BlockEvent);
-    return handle.call(this, event);
+    return handleChatModelStreamEvent.call(this, event);
+  };
+  prototype.handleLLMEnd = function (output, ...rest) {
+    for (const generation of output.generations.flat()) restore(this, generation as ChatGeneration);
+    return handleLLMEnd.call(this, output, ...rest);
   };
 }

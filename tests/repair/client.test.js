@@ -32,7 +32,7 @@ async function play(turns, { mode = "invoke", way = "middleware", risk = "write"
     modelKwargs: { thinking: { type: "disabled" } },
     maxRetries: 0,
   });
-  const seal = openSeal({ tools: { pay: { risk, approval: "none" } } });
+  const seal = openSeal({ tools: { pay: { risk } } });
   const tool = spyTool("pay", z.object({ to: z.string(), amount: z.number() }).partial());
   const agent = WAYS_IN[way]({ seal, tools: [tool], turns: [], model, ...options });
   const result = await MODES[mode](agent);
