@@ -1,3 +1,4 @@
+import { AIMessage } from "@langchain/core/messages";
 import { ChatDeepSeek } from "@langchain/deepseek";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
@@ -14,7 +15,7 @@ async function drain(stream) {
 }
 const streaming = (streamMode) => (agent) => drain(agent.stream(ask(), { ...thread(), streamMode }));
 const MODES = {
-  invoke: (agent) => agent.invoke(ask(), thread()),
+  invoke: (agent, input = ask()) => agent.invoke(input, thread()),
   values: streaming("values"),
   updates: streaming("updates"),
   messages: streaming("messages"),
@@ -22,7 +23,7 @@ const MODES = {
   "events v3": (agent) => drain(agent.streamEvents(ask(), { ...thread(), version: "v3" })),
 };
 
-async function play(turns, { mode = "invoke", way = "middleware", risk = "write", ...options } = {}) {
+async function play(turns, { mode = "invoke", way = "middleware", risk = "write", input, ...options } = {}) {
   const server = await deepseekStandIn(turns);
   onTestFinished(server.close);
   const model = new ChatDeepSeek({
@@ -35,9 +36,9 @@ async function play(turns, { mode = "invoke", way = "middleware", risk = "write"
   const seal = openSeal({ tools: { pay: { risk } } });
   const tool = spyTool("pay", z.object({ to: z.string(), amount: z.number() }).partial());
   const agent = WAYS_IN[way]({ seal, tools: [tool], turns: [], model, ...options });
-  const result = await MODES[mode](agent);
+  await MODES[mode](agent, input);
   const { values } = await (agent.graph ?? agent).getState(thread());
-  return { seal, result, runs: tool.runs, state: values, requests: server.requests };
+  return { seal, runs: tool.runs, state: values, requests: server.requests };
 }
 
 describe.each(Object.keys(MODES))("%s", (mode) => {
@@ -110,4 +111,16 @@ test("a cut-off structured answer is asked for again", async () => {
   const responseFormat = toolStrategy(z.object({ to: z.string(), amount: z.number() }));
   const { requests } = await play(answer, { mode: "messages", responseFormat });
   expect(requests.map(({ status }) => status)).toEqual([200, 200]);
+});
+
+test("a broken call left in the history is sent with a reply", async () => {
+  const broken = new AIMessage({
+    content: "",
+    tool_calls: [],
+    invalid_tool_calls: [{ id: "old", name: "pay", args: CUT }],
+  });
+  const { requests } = await play([], { input: { messages: ["Pay.", broken, "Again."] } });
+  const [, call, reply] = requests[0].body.messages;
+  expect([call.tool_calls[0].id, reply.tool_call_id]).toEqual(["old", "old"]);
+  expect(broken.tool_calls).toEqual([]);
 });
