@@ -54,6 +54,8 @@ export type AuditEvent =
       provenance: object;
     } & InThread)
   | ({ kind: "risk_changed"; state: string } & InThread)
+  /** A budget ran out, and stopped a run. */
+  | ({ kind: "budget_event"; scope: string; budget: string; limit: number; spent: number } & InThread)
   | { kind: "enrolled"; passkey: Passkey }
   /** A change to people, keys, agents, policies or delegations. */
   | { kind: "administered"; action: string; subject: string; by: string; details?: object }

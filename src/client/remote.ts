@@ -105,6 +105,9 @@ export function remoteAuthority({
     finish: async (finish, record) => void (await post("finish", { ...finish, record })),
     mark: (marking) => post("mark", marking),
     useMemory: async (use) => (await post("memory", use)).untrusted,
+    reserve: (reservation) => post("reserve", reservation),
+    settle: async (settlements) => void (await post("settle", { settlements })),
+    bills: async (thread) => (await post("bills", { thread })).bills,
     record: (record) => outbox.add(record),
     reject: async (id, by) => void (await post("reject", { id, by })),
     async settled(id, signal) {

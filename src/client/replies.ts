@@ -2,6 +2,7 @@
 
 import { z } from "zod";
 import { CONVERSATION_RISKS } from "../content/untrusted/risk.js";
+import { bill, shortfall } from "../service/agent-api/budget-shapes.js";
 import type { Denial } from "../service/authority.js";
 import type { JsonObject } from "../verify/canonical.js";
 import type { Grant } from "../verify/grant.js";
@@ -92,6 +93,9 @@ export const REPLIES = {
   finish: z.object({}),
   mark,
   memory: z.object({ untrusted: z.boolean() }),
+  reserve: z.union([z.object({ output: z.int().min(0), shortfall: shortfall.optional() }), z.object({ shortfall })]),
+  settle: z.object({}),
+  bills: z.object({ bills: z.array(bill) }),
   records: z.object({}),
   reject: z.object({}),
   wait: z.object({ settled: z.boolean() }),

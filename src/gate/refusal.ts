@@ -20,6 +20,7 @@ export type RefusalCode =
   | "already_ran"
   | "outcome_unknown"
   | "result_withheld"
+  | "budget_exceeded"
   | "circuit_open"
   | "timeout"
   | "tool_error"

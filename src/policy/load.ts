@@ -10,6 +10,7 @@ import { compileRule, type Rule, type RulesByKind, type Scope } from "./rule.js"
 import type { Policy, ToolKind, ToolPolicy } from "./types.js";
 
 export interface CompiledPolicy {
+  readonly budget: Policy["budget"];
   /**
    * `attached` is a policy given with withPolicy. An exact entry wins over it, and it wins over a glob.
    * Throws invalid_policy if it is bad. Undefined means that the tool has no policy.
@@ -22,7 +23,7 @@ export interface CompiledPolicy {
 const NO_POLICY = denial("no_policy", "This tool has no policy, so it cannot be called. Use another tool.");
 
 function compilePolicy(input: unknown, home: string, policyFile?: string): CompiledPolicy {
-  const { tools = {}, ...top } = parsePolicy(input);
+  const { tools = {}, budget, ...top } = parsePolicy(input);
   const base = policyFile ? dirname(policyFile) : process.cwd();
   const scope: Scope = { ...top, base, home: resolve(home), policyFile };
   const rules = Object.entries(tools).map(
@@ -50,6 +51,7 @@ function compilePolicy(input: unknown, home: string, policyFile?: string): Compi
   }
 
   return {
+    budget: structuredClone(budget),
     rule,
     decide: (tool, args, attached, kind = "module") => rule(tool, attached, kind)?.decide(args) ?? NO_POLICY,
   };

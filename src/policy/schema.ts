@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { budgetSchema } from "./budget.js";
 import {
   AFTER_UNTRUSTED,
   APPROVALS,
@@ -123,6 +124,7 @@ function policySchemaWith(tool: z.ZodType): z.ZodType {
     workspaceRoot: text.optional().describe("The root for paths, relative to this file."),
     maxRisk: z.enum(RISKS).optional().describe("Tools above this risk are denied."),
     capabilities: z.array(text).optional().describe("What is granted. When left out, everything is."),
+    budget: budgetSchema.optional().describe("Limits on money, tokens, tool calls and time."),
   });
 }
 

@@ -1,3 +1,5 @@
+import type { Budget } from "./budget.js";
+
 /** From least to most dangerous, the order that `maxRisk` uses. */
 export const RISKS = ["read", "network", "write", "code_exec", "destructive"] as const;
 export const APPROVALS = ["none", "agent", "passkey"] as const;
@@ -135,4 +137,6 @@ export interface Policy {
   maxRisk?: Risk;
   /** The capabilities that are granted. When left out, all are. */
   capabilities?: readonly string[];
+  /** Limits on money, tokens, tool calls and time. */
+  budget?: Budget;
 }

@@ -10,6 +10,7 @@ import type { Signers } from "../verify/grant.js";
 import type { Intent } from "../verify/intent.js";
 import type { Receipt } from "../verify/receipt.js";
 import type { Trace } from "../verify/trace-format.js";
+import type { Bill, Reservation, Reserved, Settlement } from "./budgets.js";
 import type { PolicyBreach } from "./team/service-policy.js";
 import type { Origin, RequestStatus } from "./views.js";
 
@@ -179,6 +180,11 @@ export interface Authority {
   mark(marking: Marking): Promise<Mark>;
   /** Passes the mark to what is written, and from what is read. True when an untrusted item was read. */
   useMemory(use: MemoryUse): Promise<boolean>;
+  /** Charges a step's worst case to its run and thread, durably, if their budgets have room. */
+  reserve(reservation: Reservation): Promise<Reserved>;
+  /** Charges what steps really used. */
+  settle(settlements: Settlement[]): Promise<void>;
+  bills(thread: string): Promise<Bill[]>;
   record(record: CallRecord): void;
   reject(id: string, by: string): Promise<void>;
   /** Resolves once the request is no longer pending. */

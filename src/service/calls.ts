@@ -21,6 +21,7 @@ import type {
   SignedIntent,
   Standing,
 } from "./authority.js";
+import { type Bill, billsOf, type Reservation, type Reserved, reserve, type Settlement, settle } from "./budgets.js";
 import { claimCalls, RACED, type Verified } from "./claim.js";
 import { refuseDestructive } from "./consent.js";
 import type { Backing } from "./core.js";
@@ -126,6 +127,19 @@ export class Calls {
 
   useMemory(agent: Agent, use: MemoryUse): Promise<boolean> {
     return this.#backing.journal.commit((log) => useMemory(agent.id, use, log));
+  }
+
+  reserve(agent: Agent, reservation: Reservation): Promise<Reserved> {
+    return this.#backing.journal.commit((log) => reserve(agent.id, reservation, log));
+  }
+
+  /** Losing this to a power cut leaves the worst case charged, so it needs no fsync. */
+  settle(agent: Agent, settlements: Settlement[]): Promise<void> {
+    return this.#backing.journal.commit((log) => settle(agent.id, settlements, log), { durable: false });
+  }
+
+  bills(agent: Agent, thread: string): Promise<Bill[]> {
+    return this.#backing.database.read(billsOf(agent.id, thread));
   }
 
   record(agent: Agent, record: CallRecord): void {

@@ -4,6 +4,7 @@ import { CONVERSATION_RISKS } from "../../content/untrusted/risk.js";
 import { MAX_APPROVERS, MAX_GRANT, RISKS, VERDICTS } from "../../policy/types.js";
 import { canonicalJson, type JsonObject } from "../../verify/canonical.js";
 import { INTENT_VERSION } from "../../verify/intent.js";
+import { amounts, bill, shortfall } from "./budget-shapes.js";
 
 const WEEK_MS = 7 * 24 * 3_600_000;
 export const MAX_RECORDS_A_REQUEST = 1000;
@@ -97,6 +98,7 @@ const finding = z.object({
   provenance: text(256),
 });
 const memories = z.array(hash).max(1000);
+const step = { id: text(8192), thread: callName.thread, run: text(64).optional() };
 
 export const BODIES = {
   challenge: z.object({ ...callName, lifetimeMs: z.int().min(1).max(WEEK_MS) }),
@@ -131,6 +133,19 @@ export const BODIES = {
     risk: z.enum(CONVERSATION_RISKS).optional(),
   }),
   memory: z.object({ thread: callName.thread, read: memories, written: memories, exposed: z.boolean() }),
+  reserve: z.object({
+    ...step,
+    limits: z.object({ run: amounts.optional(), thread: amounts.optional() }),
+    fixed: amounts,
+    output: z.object({ each: amounts, most: count }).optional(),
+    canWait: z.boolean().optional(),
+  }),
+  settle: z.object({
+    settlements: z
+      .array(z.object({ ...step, spent: amounts, bill: bill.optional(), stop: shortfall.optional() }))
+      .max(MAX_RECORDS_A_REQUEST),
+  }),
+  bills: z.object({ thread: callName.thread }),
   records: z.object({ records: z.array(record).max(MAX_RECORDS_A_REQUEST) }),
   reject: z.object({ id: z.string().regex(/^[\da-f]{32}$/), by: text(64) }),
   wait: z.object({ id: z.string().regex(/^[\da-f]{32}$/) }),

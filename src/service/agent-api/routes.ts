@@ -63,6 +63,12 @@ function operations({ core }: Site): Operations {
     finish: (agent, { record, ...finish }) => calls.finish(agent, finish, record).then(() => ({})),
     mark: (agent, marking) => calls.mark(agent, marking),
     memory: async (agent, use) => ({ untrusted: await calls.useMemory(agent, use) }),
+    reserve: (agent, reservation) => calls.reserve(agent, reservation),
+    settle: (agent, { settlements }) => calls.settle(agent, settlements).then(() => ({})),
+    async bills(agent, { thread }) {
+      requireDelegation(agent);
+      return { bills: await calls.bills(agent, thread) };
+    },
     async records(agent, { records }) {
       await journal.commit((log) => logAll(agent, records, log));
       return {};
