@@ -1,3 +1,4 @@
+export type { CostReport } from "./budget/report.js";
 export type { ServiceSettings } from "./client/settings.js";
 export type { Scanner, ScannerFinding } from "./content/scan/index.js";
 export type { SecretOption } from "./content/secrets/known.js";

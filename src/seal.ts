@@ -1,6 +1,8 @@
 import type { BaseMessage } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { AgentMiddleware } from "langchain";
+import { Meter } from "./budget/meter.js";
+import type { CostReport } from "./budget/report.js";
 import { resolveService } from "./client/settings.js";
 import { Vault } from "./content/secrets/vault.js";
 import { CallsealError } from "./errors.js";
@@ -8,6 +10,7 @@ import { announcer } from "./gate/announce.js";
 import type { ApprovalRequest } from "./gate/call.js";
 import { Gate } from "./gate/gate.js";
 import { describeRequest } from "./gate/waiting.js";
+import { beginningRuns, currentRun } from "./langchain/budget-run.js";
 import { forModel } from "./langchain/for-model.js";
 import { createGateMiddleware } from "./langchain/middleware.js";
 import { ruleFor } from "./langchain/rule-for.js";
@@ -49,8 +52,15 @@ export interface Seal {
   pending(): Promise<ApprovalRequest[]>;
   /** The thread's signed trace, with this agent's calls up to now. */
   trace(threadId: string | number): Promise<Trace>;
+  /** The tokens and money that the thread's model requests have used, its subagents' included. */
+  cost(threadId: string | number): Promise<CostReport>;
   /** Writes what is waiting and stops everything. A script that never calls it still exits with its records written. */
   close(): Promise<void>;
+}
+
+function threadName(method: string, id: unknown): string {
+  if (typeof id === "string" || typeof id === "number") return String(id);
+  throw new CallsealError("invalid_option", `${method} needs a thread's id, as in configurable.thread_id.`);
 }
 
 /**
@@ -74,13 +84,17 @@ export function createSeal(options: SealOptions = {}): Seal {
       : (await import("./service/embedded.js")).openEmbeddedAuthority(home),
   );
   let closing: Promise<void> | undefined;
+  let flushed = false;
   const authority = (): Promise<Authority> =>
     closing ? Promise.reject(new CallsealError("closed", "The seal is closed.")) : connection.get();
+  // It may still write while the seal closes.
+  const meter = new Meter(policy.budget ?? {}, () => (flushed ? authority() : connection.get()), currentRun);
   const guard = {
     policy,
     vault,
     gate: new Gate({
       authority,
+      meter,
       announce: announcer(options.onApproval),
       scanners: [...(options.scanners ?? [])],
     }),
@@ -91,7 +105,7 @@ export function createSeal(options: SealOptions = {}): Seal {
     home,
     serviceUrl: service?.url,
     middleware: () => middleware,
-    toolNode: (tools) => createToolNode(guard, tools),
+    toolNode: (tools) => beginningRuns(createToolNode(guard, tools)),
     forModel,
     run: (agent, input, config) =>
       runToEnd(authority, agent, input, config as RunnableConfig | undefined) as never,
@@ -109,14 +123,19 @@ export function createSeal(options: SealOptions = {}): Seal {
       return Promise.all((await opened.pending()).map((request) => describeRequest(opened, request)));
     },
     async trace(threadId): Promise<Trace> {
-      if (typeof threadId !== "string" && typeof threadId !== "number")
-        throw new CallsealError("invalid_option", "trace needs a thread's id, as in configurable.thread_id.");
+      const thread = threadName("trace", threadId);
       const opened = await authority();
-      return opened.whileOpen(() => opened.trace(String(threadId)));
+      return opened.whileOpen(() => opened.trace(thread));
     },
+    cost: async (threadId) => meter.cost(threadName("cost", threadId)),
     close(): Promise<void> {
-      closing ??= connection
-        .ifOpen()
+      closing ??= meter
+        .flush()
+        .catch(() => {})
+        .then(() => {
+          flushed = true;
+          return connection.ifOpen();
+        })
         .then((opened) => opened?.close())
         .finally(() => guard.gate.close());
       return closing;

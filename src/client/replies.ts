@@ -93,7 +93,10 @@ export const REPLIES = {
   finish: z.object({}),
   mark,
   memory: z.object({ untrusted: z.boolean() }),
-  reserve: z.union([z.object({ output: z.int().min(0), shortfall: shortfall.optional() }), z.object({ shortfall })]),
+  reserve: z.union([
+    z.object({ output: z.int().min(0), shortfall: shortfall.optional() }),
+    z.object({ shortfall }),
+  ]),
   settle: z.object({}),
   bills: z.object({ bills: z.array(bill) }),
   records: z.object({}),

@@ -1,4 +1,6 @@
 import { LRUCache } from "lru-cache";
+import type { Meter } from "../budget/meter.js";
+import { describeShortfall } from "../budget/report.js";
 import type { Scanner } from "../content/scan/index.js";
 import { messageOf } from "../errors.js";
 import type { Authority, CallName, MemoryUse } from "../service/authority.js";
@@ -10,7 +12,7 @@ import { Dispatcher } from "./dispatch.js";
 import { escalate } from "./escalate.js";
 import { type Ending, execute, hasSideEffect, replay } from "./execute.js";
 import { Exposure } from "./exposure.js";
-import { judge, preferRecorded } from "./judge.js";
+import { type Judged, judge, preferRecorded } from "./judge.js";
 import { type Permit, revisit } from "./ledger.js";
 import { Refusal } from "./refusal.js";
 import { Trail } from "./trail.js";
@@ -24,6 +26,7 @@ export interface GateOptions {
   authority(): Promise<Authority>;
   announce(request: ApprovalRequest): Promise<void>;
   scanners: readonly Scanner[];
+  meter: Meter;
 }
 
 export class Gate {
@@ -36,6 +39,10 @@ export class Gate {
 
   constructor(options: GateOptions) {
     this.#options = options;
+  }
+
+  get meter(): Meter {
+    return this.#options.meter;
   }
 
   /** Takes a call through the pipeline. It throws only to pause or abort the graph; any other failure denies. */
@@ -110,7 +117,7 @@ export class Gate {
     trail.note({ challenge: standing.claim?.challenge });
 
     if (!standing.claim && !standing.denial && verdict !== "deny") {
-      await this.#dispatcher.refuseIfUnable(call, judged).catch(async (error: unknown) => {
+      await this.#refuseIfUnable(call, judged).catch(async (error: unknown) => {
         // The call ends here, so nobody should be asked to sign it any more.
         if (standing.request) await authority.reject(standing.request.id, "policy");
         throw error;
@@ -129,10 +136,17 @@ export class Gate {
     const cached = this.#cache.lookUp(call, judged, standing.effects);
     const ending = await execute(
       call,
-      () => runAsCaller(exposure, () => this.#dispatcher.run(call, judged)),
+      () => this.meter.timeCall(call, () => runAsCaller(exposure, () => this.#dispatcher.run(call, judged))),
       cached,
     );
     return this.#record(authority, call, trail, await this.#admit(exposure, ending), permit);
+  }
+
+  async #refuseIfUnable(call: Call, judged: Judged): Promise<void> {
+    await this.#dispatcher.refuseIfUnable(call, judged);
+    const shortfall = await this.meter.countCall(call);
+    if (shortfall)
+      throw new Refusal("budget_exceeded", `${describeShortfall(shortfall)} This call did not run.`);
   }
 
   async #admit(exposure: Exposure, ending: Ending): Promise<Ending> {

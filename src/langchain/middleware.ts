@@ -4,6 +4,7 @@ import { getConfig, getCurrentTaskInput, type LangGraphRunnableConfig } from "@l
 import { type AgentMiddleware, createMiddleware } from "langchain";
 import { currentCaller } from "../gate/caller.js";
 import { askUntilWhole, targetsAmong } from "./ask-again.js";
+import { withinBudget } from "./budget.js";
 import { forModel } from "./for-model.js";
 import { firstUntrustedSource } from "./graph-history.js";
 import type { Guard } from "./guard.js";
@@ -43,7 +44,8 @@ export function createGateMiddleware(guard: Guard): AgentMiddleware {
   keepStreamedText();
   return createMiddleware({
     name: "callseal",
-    wrapModelCall: async (request, handler) => {
+    wrapModelCall: async (request, send) => {
+      const handler = withinBudget<typeof request>(guard.gate.meter, send);
       await noteWhatModelReads(guard, threadOf(getConfig(), request.state.messages), request.messages);
       return askUntilWhole(targetsAmong(guard.policy, request.tools), (corrections) => {
         const masked = withHandles({ ...request, messages: [...request.messages, ...corrections] });

@@ -26,7 +26,11 @@ const limits = z.strictObject({
   usd: amount.exactOptional().describe("Money, in US dollars."),
   tokens: z.int().min(0).exactOptional().describe("Input and output tokens together."),
   toolCalls: z.int().min(0).exactOptional().describe("Tool calls that the policy does not deny."),
-  timeMs: z.int().min(0).exactOptional().describe("Time in requests and tools. Waiting for a person is free."),
+  timeMs: z
+    .int()
+    .min(0)
+    .exactOptional()
+    .describe("Time in requests and tools. Waiting for a person is free."),
 });
 const rates = z.strictObject({ cacheHit: amount, cacheMiss: amount, output: amount }).optional();
 const offPeak = amount.max(1).optional().describe("The share charged outside DeepSeek's peak hours.");

@@ -64,14 +64,16 @@ interface Step {
 const keyOf = (...names: string[]): string => sha256(JSON.stringify(names));
 
 function* findAccount(key: string): Work<Account> {
-  const row = yield* first<{ account: string }>`select account from budget_accounts where account_key = ${key}`;
+  const row = yield* first<{
+    account: string;
+  }>`select account from budget_accounts where account_key = ${key}`;
   return row ? JSON.parse(row.account) : { key, spent: {} };
 }
 
 function* findAccounts(agent: string, thread: string, given?: string): Work<Accounts & { runId: string }> {
   const ofThread = yield* findAccount(threadKey(agent, thread));
-  const runId = given ?? ofThread.run ?? "";
-  return { thread: ofThread, run: yield* findAccount(keyOf(agent, thread, runId)), runId };
+  const runId = given ?? ofThread.run ?? ofThread.key;
+  return { thread: ofThread, run: yield* findAccount(keyOf(agent, runId)), runId };
 }
 
 function* charge(accounts: Accounts, amounts: BudgetAmounts, before: BudgetAmounts = {}): Work {

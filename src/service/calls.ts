@@ -21,7 +21,15 @@ import type {
   SignedIntent,
   Standing,
 } from "./authority.js";
-import { type Bill, billsOf, type Reservation, type Reserved, reserve, type Settlement, settle } from "./budgets.js";
+import {
+  type Bill,
+  billsOf,
+  type Reservation,
+  type Reserved,
+  reserve,
+  type Settlement,
+  settle,
+} from "./budgets.js";
 import { claimCalls, RACED, type Verified } from "./claim.js";
 import { refuseDestructive } from "./consent.js";
 import type { Backing } from "./core.js";

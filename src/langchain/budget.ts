@@ -1,0 +1,84 @@
+// Puts a budget around the model's handler. It goes innermost, so that a request made again is charged again.
+import { randomUUID } from "node:crypto";
+import { AIMessage } from "@langchain/core/messages";
+import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
+import { toJsonSchema } from "@langchain/core/utils/json_schema";
+import { isInteropZodSchema } from "@langchain/core/utils/types";
+import { getConfig } from "@langchain/langgraph";
+import type { ModelRequest } from "langchain";
+import type { Meter } from "../budget/meter.js";
+import { maxInputTokens, type Usage } from "../budget/prices.js";
+import { describeShortfall } from "../budget/report.js";
+import { spend } from "../budget/request.js";
+import type { Shortfall } from "../service/budgets.js";
+import { builtModel, capped, nameOf, outputLimitOf } from "./budget-model.js";
+import { noteModelTurn } from "./budget-run.js";
+import { threadOf } from "./place.js";
+
+type Handler<Request> = (request: Request) => Promise<AIMessage> | AIMessage;
+type Priced = Omit<ModelRequest, "runtime">;
+
+function inputBound({ systemMessage, messages, tools, responseFormat }: Priced): number {
+  const turns = messages.map((message) => {
+    const { content, name, tool_calls, additional_kwargs } = message as AIMessage;
+    return [content, name, tool_calls, additional_kwargs, Object(message).tool_call_id];
+  });
+  const formats = [responseFormat ?? []]
+    .flat()
+    .map((each) => (isInteropZodSchema(each) ? toJsonSchema(each) : each));
+  return maxInputTokens([
+    systemMessage?.content,
+    ...turns,
+    ...tools.map((tool) => convertToOpenAITool(tool as never)),
+    ...formats,
+  ]);
+}
+
+/** With a structured response, the handler gives the model's message in a list. */
+function usageOf(reply: AIMessage): Usage | undefined {
+  const usage = ((Object(reply).messages?.[0] ?? reply) as AIMessage).usage_metadata;
+  if (!usage) return undefined;
+  const { input_tokens: input, output_tokens: output } = usage;
+  const cacheHit = usage.input_token_details?.cache_read ?? 0;
+  // Some providers count reasoning in the total alone.
+  const counts = {
+    cacheHit,
+    cacheMiss: input - cacheHit,
+    output: Math.max(output, usage.total_tokens - input || 0),
+  };
+  const isSound =
+    input > 0 && Object.values(counts).every((count) => Number.isSafeInteger(count) && count >= 0);
+  return isSound ? counts : undefined;
+}
+
+/** Keeps the words of a reply that was cut off, and none of its calls. */
+function stopMessage(stop: Shortfall, cut: AIMessage | undefined): AIMessage {
+  return new AIMessage({
+    id: cut?.id,
+    content: [cut?.text, `[budget_exceeded] ${describeShortfall(stop)}`].filter(Boolean).join("\n\n"),
+    usage_metadata: cut?.usage_metadata,
+    response_metadata: { callseal: { code: "budget_exceeded", ...stop } },
+  });
+}
+
+export function withinBudget<Request extends Priced>(
+  meter: Meter,
+  handler: Handler<NoInfer<Request>>,
+): Handler<Request> {
+  return async (request) => {
+    const [config, { messages }] = [getConfig(), request.state];
+    if (meter.isLimited) noteModelTurn(config, messages.at(-1));
+    const model = await builtModel(request.model);
+    const { reply, stop } = await spend(meter.accounts(threadOf(config, messages) ?? randomUUID()), {
+      model: nameOf(model),
+      worstCase: () => ({ input: inputBound(request), output: outputLimitOf(model, request.modelSettings) }),
+      async send(limit) {
+        const reply = await handler(
+          limit ? { ...request, ...capped(model, request.modelSettings, limit) } : request,
+        );
+        return { reply, usage: usageOf(reply) };
+      },
+    });
+    return stop ? stopMessage(stop, reply) : (reply as AIMessage);
+  };
+}
