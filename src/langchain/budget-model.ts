@@ -59,10 +59,15 @@ function withOutputLimit(model: Model, limit: number): Model {
   return copyWith(model, changes);
 }
 
+function callOptionsOf(model: Model): string[] {
+  // `deepseekModel` keeps its key in private fields, so it cannot be copied. ChatDeepSeek has `modelKwargs`.
+  if (Object(model)._llmType?.() === "deepseek" && !("modelKwargs" in model)) return ["maxTokens"];
+  return CALL_OPTIONS.filter((name) => Object(model).callKeys?.includes(name));
+}
+
 /** What to change in a request so that its reply has at most `limit` tokens. */
 export function capped(model: Model, settings: Model | undefined, limit: number): Model {
-  const { callKeys = [] } = innermost(model) as { callKeys?: string[] };
-  const declared = CALL_OPTIONS.filter((name) => callKeys.includes(name));
+  const declared = callOptionsOf(innermost(model));
   const names = [...declared, ...CALL_OPTIONS.filter((name) => settings?.[name] !== undefined)];
   return {
     model: declared.length > 0 ? model : withOutputLimit(model, limit),
