@@ -9,6 +9,7 @@ import {
   type ResponseFormatUndefined as NoResponse,
   type ReactAgent,
 } from "langchain";
+import { DeepseekModel, deepseekModel } from "./deepseek/model.js";
 import { CallsealError } from "./errors.js";
 import { attachedPolicy } from "./langchain/with-policy.js";
 import { SEAL_OPTION_NAMES, type SealOptions } from "./options.js";
@@ -29,6 +30,17 @@ function takeSeal({ seal, ...options }: SealSource): [Seal, object] {
   }
   const forAgent = entries.filter(([name]) => !SEAL_OPTION_NAMES.includes(name));
   return [seal ?? createSeal(Object.fromEntries(forSeal)), Object.fromEntries(forAgent)];
+}
+
+/** Resolves `"deepseek:NAME"`, and tells a DeepSeek model which tools the policy holds to a signature or a condition. */
+function modelFor(model: unknown, seal: Seal): unknown {
+  const name = typeof model === "string" ? /^deepseek:(.*)$/s.exec(model)?.[1] : undefined;
+  if (name !== undefined) return deepseekModel({ model: name });
+  if (!(model instanceof DeepseekModel)) return model;
+  return model.withRisks((tool) => {
+    const { verdict, reason } = seal.check(tool, {});
+    return verdict === "agent" || verdict === "passkey" || reason === "condition_failed";
+  });
 }
 
 /**
@@ -54,6 +66,10 @@ export function createSecuredAgent<
   const tools = [options, ...others].flatMap((source): readonly object[] => source.tools ?? []);
   // Making a tool node checks each attached policy against the seal's.
   seal.toolNode(tools.filter(attachedPolicy) as { name: string }[]);
-  const agent = createAgent({ ...agentOptions, middleware: [...others, gate] } as never);
+  const agent = createAgent({
+    ...agentOptions,
+    model: modelFor(options.model, seal),
+    middleware: [...others, gate],
+  } as never);
   return Object.assign(agent, { seal }) as never;
 }

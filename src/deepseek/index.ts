@@ -6,4 +6,6 @@ export { type CacheCompiler, type CachePrediction, cacheCompiler, watchCache } f
 export type { CacheBreak, CacheRequest } from "./cache-parts.js";
 export { type StablePrefixOptions, stablePrefix } from "./compress.js";
 export { type FimOptions, type FimResult, fillInMiddle } from "./fim.js";
+export { type DeepseekModel, deepseekModel } from "./model.js";
+export type { DeepseekModelOptions } from "./model-options.js";
 export type { ConnectionOptions, TransportOptions } from "./transport.js";

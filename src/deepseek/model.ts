@@ -1,0 +1,128 @@
+import type { CallbackManagerForLLMRun } from "@langchain/core/callbacks/manager";
+import type {
+  BaseLanguageModelInput,
+  StructuredOutputMethodOptions,
+} from "@langchain/core/language_models/base";
+import { BaseChatModel, type BindToolsInput } from "@langchain/core/language_models/chat_models";
+import type { ChatModelStreamEvent } from "@langchain/core/language_models/event";
+import type { ModelProfile } from "@langchain/core/language_models/profile";
+import { AIMessageChunk, type BaseMessage } from "@langchain/core/messages";
+import { ChatGenerationChunk, type ChatResult } from "@langchain/core/outputs";
+import type { Runnable } from "@langchain/core/runnables";
+import { attachedPolicy } from "../langchain/with-policy.js";
+import { chatClient, type Send } from "./model-client.js";
+import { exchange } from "./model-exchange.js";
+import { checkModelOptions, type DeepseekModelOptions } from "./model-options.js";
+import { messageChunk, streamEvents, wholeMessage } from "./model-output.js";
+import { type DeepseekCallOptions, planRequest, wireTool } from "./model-plan.js";
+import { structuredOutput } from "./model-structured.js";
+import type { WireChunk } from "./model-wire.js";
+
+type IsRisky = (tool: { name: string }) => boolean;
+
+const declaresRisk: IsRisky = (tool) => !["read", "network"].includes(attachedPolicy(tool)?.risk ?? "read");
+
+export class DeepseekModel extends BaseChatModel<DeepseekCallOptions> {
+  readonly model: string;
+  readonly maxTokens: number | undefined;
+  readonly #options: DeepseekModelOptions;
+  readonly #send: Send;
+  readonly #isRisky: IsRisky;
+
+  constructor(options: DeepseekModelOptions, send: Send, isRisky: IsRisky) {
+    // What the base class is given, it shows to tracers.
+    super({ callbacks: options.callbacks, tags: options.tags, metadata: options.metadata });
+    this.model = options.model ?? "deepseek-flash";
+    this.maxTokens = options.maxTokens;
+    this.#options = options;
+    this.#send = send;
+    this.#isRisky = isRisky;
+  }
+
+  /** The same model, for an agent whose policy knows the risk of its tools. */
+  withRisks(isRisky: IsRisky): DeepseekModel {
+    return new DeepseekModel(this.#options, this.#send, (tool) => declaresRisk(tool) || isRisky(tool));
+  }
+
+  _llmType(): string {
+    return "deepseek";
+  }
+
+  override get profile(): ModelProfile {
+    return {
+      maxInputTokens: 1_000_000,
+      maxOutputTokens: 384_000,
+      reasoningOutput: true,
+      toolCalling: true,
+      structuredOutput: false,
+    };
+  }
+
+  override getLsParams(options: this["ParsedCallOptions"]): ReturnType<BaseChatModel["getLsParams"]> {
+    return { ...super.getLsParams(options), ls_provider: "deepseek", ls_model_name: this.model };
+  }
+
+  /** An estimate. The base class would download a tokenizer from another host. */
+  override async getNumTokens(content: BaseMessage["content"]): Promise<number> {
+    return Math.ceil(Buffer.byteLength(typeof content === "string" ? content : JSON.stringify(content)) / 3);
+  }
+
+  override bindTools(
+    tools: BindToolsInput[],
+    options?: Partial<DeepseekCallOptions>,
+  ): Runnable<BaseLanguageModelInput, AIMessageChunk, DeepseekCallOptions> {
+    const named =
+      this.#options.thinking === "auto" ? (tools.filter((tool) => "name" in tool) as { name: string }[]) : [];
+    const riskyTools = named.filter(this.#isRisky).map(({ name }) => name);
+    return this.withConfig({ tools: tools.map(wireTool), riskyTools, ...options });
+  }
+
+  // The overloads of the base class describe the result.
+  override withStructuredOutput = ((schema: object, options?: StructuredOutputMethodOptions<boolean>) =>
+    structuredOutput(this, schema, options)) as BaseChatModel["withStructuredOutput"];
+
+  #ask(messages: BaseMessage[], options: DeepseekCallOptions): [AsyncIterable<WireChunk>, object] {
+    const plan = planRequest({ ...this.#options, model: this.model }, messages, options);
+    return [exchange(this.#send, plan, options.signal), { model_name: this.model, thinking: plan.route }];
+  }
+
+  override async *_streamResponseChunks(
+    messages: BaseMessage[],
+    options: this["ParsedCallOptions"],
+    run?: CallbackManagerForLLMRun,
+  ): AsyncGenerator<ChatGenerationChunk> {
+    const [chunks, metadata] = this.#ask(messages, options);
+    for await (const wire of chunks) {
+      const message = messageChunk(wire, metadata);
+      const chunk = new ChatGenerationChunk({ message, text: message.text });
+      yield chunk;
+      await run?.handleLLMNewToken(chunk.text, undefined, undefined, undefined, undefined, { chunk });
+    }
+  }
+
+  override _streamChatModelEvents(
+    messages: BaseMessage[],
+    options: this["ParsedCallOptions"],
+  ): AsyncGenerator<ChatModelStreamEvent> {
+    return streamEvents(...this.#ask(messages, options));
+  }
+
+  async _generate(messages: BaseMessage[], options: this["ParsedCallOptions"]): Promise<ChatResult> {
+    let joined = new AIMessageChunk("");
+    for await (const { message } of this._streamResponseChunks(messages, options))
+      joined = joined.concat(message as AIMessageChunk);
+    return { generations: [{ message: wholeMessage(joined), text: joined.text }] };
+  }
+}
+
+/**
+ * A chat model that keeps DeepSeek's rules for thinking and tool loops.
+ *
+ * ```ts
+ * const model = deepseekModel({ model: "deepseek-v4-pro", thinking: "auto" });
+ * ```
+ */
+export function deepseekModel(options: DeepseekModelOptions = {}): DeepseekModel {
+  checkModelOptions(options);
+  return new DeepseekModel({ ...options }, chatClient(options, options.strict === true), declaresRisk);
+}
