@@ -61,7 +61,8 @@ export function watchCache(report: (prediction: CachePrediction) => void): Callb
   const compiler = cacheCompiler();
   const handler: CallbackHandlerMethods = {
     handleChatModelStart(_model, prompts, _run, _parent, extra, _tags, metadata) {
-      const { model, tools } = Object(extra?.invocation_params) as CacheRequest;
+      const tools = Object(extra?.invocation_params).tools ?? Object(extra?.options).tools;
+      const model = metadata?.ls_model_name as string | undefined;
       // A subagent shares its thread, but has a prompt of its own.
       const graph = String(metadata?.langgraph_checkpoint_ns).split("|").slice(0, -1);
       const conversation = JSON.stringify([metadata?.thread_id, graph]);
