@@ -34,9 +34,9 @@ function inputBound({ systemMessage, messages, tools, responseFormat }: Priced):
   ]);
 }
 
-/** With a structured response, the handler gives the model's message in a list. */
+/** With a structured response, the handler gives the model's message in a list, or in a command to try again. */
 function usageOf(reply: AIMessage): Usage | undefined {
-  const usage = ((Object(reply).messages?.[0] ?? reply) as AIMessage).usage_metadata;
+  const usage = (((Object(reply).update ?? reply).messages?.[0] ?? reply) as AIMessage).usage_metadata;
   if (!usage) return undefined;
   const { input_tokens: input, output_tokens: output } = usage;
   const cacheHit = usage.input_token_details?.cache_read ?? 0;

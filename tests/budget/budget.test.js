@@ -4,8 +4,9 @@ import { MemorySaver } from "@langchain/langgraph";
 import { ChatOpenAI } from "@langchain/openai";
 import { testApprover } from "callseal/testing";
 import fc from "fast-check";
-import { createAgent, createMiddleware } from "langchain";
+import { createAgent, createMiddleware, toolStrategy } from "langchain";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { z } from "zod";
 import { ask, codes, openSeal, resume, spyTool, thread, WAYS_IN } from "../support/agents.js";
 import { deepseekStandIn } from "../support/deepseek.js";
 import { openService } from "../support/service.js";
@@ -170,6 +171,18 @@ test("a money budget sends nothing to a model with no price", async () => {
   );
   await expect(agent.invoke(ask())).rejects.toThrow('budget.prices: { "other": { cny:');
   expect(api.requests).toEqual([]);
+});
+
+test("a structured response that is asked for again is charged what it used", async () => {
+  const answer = (count) => (body) => ({
+    calls: [{ name: body.tools.at(-1).function.name, args: { count } }],
+  });
+  const api = await openDeepSeek((body, index) => answer(index === 0 ? "many" : 2)(body));
+  const seal = openSeal({ tools, budget: { run: { tokens: 5000 } } });
+  const responseFormat = toolStrategy(z.object({ count: z.number() }));
+  const state = await agentOn(seal, modelOn(api), { responseFormat }).invoke(ask(), thread());
+  expect(state.structuredResponse).toEqual({ count: 2 });
+  expect((await seal.cost("thread")).tokens.total).toBe(billed(api));
 });
 
 test("a refused request costs nothing", async () => {
