@@ -9,6 +9,7 @@ import {
   type ResponseFormatUndefined as NoResponse,
   type ReactAgent,
 } from "langchain";
+import { withStablePrefix } from "./deepseek/compress.js";
 import { DeepseekModel, deepseekModel } from "./deepseek/model.js";
 import { CallsealError } from "./errors.js";
 import { attachedPolicy } from "./langchain/with-policy.js";
@@ -66,10 +67,11 @@ export function createSecuredAgent<
   const tools = [options, ...others].flatMap((source): readonly object[] => source.tools ?? []);
   // Making a tool node checks each attached policy against the seal's.
   seal.toolNode(tools.filter(attachedPolicy) as { name: string }[]);
+  const byName = typeof options.model === "string" && options.model.startsWith("deepseek:");
   const agent = createAgent({
     ...agentOptions,
     model: modelFor(options.model, seal),
-    middleware: [...others, gate],
+    middleware: [...(byName ? withStablePrefix(others) : others), gate],
   } as never);
   return Object.assign(agent, { seal }) as never;
 }
