@@ -16,7 +16,8 @@ const program = new Command("callseal")
 program
   .command("demo")
   .description("run a guarded agent in a scratch folder, with no key or account")
-  .action(async () => (await import("./demo/demo.js")).demo());
+  .option("--live", "use DeepSeek's model in place of the scripted one (needs DEEPSEEK_API_KEY)")
+  .action(async (options) => (await import("./demo/demo.js")).demo(options));
 
 program
   .command("enroll")

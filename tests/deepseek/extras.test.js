@@ -138,3 +138,34 @@ test.each([
   expect([status, requests]).toEqual([1, []]);
   expect(stderr).toContain(words);
 });
+
+test("the live demo pays once behind a passkey, and its replay asks the model nothing", async () => {
+  const { cli, requests } = await open([
+    { calls: [{ name: "read_file", args: { path: "invoice.txt" } }] },
+    { calls: [{ name: "pay", args: { to: "supplier.example", amount: 1200 } }] },
+    "Paid.\x1b[2J",
+  ]);
+  const { status, stdout, stderr } = await cli(["demo", "--live"]);
+  expect({ status, stderr }).toEqual({ status: 0, stderr: "" });
+  for (const words of [
+    "signed by a passkey",
+    "Paid.<U+001B>",
+    "after the replay: 1.",
+    "replayed",
+    "verified",
+  ]) {
+    expect(stdout).toContain(words);
+  }
+  expect(requests.map((request) => request.status)).toEqual([200, 200, 200]);
+});
+
+test("the live demo copes with a model that does not pay, and names a missing key", async () => {
+  const { cli } = await open(["No."]);
+  expect(await cli(["demo", "--live"])).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining("Payments made: 0."),
+  });
+  const keyless = await cli(["demo", "--live"], { DEEPSEEK_API_KEY: "" });
+  expect(keyless.status).toBe(1);
+  expect(keyless.stderr).toContain("DEEPSEEK_API_KEY");
+});

@@ -64,7 +64,8 @@ function printCalls(home: string): Promise<void> {
   });
 }
 
-async function play(folder: string): Promise<void> {
+async function play(folder: string, live: boolean): Promise<void> {
+  const model = live ? "deepseek:deepseek-flash" : scriptedModel(SCRIPT);
   const { tools, policy, payments } = openShop(folder);
   const seal: Seal = createSeal({
     policy,
@@ -73,28 +74,39 @@ async function play(folder: string): Promise<void> {
     onApproval: (request) => getSignature(seal, request),
   });
   const agent = createSecuredAgent({
-    model: scriptedModel(SCRIPT),
+    model,
     tools,
     seal,
     checkpointer: new MemorySaver(),
   });
   const thread = { configurable: { thread_id: "demo" } };
 
-  console.log(
-    "callseal demo: a real LangGraph agent in a scratch folder. The model is scripted, so it needs no key.",
-  );
+  const about = live
+    ? "The model is DeepSeek's, billed to your key."
+    : "The model is scripted, so it needs no key.";
+  console.log(`callseal demo: a real LangGraph agent in a scratch folder. ${about}`);
   console.log(`Task: ${TASK}`);
-  await agent.invoke({ messages: [{ role: "user", content: TASK }] }, thread);
+  const first = await agent.invoke({ messages: [{ role: "user", content: TASK }] }, thread);
   const atPause = (await agent.graph.getState(thread)).config;
-  const { messages } = await seal.run(agent, new Command({ resume: "wake" }), thread);
+  // A live model may finish without asking to pay.
+  const paused = Boolean(first.__interrupt__?.length);
+  const { messages } = paused ? await seal.run(agent, new Command({ resume: "wake" }), thread) : first;
 
   console.log("\nWhat the model was told:");
   for (const { type, name, text } of messages) {
     if (type === "tool") console.log(`  ${String(name).padEnd(12)}${printable(text)}`);
   }
-  console.log(`\nPayments made: ${payments.length}. Replaying the payment from its old checkpoint.`);
-  await agent.invoke(new Command({ resume: "wake" }), atPause);
-  console.log(`Payments made after the replay: ${payments.length}.`);
+  if (live) console.log(`\nIts answer: ${printable(messages.at(-1)?.text ?? "")}`);
+  console.log(`\nPayments made: ${payments.length}.`);
+  if (paused) {
+    console.log("Replaying the call that waited, from its old checkpoint.");
+    // It stops after the tools, since a live model could go on to make new calls.
+    await agent.graph.invoke(new Command({ resume: "wake" }), {
+      ...atPause,
+      interruptAfter: ["tools"] as never,
+    });
+    console.log(`Payments made after the replay: ${payments.length}.`);
+  }
 
   await seal.close();
   await printCalls(seal.home);
@@ -102,9 +114,9 @@ async function play(folder: string): Promise<void> {
   await verify({ home: seal.home });
 }
 
-export async function demo(): Promise<void> {
+export async function demo({ live = false }: { live?: boolean }): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), "callseal-demo-"));
   process.once("SIGINT", () => process.exit(130));
   process.once("exit", () => rmSync(folder, { recursive: true, force: true }));
-  await play(folder);
+  await play(folder, live);
 }
