@@ -89,6 +89,14 @@ describe.each(Object.entries(MODES))("%s", (_mode, run) => {
     expect(api.requests[1].body.tools).toEqual(api.requests[0].body.tools);
   });
 
+  test.each(['{"n":1', '{"n":1,"n":2}'])("%s never runs, and the next call does", async (broken) => {
+    const api = await setUp([pay(broken), pay('{"n":12,}')]);
+    const { agent, runs } = agentOn(api.model);
+    await run(agent, ask(), thread());
+    expect(runs).toEqual([{ n: 12 }]);
+    expect(api.statuses()).toEqual([200, 200, 200]);
+  });
+
   test("strict mode maps nulls back and enforces what it dropped", async () => {
     const schema = z.object({
       to: z.string().max(3),
