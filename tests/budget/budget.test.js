@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ChatDeepSeek } from "@langchain/deepseek";
 import { MemorySaver } from "@langchain/langgraph";
 import { ChatOpenAI } from "@langchain/openai";
+import { deepseekModel } from "callseal/deepseek";
 import { testApprover } from "callseal/testing";
 import fc from "fast-check";
 import { createAgent, createMiddleware, toolStrategy } from "langchain";
@@ -184,6 +185,19 @@ test("a structured response that is asked for again is charged what it used", as
   expect(state.structuredResponse).toEqual({ count: 2 });
   expect((await seal.cost("thread")).tokens.total).toBe(billed(api));
 });
+
+test.each(["values", "messages"])(
+  "deepseekModel is capped and charged when streaming %s",
+  async (streamMode) => {
+    const api = await openDeepSeek(endless);
+    const seal = openSeal({ tools, budget: { run: { tokens: 4000 } } });
+    const agent = agentOn(seal, deepseekModel({ apiKey: api.apiKey, baseURL: api.baseURL }));
+    for await (const _ of await agent.stream(ask(), { ...config(), streamMode }));
+    expect(api.requests.length).toBeGreaterThan(1);
+    for (const { body } of api.requests) expect(body.max_tokens).toBeLessThan(4000);
+    expect((await seal.cost("thread")).tokens.total).toBe(billed(api));
+  },
+);
 
 test("a refused request costs nothing", async () => {
   const api = await openDeepSeek([{ status: 503 }]);
