@@ -56,9 +56,8 @@ export function wholeMessage({
     text,
     args: wholeArguments(text),
   }));
-  return new AIMessage({
+  const message = new AIMessage({
     content,
-    additional_kwargs,
     response_metadata,
     usage_metadata,
     tool_calls: calls.flatMap(({ id, name, args }) =>
@@ -68,6 +67,10 @@ export function wholeMessage({
       args ? [] : [{ type: "invalid_tool_call" as const, id, name, args: text, error: MALFORMED }],
     ),
   });
+  // Given raw calls and no valid one, the constructor prints advice to upgrade.
+  message.additional_kwargs = additional_kwargs;
+  message.lc_kwargs.additional_kwargs = additional_kwargs;
+  return message;
 }
 
 /** Events keep no raw text of a call that parses, so one with duplicate keys is marked invalid here. */
