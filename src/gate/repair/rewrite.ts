@@ -3,13 +3,16 @@
 import type { RepairRule } from "./rules.js";
 
 const SPACE = /[ \t\r\n]+/y;
-const COMMENT = /(?:\/\/|#)[^\r\n]*|\/\*[\s\S]*?\*\//y;
+/** Without the space, `#general` or `//host/share` could be a value that lacks its quotes. */
+const COMMENT = /(?:\/\/|#)(?=\s)[^\r\n]*|\/\*[\s\S]*?\*\//y;
 const WORD = /[\w$.+-]+/y;
 const NAME = /^[A-Za-z_$][\w$]*$/;
 const OPENING = /^(?:(```[A-Za-z]*\s+)?([\w.-]+)\(|([^{}[\]()"=]*)\{)/;
 const FENCE = /```[A-Za-z]*/g;
 /** After the object, these could be more arguments, or a second thought about one. */
 const MORE_THAN_PROSE = /^\s*,|[{}[\]()"=:\d]/;
+/** Before the object, this makes it the last of several arguments. */
+const NAMED_VALUE = /:\s*\S/;
 const PYTHON = new Map([
   ["True", "true"],
   ["False", "false"],
@@ -104,6 +107,7 @@ function wrappingRules(before: string, after: string): RepairRule[] {
   const [opened, closed] = [before, after].map((part) => part.match(FENCE)?.length ?? 0);
   if (opened !== closed) throw new Error("The code fence is not closed.");
   if (MORE_THAN_PROSE.test(after)) throw new Error("More follows the arguments.");
+  if (NAMED_VALUE.test(before.replace(FENCE, ""))) throw new Error("More precedes the arguments.");
   const rules: RepairRule[] = opened ? ["fence"] : [];
   return `${before} ${after}`.replace(FENCE, "").trim() ? [...rules, "prose"] : rules;
 }
