@@ -9,6 +9,8 @@ import { CURRENCIES, costOf, inPeakHours, priceOf, type Usage } from "./prices.j
 export interface Sent<Reply> {
   reply?: Reply;
   usage?: Usage;
+  /** The model says that it ran out of room. One that retries by itself does so below its cap. */
+  hitLimit?: boolean;
   /** Without a reply, nothing was sent. With one, the budget cut it off. */
   stop?: Shortfall;
 }
@@ -112,7 +114,7 @@ export function spend<Reply>(
     if (output === undefined) return { stop: shortfall };
     return sendAndSettle(account as Account, id, request.model, async () => {
       const sent = await spend(inner, request, needs.output ? output : cap);
-      const wasCut = shortfall && sent.usage && sent.usage.output >= output;
+      const wasCut = shortfall && (sent.hitLimit || (sent.usage && sent.usage.output >= output));
       return wasCut ? { ...sent, stop: shortfall } : sent;
     });
   }

@@ -14,6 +14,7 @@ import type { Shortfall } from "../service/budgets.js";
 import { builtModel, capped, nameOf, outputLimitOf } from "./budget-model.js";
 import { noteModelTurn } from "./budget-run.js";
 import { threadOf } from "./place.js";
+import { finishReasons } from "./raw-calls.js";
 
 type Handler<Request> = (request: Request) => Promise<AIMessage> | AIMessage;
 type Priced = Omit<ModelRequest, "runtime">;
@@ -35,8 +36,11 @@ function inputBound({ systemMessage, messages, tools, responseFormat }: Priced):
 }
 
 /** With a structured response, the handler gives the model's message in a list, or in a command to try again. */
-function usageOf(reply: AIMessage): Usage | undefined {
-  const usage = (((Object(reply).update ?? reply).messages?.[0] ?? reply) as AIMessage).usage_metadata;
+function messageOf(reply: AIMessage): AIMessage {
+  return (Object(reply).update ?? reply).messages?.[0] ?? reply;
+}
+
+function usageOf({ usage_metadata: usage }: AIMessage): Usage | undefined {
   if (!usage) return undefined;
   const { input_tokens: input, output_tokens: output } = usage;
   const cacheHit = usage.input_token_details?.cache_read ?? 0;
@@ -76,7 +80,8 @@ export function withinBudget<Request extends Priced>(
         const reply = await handler(
           limit ? { ...request, ...capped(model, request.modelSettings, limit) } : request,
         );
-        return { reply, usage: usageOf(reply) };
+        const message = messageOf(reply);
+        return { reply, usage: usageOf(message), hitLimit: finishReasons(message).includes("length") };
       },
     });
     return stop ? stopMessage(stop, reply) : (reply as AIMessage);
