@@ -1,0 +1,1 @@
+export { listMcpTools } from "./list.js";

@@ -1,0 +1,13 @@
+import { infoOf, type McpToolInfo, openServer } from "./open.js";
+import { checkServer, type McpServer } from "./server.js";
+
+/**
+ * Asks a server for its tools, and disconnects. The answer is the server's own word, and is not pinned.
+ * With `name`, the tools are named as `connectMcp` names that server's: `name_tool`.
+ */
+export async function listMcpTools(server: McpServer, name?: string): Promise<McpToolInfo[]> {
+  checkServer(name ?? "server", server);
+  const { tools, close } = await openServer(server, name);
+  await close();
+  return tools.map(infoOf);
+}

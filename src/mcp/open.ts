@@ -1,0 +1,65 @@
+import type { DynamicStructuredTool } from "@langchain/core/tools";
+import type * as Adapters from "@langchain/mcp-adapters";
+import { CallsealError, messageOf } from "../errors.js";
+import { withLaunch } from "./launch.js";
+import type { McpServer } from "./server.js";
+
+/** All that a server says about a tool that can reach the model or a policy. */
+export interface McpToolInfo {
+  name: string;
+  description: string;
+  inputSchema: Record<string, unknown>;
+  annotations: Record<string, unknown>;
+}
+
+export interface OpenServer {
+  tools: DynamicStructuredTool[];
+  close(): Promise<void>;
+}
+
+async function loadAdapters(): Promise<typeof Adapters> {
+  try {
+    return await import("@langchain/mcp-adapters");
+  } catch (cause) {
+    if (Object(cause).code !== "ERR_MODULE_NOT_FOUND") throw cause;
+    const message = "MCP needs one more package. Run: npm install @langchain/mcp-adapters";
+    throw new CallsealError("not_found", message, { cause });
+  }
+}
+
+export function infoOf({ name, description, schema, metadata }: DynamicStructuredTool): McpToolInfo {
+  const annotations = metadata?.annotations ?? {};
+  return JSON.parse(JSON.stringify({ name, description, inputSchema: schema, annotations }));
+}
+
+/** With a `name`, tools are called `name_tool`. `hidden` is kept from a sandboxed server. */
+export async function openServer(
+  server: McpServer,
+  name: string | undefined,
+  hidden: readonly string[] = [],
+): Promise<OpenServer> {
+  const { MCPAdapter } = await loadAdapters();
+
+  async function start(
+    connection: { url: string } | { command: string; args: string[] },
+  ): Promise<OpenServer> {
+    // No hooks and no elicitation: either would add to a call after the gate has judged it.
+    const adapter = new MCPAdapter({
+      servers: { [name ?? "server"]: { ...connection, elicitation: false } },
+      prefixToolNameWithServerName: name !== undefined,
+    });
+    try {
+      const tools = await adapter.listTools();
+      if (new Set(tools.map((tool) => tool.name)).size < tools.length) {
+        throw new Error("The MCP server lists two tools under one name.");
+      }
+      return { tools, close: () => adapter.close() };
+    } catch (cause) {
+      await adapter.close();
+      throw new CallsealError("service_unavailable", messageOf(cause), { cause });
+    }
+  }
+
+  const { maxRisk: _, ...connection } = server;
+  return "url" in connection ? start(connection) : withLaunch(connection, hidden, start);
+}
