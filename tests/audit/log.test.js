@@ -18,6 +18,7 @@ test("runs, hits and refusals are recorded with hashes, decision, runner and tim
   const allowed = { ...call, ...hashes, tool: "pay", verdict: "allow", runner: "inProcess" };
   const refused = { ...call, outcome: "refused", verdict: "deny" };
   expect(await auditLog(seal)).toMatchObject([
+    { kind: "marked", tool: "pay" },
     { ...allowed, outcome: "ran" },
     { ...allowed, outcome: "cached" },
     { ...refused, reason: "condition_failed", argsHash: sha256('{"amount":500}') },
@@ -39,20 +40,21 @@ test("an approval and a rejection are each recorded from request to outcome", as
     { outcome: "paused" },
     { kind: "approved", approval: { person: "software passkey" } },
     { kind: "authorized", receipt: { approvals: [{ assertion: { type: "public-key" } }] } },
+    { kind: "marked" },
     { outcome: "ran", verdict: "passkey", challenge: expect.any(String) },
     { kind: "requested" },
     { outcome: "paused" },
     { kind: "rejected", by: "approval page" },
     { outcome: "refused", reason: "rejected", argsHash: sha256('{"amount":2}') },
   ]);
-  expect((await verify(seal.home)).stdout).toContain("Records: 11. Receipts: 1. Passkey signatures: 1.");
+  expect((await verify(seal.home)).stdout).toContain("Records: 12. Receipts: 1. Passkey signatures: 1.");
   runSql(seal.home, "delete from passkeys");
   expect((await verify(seal.home)).stderr).toContain("passkey that is not trusted");
 });
 
 describe("callseal audit verify", () => {
   async function fourRecords() {
-    const { seal, start } = bank(SIGNED, { turns: [pay(1), pay(2)] });
+    const { seal, start } = bank({ ...SIGNED, trustedOutput: true }, { turns: [pay(1), pay(2)] });
     await start();
     await seal.close();
     return seal.home;
