@@ -1,21 +1,21 @@
 import { closeSync, existsSync, openSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import Sqlite from "better-sqlite3";
 import { CallsealError, messageOf } from "../errors.js";
 import { migrate } from "./migrations.js";
 import type { Database, Statement, Work } from "./sql.js";
+import { type Connection, connect, type Prepared } from "./sqlite-connection.js";
 
 const LOCK_TIMEOUT_MS = 5000;
+const BEGIN: Statement = { text: ["begin immediate"], parameters: [] };
+const COMMIT: Statement = { text: ["commit"], parameters: [] };
 
 class SqliteDatabase implements Database {
-  readonly #connection: Sqlite.Database;
-  readonly #prepared = new WeakMap<readonly string[], Sqlite.Statement>();
-  readonly #transaction: Sqlite.Transaction<(work: Work<unknown>) => unknown>;
+  readonly #connection: Connection;
+  readonly #prepared = new WeakMap<readonly string[], Prepared>();
   #durable: boolean | undefined;
 
-  constructor(connection: Sqlite.Database) {
+  constructor(connection: Connection) {
     this.#connection = connection;
-    this.#transaction = connection.transaction((work: Work<unknown>) => this.#drive(work));
   }
 
   async read<Result>(work: Work<Result>): Promise<Result> {
@@ -28,7 +28,16 @@ class SqliteDatabase implements Database {
       this.#durable = durable;
     }
     // A deferred transaction that reads and then writes fails at once when another process wrote in between.
-    return this.#transaction.immediate(work) as Result;
+    this.#execute(BEGIN);
+    try {
+      const result = this.#drive(work);
+      this.#execute(COMMIT);
+      return result;
+    } catch (error) {
+      // After some errors, such as a full disk, SQLite has already rolled back.
+      if (this.#connection.inTransaction) this.#connection.exec("rollback");
+      throw error;
+    }
   }
 
   async close(): Promise<void> {
@@ -47,33 +56,34 @@ class SqliteDatabase implements Database {
       statement = this.#connection.prepare(text.join("?"));
       this.#prepared.set(text, statement);
     }
-    if (statement.reader) return statement.all(parameters);
-    statement.run(parameters);
+    if (statement.reader) return statement.all(...parameters);
+    statement.run(...parameters);
     return [];
   }
 }
 
 /** Two processes that switch a new file to WAL together collide, and SQLite does not wait for that lock. */
-async function useWriteAheadLog(connection: Sqlite.Database): Promise<void> {
+async function useWriteAheadLog(connection: Connection): Promise<void> {
   for (const deadline = Date.now() + LOCK_TIMEOUT_MS; ; await sleep(10)) {
     try {
-      connection.pragma("journal_mode = wal");
+      connection.exec("pragma journal_mode = wal");
       return;
     } catch (error) {
-      if ((error as { code?: string }).code !== "SQLITE_BUSY" || Date.now() > deadline) throw error;
+      if (!messageOf(error).includes("database is locked") || Date.now() > deadline) throw error;
     }
   }
 }
 
 export async function openSqlite(path: string): Promise<Database> {
-  let connection: Sqlite.Database | undefined;
+  let connection: Connection | undefined;
   try {
     // Made here for its mode. Closing a file that this process already has open would drop SQLite's locks.
     if (!existsSync(path)) closeSync(openSync(path, "a", 0o600));
-    connection = new Sqlite(path, { timeout: LOCK_TIMEOUT_MS });
+    connection = connect(path);
+    connection.exec(`pragma busy_timeout = ${LOCK_TIMEOUT_MS}`);
     await useWriteAheadLog(connection);
     // On macOS a plain fsync stops at the drive's cache.
-    connection.pragma("fullfsync = on");
+    connection.exec("pragma fullfsync = on");
     const database = new SqliteDatabase(connection);
     await database.write(migrate(), { durable: true });
     return database;
