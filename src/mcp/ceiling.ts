@@ -1,0 +1,53 @@
+import type { DynamicStructuredTool } from "@langchain/core/tools";
+import { CallsealError } from "../errors.js";
+import { ruleOf } from "../langchain/rule-of.js";
+import type { GuardableTool } from "../langchain/run-tool.js";
+import { standIn } from "../langchain/with-policy.js";
+import { RISKS, type Risk } from "../policy/types.js";
+import type { McpToolInfo } from "./open.js";
+
+/** The client has a time limit of its own. The gate's must pass first, because it reports an unknown outcome. */
+const CLIENT_GRACE_MS = 1000;
+
+function exceeds(risk: Risk, ceiling: Risk | undefined): boolean {
+  return ceiling !== undefined && RISKS.indexOf(risk) > RISKS.indexOf(ceiling);
+}
+
+/** A server is believed when it says that its tool is dangerous, and never when it says that one is safe. */
+export function admitsMoreThan(ceiling: Risk | undefined, { annotations }: McpToolInfo): boolean {
+  const { readOnlyHint, destructiveHint } = annotations;
+  if (destructiveHint === true) return exceeds("destructive", ceiling);
+  return readOnlyHint === false && exceeds("write", ceiling);
+}
+
+/** `tool`, which now runs only behind a gate that protects `home`, and under a rule within `ceiling`. */
+export function behindGate(
+  tool: DynamicStructuredTool,
+  ceiling: Risk | undefined,
+  home: string,
+): DynamicStructuredTool {
+  const _call: GuardableTool["_call"] = async (args, runManager, config) => {
+    const rule = ruleOf(config);
+    if (!rule) {
+      throw new CallsealError(
+        "gate_bypassed",
+        `"${tool.name}" runs only behind a seal. Use createSecuredAgent.`,
+      );
+    }
+    if (!rule.protectedPaths.includes(home)) {
+      throw new CallsealError("invalid_option", 'Give connectMcp the same "home" as the seal.');
+    }
+    if (exceeds(rule.risk, ceiling)) {
+      throw new CallsealError(
+        "forbidden",
+        `This tool's risk, ${rule.risk}, is above its server's maxRisk, ${ceiling}. It did not run.`,
+      );
+    }
+    const metadata = {
+      ...config?.metadata,
+      timeoutMs: Math.min(rule.timeoutMs + CLIENT_GRACE_MS, 2 ** 31 - 1),
+    };
+    return (tool as unknown as GuardableTool)._call(args, runManager, { ...config, metadata });
+  };
+  return standIn(tool, { _call });
+}
