@@ -3,6 +3,7 @@ import { Command } from "commander";
 import { printable } from "../content/visible.js";
 import { messageOf } from "../errors.js";
 import { addDeepseekCommands } from "./commands/deepseek.js";
+import { addMcpCommands } from "./commands/mcp.js";
 import { addServeCommand } from "./commands/serve.js";
 import { addTeamCommands } from "./commands/team.js";
 // Each command's code loads only when it runs, so that `--help` is instant.
@@ -53,6 +54,7 @@ addTraceCommands(program, audit);
 addServeCommand(program);
 addTeamCommands(program);
 addDeepseekCommands(program);
+addMcpCommands(program);
 
 // A reader such as `head` may leave early.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1));
