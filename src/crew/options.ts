@@ -1,0 +1,113 @@
+import type { LanguageModelLike } from "@langchain/core/language_models/base";
+import type { StructuredToolInterface } from "@langchain/core/tools";
+import type { BaseCheckpointSaver, BaseStore } from "@langchain/langgraph";
+import { z } from "zod";
+import { CallsealError } from "../errors.js";
+import { SEAL_OPTION_NAMES } from "../options.js";
+import type { SealSource } from "../secured-agent.js";
+
+type Model = string | LanguageModelLike;
+
+export interface CrewAgent {
+  role: string;
+  goal: string;
+  backstory?: string;
+  tools?: StructuredToolInterface[];
+  /** Default: the crew's. */
+  model?: Model;
+  /** Default `"stable"`. The gate is the same in both. */
+  mode?: "fast" | "stable";
+  /** Model turns in one task. Default: 6 when fast, 30 when stable. */
+  maxSteps?: number;
+}
+
+export interface CrewTask {
+  description: string;
+  expectedOutput?: string;
+  /** Under a manager, leave it out to let the manager choose. */
+  agent?: string;
+  /** The tasks that must finish first. This one is given their results. */
+  dependsOn?: string[];
+}
+
+export interface CrewManager extends Pick<CrewAgent, "model" | "mode"> {
+  /** How often the manager is asked. Default: twice for each task. */
+  maxRounds?: number;
+}
+
+export interface CrewOptions extends SealSource {
+  agents: Record<string, CrewAgent>;
+  tasks: Record<string, CrewTask>;
+  /** Default `"sequential"`. */
+  process?: "sequential" | "parallel" | "managed";
+  manager?: CrewManager;
+  model?: Model;
+  checkpointer?: BaseCheckpointSaver;
+  store?: BaseStore;
+}
+
+const MAX_TASKS = 1000;
+const text = z.string().trim().min(1);
+const object = z.custom((value) => typeof value === "object" && value !== null, "Expected an object");
+const model = z.union([text, object]).optional();
+const mode = z.enum(["fast", "stable"]).optional();
+const count = z.int().min(1).max(10_000).optional();
+
+function byName(entry: z.ZodType): z.ZodType {
+  const error = ({ code }: { code: string }): string | undefined =>
+    code === "invalid_key" ? "A name is a letter and up to 49 letters, digits, _ or -" : undefined;
+  return z
+    .record(z.string().regex(/^[A-Za-z][\w-]{0,49}$/), entry, { error })
+    .refine((all) => Object.keys(all).length > 0, "Give at least one")
+    .refine((all) => Object.keys(all).length <= MAX_TASKS, `Give at most ${MAX_TASKS}`);
+}
+
+const schema = z.strictObject({
+  ...Object.fromEntries(["seal", ...SEAL_OPTION_NAMES].map((name) => [name, z.unknown().optional()])),
+  agents: byName(
+    z.strictObject({
+      role: text,
+      goal: text,
+      backstory: text.optional(),
+      tools: z.array(object).optional(),
+      model,
+      mode,
+      maxSteps: count,
+    }),
+  ),
+  tasks: byName(
+    z.strictObject({
+      description: text,
+      expectedOutput: text.optional(),
+      agent: text.optional(),
+      dependsOn: z.array(text).optional(),
+    }),
+  ),
+  process: z.enum(["sequential", "parallel", "managed"]).optional(),
+  manager: z.strictObject({ model, mode, maxRounds: count }).optional(),
+  model,
+  checkpointer: object.optional(),
+  store: object.optional(),
+});
+
+export function invalid(problem: string): CallsealError {
+  return new CallsealError("invalid_option", `callseal/crew: ${problem}`);
+}
+
+function checkKnown(task: string, kind: string, name: string, known: object): void {
+  if (Object.hasOwn(known, name)) return;
+  const names = Object.keys(known).join(", ");
+  throw invalid(`The task "${task}" names the unknown ${kind} "${name}". The crew has: ${names}.`);
+}
+
+export function checkCrew(options: CrewOptions): void {
+  const { error } = schema.safeParse(options);
+  if (error) throw invalid(z.prettifyError(error));
+  const { agents, tasks, process, manager } = options;
+  if (manager && process !== "managed") throw invalid('The option "manager" needs process: "managed".');
+  for (const [name, { agent, dependsOn = [] }] of Object.entries(tasks)) {
+    if (agent !== undefined) checkKnown(name, "agent", agent, agents);
+    else if (process !== "managed") throw invalid(`The task "${name}" needs an agent.`);
+    for (const dependency of dependsOn) checkKnown(name, "task", dependency, tasks);
+  }
+}
