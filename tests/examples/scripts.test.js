@@ -9,6 +9,9 @@ import { scratchFolder } from "../support/scratch.js";
 const folder = fileURLToPath(new URL("../../examples", import.meta.url));
 
 const PRINTS = {
+  "crew.js": /I wrote add\.js\..*\[unknown_tool\]/s,
+  "deep-agent.js": /^Refunded 20\.\n\[condition_failed\] /,
+  "mcp.js": /Hello from MCP\.\n.*\[path_outside_workspace\].*\n.*\[no_policy\]/,
   "existing-agent.js":
     /^Signing for 400 .*\nSent 40 to ACC-1\.\nSent 400 to ACC-1\.\n\[condition_failed\] .*\n$/,
   "plain-graph.js": /^\[no_policy\] .*\n2 orders\.\n$/,
