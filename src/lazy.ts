@@ -1,3 +1,11 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+
+/**
+ * Runs `work` outside any graph run. Deno's notebook kernel keeps the context of a first `import()`,
+ * which would make the next cell's run look like a subgraph of this one.
+ */
+export const outsideRun: <Result>(work: () => Result) => Result = AsyncLocalStorage.snapshot();
+
 /** Something that is opened on first use. A failed opening is tried again the next time. */
 export class Lazy<Value> {
   readonly #open: () => Promise<Value>;
@@ -8,7 +16,7 @@ export class Lazy<Value> {
   }
 
   get(): Promise<Value> {
-    this.#opening ??= this.#open().catch((error: unknown) => {
+    this.#opening ??= outsideRun(this.#open).catch((error: unknown) => {
       this.#opening = undefined;
       throw error;
     });

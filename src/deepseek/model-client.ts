@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import { CallsealError } from "../errors.js";
-import { Lazy } from "../lazy.js";
+import { Lazy, outsideRun } from "../lazy.js";
 import type { WireChunk, WireRequest } from "./model-wire.js";
 import {
   type ConnectionOptions,
@@ -31,7 +31,7 @@ export function chatClient(options: ConnectionOptions & TransportOptions, beta: 
   // The client's own headers would carry OpenAI's settings from the environment.
   const headers = { authorization: `Bearer ${apiKey}`, "content-type": "application/json" };
   const client = new Lazy(async () => {
-    const { ChatDeepSeek } = await import("@langchain/deepseek");
+    const { ChatDeepSeek } = await outsideRun(() => import("@langchain/deepseek"));
     return new ChatDeepSeek({
       apiKey,
       maxRetries: 0,

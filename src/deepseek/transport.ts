@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { CircuitBreakerPolicy } from "cockatiel";
 import { printable } from "../content/visible.js";
 import { CallsealError, type CallsealErrorCode, messageOf } from "../errors.js";
-import { Lazy } from "../lazy.js";
+import { Lazy, outsideRun } from "../lazy.js";
 import { fetchUnlessStalled } from "./stall.js";
 
 export { type Connection, type ConnectionOptions, resolveConnection } from "./connection.js";
@@ -117,7 +117,7 @@ async function withRetries(
 export function deepseekFetch(options: TransportOptions = {}): DeepseekFetch {
   const settings = settingsOf(options);
   const breaker = new Lazy(async (): Promise<CircuitBreakerPolicy> => {
-    const { circuitBreaker, ConsecutiveBreaker, handleWhen } = await import("cockatiel");
+    const { circuitBreaker, ConsecutiveBreaker, handleWhen } = await outsideRun(() => import("cockatiel"));
     return circuitBreaker(handleWhen(mayPass), {
       halfOpenAfter: settings.breakMs,
       breaker: new ConsecutiveBreaker(settings.breakAfter),

@@ -1,5 +1,7 @@
 // A circuit breaker for each tool that has lately failed. A healthy tool has none, and loads no library.
+
 import type { CircuitBreakerPolicy } from "cockatiel";
+import { outsideRun } from "../lazy.js";
 import type { Call } from "./call.js";
 import { isFault } from "./faults.js";
 import { Refusal } from "./refusal.js";
@@ -47,8 +49,8 @@ export class Breakers {
   }
 
   async #report(tool: string, outcome: "worked" | "failed"): Promise<void> {
-    const { circuitBreaker, handleWhenResult, ConsecutiveBreaker, isBrokenCircuitError } = await import(
-      "cockatiel"
+    const { circuitBreaker, handleWhenResult, ConsecutiveBreaker, isBrokenCircuitError } = await outsideRun(
+      () => import("cockatiel"),
     );
     let circuit = this.#circuits.get(tool);
     if (!circuit) {

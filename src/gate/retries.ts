@@ -1,3 +1,4 @@
+import { outsideRun } from "../lazy.js";
 import type { Rule } from "../policy/index.js";
 import { CutShortError, MAX_START_MS } from "../runners/runner.js";
 import type { Call } from "./call.js";
@@ -16,7 +17,7 @@ export function longestRunMs({ rule, work }: Call): number {
 }
 
 export async function withRetries<Result>(call: Call, attempt: () => Promise<Result>): Promise<Result> {
-  const { retry, handleWhen, ExponentialBackoff } = await import("cockatiel");
+  const { retry, handleWhen, ExponentialBackoff } = await outsideRun(() => import("cockatiel"));
   let cutShort: CutShortError | undefined;
   const faults = handleWhen((error) => {
     if (error instanceof CutShortError) cutShort = error;

@@ -1,5 +1,5 @@
 import { CallsealError } from "../errors.js";
-import { Lazy } from "../lazy.js";
+import { Lazy, outsideRun } from "../lazy.js";
 import type { Rule } from "../policy/index.js";
 import type { Jail, JailOptions } from "./jail.js";
 import type { Runner } from "./runner.js";
@@ -33,7 +33,7 @@ export class Runners {
 
   async #open(rule: Rule, work: Work): Promise<Runner> {
     if (rule.runner === "process" && work.kind === "module") {
-      const { Pool, processRunner } = await import("./process/pool.js");
+      const { Pool, processRunner } = await outsideRun(() => import("./process/pool.js"));
       return processRunner(
         this.#share(work.file, () => new Pool(work.file)),
         rule,
@@ -41,22 +41,22 @@ export class Runners {
     }
     const jailFor = await this.#jailMaker(rule);
     return work.kind === "module"
-      ? (await import("./jailed-module.js")).jailedModuleRunner(jailFor, rule, work)
-      : (await import("./command.js")).commandRunner(jailFor, rule, work);
+      ? (await outsideRun(() => import("./jailed-module.js"))).jailedModuleRunner(jailFor, rule, work)
+      : (await outsideRun(() => import("./command.js"))).commandRunner(jailFor, rule, work);
   }
 
   async #jailMaker(rule: Rule): Promise<(options: JailOptions) => Jail> {
     const { runner, image, allowedDomains, protectedPaths: hidden } = rule;
     let create: (options: JailOptions) => Jail;
     if (runner === "sandbox") {
-      const { createSandbox } = await import("./sandbox/index.js");
+      const { createSandbox } = await outsideRun(() => import("./sandbox/index.js"));
       create = (options) =>
         createSandbox({
           ...options,
           ...(allowedDomains.length > 0 && { allowedDomains, backend: "sandbox-runtime" }),
         });
     } else if (runner === "container" && image) {
-      const { createContainer } = await import("./container/index.js");
+      const { createContainer } = await outsideRun(() => import("./container/index.js"));
       create = (options) => createContainer({ ...options, image });
     } else {
       throw new CallsealError("runner_unavailable", `The ${runner} runner cannot run this kind of tool.`);

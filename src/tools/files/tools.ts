@@ -3,6 +3,7 @@ import { readdir } from "node:fs/promises";
 import type { StructuredToolInterface } from "@langchain/core/tools";
 import { z } from "zod";
 import { isolatedTool } from "../../langchain/isolated-tool.js";
+import { outsideRun } from "../../lazy.js";
 import type { ToolPolicy } from "../../policy/index.js";
 import { builtin, offsetField, pathField } from "../builtin.js";
 import { decodeText, fitting, page } from "../text.js";
@@ -83,7 +84,7 @@ export function fileTools(workspaceRoot: string): StructuredToolInterface[] {
       },
       policy: reading,
       async run({ path, encoding, skip_lines: skipLines, ...request }, { rule, signal, room }) {
-        const { readCsv } = await import("./csv.js");
+        const { readCsv } = await outsideRun(() => import("./csv.js"));
         const advice = 'Give its encoding, such as "windows-1252" or "utf-16le".';
         const text = decodeText(await readWhole(locate(path, rule)), { encoding, advice });
         const table = await readCsv(text, { ...request, skipLines, signal });

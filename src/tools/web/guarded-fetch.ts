@@ -1,4 +1,5 @@
 import { CallsealError, messageOf } from "../../errors.js";
+import { outsideRun } from "../../lazy.js";
 import type { Hosts } from "../../policy/index.js";
 import { checkedUrl } from "../checks.js";
 
@@ -95,7 +96,7 @@ export async function guardedFetch(url: string | URL, options: GuardedFetchOptio
   const maxBytes = limitOf(options, "maxBytes");
   const maxRedirects = limitOf(options, "maxRedirects");
   const { given, mayBePrivate } = checkedUrl(url, options);
-  const { fetch, poolFor } = await import("./connections.js");
+  const { fetch, poolFor } = await outsideRun(() => import("./connections.js"));
   const signal = deadline(limitOf(options, "timeoutMs"), options.signal);
   let hop: Hop = {
     url: new URL(given),
