@@ -1,10 +1,15 @@
 import { isAbsolute } from "node:path";
 import { CallsealError } from "../errors.js";
+import { denial } from "../policy/decision.js";
 import type { CompiledPolicy, Rule, ToolPolicy } from "../policy/index.js";
 import { contains } from "../policy/paths.js";
+import { exceeds, type Risk } from "../policy/types.js";
 import { withoutOptionalMark } from "../verify/arguments.js";
 import { attachedPolicy } from "./with-policy.js";
 import { workOf } from "./work-tool.js";
+
+/** On a tool: the most risk that any policy can allow it. */
+export const RISK_CEILING: unique symbol = Symbol("callseal.riskCeiling");
 
 const NEITHER_PATH_NOR_URL = "\0";
 const checked = new WeakMap<Rule, ToolPolicy>();
@@ -51,5 +56,11 @@ export function ruleFor(policy: CompiledPolicy, tool: { name: string }): Rule | 
   const attached = attachedPolicy(tool);
   const rule = policy.rule(tool.name, attached, workOf(tool)?.kind ?? "closure");
   if (rule && attached && checked.get(rule) !== attached) checkConfinementKept(tool.name, rule, attached);
-  return rule;
+  const ceiling = (tool as { [RISK_CEILING]?: Risk })[RISK_CEILING];
+  if (!rule || !exceeds(rule.risk, ceiling)) return rule;
+  const refusal = denial(
+    "risk_ceiling",
+    `This tool's risk, ${rule.risk}, is above its server's maxRisk, ${ceiling}.`,
+  );
+  return { ...rule, decide: () => refusal };
 }

@@ -1,17 +1,14 @@
 import type { DynamicStructuredTool } from "@langchain/core/tools";
 import { CallsealError } from "../errors.js";
+import { RISK_CEILING } from "../langchain/rule-for.js";
 import { ruleOf } from "../langchain/rule-of.js";
 import type { GuardableTool } from "../langchain/run-tool.js";
 import { standIn } from "../langchain/with-policy.js";
-import { RISKS, type Risk } from "../policy/types.js";
+import { exceeds, type Risk } from "../policy/types.js";
 import type { McpToolInfo } from "./open.js";
 
 /** The client has a time limit of its own. The gate's must pass first, because it reports an unknown outcome. */
 const CLIENT_GRACE_MS = 1000;
-
-function exceeds(risk: Risk, ceiling: Risk | undefined): boolean {
-  return ceiling !== undefined && RISKS.indexOf(risk) > RISKS.indexOf(ceiling);
-}
 
 /** A server is believed when it says that its tool is dangerous, and never when it says that one is safe. */
 export function admitsMoreThan(ceiling: Risk | undefined, { annotations }: McpToolInfo): boolean {
@@ -37,6 +34,7 @@ export function behindGate(
     if (!rule.protectedPaths.includes(home)) {
       throw new CallsealError("invalid_option", 'Give connectMcp the same "home" as the seal.');
     }
+    // The gate has denied this already, unless it only observes.
     if (exceeds(rule.risk, ceiling)) {
       throw new CallsealError(
         "forbidden",
@@ -49,5 +47,5 @@ export function behindGate(
     };
     return (tool as unknown as GuardableTool)._call(args, runManager, { ...config, metadata });
   };
-  return standIn(tool, { _call });
+  return standIn(tool, { _call, [RISK_CEILING]: ceiling });
 }

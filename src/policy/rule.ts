@@ -9,7 +9,7 @@ import { compileJudge } from "./judge.js";
 import { pathGuard } from "./paths.js";
 import { Problem } from "./problem.js";
 import { type CompiledTerms, compileTerms } from "./terms.js";
-import { type Policy, RISKS, type Risk, type Runner, type ToolKind, type ToolPolicy } from "./types.js";
+import { exceeds, type Policy, type Risk, type Runner, type ToolKind, type ToolPolicy } from "./types.js";
 import { compileUntrusted, type UntrustedTerms } from "./untrusted.js";
 
 /** One tool's policy, compiled, with defaults filled in. */
@@ -74,7 +74,7 @@ function neededCapabilities({
 
 /** Why no call of this tool can run, whatever its arguments. */
 function standingDenial(tool: ToolPolicy, { maxRisk, capabilities }: Scope): Decision | undefined {
-  if (maxRisk && RISKS.indexOf(tool.risk) > RISKS.indexOf(maxRisk)) {
+  if (exceeds(tool.risk, maxRisk)) {
     return denial(
       "risk_ceiling",
       `This tool's risk, ${tool.risk}, is above the policy's maxRisk, ${maxRisk}.`,

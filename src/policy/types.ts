@@ -12,6 +12,11 @@ export const MAX_RETRIES = 10;
 export const MAX_GRANT = { calls: 100_000, minutes: 24 * 60 };
 
 export type Risk = (typeof RISKS)[number];
+
+export function exceeds(risk: Risk, ceiling: Risk | undefined): boolean {
+  return ceiling !== undefined && RISKS.indexOf(risk) > RISKS.indexOf(ceiling);
+}
+
 export type Approval = (typeof APPROVALS)[number];
 /** The call runs, runs once the agent's key signs, runs once a person signs, or does not run. */
 export type Verdict = (typeof VERDICTS)[number];

@@ -108,7 +108,10 @@ test("the ceiling binds whatever the policy says", async () => {
   const mcp = await pinned();
   expect(mcp.withheld).toEqual([{ name: "db_drop", reason: "risk_ceiling" }]);
   const [reply] = replies(await run(mcp, { tools: { db_put: { risk: "write" } } }, [{ name: "db_put" }]));
-  expect(reply).toMatchObject({ status: "error", text: expect.stringContaining("server's maxRisk") });
+  expect(reply).toMatchObject({
+    status: "error",
+    text: expect.stringMatching(/^\[risk_ceiling\].*server's maxRisk/),
+  });
 });
 
 test.each(["plain", "sandboxed"])("a %s server inherits only the listed variables", async (kind) => {
