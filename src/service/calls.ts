@@ -64,8 +64,12 @@ export class Calls {
     if (journal.failing) await journal.flush();
     const key = callKey(agent.id, call);
     const expiresAt = new Date(Date.now() + lifetimeMs).toISOString();
+    const makeNonce = (): string => this.#nonce(key, expiresAt);
     return {
-      nonce: this.#nonce(key, expiresAt),
+      // Most calls are reads, which never ask for it.
+      get nonce(): string {
+        return makeNonce();
+      },
       expiresAt,
       ...(await this.#standingOf({
         agent: agent.id,
