@@ -8,6 +8,8 @@ import type { Policy } from "./policy/index.js";
 export interface SealOptions {
   /** A policy, or the path of a YAML or JSON file. Without one, only tools from `withPolicy` can run. */
   policy?: Policy | string;
+  /** `"observe"` ENFORCES NOTHING: it runs calls, and records what the policy would have refused or asked. */
+  mode?: "enforce" | "observe";
   /** The folder for keys and the database. The default is `CALLSEAL_HOME`, else the user's data folder. */
   home?: string;
   /** A shared approval service, or `false` for the embedded one. The default depends on `CALLSEAL_*` variables. */
@@ -27,6 +29,7 @@ const isObject = (value: unknown): boolean => typeof value === "object" && value
 
 const EXPECTED: Record<keyof SealOptions, [description: string, fits: (value: unknown) => boolean]> = {
   policy: ["an object or a file's path", (value) => isText(value) || isObject(value)],
+  mode: ['"enforce" or "observe"', (value) => value === "enforce" || value === "observe"],
   home: ["a folder's path", isText],
   service: [
     "an object with url, apiKey and agentKey, or false",

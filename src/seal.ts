@@ -19,6 +19,7 @@ import { createToolNode, type ToolNodeFunction } from "./langchain/tool-node.js"
 import { Lazy } from "./lazy.js";
 import { checkOptions, type SealOptions } from "./options.js";
 import { type Decision, loadPolicy } from "./policy/index.js";
+import { withUnlistedTools } from "./policy/observe.js";
 import type { Authority } from "./service/authority.js";
 import { resolveHome } from "./store/home.js";
 import type { Trace } from "./verify/trace-format.js";
@@ -89,12 +90,14 @@ export function createSeal(options: SealOptions = {}): Seal {
     closing ? Promise.reject(new CallsealError("closed", "The seal is closed.")) : connection.get();
   // It may still write while the seal closes.
   const meter = new Meter(policy.budget ?? {}, () => (flushed ? authority() : connection.get()), currentRun);
+  const observe = options.mode === "observe";
   const guard = {
-    policy,
+    policy: observe ? withUnlistedTools(policy) : policy,
     vault,
     gate: new Gate({
       authority,
       meter,
+      observe,
       announce: announcer(options.onApproval),
       scanners: [...(options.scanners ?? [])],
     }),

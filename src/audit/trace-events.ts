@@ -55,8 +55,11 @@ function decision({ agent, task, tool, policy }: CallName, entries: readonly Aud
 function tell(entry: AuditEntry): Told | undefined {
   const { kind, at: _at, thread: _thread, ...fields } = entry;
   switch (entry.kind) {
-    case "call":
-      return entry.outcome === "refused" || entry.outcome === "paused" ? undefined : ["execution", fields];
+    case "call": {
+      // A trace is handed to others, so the arguments of unsigned calls stay in the log.
+      const { kept: _kept, ...told } = fields as typeof entry;
+      return entry.outcome === "refused" || entry.outcome === "paused" ? undefined : ["execution", told];
+    }
     case "reentered":
       return ["execution", { ...fields, outcome: kind }];
     case "authorized":

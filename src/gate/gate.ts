@@ -3,6 +3,7 @@ import type { Meter } from "../budget/meter.js";
 import { describeShortfall } from "../budget/report.js";
 import type { Scanner } from "../content/scan/index.js";
 import { messageOf } from "../errors.js";
+import type { KeptCall } from "../policy/kept.js";
 import type { Authority, CallName, MemoryUse } from "../service/authority.js";
 import { type AwaitPerson, approve } from "./approval.js";
 import { ReadCache } from "./cache.js";
@@ -13,7 +14,9 @@ import { escalate } from "./escalate.js";
 import { type Ending, execute, hasSideEffect, replay } from "./execute.js";
 import { Exposure } from "./exposure.js";
 import { type Judged, judge, preferRecorded } from "./judge.js";
+import { keptCall } from "./kept.js";
 import { type Permit, revisit } from "./ledger.js";
+import { OBSERVE_WARNING, observed, waivesLimit } from "./observe.js";
 import { Refusal } from "./refusal.js";
 import { Trail } from "./trail.js";
 import { Turns } from "./turns.js";
@@ -27,6 +30,7 @@ export interface GateOptions {
   announce(request: ApprovalRequest): Promise<void>;
   scanners: readonly Scanner[];
   meter: Meter;
+  observe: boolean;
 }
 
 export class Gate {
@@ -39,6 +43,7 @@ export class Gate {
 
   constructor(options: GateOptions) {
     this.#options = options;
+    if (options.observe) process.stderr.write(OBSERVE_WARNING);
   }
 
   get meter(): Meter {
@@ -73,9 +78,9 @@ export class Gate {
   }
 
   /** Records a call that was stopped before it reached the pipeline. */
-  refuse(call: CallName, error: unknown, argsHash: string | undefined): Promise<Refusal> {
+  refuse(call: CallName, error: unknown, argsHash: string | undefined, kept?: KeptCall): Promise<Refusal> {
     const trail = new Trail(call);
-    trail.note({ argsHash });
+    trail.note({ argsHash, kept });
     return this.#refuse(trail, error);
   }
 
@@ -107,7 +112,9 @@ export class Gate {
     if (!standing.denial) await exposure.assess();
     const byPolicy = preferRecorded(call, asGiven, standing);
     // A claimed call was authorized on what its model had seen then.
-    const judged = standing.claim ? byPolicy : escalate(exposure, byPolicy);
+    const enforced = standing.claim ? byPolicy : escalate(exposure, byPolicy);
+    const judged = this.#options.observe ? observed(call, enforced, trail) : enforced;
+    trail.note({ kept: keptCall(call, asGiven, judged.decision.paths) });
     if (judged.decision.verdict === "passkey" && asGiven.decision.verdict !== "passkey") {
       const { nonce, expiresAt } = await authority.challenge(call, rule.approvalTimeoutMs);
       standing = { ...standing, nonce, expiresAt };
@@ -125,7 +132,10 @@ export class Gate {
     }
     const permit = standing.claim
       ? await revisit(authority, call, judged, standing.claim)
-      : await approve(authority, call, judged, standing);
+      : await approve(authority, call, judged, standing).catch((error: unknown) => {
+          if (this.#options.observe && waivesLimit(judged, error, trail)) return "again" as const;
+          throw error;
+        });
     if (permit === "again" || (permit && "request" in permit)) return permit;
     if (permit && "result" in permit) {
       const replayed = await this.#admit(exposure, await replay(call, permit, "replayed"));

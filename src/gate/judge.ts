@@ -7,6 +7,8 @@ import type { Call } from "./call.js";
 /** A decision and the exact arguments that it is about. */
 export interface Judged {
   decision: Decision;
+  /** Before the policy put checked paths and URLs in place. */
+  given: Snapshot;
   signed: Snapshot;
   /** What the tool will receive. Plain arguments are a copy that no other code holds. */
   args: Record<string, unknown>;
@@ -18,8 +20,13 @@ export function judge({ rule }: Call, given: Record<string, unknown>): Judged {
   const before = snapshot(given, rule.maxInputBytes);
   const held = before.plain ? before.json : given;
   const decision = rule.decide(held);
-  if (!decision.args) return { decision, signed: before, args: held };
-  return { decision, signed: snapshot(decision.args, Number.POSITIVE_INFINITY), args: decision.args };
+  if (!decision.args) return { decision, given: before, signed: before, args: held };
+  return {
+    decision,
+    given: before,
+    signed: snapshot(decision.args, Number.POSITIVE_INFINITY),
+    args: decision.args,
+  };
 }
 
 export function inputHashOf(call: Call): string {

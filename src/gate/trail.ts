@@ -5,7 +5,12 @@ import type { CallName } from "../service/authority.js";
 import type { Ending } from "./execute.js";
 import type { Refusal } from "./refusal.js";
 
-type Facts = Partial<Pick<CallRecord, "argsHash" | "policy" | "verdict" | "reason" | "challenge" | "runner">>;
+type Facts = Partial<
+  Pick<
+    CallRecord,
+    "argsHash" | "policy" | "verdict" | "reason" | "challenge" | "runner" | "kept" | "observed"
+  >
+>;
 
 /** Gathers a call's audit record as it goes through the pipeline. */
 export class Trail {
@@ -17,6 +22,9 @@ export class Trail {
     this.#facts = repair ? { repair } : {};
     this.#name = { thread, task, tool };
   }
+
+  /** In observe mode: a limit has refused this call, which now goes on without being charged. */
+  overLimit = false;
 
   note(facts: Facts): void {
     Object.assign(this.#facts, facts);

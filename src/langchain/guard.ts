@@ -12,6 +12,7 @@ import { CallsealError } from "../errors.js";
 import { isPlainObject, snapshot } from "../gate/arguments.js";
 import type { Outcome } from "../gate/call.js";
 import type { Gate } from "../gate/gate.js";
+import { keptUnlisted } from "../gate/kept.js";
 import { Refusal } from "../gate/refusal.js";
 import { coerce } from "../gate/repair/coerce.js";
 import { doubtAbout, type RepairRule, repairOf } from "../gate/repair/rules.js";
@@ -80,7 +81,13 @@ async function refuse({ gate, vault }: Guard, call: GraphCall, error: unknown): 
     .slice(0, MAX_NAME_LENGTH)
     .toWellFormed();
   const name = { thread: place.thread, task: place.task, tool };
-  return refusalMessage(call, await gate.refuse(name, error, hashIfHarmless(vault, toolCall.args)));
+  const hash = hashIfHarmless(vault, toolCall.args);
+  // Kept, so that `policy diff` can tell what a new entry for the tool would have done.
+  const unlisted = hash !== undefined && error instanceof Refusal && error.code === "no_policy";
+  const kept = unlisted
+    ? keptUnlisted(tool, snapshot(toolCall.args, MAX_HASHED_BYTES).json, vault)
+    : undefined;
+  return refusalMessage(call, await gate.refuse(name, error, hash, kept));
 }
 
 function admit({ policy }: Guard, { tool, toolCall, place }: GraphCall): Admitted {

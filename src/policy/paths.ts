@@ -1,4 +1,5 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
 import type { Checked, Guard, Refusal } from "./confine.js";
 
@@ -80,6 +81,26 @@ export function pathGuard(scope: PathScope): Guard {
     if (typeof value !== "string") return NOT_A_PATH;
     try {
       return checkPath(value, scope);
+    } catch {
+      return UNRESOLVABLE;
+    }
+  };
+}
+
+/** Refuses only what is protected, wherever the workspace is. "around" also refuses the folders that hold it. */
+export function protectionGuard(scope: PathScope, reach: "inside" | "around"): Guard {
+  return (value) => {
+    if (typeof value !== "string") return NOT_A_PATH;
+    if (value.length > MAX_PATH_LENGTH) return UNRESOLVABLE;
+    try {
+      const location = realLocation(from(scope.root, value.replace(/^~(?=[/\\]|$)/, homedir)));
+      const holdsHome =
+        scope.home !== undefined && contains(fold(location), fold(dirname(realLocation(scope.home))));
+      const reached =
+        reach === "around"
+          ? isProtected(location, scope)
+          : !holdsHome && isProtected(location, { ...scope, readOnly: true });
+      return reached ? PROTECTED : { given: location, judged: location };
     } catch {
       return UNRESOLVABLE;
     }

@@ -87,6 +87,17 @@ const record = z.object({
   resultHash: hash.optional(),
   runner: text(64).optional(),
   repair: z.object({ rules: z.array(text(64)).max(16), confidence: z.number().min(0).max(1) }).optional(),
+  kept: z
+    .object({
+      args,
+      inexact: z.array(text(8192)).max(100).optional(),
+      verdict: z.enum(VERDICTS),
+      kind: z.enum(["closure", "module", "command"]).optional(),
+      risk: z.enum(RISKS).optional(),
+      roles: z.record(text(1024), z.enum(["paths", "urls", "command"])).optional(),
+    })
+    .optional(),
+  observed: z.object({ verdict: z.enum(VERDICTS), reason: text(64) }).optional(),
   ms: z.number(),
 });
 

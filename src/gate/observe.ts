@@ -1,0 +1,104 @@
+// Observe mode: the policy's verdict is recorded and not applied. What guards secrets and callseal itself still is.
+import { HANDLE_LIKE } from "../content/secrets/handles.js";
+import { mapDeep } from "../content/secrets/walk.js";
+import { confine, type Guard } from "../policy/confine.js";
+import { type Decision, decision, denial } from "../policy/decision.js";
+import type { Rule } from "../policy/index.js";
+import { closureDenial } from "../policy/isolation.js";
+import { type PathScope, protectionGuard } from "../policy/paths.js";
+import { roleOf } from "../policy/roles.js";
+import { commandJudge } from "../policy/shell/judge.js";
+import { snapshot } from "./arguments.js";
+import type { Call } from "./call.js";
+import type { Judged } from "./judge.js";
+import { Refusal } from "./refusal.js";
+import type { Trail } from "./trail.js";
+
+/** Signed by the agent, so that a shared service still applies its delegation. */
+const WAIVED = decision("agent", "signature_required", "Observe mode lets this call run.");
+const PROTECTED = denial("path_protected", "This call reaches callseal's own keys or policy.");
+
+export const OBSERVE_WARNING: string =
+  "callseal: WARNING: OBSERVE MODE ENFORCES NOTHING that the policy says of tool calls.\n" +
+  '  Calls that it would refuse, or ask a person about, WILL RUN. Remove mode: "observe" before real use.\n';
+
+function scopeOf({ workspaceRoot, protectedPaths: [home, policyFile], risk }: Rule): PathScope {
+  return { root: workspaceRoot ?? process.cwd(), home, policyFile, readOnly: risk === "read" };
+}
+
+/** The policy may not say which arguments are paths, so all text is tried. Gives the likely paths, or a denial. */
+function screenText({ tool, rule }: Call, args: unknown): string[] | Decision {
+  const scope = scopeOf(rule);
+  const guards = [...new Set([scope.root, process.cwd()])].map((root) => ({
+    path: protectionGuard({ ...scope, root }, "around"),
+    other: protectionGuard({ ...scope, root }, "inside"),
+  }));
+  const paths: string[] = [];
+  let reaches = false;
+  const text = (value: string, steps: readonly unknown[]): string => {
+    const role = roleOf(tool, String(steps.findLast((step) => !/^(\d+|\*)$/.test(String(step)))));
+    for (const { path, other } of guards) {
+      const found = (role === "paths" ? path : other)(value);
+      if ("reason" in found) reaches ||= found.reason === "path_protected";
+      else if (role === "paths") paths.push(found.given);
+      if (role === "command") reaches ||= redirectsToProtected(value, path);
+    }
+    return value;
+  };
+  mapDeep(args, { text, key: (key) => key });
+  return reaches ? PROTECTED : [...new Set(paths)];
+}
+
+function redirectsToProtected(command: unknown, guard: Guard): boolean {
+  return commandJudge("command", undefined, guard, [])({ command })?.reason === "path_protected";
+}
+
+function waiveDenial(call: Call, judged: Judged): Judged {
+  const { rule } = call;
+  const guard = protectionGuard(scopeOf(rule), "around");
+  const optional = rule.pathArguments.map((name) => `${name}?`);
+  const confined = confine({ given: judged.args, judged: judged.args }, optional, guard);
+  if ("verdict" in confined) return { ...judged, decision: confined };
+  const unisolated = call.work ? undefined : closureDenial({ risk: rule.risk, runner: rule.runner });
+  const screened = unisolated ?? screenText(call, judged.signed.json);
+  if (!Array.isArray(screened)) return { ...judged, decision: screened };
+  const args = confined.given as Judged["args"];
+  const paths = [...new Set([...confined.values, ...screened])];
+  return {
+    ...judged,
+    decision: { ...WAIVED, paths },
+    args,
+    signed: snapshot(args, Number.POSITIVE_INFINITY),
+  };
+}
+
+/** The verdict is what keeps a secret from the wrong host or recipient, so it stands. */
+function holdsHandle({ signed }: Judged): boolean {
+  return JSON.stringify(signed.json).search(HANDLE_LIKE) >= 0;
+}
+
+/** The call as observe mode lets it go on: `judged` itself when there is nothing that may be waived. */
+function waive(call: Call, judged: Judged): Judged {
+  const { verdict, reason } = judged.decision;
+  if (verdict === "allow" || verdict === "agent" || reason === "path_protected") return judged;
+  if (holdsHandle(judged)) return judged;
+  if (verdict === "deny") return waiveDenial(call, judged);
+  return { ...judged, decision: { ...judged.decision, ...WAIVED } };
+}
+
+export function observed(call: Call, enforced: Judged, trail: Trail): Judged {
+  const judged = waive(call, enforced);
+  const { verdict, reason } = enforced.decision;
+  if (judged !== enforced) trail.note({ observed: { verdict, reason } });
+  if (!trail.overLimit) return judged;
+  trail.note({ observed: { verdict: "deny", reason: "limit_exceeded" } });
+  return { ...judged, decision: { ...judged.decision, charges: [] } };
+}
+
+/** Whether to try again without the policy's charges. A delegation's own limits would refuse that too. */
+export function waivesLimit(judged: Judged, error: unknown, trail: Trail): boolean {
+  const overLimit = error instanceof Refusal && error.code === "limit_exceeded";
+  if (!overLimit || !judged.decision.charges?.length || holdsHandle(judged)) return false;
+  trail.overLimit = true;
+  return true;
+}
