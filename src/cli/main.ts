@@ -2,6 +2,7 @@
 import { Command } from "commander";
 import { printable } from "../content/visible.js";
 import { messageOf } from "../errors.js";
+import { addAgentCommand } from "./commands/agent.js";
 import { addDeepseekCommands } from "./commands/deepseek.js";
 import { addMcpCommands } from "./commands/mcp.js";
 import { addServeCommand } from "./commands/serve.js";
@@ -50,6 +51,7 @@ withStoreOptions(audit.command("show"))
   .option("--thread <id>", "only this thread's records", notBlank)
   .action(async (options) => (await import("./audit.js")).show(options));
 
+addAgentCommand(program);
 addTraceCommands(program, audit);
 addServeCommand(program);
 addTeamCommands(program);
