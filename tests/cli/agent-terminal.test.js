@@ -55,12 +55,20 @@ describeWith(TMUX, "the coding agent in a terminal", () => {
     await say("Wait a while.");
     await expect.poll(processes, PATIENCE).toMatch(/^sleep 24\.680/m);
     press("C-c");
-    await shows(/Cancelled\..*›$/s);
+    await shows(/\nCancelled\..*›$/s);
     await expect.poll(processes).not.toMatch(/^sleep 24\.680/m);
     await say("Are you there?");
     await shows(/Still here\..*›$/s);
     press("C-c");
     await shows("exit 0");
+  });
+
+  test("a reply shows before it ends, and Ctrl-C ends a single message with 130", async () => {
+    const place = await project([{ content: "Half a thought", stall: true }]);
+    const { shows, press } = terminal(place, "--message", "Think.");
+    await shows("Half a thought");
+    press("C-c");
+    await shows(/Cancelled\..*exit 130/s);
   });
 
   test("a pause is rejected by a new message, outlives the process, and runs once signed", async () => {
@@ -71,7 +79,7 @@ describeWith(TMUX, "the coding agent in a terminal", () => {
     });
     const first = terminal(place, "--policy", "policy.yaml");
     await first.say("Write it.");
-    await first.shows(/needs your passkey.*npx callseal enroll.*http:\/\/localhost/s);
+    await first.shows(/needs your passkey.*npx callseal enroll\nSign or reject it at http:\/\/localhost/s);
     first.press("C-c");
     await first.say("Write the other.");
     await first.shows(/first · refused.*second · needs your passkey.*http:/s);

@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../support/scratch.js";
@@ -51,4 +51,22 @@ test("a provider that is installed only in the user's folder is found, and asked
   const args = ["--model", "groq:any", "--message", "Hello."];
   expect((await run(args)).stderr).toContain("export GROQ_API_KEY=");
   expect((await run(args, { GROQ_API_KEY: "stand-in-key" })).stdout).toMatch(/Done\..*no price known/s);
+});
+
+test("a provider's error is shown as text, with status 1", async () => {
+  const { run } = await project([{ status: 400, message: "No\u001b[2J" }]);
+  const { status, stdout } = await run(["--message", "Hello."]);
+  expect(status).toBe(1);
+  expect(stdout).toMatch(/Stopped: .*No<U\+001B>\[2J/);
+});
+
+test("the manual's policy loads, and write_file cannot change it", async () => {
+  const manual = readFileSync(new URL("../../docs/coding-agent.md", import.meta.url), "utf8");
+  const policy = /agent-policy\.yaml\n(.*?)```/s.exec(manual)[1];
+  const turns = [call("write_file", { path: "policy.yaml", content: "tools: {}" })];
+  const { run, folder } = await project(turns, { "policy.yaml": policy });
+  const { stdout, stderr } = await run(["--policy", "policy.yaml", "--message", "Hello."]);
+  expect(stderr).toBe("");
+  expect(stdout).toContain("✗ write_file policy.yaml · refused");
+  expect(readFileSync(join(folder, "policy.yaml"), "utf8")).toBe(policy);
 });

@@ -68,7 +68,8 @@ export class CallView {
         "  Nobody has a passkey yet. In another terminal, run: npx callseal enroll",
       ]);
     }
-    this.#screen.line(["dim", "  Sign or reject it at"], ["cyan", url]);
+    // At the margin, where a model cannot write a link of its own.
+    this.#screen.line(["yellow", "Sign or reject it at"], ["cyan", url]);
   }
 
   answered(reply: ToolMessage): void {

@@ -16,6 +16,8 @@ export class Keyboard {
         if (this.#quit.signal.aborted || this.#turn?.signal.aborted) process.exit(status);
         if (signal !== "SIGINT" || !this.#turn) this.#quit.abort();
         process.exitCode = status;
+        // The terminal has echoed ^C.
+        if (signal === "SIGINT" && process.stdout.isTTY) console.log();
         this.#turn?.abort();
       });
     }
