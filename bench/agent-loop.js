@@ -4,6 +4,7 @@ import { randomUUID } from "node:crypto";
 import { tool } from "@langchain/core/tools";
 import { END, MemorySaver, MessagesAnnotation, START, StateGraph } from "@langchain/langgraph";
 import { ToolNode, toolsCondition } from "@langchain/langgraph/prebuilt";
+import { createDeepAgent } from "deepagents";
 import {
   createAgent,
   humanInTheLoopMiddleware,
@@ -12,6 +13,7 @@ import {
   toolRetryMiddleware,
 } from "langchain";
 import { z } from "zod";
+import { createSecuredDeepAgent } from "../dist/deepagents/index.js";
 import { createSeal } from "../dist/index.js";
 import { scriptedModel } from "../dist/testing/index.js";
 import { printTable, race, scratchFolder } from "./support/measure.js";
@@ -56,6 +58,8 @@ const asGraph = (toolNode) => (model, checkpointer) =>
     .addEdge("tools", "model")
     .compile({ checkpointer });
 
+const asDeep = (create, more) => (model, checkpointer) => create({ model, tools, checkpointer, ...more });
+
 function loop(build, name, steps) {
   const checkpointer = new MemorySaver();
   const turns = Array.from({ length: steps }, (_, id) => ({
@@ -83,6 +87,9 @@ for (const steps of process.argv.length > 2 ? process.argv.slice(2).map(Number) 
       agentReads: loop(asAgent([seal.middleware()]), "read", steps),
       agentWrites: loop(asAgent([seal.middleware()]), "write", steps),
       builtIns: loop(asAgent(builtIns()), "write", steps),
+      bareDeep: loop(asDeep(createDeepAgent), "read", steps),
+      deepReads: loop(asDeep(createSecuredDeepAgent, { seal }), "read", steps),
+      deepWrites: loop(asDeep(createSecuredDeepAgent, { seal }), "write", steps),
       bareGraph: loop(asGraph(new ToolNode(tools)), "read", steps),
       graphReads: loop(asGraph(seal.toolNode(tools)), "read", steps),
       graphWrites: loop(asGraph(seal.toolNode(tools)), "write", steps),
@@ -92,6 +99,7 @@ for (const steps of process.argv.length > 2 ? process.argv.slice(2).map(Number) 
   for (const [way, bare, reads, writes] of [
     ["middleware", ms.bareAgent, ms.agentReads, ms.agentWrites],
     ["tool node", ms.bareGraph, ms.graphReads, ms.graphWrites],
+    ["deep agent", ms.bareDeep, ms.deepReads, ms.deepWrites],
   ]) {
     rows.push({
       steps,

@@ -12,6 +12,7 @@ import { Gate } from "./gate/gate.js";
 import { describeRequest } from "./gate/waiting.js";
 import { beginningRuns, currentRun } from "./langchain/budget-run.js";
 import { forModel } from "./langchain/for-model.js";
+import { fronting } from "./langchain/guard-behind.js";
 import { createGateMiddleware } from "./langchain/middleware.js";
 import { ruleFor } from "./langchain/rule-for.js";
 import { type Invokable, runToEnd } from "./langchain/run.js";
@@ -102,13 +103,13 @@ export function createSeal(options: SealOptions = {}): Seal {
       scanners: [...(options.scanners ?? [])],
     }),
   };
-  const middleware = createGateMiddleware(guard);
+  const middleware = fronting(guard, createGateMiddleware(guard));
 
   return {
     home,
     serviceUrl: service?.url,
     middleware: () => middleware,
-    toolNode: (tools) => beginningRuns(createToolNode(guard, tools)),
+    toolNode: (tools) => fronting(guard, beginningRuns(createToolNode(guard, tools))),
     forModel,
     run: (agent, input, config) =>
       runToEnd(authority, agent, input, config as RunnableConfig | undefined) as never,

@@ -20,7 +20,7 @@ import { createSeal, type Seal } from "./seal.js";
 export type SealSource = SealOptions & { seal?: Seal };
 
 /** Separates the seal from the options that belong to the agent. */
-function takeSeal({ seal, ...options }: SealSource): [Seal, object] {
+export function takeSeal({ seal, ...options }: SealSource): [Seal, object] {
   if (seal !== undefined && typeof seal?.middleware !== "function") {
     throw new CallsealError("invalid_option", 'The option "seal" must come from createSeal.');
   }
@@ -34,7 +34,7 @@ function takeSeal({ seal, ...options }: SealSource): [Seal, object] {
 }
 
 /** Resolves `"deepseek:NAME"`, and tells a DeepSeek model which tools the policy holds to a signature or a condition. */
-function modelFor(model: unknown, seal: Seal): unknown {
+export function modelFor(model: unknown, seal: Seal): unknown {
   const name = typeof model === "string" ? /^deepseek:(.*)$/s.exec(model)?.[1] : undefined;
   if (name !== undefined) return deepseekModel({ model: name });
   if (!(model instanceof DeepseekModel)) return model;
@@ -42,6 +42,11 @@ function modelFor(model: unknown, seal: Seal): unknown {
     const { verdict, reason } = seal.check(tool, {});
     return verdict === "agent" || verdict === "passkey" || reason === "condition_failed";
   });
+}
+
+/** A DeepSeek model given by name also gets the middleware that keeps its prompt cache warm. */
+export function middlewareFor(model: unknown, given: AnyAgentMiddleware[]): readonly AnyAgentMiddleware[] {
+  return typeof model === "string" && model.startsWith("deepseek:") ? withStablePrefix(given) : given;
 }
 
 /**
@@ -67,11 +72,10 @@ export function createSecuredAgent<
   const tools = [options, ...others].flatMap((source): readonly object[] => source.tools ?? []);
   // Making a tool node checks each attached policy against the seal's.
   seal.toolNode(tools.filter(attachedPolicy) as { name: string }[]);
-  const byName = typeof options.model === "string" && options.model.startsWith("deepseek:");
   const agent = createAgent({
     ...agentOptions,
     model: modelFor(options.model, seal),
-    middleware: [...(byName ? withStablePrefix(others) : others), gate],
+    middleware: [...middlewareFor(options.model, others), gate],
   } as never);
   return Object.assign(agent, { seal }) as never;
 }

@@ -17,6 +17,7 @@ import { Refusal } from "../gate/refusal.js";
 import { coerce } from "../gate/repair/coerce.js";
 import { doubtAbout, type RepairRule, repairOf } from "../gate/repair/rules.js";
 import type { CompiledPolicy, Rule } from "../policy/index.js";
+import { refuseUnguardedSubagents } from "./delegation.js";
 import { ToolOutput } from "./output.js";
 import { pauseFor } from "./pause.js";
 import { type Place, taskFor } from "./place.js";
@@ -37,6 +38,8 @@ export interface Guard {
   policy: CompiledPolicy;
   gate: Gate;
   vault: Vault;
+  /** Whether every subagent that `task` can start has this gate too. */
+  reachesSubagents?: boolean;
 }
 
 export type Reply = ToolMessage | Command;
@@ -90,9 +93,10 @@ async function refuse({ gate, vault }: Guard, call: GraphCall, error: unknown): 
   return refusalMessage(call, await gate.refuse(name, error, hash, kept));
 }
 
-function admit({ policy }: Guard, { tool, toolCall, place }: GraphCall): Admitted {
+function admit({ policy, reachesSubagents }: Guard, { tool, toolCall, place }: GraphCall): Admitted {
   if (!tool)
     throw new Refusal("unknown_tool", "There is no tool of that name. Use one that you were offered.");
+  if (!reachesSubagents) refuseUnguardedSubagents(tool);
   const rule = ruleFor(policy, tool);
   if (rule) {
     const target = guardable(tool);

@@ -1,0 +1,99 @@
+import {
+  type CompiledSubAgent,
+  type CreateDeepAgentParams,
+  createDeepAgent,
+  type DeepAgent,
+  GENERAL_PURPOSE_SUBAGENT,
+  type SubAgent,
+} from "deepagents";
+import type { AnyAgentMiddleware } from "langchain";
+import { CallsealError } from "../errors.js";
+import { guardBehind } from "../langchain/guard-behind.js";
+import { attachedPolicy } from "../langchain/with-policy.js";
+import type { Seal } from "../seal.js";
+import { middlewareFor, modelFor, type SealSource, takeSeal } from "../secured-agent.js";
+import { guardedRunnable, unguardable } from "./compiled.js";
+import { filesOf, workspaceAt } from "./files.js";
+import { checkEntries, deepGate, type Family, type Member } from "./gates.js";
+import type { SubagentPolicy } from "./narrow.js";
+import { OWN_TOOLS } from "./ready-policy.js";
+
+export type SecuredSubagent = (SubAgent | CompiledSubAgent) & {
+  /** Judges each call beside the parent's policy. A tool that it leaves out is denied. */
+  policy?: SubagentPolicy;
+};
+
+export interface SecuredDeepAgentOptions extends Omit<CreateDeepAgentParams, "subagents">, SealSource {
+  subagents?: readonly SecuredSubagent[];
+  /** A folder for the file tools, and for `execute` in the sandbox. Without it, files live in `backend`. */
+  workspaceRoot?: string;
+}
+
+interface Parts {
+  model?: unknown;
+  tools?: readonly object[];
+  middleware?: readonly AnyAgentMiddleware[];
+}
+
+/** The `model` and `middleware` of the main agent, or of a declared subagent. */
+function securedParts(seal: Seal, family: Family, member: Member, parts: Parts, inherited?: unknown): Parts {
+  const others = (parts.middleware ?? []).filter((each) => guardBehind(each)?.gate !== family.guard.gate);
+  const tools = [parts, ...others].flatMap((source) => (source.tools ?? []) as { name: string }[]);
+  const twin = tools.find(({ name }) => OWN_TOOLS.includes(name));
+  if (twin) {
+    throw new CallsealError(
+      "invalid_option",
+      `"${twin.name}" is the name of one of deepagents' own tools, and would get its policy. ` +
+        "Rename the tool, or leave out the middleware that brings it.",
+    );
+  }
+  // Making a tool node checks each attached policy against the seal's.
+  seal.toolNode(tools.filter(attachedPolicy));
+  return {
+    model: modelFor(parts.model, seal),
+    middleware: [...middlewareFor(parts.model ?? inherited, others), deepGate(family, member)],
+  };
+}
+
+/**
+ * `createDeepAgent` with the gate in the agent and in every subagent, and a ready policy for its own tools.
+ *
+ * ```ts
+ * const agent = createSecuredDeepAgent({ model, checkpointer, workspaceRoot: "./project" });
+ * await agent.seal.run(agent, { messages }, config);
+ * ```
+ */
+export function createSecuredDeepAgent({
+  workspaceRoot,
+  subagents = [],
+  ...options
+}: SecuredDeepAgentOptions = {}): DeepAgent & { seal: Seal } {
+  const root = workspaceRoot === undefined ? undefined : workspaceAt(workspaceRoot);
+  const { policy, model, skills } = options;
+  const rooted = root && typeof policy === "object" ? { workspaceRoot: root, ...policy } : policy;
+  const [seal, agentOptions] = takeSeal({ ...options, policy: rooted });
+  const guard = guardBehind(seal.middleware());
+  if (!guard) throw new CallsealError("invalid_option", 'The option "seal" must come from createSeal.');
+  const family = { guard, home: seal.home, files: filesOf(guard.policy, options.backend, root) };
+  checkEntries(family);
+
+  function secured(subagent: SecuredSubagent): object {
+    if ("graphId" in subagent) {
+      throw unguardable(subagent, "it runs on another server. Secure it there, and call it from a tool.");
+    }
+    return "runnable" in subagent
+      ? { ...subagent, runnable: guardedRunnable(family, subagent, subagent.runnable) }
+      : { ...subagent, ...securedParts(seal, family, subagent, subagent, model) };
+  }
+
+  // Left to itself, deepagents adds a general-purpose subagent that has no gate.
+  const declared = subagents.some(({ name }) => name === GENERAL_PURPOSE_SUBAGENT.name);
+  const all = declared ? subagents : [{ ...GENERAL_PURPOSE_SUBAGENT, skills }, ...subagents];
+  const agent = createDeepAgent({
+    ...agentOptions,
+    ...securedParts(seal, family, { name: "main" }, options),
+    backend: family.files.backend,
+    subagents: all.map(secured),
+  } as never);
+  return Object.assign(agent, { seal }) as never;
+}

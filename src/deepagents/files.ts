@@ -1,0 +1,73 @@
+// Where an agent's files live, and the ready policy that is right for that place.
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { CompositeBackend, FilesystemBackend, StateBackend, StoreBackend } from "deepagents";
+import { CallsealError } from "../errors.js";
+import type { CompiledPolicy } from "../policy/index.js";
+import { realLocation } from "../policy/paths.js";
+import { DELEGATING, IN_GRAPH, inWorkspace, type ReadyPolicy } from "./ready-policy.js";
+import { WorkspaceBackend } from "./workspace.js";
+
+export interface Files {
+  backend: unknown;
+  ready: ReadyPolicy;
+  /** The workspace's real path, if the files are on disk. */
+  root?: string;
+}
+
+export function workspaceAt(given: unknown): string {
+  if (typeof given === "string" && statSync(given, { throwIfNoEntry: false })?.isDirectory()) {
+    return realLocation(resolve(given));
+  }
+  throw new CallsealError(
+    "invalid_option",
+    'The option "workspaceRoot" must be the path of a folder that exists.',
+  );
+}
+
+function partsOf(backend: unknown): unknown[] {
+  if (!(backend instanceof CompositeBackend)) return [backend];
+  const { default: rest, routes } = Object(backend);
+  return [rest, ...Object.values(routes)].flatMap(partsOf);
+}
+
+/** A CompositeBackend holds plain copies of its parts. This mark survives in those on disk, and in nested composites. */
+const ON_DISK = Symbol.for("deepagents.realpath");
+
+function refuseThisMachine(backend: unknown): void {
+  if (!partsOf(backend).some((part) => part instanceof FilesystemBackend || ON_DISK in Object(part))) return;
+  throw new CallsealError(
+    "invalid_option",
+    "FilesystemBackend and LocalShellBackend reach this machine with no sandbox, and a nested " +
+      "CompositeBackend may hide one. " +
+      'In place of "backend", give workspaceRoot: "./folder".',
+  );
+}
+
+const staysInGraph = (backend: unknown): boolean =>
+  partsOf(backend).every((part) => StateBackend.isInstance(part) || part instanceof StoreBackend);
+
+/** The policy is chosen before a factory runs, so what it makes is checked each time. */
+function checkedFactory(make: (runtime: unknown) => unknown): (runtime: unknown) => Promise<unknown> {
+  return async (runtime) => {
+    const backend = await make(runtime);
+    refuseThisMachine(backend);
+    if (staysInGraph(backend)) return backend;
+    throw new CallsealError(
+      "invalid_option",
+      'A "backend" function may make only a StateBackend or a StoreBackend. Give any other kind as an object.',
+    );
+  };
+}
+
+export function filesOf(policy: CompiledPolicy, backend: unknown, root: string | undefined): Files {
+  if (root !== undefined) {
+    if (backend) throw new CallsealError("invalid_option", 'Give either "workspaceRoot" or "backend".');
+    const ready = inWorkspace(root);
+    const hidden = policy.rule("grep", ready.get("grep"))?.protectedPaths ?? [];
+    return { root, ready, backend: new WorkspaceBackend(root, hidden) };
+  }
+  if (typeof backend === "function") return { backend: checkedFactory(backend as never), ready: IN_GRAPH };
+  refuseThisMachine(backend);
+  return { backend, ready: backend === undefined || staysInGraph(backend) ? IN_GRAPH : DELEGATING };
+}

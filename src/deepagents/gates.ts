@@ -1,0 +1,69 @@
+// The middleware of one agent in the family. All share the seal's gate, and so its limits, budget and log.
+import type { AgentMiddleware } from "langchain";
+import type { Guard } from "../langchain/guard.js";
+import { fronting } from "../langchain/guard-behind.js";
+import { createGateMiddleware } from "../langchain/middleware.js";
+import { ruleFor } from "../langchain/rule-for.js";
+import { withPolicy } from "../langchain/with-policy.js";
+import { denial } from "../policy/decision.js";
+import { commandTools } from "../tools/commands.js";
+import type { Files } from "./files.js";
+import { narrowed, type Rules, type SubagentPolicy } from "./narrow.js";
+import { withVirtualPaths } from "./workspace.js";
+
+export interface Family {
+  guard: Guard;
+  home: string;
+  files: Files;
+}
+
+export interface Member {
+  name: string;
+  policy?: SubagentPolicy;
+}
+
+const NO_POLICY = denial("no_policy", "This agent has no policy for this tool. Use another tool.");
+
+function gateWith(guard: Guard, rule: Rules): AgentMiddleware {
+  const derived: Guard = {
+    ...guard,
+    policy: {
+      ...guard.policy,
+      rule,
+      decide: (tool, args, attached, kind) => rule(tool, attached, kind)?.decide(args) ?? NO_POLICY,
+    },
+  };
+  return createGateMiddleware(derived);
+}
+
+/** An entry that drops what a ready policy confines fails now, rather than at its tool's first call. */
+export function checkEntries({ guard, files }: Family): void {
+  for (const [name, policy] of files.ready) ruleFor(guard.policy, withPolicy({ name }, policy));
+}
+
+/** For an agent whose tools are all its author's, whatever their names. */
+export function compiledGate({ guard, home }: Family, member: Member): AgentMiddleware {
+  return fronting(guard, gateWith(guard, narrowed(guard.policy.rule, member, { home, ready: new Map() })));
+}
+
+/** For an agent to which deepagents adds its own tools. */
+export function deepGate({ guard, home, files }: Family, member: Member): AgentMiddleware {
+  const { root, ready } = files;
+  const withReady: Rules = (tool, attached, kind) =>
+    guard.policy.rule(tool, ready.get(tool) ?? attached, kind);
+  const rules = narrowed(withReady, member, { home, ...files });
+  const deep = { ...guard, reachesSubagents: true };
+  if (root === undefined) return fronting(deep, gateWith(deep, rules));
+
+  const gate = gateWith(deep, (tool, attached, kind) => {
+    const rule = rules(tool, attached, kind);
+    return rule && withVirtualPaths(root, tool, rule);
+  });
+  const execute = commandTools(root).find(({ name }) => name === "execute");
+  const { wrapToolCall } = gate as Required<AgentMiddleware>;
+  return fronting<AgentMiddleware>(deep, {
+    ...gate,
+    wrapToolCall: (request, handler) =>
+      wrapToolCall(request.tool?.name === "execute" ? { ...request, tool: execute } : request, handler),
+  });
+}

@@ -1,0 +1,42 @@
+// The policies of deepagents' own tools. An exact entry in the user's policy replaces one whole.
+import type { ToolPolicy } from "../policy/index.js";
+
+export type ReadyPolicy = ReadonlyMap<string, ToolPolicy>;
+
+/** Each file tool, with the argument that holds its path. */
+export const PATH_ARGUMENTS: ReadonlyMap<string, string> = new Map([
+  ["ls", "path"],
+  ["glob", "path"],
+  ["grep", "path"],
+  ["read_file", "file_path"],
+  ["write_file", "file_path"],
+  ["edit_file", "file_path"],
+  ["delete", "file_path"],
+]);
+
+export const OWN_TOOLS: readonly string[] = [...PATH_ARGUMENTS.keys(), "execute", "task"];
+
+const WRITERS = ["write_file", "edit_file", "delete"];
+const DAY_MS = 24 * 3_600_000;
+const COMMAND_MS = 120_000;
+
+/** `task` does nothing itself, since each of the subagent's calls is judged. As a read, it re-enters after a pause. */
+export const DELEGATING: ReadyPolicy = new Map([["task", { risk: "read", timeoutMs: DAY_MS }]]);
+
+function withFileTools(policyOf: (tool: string, argument: string) => ToolPolicy): Map<string, ToolPolicy> {
+  const files = [...PATH_ARGUMENTS].map(([tool, argument]) => [tool, policyOf(tool, argument)] as const);
+  return new Map([...DELEGATING, ...files]);
+}
+
+/** For files in the graph's state or store, where a write reaches nothing else. */
+export const IN_GRAPH: ReadyPolicy = withFileTools((tool) =>
+  WRITERS.includes(tool) ? { risk: "write", afterUntrusted: "allow" } : { risk: "read" },
+);
+
+export function inWorkspace(workspaceRoot: string): ReadyPolicy {
+  return withFileTools((tool, argument) => ({
+    risk: tool === "delete" ? "destructive" : WRITERS.includes(tool) ? "write" : "read",
+    paths: [argument],
+    workspaceRoot,
+  })).set("execute", { risk: "code_exec", command: "command", workspaceRoot, timeoutMs: COMMAND_MS });
+}

@@ -1,0 +1,109 @@
+import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { MemorySaver } from "@langchain/langgraph";
+import { createSecuredDeepAgent } from "callseal/deepagents";
+import { scriptedModel } from "callseal/testing";
+import { CompositeBackend, FilesystemBackend, LocalShellBackend, StateBackend } from "deepagents";
+import { expect, test } from "vitest";
+import { ask, codes, openSeal, replies, thread } from "../support/agents.js";
+import { scratchFolder } from "../support/scratch.js";
+
+const call = (name, args) => ({ name, args });
+const write = (file_path, content = "new") => call("write_file", { file_path, content });
+const read = (file_path) => call("read_file", { file_path });
+const play = (turns, options) =>
+  createSecuredDeepAgent({ model: scriptedModel(turns), checkpointer: new MemorySaver(), ...options }).invoke(
+    ask(),
+    thread(),
+  );
+
+function workspace(tools = {}) {
+  const outer = scratchFolder();
+  const root = join(outer, "root");
+  mkdirSync(root);
+  writeFileSync(join(outer, "outside.txt"), "tools outside");
+  writeFileSync(join(root, "a.txt"), "tools inside");
+  writeFileSync(join(root, "policy.json"), JSON.stringify({ workspaceRoot: ".", tools }));
+  symlinkSync(outer, join(root, "out"));
+  symlinkSync("a.txt", join(root, "link"));
+  return { workspaceRoot: root, seal: openSeal(join(root, "policy.json")) };
+}
+
+test("files in the state need no policy, stay whole through a subagent, and no code runs", async () => {
+  const content = "a line\n".repeat(30_000);
+  const subagents = [
+    { name: "w", description: "w", systemPrompt: "w", model: scriptedModel([write("/b", content)]) },
+  ];
+  const task = call("task", { subagent_type: "w", description: "Write." });
+  const turns = [write("/a"), read("/a"), task, call("execute", { command: "true" })];
+  const state = await play(turns, { seal: openSeal(), subagents });
+  expect(codes(state)).toEqual(["ok", "ok", "ok", "no_policy"]);
+  expect(state.files["/b"].content.length).toBe(content.length);
+});
+
+test("virtual paths reach the workspace, and execute sees it but nothing beside it", async () => {
+  const options = workspace();
+  const command = "cat src/b.txt; echo changed > made.txt; cp made.txt ../outside.txt";
+  const state = await play(
+    [read("/a.txt"), write("/src/b.txt", "hello"), call("execute", { command })],
+    options,
+  );
+  expect(
+    replies(state)
+      .map(({ text }) => text)
+      .join(),
+  ).toMatch(/tools inside.*hello/s);
+  expect(readFileSync(join(options.workspaceRoot, "made.txt"), "utf8")).toBe("changed\n");
+  expect(readFileSync(join(options.workspaceRoot, "../outside.txt"), "utf8")).toBe("tools outside");
+});
+
+test("the outside and the policy file are out of reach, by any spelling", async () => {
+  const alias = call("read_file", { path: "/policy.json" });
+  const turns = [read("/../outside.txt"), write("/out/outside.txt"), write("policy.json"), alias];
+  const state = await play(turns, workspace());
+  expect(codes(state).slice(0, 3)).toEqual([
+    "path_outside_workspace",
+    "path_outside_workspace",
+    "path_protected",
+  ]);
+  expect(codes(state)[3]).toMatch(/undeclared_argument|path_protected/);
+});
+
+test("searches leave out what is out of reach", async () => {
+  const turns = [call("grep", { pattern: "tools" }), call("glob", { pattern: "**/*" }), call("ls", {})];
+  const found = replies(await play(turns, workspace()));
+  expect(found.map(({ text }) => [/a\.txt/.test(text), /policy|outside/.test(text)])).toEqual(
+    Array(3).fill([true, false]),
+  );
+});
+
+test("an entry replaces the ready policy, and deleting a link keeps its target", async () => {
+  const entry = { risk: "write", paths: ["file_path"] };
+  const options = workspace({
+    delete: entry,
+    write_file: { ...entry, allow: { file_path: { glob: "src/**" } } },
+  });
+  const state = await play([write("/src/b"), write("/b"), call("delete", { file_path: "/link" })], options);
+  expect(codes(state).slice(0, 2)).toEqual(["ok", "condition_failed"]);
+  expect(existsSync(join(options.workspaceRoot, "a.txt"))).toBe(true);
+});
+
+test("an entry that drops the confinement is refused at start-up", () => {
+  expect(() => play([], workspace({ write_file: { risk: "write" } }))).toThrow(/drops its paths/);
+});
+
+test("a backend on this machine is refused, however it is given", async () => {
+  const rootDir = scratchFolder();
+  const shell = new LocalShellBackend({ rootDir });
+  const routed = new CompositeBackend(new StateBackend(), { "/disk/": new FilesystemBackend({ rootDir }) });
+  const nested = new CompositeBackend(routed, {});
+  for (const backend of [shell, routed, nested, new CompositeBackend(shell, {})]) {
+    expect(() => play([], { seal: openSeal(), backend })).toThrow(/workspaceRoot/);
+  }
+
+  const made = join(rootDir, "made");
+  const seal = openSeal({ tools: { execute: { risk: "read" } } });
+  const turns = [write(made), call("execute", { command: "touch made" })];
+  await expect(play(turns, { seal, backend: () => shell })).rejects.toThrow(/workspaceRoot/);
+  expect(existsSync(made)).toBe(false);
+});
