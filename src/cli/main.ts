@@ -5,6 +5,7 @@ import { messageOf } from "../errors.js";
 import { addAgentCommand } from "./commands/agent.js";
 import { addDeepseekCommands } from "./commands/deepseek.js";
 import { addMcpCommands } from "./commands/mcp.js";
+import { addPolicyCommands } from "./commands/policy.js";
 import { addServeCommand } from "./commands/serve.js";
 import { addTeamCommands } from "./commands/team.js";
 // Each command's code loads only when it runs, so that `--help` is instant.
@@ -57,6 +58,7 @@ addServeCommand(program);
 addTeamCommands(program);
 addDeepseekCommands(program);
 addMcpCommands(program);
+addPolicyCommands(program);
 
 // A reader such as `head` may leave early.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1));

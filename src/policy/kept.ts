@@ -23,3 +23,9 @@ export function omitted(text: string): string {
 export function isOmitted(value: unknown): boolean {
   return typeof value === "string" && /^<\d+ characters left out>$/.test(value);
 }
+
+/** Whether the argument `name`, or anything around or inside it, differs from what was sent. */
+export function isInexact({ inexact = [] }: KeptCall, name: string): boolean {
+  const plain = `${name.replaceAll(".*", "")}.`;
+  return inexact.some((each) => each === "" || plain.startsWith(`${each}.`) || each.startsWith(plain));
+}

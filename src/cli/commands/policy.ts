@@ -1,0 +1,51 @@
+import type { Command } from "commander";
+import { HOME_OPTION, notBlank, withStoreOptions } from "../options.js";
+
+const DEFAULT_FILE = "policy.yaml";
+const THREAD = ["--thread <id>", "only this thread's calls", notBlank] as const;
+
+function drafting(command: Command, file: string): Command {
+  return command
+    .option("--out <file>", "the file to create; it is never overwritten", notBlank, file)
+    .option("--workspace <folder>", "the root of the tools' paths", notBlank, ".");
+}
+
+export function addPolicyCommands(program: Command): void {
+  drafting(program.command("init"), DEFAULT_FILE)
+    .description("draft a policy from a module's exported tools, or from an MCP server")
+    .argument("<source...>", "modules to import; with --mcp, a URL, or -- and the server's command")
+    .option("--mcp <name>", "the server's name, as you give it to connectMcp", notBlank)
+    .option("--env <names...>", "the variables that the server's command inherits")
+    .action(async (source, options) => (await import("../policy/init.js")).init(source, options));
+
+  const policy = program.command("policy").description("learn, check, explain and compare policies");
+
+  drafting(withStoreOptions(policy.command("learn")), "policy.learned.yaml")
+    .description("draft the narrowest policy that fits the recorded calls")
+    .option(...THREAD)
+    .action(async (options) => (await import("../policy/learn.js")).learn(options));
+
+  policy
+    .command("check")
+    .description("lint a policy and run its examples")
+    .argument("[file]", "the policy", notBlank, DEFAULT_FILE)
+    .option(...HOME_OPTION)
+    .action(async (file, options) => (await import("../policy/inspect.js")).check(file, options));
+
+  policy
+    .command("explain")
+    .description("say which verdict a call gets, and why")
+    .argument("<tool>", "the tool's name")
+    .argument("[args]", "its arguments, as a JSON object", "{}")
+    .option("--policy <file>", "the policy", notBlank, DEFAULT_FILE)
+    .option(...HOME_OPTION)
+    .action(async (tool, args, options) =>
+      (await import("../policy/inspect.js")).explain(tool, args, options),
+    );
+
+  withStoreOptions(policy.command("diff"))
+    .description("replay the recorded calls against a policy, and list what changes")
+    .argument("[file]", "the new policy", notBlank, DEFAULT_FILE)
+    .option(...THREAD)
+    .action(async (file, options) => (await import("../policy/diff.js")).diff(file, options));
+}

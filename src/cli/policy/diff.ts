@@ -1,0 +1,23 @@
+import { loadPolicy } from "../../policy/load.js";
+import { replayCall } from "../../policy/replay.js";
+import { resolveHome } from "../../store/home.js";
+import { eachCall, type LogOptions } from "./recorded.js";
+import { Tally } from "./tally.js";
+
+export async function diff(file: string, options: LogOptions): Promise<void> {
+  const policy = loadPolicy(file, { home: resolveHome(options.home) });
+  const changed = new Tally();
+  const inexact = new Tally();
+  let same = 0;
+  await eachCall(options, ({ tool, kept, reason }) => {
+    if (!kept) return inexact.add(tool, `no arguments were kept (${reason})`);
+    const now = replayCall(policy, tool, kept);
+    const change = `${kept.verdict} -> ${now.verdict} (${now.reason})`;
+    if (!now.exact) inexact.add(tool, `perhaps ${change}`, kept.args);
+    else if (now.verdict !== kept.verdict) changed.add(tool, change, kept.args);
+    else same++;
+  });
+  console.log(`Calls: ${same + changed.total + inexact.total}. Unchanged: ${same}.`);
+  changed.print("Changed");
+  inexact.print("Could not be replayed exactly");
+}

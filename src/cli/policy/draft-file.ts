@@ -1,0 +1,23 @@
+import { lstatSync, writeFileSync } from "node:fs";
+import { dirname, relative, resolve } from "node:path";
+import { printable } from "../../content/visible.js";
+import { CallsealError } from "../../errors.js";
+import type { Draft } from "../../policy/draft.js";
+import { policyYaml } from "../../policy/write.js";
+
+export interface DraftOptions {
+  out: string;
+  workspace: string;
+}
+
+export function refuseExisting({ out }: DraftOptions): void {
+  if (lstatSync(out, { throwIfNoEntry: false }))
+    throw new CallsealError("conflict", `${out} already exists. Name another file with --out.`);
+}
+
+export function writeDraft({ out, workspace }: DraftOptions, heading: string[], drafts: Draft[]): void {
+  const root = relative(dirname(resolve(out)), resolve(workspace)) || ".";
+  writeFileSync(out, policyYaml(heading, drafts, root), { flag: "wx" });
+  const entries = drafts.filter(({ policy }) => policy).length;
+  console.log(`Wrote ${printable(out)}. Tools: ${entries}. Read it before you use it.`);
+}

@@ -1,0 +1,56 @@
+import { resolve } from "node:path";
+import { CallsealError } from "../../errors.js";
+import { ToolLearner } from "../../policy/learn/tool.js";
+import { loadPolicy } from "../../policy/load.js";
+import { pathGuard } from "../../policy/paths.js";
+import { replayCall } from "../../policy/replay.js";
+import { resolveHome } from "../../store/home.js";
+import { type DraftOptions, refuseExisting, writeDraft } from "./draft-file.js";
+import { eachCall, type LogOptions } from "./recorded.js";
+import { Tally } from "./tally.js";
+
+const MAX_TOOLS = 2000;
+const HEADING = [
+  "Learned from the calls that ran, mistaken ones included. Read each entry before you use it.",
+  "Limits, budgets, secrets, approvers and runners are not learned: copy them from your own policy.",
+];
+
+/** Replays the calls against the file as written, so that a call that does not fit is never a surprise. */
+async function reportFit(options: LogOptions & DraftOptions, home: string): Promise<void> {
+  const policy = loadPolicy(options.out, { home });
+  const refused = new Tally();
+  let passed = 0;
+  await eachCall(options, ({ tool, kept, outcome }) => {
+    if (!kept || outcome === "refused") return;
+    const { verdict, reason } = replayCall(policy, tool, kept);
+    if (verdict === "deny") refused.add(tool, reason, kept.args);
+    else passed++;
+  });
+  console.log(`It passes ${passed} of the ${passed + refused.total} calls that ran.`);
+  refused.print("It refuses (for paths, check --workspace)");
+}
+
+export async function learn(options: LogOptions & DraftOptions): Promise<void> {
+  refuseExisting(options);
+  const home = resolveHome(options.home);
+  const guardPath = pathGuard({ root: resolve(options.workspace), home });
+  const tools = new Map<string, ToolLearner>();
+  const skipped = new Tally();
+  await eachCall(options, ({ tool, kept, outcome, reason }) => {
+    if (outcome === "refused") return skipped.add(tool, `refused (${reason})`);
+    if (!kept) return skipped.add(tool, "no arguments were kept");
+    const learner = tools.get(tool) ?? new ToolLearner(tool, guardPath);
+    if (tools.set(tool, learner).size > MAX_TOOLS)
+      throw new CallsealError("too_large", `The log names over ${MAX_TOOLS} tools. Narrow it with --thread.`);
+    learner.add(kept);
+  });
+  if (tools.size === 0)
+    throw new CallsealError("not_found", 'No recorded call ran. Run your agent with mode: "observe" first.');
+  writeDraft(
+    options,
+    HEADING,
+    Array.from(tools.values(), (tool) => tool.draft()),
+  );
+  await reportFit(options, home);
+  skipped.print("Not learned from");
+}
