@@ -80,7 +80,7 @@ function loop(build, name, steps) {
 }
 
 const rows = [];
-for (const steps of process.argv.length > 2 ? process.argv.slice(2).map(Number) : [60]) {
+for (const steps of process.argv.length > 2 ? process.argv.slice(2).map(Number) : [60, 600]) {
   const ms = await race(
     {
       bareAgent: loop(asAgent([]), "read", steps),

@@ -14,8 +14,11 @@ console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}`);
 for (const name of wanted) {
   if (!known.includes(name))
     throw new Error(`There is no benchmark "${name}". There are: ${known.join(", ")}.`);
-  // Cedar's WebAssembly crashes Node 20 without this flag.
-  const flags = ["--no-turbo-inline-js-wasm-calls"];
+  // Cedar's WebAssembly crashes Node 20 without the first flag.
+  const flags = [
+    "--no-turbo-inline-js-wasm-calls",
+    `--import=${new URL("support/peak-memory.js", import.meta.url)}`,
+  ];
   if (spawnSync(process.execPath, [...flags, `${folder}${name}.js`], { stdio: "inherit" }).status !== 0) {
     process.exitCode = 1;
   }
