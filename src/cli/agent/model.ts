@@ -1,8 +1,15 @@
+import { existsSync, mkdirSync } from "node:fs";
 import { register } from "node:module";
-import { join } from "node:path";
-import { pathToFileURL } from "node:url";
+import { dirname, join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { MODEL_PROVIDER_CONFIG } from "langchain/chat_models/universal";
 import { CallsealError } from "../../errors.js";
+import {
+  addHostPackages,
+  ownPackageFolders,
+  packageFoldersAround,
+} from "../../runners/sandbox/host-packages.js";
+import { isWithin } from "../../runners/sandbox/paths.js";
 
 /** DeepSeek's model checks its own key. The other providers need none, or have several ways to sign in. */
 const KEY_VARIABLES: Record<string, string | undefined> = {
@@ -39,6 +46,21 @@ function requirePackage(name: string, folder: string): void {
   if (!resolves(name)) throw invalid(`This model needs a package. Install it with: npm install ${name}`);
 }
 
+/** Keeps the agent from changing what the next start loads, or from putting a package in front of it. */
+function guardPackages(provider: string, folder: string): void {
+  const holders = [
+    ...ownPackageFolders(),
+    ...packageFoldersAround(fileURLToPath(import.meta.resolve(provider))),
+  ];
+  for (const holder of holders) addHostPackages(holder);
+  const nearest = join(folder, "node_modules");
+  const isSearched = holders.some((holder) => isWithin(folder, dirname(holder)));
+  if (!isSearched && !existsSync(join(nearest, provider))) return;
+  // A mount needs something to stand on.
+  mkdirSync(nearest, { recursive: true });
+  addHostPackages(nearest);
+}
+
 /** The model's `provider:name`, once its package and key are known to be there. */
 export function chooseModel(option: string | undefined, folder: string): string {
   const model = (option || process.env.CALLSEAL_MODEL || process.env.FORTSIGNAL_MODEL || "").trim();
@@ -56,5 +78,6 @@ export function chooseModel(option: string | undefined, folder: string): string 
   if (key && !process.env[key]?.trim()) {
     throw invalid(`This model needs an API key. Set it with: export ${key}=<your key>`);
   }
+  guardPackages(known[1].package, folder);
   return model;
 }

@@ -4,6 +4,7 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import { messageOf } from "../../errors.js";
 import { resolveHome } from "../../store/home.js";
 import type { JailOptions } from "../jail.js";
+import { hostPackagesIn } from "./host-packages.js";
 import { invalid } from "./options.js";
 import { entryAt, foldersBetween, isWithin } from "./paths.js";
 import { findToolchain } from "./toolchain.js";
@@ -89,7 +90,9 @@ export function openLayout({ workspaceRoot, readOnly = [], hidden = [] }: JailOp
   const realPaths = new Map([...toolchain.readable, ...shared].map((path) => [path, realpathSync(path)]));
   // Chosen once: a name that commands were ever free to change could turn into a link while it is being mounted.
   const isPlain = (path: string): boolean => entryAt(path)?.isSymbolicLink() === false;
-  const frozen = workspace ? RUN_BY_HOST.map((name) => join(workspace, name)).filter(isPlain) : [];
+  const frozen = workspace
+    ? [...RUN_BY_HOST.map((name) => join(workspace, name)), ...hostPackagesIn(workspace)].filter(isPlain)
+    : [];
 
   function mounts(): Mount[] {
     const places = secrets.map((path) => locate(path, workspace));

@@ -1,6 +1,8 @@
 import { isAbsolute, relative } from "node:path";
 import { CallsealError } from "../../errors.js";
 import type { Rule } from "../../policy/index.js";
+import { hostPackagesIn } from "../../runners/sandbox/host-packages.js";
+import { isWithin } from "../../runners/sandbox/paths.js";
 import { checkedPath, safeJoin } from "../checks.js";
 import { changedPath } from "./descriptors.js";
 
@@ -23,8 +25,21 @@ export function locate(
 
 export function locateWritable(path: string, rule: Rule): string {
   const location = locate(path, rule, false);
-  const inWorkspace = relative(safeJoin(rule.workspaceRoot as string, "."), location);
+  refuseRunByHost(safeJoin(rule.workspaceRoot as string, "."), location);
+  return location;
+}
+
+/** Both are real paths. */
+function refuseRunByHost(root: string, location: string): void {
+  const inWorkspace = relative(root, location);
   if (inWorkspace === "") throw new CallsealError("path_refused", "The path is the workspace itself.");
-  if (!GIT_FOLDER.test(inWorkspace)) return location;
+  // In any letter case, which many disks ignore.
+  if (hostPackagesIn(root).some((folder) => isWithin(location.toLowerCase(), folder.toLowerCase()))) {
+    throw new CallsealError(
+      "path_refused",
+      "Nothing in this node_modules can be written: its code runs outside the sandbox.",
+    );
+  }
+  if (!GIT_FOLDER.test(inWorkspace)) return;
   throw new CallsealError("path_refused", "Nothing in .git can be written: Git runs its hooks and settings.");
 }
