@@ -2,6 +2,7 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { CompositeBackend, FilesystemBackend, StateBackend, StoreBackend } from "deepagents";
+import { isInstance } from "../builds.js";
 import { CallsealError } from "../errors.js";
 import type { CompiledPolicy } from "../policy/index.js";
 import { realLocation } from "../policy/paths.js";
@@ -26,7 +27,7 @@ export function workspaceAt(given: unknown): string {
 }
 
 function partsOf(backend: unknown): unknown[] {
-  if (!(backend instanceof CompositeBackend)) return [backend];
+  if (!isInstance(backend, CompositeBackend, "deepagents")) return [backend];
   const { default: rest, routes } = Object(backend);
   return [rest, ...Object.values(routes)].flatMap(partsOf);
 }
@@ -35,7 +36,12 @@ function partsOf(backend: unknown): unknown[] {
 const ON_DISK = Symbol.for("deepagents.realpath");
 
 function refuseThisMachine(backend: unknown): void {
-  if (!partsOf(backend).some((part) => part instanceof FilesystemBackend || ON_DISK in Object(part))) return;
+  if (
+    !partsOf(backend).some(
+      (part) => isInstance(part, FilesystemBackend, "deepagents") || ON_DISK in Object(part),
+    )
+  )
+    return;
   throw new CallsealError(
     "invalid_option",
     "FilesystemBackend and LocalShellBackend reach this machine with no sandbox, and a nested " +
@@ -45,7 +51,9 @@ function refuseThisMachine(backend: unknown): void {
 }
 
 const staysInGraph = (backend: unknown): boolean =>
-  partsOf(backend).every((part) => StateBackend.isInstance(part) || part instanceof StoreBackend);
+  partsOf(backend).every(
+    (part) => StateBackend.isInstance(part) || isInstance(part, StoreBackend, "deepagents"),
+  );
 
 /** The policy is chosen before a factory runs, so what it makes is checked each time. */
 function checkedFactory(make: (runtime: unknown) => unknown): (runtime: unknown) => Promise<unknown> {

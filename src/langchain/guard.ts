@@ -5,6 +5,7 @@ import type { ToolCall } from "@langchain/core/messages/tool";
 import { ToolInputParsingException, type ToolRunnableConfig } from "@langchain/core/tools";
 import { type Command, isGraphBubbleUp, type LangGraphRunnableConfig } from "@langchain/langgraph";
 import type { Repair } from "../audit/events.js";
+import { isInstance } from "../builds.js";
 import { textBudget } from "../content/bound.js";
 import { CallSecrets } from "../content/secrets/call-secrets.js";
 import type { Vault } from "../content/secrets/vault.js";
@@ -180,7 +181,8 @@ async function invokeThroughGate(
   } catch (error) {
     if (isGraphBubbleUp(error) || config?.signal?.aborted) throw error;
     if (outcome && "refusal" in outcome) return refusalMessage(call, outcome.refusal);
-    return refuse(guard, call, error instanceof ToolInputParsingException ? schemaRefusal(error) : error);
+    const badInput = isInstance(error, ToolInputParsingException, "@langchain/core/tools");
+    return refuse(guard, call, badInput ? schemaRefusal(error) : error);
   }
   if (outcome) return result;
   throw new CallsealError(

@@ -9,6 +9,7 @@ import {
 } from "@langchain/langgraph";
 import { LRUCache } from "lru-cache";
 import { sha256 } from "#crypto";
+import { buildsOf, isInstance } from "../builds.js";
 import { CallsealError } from "../errors.js";
 import { currentCaller } from "../gate/caller.js";
 import type { Gate } from "../gate/gate.js";
@@ -52,7 +53,7 @@ const watched = new WeakSet<object>();
 
 /** Each run puts a batching store of its own around the application's. */
 const innermost = (store: BaseStore): BaseStore =>
-  store instanceof AsyncBatchedStore ? Reflect.get(store, "store") : store;
+  isInstance(store, AsyncBatchedStore, "@langchain/langgraph") ? Reflect.get(store, "store") : store;
 
 function activityOf(config: Config): Activity | undefined {
   if (!config?.store) return undefined;
@@ -101,7 +102,7 @@ function watch(store: BaseStore): void {
 
 /** From now on, notes what graphs read and write. A graph with no gate in it is otherwise left alone. */
 export function watchStores(): void {
-  watch(AsyncBatchedStore.prototype);
+  for (const { prototype } of buildsOf(AsyncBatchedStore, "@langchain/langgraph")) watch(prototype);
 }
 
 /** Has `gate` answer for this thread's use of memory. False when the use so far could not be checked. */

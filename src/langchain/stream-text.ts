@@ -3,6 +3,7 @@
 import { CallbackManagerForLLMRun } from "@langchain/core/callbacks/manager";
 import type { AIMessage } from "@langchain/core/messages";
 import type { ChatGeneration } from "@langchain/core/outputs";
+import { buildsOf } from "../builds.js";
 import { plainArguments } from "../gate/repair/read.js";
 import { blocksOf, meansCutShort } from "./raw-calls.js";
 
@@ -20,7 +21,7 @@ interface BlockEvent {
 type Texts = Map<number, { id: string | undefined; text: string }>;
 
 const textsByRun = new WeakMap<object, Texts>();
-let watching = false;
+const watched = new WeakSet<object>();
 
 function observe(run: object, { index, content, delta }: BlockEvent): void {
   if (index === undefined) return;
@@ -51,11 +52,9 @@ function restore(run: object, { message, generationInfo }: ChatGeneration): void
   }
 }
 
-/** A tool node never sees the model being called, so this is process-wide. */
-export function keepStreamedText(): void {
-  if (watching) return;
-  watching = true;
-  const { prototype } = CallbackManagerForLLMRun;
+function watch({ prototype }: typeof CallbackManagerForLLMRun): void {
+  if (watched.has(prototype)) return;
+  watched.add(prototype);
   const { handleChatModelStreamEvent, handleLLMEnd } = prototype;
   prototype.handleChatModelStreamEvent = function (event) {
     observe(this, event as BlockEvent);
@@ -65,4 +64,9 @@ export function keepStreamedText(): void {
     for (const generation of output.generations.flat()) restore(this, generation as ChatGeneration);
     return handleLLMEnd.call(this, output, ...rest);
   };
+}
+
+/** A tool node never sees the model being called, so this is process-wide. */
+export function keepStreamedText(): void {
+  for (const build of buildsOf(CallbackManagerForLLMRun, "@langchain/core/callbacks/manager")) watch(build);
 }

@@ -1,6 +1,7 @@
 import { type AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
 import type { ToolCall } from "@langchain/core/messages/tool";
 import { Command, getConfig, isCommand, type LangGraphRunnableConfig, Send } from "@langchain/langgraph";
+import { isInstance } from "../builds.js";
 import { CallsealError } from "../errors.js";
 import { targetsAmong } from "./ask-again.js";
 import { fanOut } from "./fan-out.js";
@@ -27,7 +28,9 @@ function unansweredCalls(messages: BaseMessage[]): ToolCall[] {
 function sendsToParent(reply: Reply): reply is Command & { goto: Send[] } {
   if (!isCommand(reply) || reply.graph !== Command.PARENT) return false;
   return (
-    Array.isArray(reply.goto) && reply.goto.length > 0 && reply.goto.every((target) => target instanceof Send)
+    Array.isArray(reply.goto) &&
+    reply.goto.length > 0 &&
+    reply.goto.every((target) => isInstance(target, Send, "@langchain/langgraph"))
   );
 }
 
