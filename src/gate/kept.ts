@@ -1,4 +1,5 @@
 // What the log keeps of a call, so that a policy can be learned from it or tried against it.
+import { isSecretField } from "../content/redact/index.js";
 import type { Redactor } from "../content/secrets/redactor.js";
 import type { Vault } from "../content/secrets/vault.js";
 import type { Rule } from "../policy/index.js";
@@ -15,6 +16,25 @@ const VALUE_COST = 8;
 const MAX_INEXACT = 20;
 
 const within = (name: string, key: string): string => (name ? `${name}.${key}` : key);
+
+const CARD_FIELD = /(^|[._-])(pin|cv[vc]2?|otp|card([_-]?number)?)$/i;
+
+/** The names that an entry goes by apart from its key: the flag before it, or its pair's or holder's name. */
+function labelsOf(holder: Json[] | JsonObject, key: string, name: string): string[] {
+  const labels = Array.isArray(holder)
+    ? [holder[Number(key) - 1]].filter((item) => typeof item === "string" && item.startsWith("-"))
+    : /^value$/i.test(key)
+      ? [name, holder.name, holder.Name, holder.key, holder.Key]
+      : [];
+  return labels.filter((label): label is string => typeof label === "string" && label.length <= MAX_TEXT);
+}
+
+/** Secrets that the redactor misses, since it judges only text, and only by its own key. */
+function isLabelledSecret(value: string | number, name: string, labels: string[]): boolean {
+  const text = String(value);
+  if (CARD_FIELD.test(name) && /^[\d -]{3,}$/.test(text)) return true;
+  return (typeof value === "number" ? [name, ...labels] : labels).some((label) => isSecretField(label, text));
+}
 
 /** Long text is left out whole: a cut could keep half of a secret, and redacting all of it would be slow. */
 function keptArguments(
@@ -33,7 +53,11 @@ function keptArguments(
     return enough;
   }
 
-  function bound(value: Json, name: string): Json {
+  function bound(value: Json, name: string, labels: string[] = []): Json {
+    if ((typeof value === "string" || typeof value === "number") && isLabelledSecret(value, name, labels)) {
+      inexact.add(name);
+      return omitted(String(value));
+    }
     if (typeof value === "string") {
       const wanted = value.length <= MAX_TEXT || Object.hasOwn(roles, name) || roleOf(tool, name);
       if (wanted && fits(value.length, name)) return value;
@@ -44,7 +68,10 @@ function keptArguments(
     const entries: [string, Json][] = [];
     for (const [key, item] of Object.entries(value)) {
       if (!fits(key.length, name)) break;
-      entries.push([key, bound(item, Array.isArray(value) ? name : within(name, key))]);
+      entries.push([
+        key,
+        bound(item, Array.isArray(value) ? name : within(name, key), labelsOf(value, key, name)),
+      ]);
     }
     return Array.isArray(value) ? entries.map(([, item]) => item) : Object.fromEntries(entries);
   }
