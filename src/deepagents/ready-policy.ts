@@ -16,7 +16,7 @@ export const PATH_ARGUMENTS: ReadonlyMap<string, string> = new Map([
 
 export const OWN_TOOLS: readonly string[] = [...PATH_ARGUMENTS.keys(), "execute", "task"];
 
-const WRITERS = ["write_file", "edit_file", "delete"];
+export const WRITERS: readonly string[] = ["write_file", "edit_file", "delete"];
 const DAY_MS = 24 * 3_600_000;
 const COMMAND_MS = 120_000;
 

@@ -2,8 +2,10 @@
 import { relative, sep } from "node:path";
 import { FilesystemBackend } from "deepagents";
 import { CallsealError } from "../errors.js";
+import { denial } from "../policy/decision.js";
 import { pathGuard, type Rule } from "../policy/index.js";
-import { PATH_ARGUMENTS } from "./ready-policy.js";
+import { whyReadOnly } from "../tools/files/locate.js";
+import { PATH_ARGUMENTS, WRITERS } from "./ready-policy.js";
 
 const onDisk = (root: string, path: string): string => `${root}${sep}${path.replace(/^\/+/, "")}`;
 
@@ -18,7 +20,10 @@ export function withVirtualPaths(root: string, tool: string, rule: Rule): Rule {
       if (typeof given !== "string") return rule.decide(args);
       const decision = rule.decide({ ...Object(args), [name]: onDisk(root, given) });
       if (!decision.args) return decision;
-      const checked = `/${relative(root, String(decision.args[name])).replaceAll(sep, "/")}`;
+      const location = String(decision.args[name]);
+      const readOnly = WRITERS.includes(tool) && whyReadOnly(root, location);
+      if (readOnly) return denial("path_protected", readOnly);
+      const checked = `/${relative(root, location).replaceAll(sep, "/")}`;
       // Deleting a symlink must remove the link, and not what it points to.
       return { ...decision, args: { ...decision.args, [name]: tool === "delete" ? given : checked } };
     },

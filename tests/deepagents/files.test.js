@@ -107,3 +107,18 @@ test("a backend on this machine is refused, however it is given", async () => {
   await expect(play(turns, { seal, backend: () => shell })).rejects.toThrow(/workspaceRoot/);
   expect(existsSync(made)).toBe(false);
 });
+
+test("the file tools read .git and cannot change it, even through a link", async () => {
+  const options = workspace();
+  const git = join(options.workspaceRoot, ".git");
+  mkdirSync(git);
+  writeFileSync(join(git, "config"), "old");
+  symlinkSync(".git", join(options.workspaceRoot, "alias"));
+  const edit = call("edit_file", { file_path: "/.git/config", old_string: "old", new_string: "new" });
+  const state = await play(
+    [write("/.git/hooks/pre-commit"), write("/alias/x"), edit, read("/.git/config")],
+    options,
+  );
+  expect(codes(state)).toEqual([...Array(3).fill("path_protected"), "ok"]);
+  expect(readFileSync(join(git, "config"), "utf8")).toBe("old");
+});

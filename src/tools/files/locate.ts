@@ -25,21 +25,22 @@ export function locate(
 
 export function locateWritable(path: string, rule: Rule): string {
   const location = locate(path, rule, false);
-  refuseRunByHost(safeJoin(rule.workspaceRoot as string, "."), location);
+  const root = safeJoin(rule.workspaceRoot as string, ".");
+  const problem =
+    relative(root, location) === "" ? "The path is the workspace itself." : whyReadOnly(root, location);
+  if (problem) throw new CallsealError("path_refused", problem);
   return location;
 }
 
-/** Both are real paths. */
-function refuseRunByHost(root: string, location: string): void {
-  const inWorkspace = relative(root, location);
-  if (inWorkspace === "") throw new CallsealError("path_refused", "The path is the workspace itself.");
+/** Why no file tool may change a place in a workspace, if that is so. Both are real paths. */
+export function whyReadOnly(root: string, location: string): string | undefined {
+  if (GIT_FOLDER.test(relative(root, location)))
+    return "Nothing in .git can be written: Git runs its hooks and settings.";
   // In any letter case, which many disks ignore.
-  if (hostPackagesIn(root).some((folder) => isWithin(location.toLowerCase(), folder.toLowerCase()))) {
-    throw new CallsealError(
-      "path_refused",
-      "Nothing in this node_modules can be written: its code runs outside the sandbox.",
-    );
-  }
-  if (!GIT_FOLDER.test(inWorkspace)) return;
-  throw new CallsealError("path_refused", "Nothing in .git can be written: Git runs its hooks and settings.");
+  const isLoaded = hostPackagesIn(root).some((folder) =>
+    isWithin(location.toLowerCase(), folder.toLowerCase()),
+  );
+  return isLoaded
+    ? "Nothing in this node_modules can be written: its code runs outside the sandbox."
+    : undefined;
 }
