@@ -36,7 +36,9 @@ function emptyProject() {
 }
 
 function install(project, ...specs) {
-  run(project, "npm", "install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefer-offline", ...specs);
+  // A git URL is built by the `prepare` script. Nothing else needs a script, given `reuseAddon`.
+  const scripts = specs[0].startsWith("git+") ? [] : ["--ignore-scripts"];
+  run(project, "npm", "install", ...scripts, "--no-audit", "--no-fund", "--prefer-offline", ...specs);
 }
 
 /** better-sqlite3 12 may take minutes to compile, so this checkout's addon stands in. 13 ships its own. */
