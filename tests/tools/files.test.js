@@ -37,11 +37,14 @@ test("write_file makes folders and keeps the mode, and list_dir shows the result
   expect(await call("list_dir", {})).toBe('{"entries":["a/","run.sh"]}');
 });
 
-test.each([".git/hooks/pre-commit", "sub/.GIT/config", "sub/.git"])("%s cannot be written", async (path) => {
-  const { call, root } = workspace();
-  expect(await call("write_file", { path, content: "x" })).toContain("Nothing in .git");
-  expect(fs.readdirSync(root)).toEqual([]);
-});
+test.each([".git/hooks/pre-commit", "sub/.GIT/config", "sub/.git", ".husky/pre-commit", "sub/.ENVRC"])(
+  "%s cannot be written",
+  async (path) => {
+    const { call, root } = workspace();
+    expect(await call("write_file", { path, content: "x" })).toMatch(/Nothing in \.\w+ can be written/);
+    expect(fs.readdirSync(root)).toEqual([]);
+  },
+);
 
 test("edit_file changes one passage and nothing else", async () => {
   const { call, read } = workspace({ a: "\uFEFFone\r\ntwo\r\naaa\n", b: Buffer.from("caf\xe9", "latin1") });

@@ -7,10 +7,9 @@ import type { JailOptions } from "../jail.js";
 import { hostPackagesIn } from "./host-packages.js";
 import { invalid } from "./options.js";
 import { entryAt, foldersBetween, isWithin } from "./paths.js";
+import { RUN_BY_HOST } from "./run-by-host.js";
 import { findToolchain } from "./toolchain.js";
 
-/** The host runs what these say, unasked. All of `.git`, since its `commondir` file can redirect hooks and config. */
-const RUN_BY_HOST = [".git", ".githooks", ".husky", ".vscode", ".idea", ".envrc", ".mcp.json"];
 const MAX_LINKS = 40;
 
 export interface Mount {

@@ -1,8 +1,9 @@
-import { isAbsolute, relative } from "node:path";
+import { isAbsolute, relative, sep } from "node:path";
 import { CallsealError } from "../../errors.js";
 import type { Rule } from "../../policy/index.js";
 import { hostPackagesIn } from "../../runners/sandbox/host-packages.js";
 import { isWithin } from "../../runners/sandbox/paths.js";
+import { RUN_BY_HOST } from "../../runners/sandbox/run-by-host.js";
 import { checkedPath, safeJoin } from "../checks.js";
 import { changedPath } from "./descriptors.js";
 
@@ -37,6 +38,10 @@ export function whyReadOnly(root: string, location: string): string | undefined 
   if (GIT_FOLDER.test(relative(root, location)))
     return "Nothing in .git can be written: Git runs its hooks and settings.";
   // In any letter case, which many disks ignore.
+  const parts = relative(root, location).toLowerCase().split(sep);
+  const runByHost = RUN_BY_HOST.find((name) => parts.includes(name));
+  if (runByHost)
+    return `Nothing in ${runByHost} can be written: the host runs what it says, outside the sandbox.`;
   const isLoaded = hostPackagesIn(root).some((folder) =>
     isWithin(location.toLowerCase(), folder.toLowerCase()),
   );
