@@ -10,7 +10,7 @@ export interface SecretSpan extends Span {
   readonly family: SecretFamily;
 }
 
-const HANDLE = /<(?:SECRET|CREDENTIAL|PII):[\w.-]{1,96}:[0-9a-fA-F]{32}>/g;
+const HANDLE = /<(?:SECRET|CREDENTIAL|PII):[\w.-]{1,96}:[0-9a-fA-F]{32}>/y;
 
 /** Where a sticky pattern's match at `start` ends, or -1. */
 export function endOfMatch(pattern: RegExp, text: string, start: number): number {
@@ -31,6 +31,27 @@ export function eachMatch(
   }
 }
 
+/** Skipping from bracket to bracket is several times as quick as searching with the pattern. */
+function findHandles(text: string): Span[] {
+  const handles: Span[] = [];
+  for (let start = text.indexOf("<"); start >= 0; start = text.indexOf("<", start + 1)) {
+    const end = endOfMatch(HANDLE, text, start);
+    if (end >= 0) handles.push({ start, end });
+  }
+  return handles;
+}
+
+/** A handle reads like a secret-named field, so finders see a placeholder of its length. */
+function blank(text: string, handles: readonly Span[]): string {
+  let blanked = "";
+  let copied = 0;
+  for (const { start, end } of handles) {
+    blanked += `${text.slice(copied, start)}<${"_".repeat(end - start - 2)}>`;
+    copied = end;
+  }
+  return blanked + text.slice(copied);
+}
+
 /**
  * What `find` finds, sorted, without overlaps and without any part of a handle.
  * Of two spans that start together the longer wins, then the one found first.
@@ -39,12 +60,8 @@ export function spansOutsideHandles<Found extends Span>(
   text: string,
   find: (text: string) => Found[],
 ): Found[] {
-  const handles: Span[] = [];
-  // A handle reads like a secret-named field, so finders see a placeholder of its length.
-  const blanked = text.replace(HANDLE, (handle: string, start: number) => {
-    handles.push({ start, end: start + handle.length });
-    return `<${"_".repeat(handle.length - 2)}>`;
-  });
+  const handles = findHandles(text);
+  const blanked = blank(text, handles);
   const kept: Found[] = [];
   let covered = 0;
   let next = 0;
