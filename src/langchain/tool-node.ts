@@ -7,6 +7,7 @@ import { targetsAmong } from "./ask-again.js";
 import { fanOut } from "./fan-out.js";
 import type { Guard, Reply } from "./guard.js";
 import { labelledCall } from "./labelled-call.js";
+import { watchStores } from "./memory.js";
 import { placeOf } from "./place.js";
 import { settleCalls } from "./repair.js";
 import { ruleFor } from "./rule-for.js";
@@ -59,6 +60,7 @@ export function createToolNode(guard: Guard, tools: readonly { name: string }[])
   for (const tool of tools) ruleFor(guard.policy, tool);
   const byName = new Map(tools.toReversed().map((tool) => [tool.name, tool]));
   const targetOf = targetsAmong(guard.policy, tools);
+  watchStores();
   keepStreamedText();
 
   return async (input, nodeConfig = getConfig()) => {
