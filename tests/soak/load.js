@@ -5,7 +5,7 @@ import { tool } from "@langchain/core/tools";
 import { MessagesAnnotation, START, StateGraph } from "@langchain/langgraph";
 import { createSeal, isolatedTool } from "callseal";
 import { z } from "zod";
-import { ASK, codeOf, verifiedIntents } from "./support.js";
+import { ASK, codeOf, runProgram, verifiedIntents } from "./support.js";
 
 const THREADS = 200;
 const CALLS_A_TURN = 10;
@@ -21,6 +21,8 @@ function heapMb() {
 
 /** Each turn of a thread has one signed write and nine reads. In one thread, one read is in a child process. */
 export async function load({ calls }, store) {
+  // Node keeps one spare descriptor from its first pipe on.
+  await runProgram("true");
   const before = { descriptors: descriptors(), children: children() };
   const fields = (name) => ({ name, description: name, schema: z.object({ n: z.number() }) });
   let paid = 0;
