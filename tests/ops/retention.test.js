@@ -88,6 +88,8 @@ describeOnEachStore("retention", (newStore) => {
       WAYS_IN.toolNode({ seal, tools: [once], turns: [[{ name: "once" }]] }).invoke(ask(), thread());
     expect(codes(await limited())).toEqual(["ok"]);
 
+    // Delivers the waiting records, which would otherwise arrive on the day of the sweep.
+    await seal.trace("reject");
     await sweep(store);
     const core = await openCore(store);
     onTestFinished(core.close);
