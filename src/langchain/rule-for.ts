@@ -11,26 +11,16 @@ import { workOf } from "./work-tool.js";
 /** On a tool: the most risk that any policy can allow it. */
 export const RISK_CEILING: unique symbol = Symbol("callseal.riskCeiling");
 
-const NEITHER_PATH_NOR_URL = "\0";
 const checked = new WeakMap<Rule, ToolPolicy>();
-
-/** A rule that confines an argument refuses a senseless value before it looks at any condition. */
-function confines(rule: Rule, name: string): boolean {
-  if (!rule.argumentNames.includes(name)) return false;
-  const probe = name
-    .split(".")
-    .reduceRight<unknown>((value, key) => ({ [key]: value }), NEITHER_PATH_NOR_URL);
-  const { verdict, reason } = rule.decide(probe);
-  return verdict === "deny" && reason !== "condition_failed";
-}
 
 /** What an entry has to say to confine the tool as its own policy did. */
 function missingConfinement(rule: Rule, attached: ToolPolicy): Partial<ToolPolicy> | undefined {
   const { paths, urls, command, workspaceRoot: own } = attached;
-  const kept = (name: string): boolean => confines(rule, withoutOptionalMark(name));
-  if (paths && !paths.every(kept)) return { paths };
-  if (urls && !urls.every(kept)) return { urls };
-  if (command && !rule.argumentNames.includes(command)) return { command };
+  const keeps = (confined: readonly string[], names: readonly string[]): boolean =>
+    names.every((name) => confined.includes(withoutOptionalMark(name)));
+  if (paths && !keeps(rule.pathArguments, paths)) return { paths };
+  if (urls && !keeps(rule.urlArguments, urls)) return { urls };
+  if (command && rule.commandArgument !== command) return { command };
   // An entry with no root of its own gets the top-level one, which may hold far more.
   const root = rule.workspaceRoot;
   const widened = own && root && isAbsolute(own) && contains(root, own) && !contains(own, root);
