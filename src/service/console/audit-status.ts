@@ -1,26 +1,17 @@
 // Verifying a big log takes a while, so it runs in the background and its dated result is kept.
-import { setImmediate as breathe } from "node:timers/promises";
 import { verifyLog } from "../../audit/verify-log.js";
 import { CallsealError } from "../../errors.js";
-import type { Database } from "../../store/sql.js";
 import type { Core } from "../core.js";
 import type { Verification } from "./shared.js";
 
 const FRESH_MS = 3_600_000;
 const latest = new WeakMap<Core, Verification>();
 
-/** SQLite never waits, so without these pauses no call would be served until the check ended. */
-function unhurried(database: Database): Database {
-  return Object.assign(Object.create(database), {
-    read: (work) => breathe().then(() => database.read(work)),
-  } satisfies Pick<Database, "read">);
-}
-
 async function verify({ database, signer, people }: Core): Promise<Verification> {
   const at = Date.now();
   try {
     const keys = { service: signer.publicKey, passkeys: await people.passkeys() };
-    const { records, receipts } = await verifyLog(unhurried(database), keys);
+    const { records, receipts } = await verifyLog(database, keys);
     return { state: "verified", at, records, receipts };
   } catch (error) {
     return error instanceof CallsealError && error.code === "verification_failed"
