@@ -6,19 +6,31 @@ export function median(values) {
   return values.toSorted((a, b) => a - b)[values.length >> 1];
 }
 
-/** Runs the contenders in turns, in rotating order, so that drift falls on all alike. Gives each one's median ms. */
-export async function race(contenders, { rounds, warmUp = 2 }) {
-  const names = Object.keys(contenders);
+/**
+ * Calls `time(name)` in turns, in rotating order, so that drift falls on all alike. Gives each name's times.
+ * For a quick look, the variable BENCH_ROUNDS caps the rounds.
+ */
+export async function inTurns(names, time, { rounds, warmUp = 2 }) {
   const times = Object.fromEntries(names.map((name) => [name, []]));
-  for (let round = -warmUp; round < rounds; round++) {
+  for (let round = -warmUp; round < Math.min(rounds, process.env.BENCH_ROUNDS || rounds); round++) {
     for (let turn = 0; turn < names.length; turn++) {
       const name = names[(turn + round + warmUp) % names.length];
-      const start = performance.now();
-      await contenders[name]();
-      if (round >= 0) times[name].push(performance.now() - start);
+      const ms = await time(name);
+      if (round >= 0) times[name].push(ms);
     }
   }
-  return Object.fromEntries(names.map((name) => [name, median(times[name])]));
+  return times;
+}
+
+/** Runs the contenders in turns, in this process. Gives each one's median ms. */
+export async function race(contenders, options) {
+  async function time(name) {
+    const start = performance.now();
+    await contenders[name]();
+    return performance.now() - start;
+  }
+  const times = await inTurns(Object.keys(contenders), time, options);
+  return Object.fromEntries(Object.entries(times).map(([name, values]) => [name, median(values)]));
 }
 
 /** A folder that is removed at exit. */
