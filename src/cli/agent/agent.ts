@@ -6,7 +6,7 @@ import { createSecuredAgent } from "../../secured-agent.js";
 import { resolveHome } from "../../store/home.js";
 import { builtinTools } from "../../tools/index.js";
 import { CallView } from "./calls.js";
-import { openCheckpoints } from "./checkpoints.js";
+import { FolderCheckpoints } from "./checkpoints.js";
 import { Conversation } from "./conversation.js";
 import { workingFolder } from "./folder.js";
 import { Keyboard } from "./keyboard.js";
@@ -91,7 +91,7 @@ export async function agent(options: AgentOptions): Promise<void> {
   );
   // Links are printed from the interrupts, which a thread that is resumed has too.
   const seal = createSeal({ home, policy: options.policy, onApproval: () => {} });
-  const checkpointer = openCheckpoints(home, folder);
+  const checkpointer = new FolderCheckpoints(home, folder);
   try {
     const { graph } = createSecuredAgent({ seal, model, tools, checkpointer, systemPrompt: SYSTEM_PROMPT });
     const thread = options.thread ?? randomBytes(6).toString("hex");
@@ -112,6 +112,6 @@ export async function agent(options: AgentOptions): Promise<void> {
     if (await hasBegun()) screen.line(["dim", `To carry on, run the same command with --thread ${thread}`]);
   } finally {
     await seal.close();
-    checkpointer.db.close();
+    checkpointer.close();
   }
 }

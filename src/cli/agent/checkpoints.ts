@@ -1,14 +1,141 @@
+// LangGraph's own SQLite saver would install a second copy of the addon, in a version that may need compiling.
 import { closeSync, mkdirSync, openSync } from "node:fs";
 import { join } from "node:path";
-import { SqliteSaver } from "@langchain/langgraph-checkpoint-sqlite";
+import { isDeepStrictEqual } from "node:util";
+import type { RunnableConfig } from "@langchain/core/runnables";
+import {
+  BaseCheckpointSaver,
+  type Checkpoint,
+  type CheckpointListOptions,
+  type CheckpointMetadata,
+  type CheckpointPendingWrite,
+  type CheckpointTuple,
+  type PendingWrite,
+  WRITES_IDX_MAP,
+} from "@langchain/langgraph-checkpoint";
 import { sha256 } from "#crypto";
+import { type Connection, connect } from "../../store/sqlite-connection.js";
+
+const SCHEMA = `
+  pragma busy_timeout = 5000;
+  create table if not exists checkpoints (
+    thread text, space text, id text, parent text, type text, value blob, primary key (thread, space, id));
+  create table if not exists writes (
+    thread text, space text, checkpoint text, task text, position integer, path text, channel text,
+    type text, value blob, primary key (thread, space, checkpoint, task, position))`;
+
+type Place = [thread: string, space: string, id: string | null];
+type Stored<Columns> = Columns & { type: string; value: Uint8Array };
+
+function placeOf({ configurable = {} }: RunnableConfig): Place {
+  return [configurable.thread_id, configurable.checkpoint_ns ?? "", configurable.checkpoint_id ?? null];
+}
+
+function configOf(...[thread_id, checkpoint_ns, checkpoint_id]: Place): RunnableConfig {
+  return { configurable: { thread_id, checkpoint_ns, checkpoint_id } };
+}
 
 /** One file for each folder, so that a call that was signed for one folder cannot be resumed in another. */
-export function openCheckpoints(home: string, folder: string): SqliteSaver {
-  const threads = join(home, "threads");
-  mkdirSync(threads, { recursive: true, mode: 0o700 });
-  const file = join(threads, `${sha256(folder)}.db`);
-  // SQLite would make the file readable by all. Its journals copy this mode.
-  closeSync(openSync(file, "a", 0o600));
-  return SqliteSaver.fromConnString(file);
+export class FolderCheckpoints extends BaseCheckpointSaver {
+  readonly #connection: Connection;
+
+  constructor(home: string, folder: string) {
+    super();
+    const threads = join(home, "threads");
+    mkdirSync(threads, { recursive: true, mode: 0o700 });
+    const file = join(threads, `${sha256(folder)}.db`);
+    // SQLite would make the file readable by all. Its journals copy this mode.
+    closeSync(openSync(file, "a", 0o600));
+    this.#connection = connect(file);
+    this.#connection.exec(SCHEMA);
+  }
+
+  async getTuple(config: RunnableConfig): Promise<CheckpointTuple | undefined> {
+    for await (const tuple of this.list(config, { limit: 1 })) return tuple;
+    return undefined;
+  }
+
+  async *list(
+    config: RunnableConfig,
+    { before = {}, filter = {}, limit = Infinity }: CheckpointListOptions = {},
+  ): AsyncGenerator<CheckpointTuple> {
+    const [thread, space, only] = placeOf(config);
+    const ids = this.#rows<{ id: string }>(
+      `select id from checkpoints where thread = ? and space = ? and id = coalesce(?, id)
+       and coalesce(id < ?, true) order by id desc`,
+      [thread, space, only, placeOf(before)[2]],
+    );
+    let left = limit;
+    for (const { id } of ids) {
+      if (left <= 0) return;
+      const tuple = await this.#load(thread, space, id);
+      if (!isDeepStrictEqual({ ...tuple.metadata, ...filter }, tuple.metadata)) continue;
+      left--;
+      yield tuple;
+    }
+  }
+
+  async put(
+    config: RunnableConfig,
+    checkpoint: Checkpoint,
+    metadata: CheckpointMetadata,
+  ): Promise<RunnableConfig> {
+    const [thread, space, parent] = placeOf(config);
+    const stored = await this.serde.dumpsTyped({ checkpoint, metadata });
+    this.#connection
+      .prepare("insert or replace into checkpoints values (?, ?, ?, ?, ?, ?)")
+      .run(thread, space, checkpoint.id, parent, ...stored);
+    return configOf(thread, space, checkpoint.id);
+  }
+
+  /** A task's first result stands. Its errors, interrupts and resumes have places below 0, and are replaced. */
+  async putWrites(config: RunnableConfig, writes: PendingWrite[], task: string, path = ""): Promise<void> {
+    if (writes.length === 0) return;
+    const rows = await Promise.all(
+      writes.map(async ([channel, value], index) => [
+        ...placeOf(config),
+        ...[task, WRITES_IDX_MAP[channel] ?? index, path, channel],
+        ...(await this.serde.dumpsTyped(value)),
+      ]),
+    );
+    this.#connection
+      .prepare(
+        `insert into writes values ${rows.map(() => "(?, ?, ?, ?, ?, ?, ?, ?, ?)").join()}
+         on conflict do update set type = excluded.type, value = excluded.value where position < 0`,
+      )
+      .run(...rows.flat());
+  }
+
+  async deleteThread(thread: string): Promise<void> {
+    this.#connection.prepare("delete from checkpoints where thread = ?").run(thread);
+    this.#connection.prepare("delete from writes where thread = ?").run(thread);
+  }
+
+  close(): void {
+    this.#connection.close();
+  }
+
+  #rows<Row>(text: string, parameters: unknown[]): Row[] {
+    return this.#connection.prepare(text).all(...parameters) as Row[];
+  }
+
+  async #load(...place: Place): Promise<CheckpointTuple> {
+    const [{ parent, type, value }] = this.#rows(
+      "select parent, type, value from checkpoints where thread = ? and space = ? and id = ?",
+      place,
+    ) as [Stored<{ parent: string | null }>];
+    const writes = this.#rows<Stored<{ task: string; channel: string }>>(
+      `select task, channel, type, value from writes where thread = ? and space = ? and checkpoint = ?
+       order by path, task, position`,
+      place,
+    ).map(async (write): Promise<CheckpointPendingWrite> => {
+      return [write.task, write.channel, await this.serde.loadsTyped(write.type, write.value)];
+    });
+    return {
+      ...(await this.serde.loadsTyped(type, value)),
+      config: configOf(...place),
+      ...(parent !== null && { parentConfig: configOf(place[0], place[1], parent) }),
+      pendingWrites: await Promise.all(writes),
+    };
+  }
 }

@@ -1,0 +1,51 @@
+import { MemorySaver } from "@langchain/langgraph";
+import { emptyCheckpoint } from "@langchain/langgraph-checkpoint";
+import fc from "fast-check";
+import { expect, onTestFinished, test } from "vitest";
+import { FolderCheckpoints } from "../../dist/cli/agent/checkpoints.js";
+import { scratchFolder } from "../support/scratch.js";
+
+const oneOf = fc.constantFrom;
+const step = fc.record({
+  action: oneOf("put", "put", "write", "write", "write", "delete"),
+  thread: oneOf("a", "b"),
+  task: oneOf(["t1", "pull,z"], ["t2", "pull,a"], ["t3", undefined]),
+  writes: fc.array(fc.tuple(oneOf("messages", "__interrupt__", "__resume__"), fc.integer()), {
+    maxLength: 3,
+  }),
+});
+
+async function play(saver, steps, run) {
+  const at = (thread, checkpoint_id) => ({
+    configurable: { thread_id: `${run}${thread}`, checkpoint_ns: "", checkpoint_id },
+  });
+  const heads = {};
+  for (const [index, { action, thread, task, writes }] of steps.entries()) {
+    if (action === "put") {
+      const checkpoint = { ...emptyCheckpoint(), id: `${100 + index}`, ts: "", channel_values: { writes } };
+      heads[thread] = await saver.put(heads[thread] ?? at(thread), checkpoint, { step: index % 2 });
+    } else if (action === "delete") {
+      await saver.deleteThread(`${run}${thread}`);
+      delete heads[thread];
+    } else if (heads[thread]) await saver.putWrites(heads[thread], writes, ...task);
+  }
+  const seen = [await saver.getTuple(at("a")), await saver.getTuple(at("b", "101"))];
+  for (const options of [undefined, { limit: 2, filter: { step: 1 } }, { before: at("a", "105") }]) {
+    for await (const tuple of saver.list(at("a"), options)) seen.push(tuple);
+  }
+  return seen;
+}
+
+test("the agent's checkpoints read back as those of LangGraph's saver do", async () => {
+  const saver = new FolderCheckpoints(scratchFolder(), "/project");
+  onTestFinished(() => saver.close());
+  let run = 0;
+  const agrees = async (steps) => {
+    run++;
+    expect(await play(saver, steps, run)).toEqual(await play(new MemorySaver(), steps, run));
+  };
+  await fc.assert(fc.asyncProperty(fc.array(step, { minLength: 12, maxLength: 20 }), agrees), {
+    seed: 1,
+    numRuns: 20,
+  });
+});
