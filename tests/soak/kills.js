@@ -1,12 +1,19 @@
 import assert from "node:assert/strict";
 import { fork } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
 import { testService } from "callseal/testing";
-import { connectAgent, signCall, startReplica } from "../support/replica.js";
-import { verifiedIntents } from "./support.js";
+import { build } from "esbuild";
+import { openCore } from "../../dist/service/open.js";
+import { all } from "../../dist/store/sql.js";
+import { connectAgent, payCall, signCall, startReplica } from "../support/replica.js";
+import { intentsIn, verifiedLog } from "./support.js";
+
+/** A group is committed after 100 ms. The rest is for a busy machine. */
+const MAX_LOST_AGE_MS = 1000;
 
 const names = (prefix, count) => Array.from({ length: count }, (_, index) => `${prefix}-${index}`);
 
@@ -27,8 +34,57 @@ function checkEffects(effects, signed) {
   for (const effect of effects) assert(receipts.has(effect), `${effect} took effect and has no receipt.`);
 }
 
-async function startVictim() {
-  const child = fork(new URL("./victim.js", import.meta.url));
+/** Checks what became of each answer that an agent received. Resolves to the age of each record that was lost. */
+async function checkReceived(received, log, store) {
+  const recorded = new Set(
+    log.filter(({ resultHash }) => resultHash).map(({ thread, tool }) => `${thread} ${tool}`),
+  );
+  const challenges = new Map(
+    log.filter(({ receipt }) => receipt).map(({ thread, receipt }) => [thread, receipt.challenge]),
+  );
+  const lastSeen = new Map(received.map(([, , round, at]) => [round, at]));
+  const { database, close } = await openCore(store);
+  const kept = new Set(
+    (await database.read(all`select challenge from claims where result is not null`)).map(
+      ({ challenge }) => challenge,
+    ),
+  );
+  await close();
+  const ages = [];
+  for (const [thread, tool, round, at] of received) {
+    if (tool === "pay") assert(kept.has(challenges.get(thread)), `The ledger lost the result of ${thread}.`);
+    if (recorded.has(`${thread} ${tool}`)) continue;
+    // Embedded, the record of a side effect's result waits for the next group, like that of a read.
+    assert(tool === "look" || !store.database, `The log lost the result of ${thread}.`);
+    const age = Math.round(lastSeen.get(round) - at);
+    assert(
+      age < MAX_LOST_AGE_MS,
+      `The record of "${tool}" in ${thread} was lost ${age} ms after its answer.`,
+    );
+    ages.push(age);
+  }
+  return ages;
+}
+
+/** Node spends most of a victim's life on finding LangChain's modules. Bundled, it starts in a third of the time. */
+async function bundleVictim(folder) {
+  symlinkSync(fileURLToPath(new URL("../../node_modules", import.meta.url)), join(folder, "node_modules"));
+  await build({
+    entryPoints: [fileURLToPath(new URL("./victim.js", import.meta.url))],
+    outdir: folder,
+    outExtension: { ".js": ".mjs" },
+    bundle: true,
+    splitting: true,
+    format: "esm",
+    platform: "node",
+    external: ["better-sqlite3"],
+    banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
+  });
+  return join(folder, "victim.mjs");
+}
+
+async function startVictim(program) {
+  const child = fork(program);
   const exited = once(child, "exit").then(([code, signal]) => signal ?? code);
   const speaks = () => Promise.race([once(child, "message"), exited]);
   await speaks();
@@ -43,14 +99,18 @@ export async function killAgents({ scratch, random, kills }, store) {
   const unanswered = (answered = answers()) => [...new Set(lines("started"))].filter((t) => !answered.has(t));
   const service = store.database && (await testService(store));
   const options = service ? { service, home: join(folder, "home") } : store;
+  const program = await bundleVictim(folder);
 
-  for await (const [{ child, exited, speaks }, round] of startedAhead(kills + 1, startVictim)) {
+  for await (const [{ child, exited, speaks }, round] of startedAhead(kills + 1, () =>
+    startVictim(program),
+  )) {
     const isLast = round > kills;
-    child.send({ folder, options, threads: [...unanswered(), ...names(round, isLast ? 4 : 2000)] });
+    child.send({ folder, options, round, threads: [...unanswered(), ...names(round, isLast ? 4 : 2000)] });
     if (!isLast) {
       // One kill in four lands while the store is opened or an earlier call is recovered.
       if (random(4) > 0) await speaks();
-      await sleep(random(120));
+      // One in sixteen may come late enough to show a record that waits too long for its commit.
+      await sleep(random(random(16) > 0 ? 150 : 3 * MAX_LOST_AGE_MS));
       child.kill("SIGKILL");
     }
     assert.equal(await exited, isLast ? 0 : "SIGKILL");
@@ -58,8 +118,13 @@ export async function killAgents({ scratch, random, kills }, store) {
   await service?.close();
 
   const effects = lines("effects");
-  const signed = (await verifiedIntents(store)).map(({ thread }) => thread);
-  checkEffects(effects, signed);
+  const log = await verifiedLog(store);
+  checkEffects(
+    effects,
+    intentsIn(log).map(({ thread }) => thread),
+  );
+  const received = lines("received").map((line) => line.split(" "));
+  const lost = await checkReceived(received, log, store);
   assert.deepEqual(unanswered(), []);
   const happened = new Set(effects);
   let unknown = 0;
@@ -67,7 +132,16 @@ export async function killAgents({ scratch, random, kills }, store) {
     if (code === "outcome_unknown") unknown++;
     else assert(code === "ok" && happened.has(thread), `${thread} was answered "${code}".`);
   }
-  return `${kills} kills, ${effects.length} effects, ${unknown} outcomes reported as unknown`;
+  const grouped = `${lost.length} grouped records of ${received.length} answers lost, from the last ${Math.max(0, ...lost)} ms`;
+  return `${kills} kills, ${effects.length} effects, ${unknown} outcomes reported as unknown, ${grouped}`;
+}
+
+function finishCall(agent, task) {
+  const record = { ...payCall(task), verdict: "agent", reason: "signature_required", outcome: "ran", ms: 1 };
+  return agent.finish(
+    { ...payCall(task), attempt: 1, state: "done", result: '"paid"', sideEffect: true },
+    record,
+  );
 }
 
 /** This process is the agent. Each granted claim counts as an effect, and the next replica is asked for it again. */
@@ -83,7 +157,7 @@ export async function killReplicas({ random, kills }, store) {
     for (const replica of running) replica.stop("SIGKILL");
   };
   process.once("exit", stopAll);
-  const effects = [];
+  const [effects, finished] = [[], []];
   let again = [];
   for await (const [replica, round] of startedAhead(kills + 1, start)) {
     const isLast = round > kills;
@@ -99,8 +173,11 @@ export async function killReplicas({ random, kills }, store) {
         const task = tasks.shift();
         tried.push(task);
         const { status } = await agent.verify(await signCall(agent, task));
-        if (status === "claimed") effects.push(task);
-        else assert.equal(status, "raced");
+        if (status === "claimed") {
+          effects.push(task);
+          await finishCall(agent, task);
+          finished.push(task);
+        } else assert.equal(status, "raced");
         if (++answered === killAfter) reached();
       }
     }
@@ -116,7 +193,13 @@ export async function killReplicas({ random, kills }, store) {
     again = tried.slice(-24);
   }
   await service.close();
-  const signed = (await verifiedIntents(store)).map(({ task }) => task);
-  checkEffects(effects, signed);
-  return `${kills} kills, ${effects.length} acknowledged claims, ${signed.length} receipts`;
+  const log = await verifiedLog(store);
+  checkEffects(
+    effects,
+    intentsIn(log).map(({ task }) => task),
+  );
+  const recorded = new Set(log.filter(({ kind }) => kind === "call").map(({ task }) => task));
+  for (const task of finished)
+    assert(recorded.has(task), `The acknowledged result of ${task} has no record.`);
+  return `${kills} kills, ${effects.length} acknowledged claims, ${finished.length} acknowledged results`;
 }

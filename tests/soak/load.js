@@ -5,7 +5,8 @@ import { tool } from "@langchain/core/tools";
 import { MessagesAnnotation, START, StateGraph } from "@langchain/langgraph";
 import { createSeal, isolatedTool } from "callseal";
 import { z } from "zod";
-import { ASK, codeOf, runProgram, verifiedIntents } from "./support.js";
+import { ASK, codeOf } from "./payer.js";
+import { runProgram, verifiedIntents } from "./support.js";
 
 const THREADS = 200;
 const CALLS_A_TURN = 10;

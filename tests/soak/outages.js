@@ -8,7 +8,8 @@ import { Command, MemorySaver } from "@langchain/langgraph";
 import Sqlite from "better-sqlite3";
 import { testApprover, testService } from "callseal/testing";
 import { POSTGRES_FOLDER, query } from "../support/postgres-server.js";
-import { ASK, codeOf, lastReply, payingAgent, runProgram, verifiedIntents } from "./support.js";
+import { ASK, codeOf, lastReply, payingAgent } from "./payer.js";
+import { runProgram, verifiedIntents } from "./support.js";
 
 const YEAR_MS = 365 * 86_400_000;
 
