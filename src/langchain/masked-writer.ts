@@ -1,37 +1,29 @@
-import type { RunnableConfig } from "@langchain/core/runnables";
-import { AsyncLocalStorageProviderSingleton as ambient } from "@langchain/core/singletons";
 import type { CallSecrets } from "../content/secrets/call-secrets.js";
 import { ChunkRedactor } from "../content/secrets/chunks.js";
 
-type Writer = (chunk: unknown) => void;
-type WithWriter = RunnableConfig & { writer?: Writer };
+export type Writer = (chunk: unknown) => void;
 
-const writerOf = (config: WithWriter | undefined): Writer | undefined =>
-  config?.writer ?? config?.configurable?.writer;
+/** Masks what a tool gives to `config.writer` or `getWriter()`, on its way to the stream. */
+export class MaskedWriter {
+  readonly #secrets: CallSecrets;
+  readonly #stream: Writer;
+  #chunks: ChunkRedactor | undefined;
+  #ended = false;
 
-/** Runs a tool so that what it gives to `config.writer` or `getWriter()` is masked on its way to the stream. */
-export async function withMaskedWriter<Config extends WithWriter, Result>(
-  secrets: CallSecrets,
-  config: Config,
-  run: (config: Config) => Promise<Result>,
-): Promise<Result> {
-  const around: WithWriter | undefined = ambient.getRunnableConfig();
-  const write = writerOf(config) ?? writerOf(around);
-  if (!write) return run(config);
-  const chunks = new ChunkRedactor(secrets);
-  let ended = false;
-  const writer: Writer = (chunk) => {
-    for (const ready of [...chunks.push(chunk), ...(ended ? chunks.flush() : [])]) write(ready);
+  constructor(secrets: CallSecrets, stream: Writer) {
+    this.#secrets = secrets;
+    this.#stream = stream;
+  }
+
+  readonly write: Writer = (chunk) => {
+    this.#chunks ??= new ChunkRedactor(this.#secrets);
+    for (const ready of this.#chunks.push(chunk)) this.#stream(ready);
+    if (this.#ended) this.end();
   };
-  const masking = <Given extends WithWriter>(given: Given): Given => ({
-    ...given,
-    writer,
-    configurable: { ...given.configurable, writer },
-  });
-  try {
-    return await ambient.runWithConfig(masking(around ?? config), () => run(masking(config)), true);
-  } finally {
-    ended = true;
-    for (const ready of chunks.flush()) write(ready);
+
+  /** Lets out what was held back. A later chunk is not held, since none may follow it. */
+  end(): void {
+    this.#ended = true;
+    for (const ready of this.#chunks?.flush() ?? []) this.#stream(ready);
   }
 }

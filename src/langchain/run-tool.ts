@@ -10,8 +10,9 @@ import { isParentCommand } from "@langchain/langgraph";
 import type { CallSecrets } from "../content/secrets/call-secrets.js";
 import { ChunkRedactor } from "../content/secrets/chunks.js";
 import { Refusal } from "../gate/refusal.js";
-import { withMaskedCallbacks } from "./masked-callbacks.js";
-import { withMaskedWriter } from "./masked-writer.js";
+import { withAmbientConfig } from "./ambient.js";
+import { InnerRunMask } from "./masked-runs.js";
+import { MaskedWriter, type Writer } from "./masked-writer.js";
 import { ToolOutput } from "./output.js";
 
 /** A tool with the inner method that LangChain calls once the arguments are parsed. */
@@ -80,16 +81,25 @@ export async function runTool(
   target: GuardableTool,
   args: unknown,
   runManager: CallbackManagerForToolRun | undefined,
-  config: ToolRunnableConfig,
+  config: ToolRunnableConfig & { writer?: Writer },
   secrets: CallSecrets,
 ): Promise<ToolOutput> {
+  const stream: Writer | undefined = config.writer ?? config.configurable?.writer;
+  const writer = stream && new MaskedWriter(secrets, stream);
+  const writing = writer
+    ? { ...config, writer: writer.write, configurable: { ...config.configurable, writer: writer.write } }
+    : config;
+  const inner = secrets.delivers ? new InnerRunMask(secrets) : undefined;
+  const masked = inner?.config(writing) ?? writing;
   try {
-    const given = await withMaskedCallbacks(secrets, config, runManager, (inner, innerManager) =>
-      withMaskedWriter(secrets, inner, async (masked) => {
-        const returned = await target._call(args, innerManager, masked);
-        return isGenerator(returned) ? drain(returned, runManager, config.signal, secrets) : returned;
-      }),
-    );
+    const given = await withAmbientConfig(masked, async () => {
+      const returned = await target._call(
+        args,
+        (runManager && inner?.manager(runManager)) ?? runManager,
+        masked,
+      );
+      return isGenerator(returned) ? drain(returned, runManager, config.signal, secrets) : returned;
+    });
     // Once bytes are JSON, they are a list of numbers in which no secret can be seen.
     const result = given instanceof Uint8Array ? secrets.redactor.deep(given) : given;
     if (target.responseFormat !== "content_and_artifact") return new ToolOutput(result);
@@ -98,5 +108,7 @@ export async function runTool(
   } catch (error) {
     if (isParentCommand(error)) return new ToolOutput(error.command, undefined, true);
     throw error;
+  } finally {
+    writer?.end();
   }
 }

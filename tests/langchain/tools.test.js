@@ -3,13 +3,24 @@ import { RunnableLambda } from "@langchain/core/runnables";
 import { StructuredTool, tool } from "@langchain/core/tools";
 import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
 import { FakeStreamingChatModel } from "@langchain/core/utils/testing";
+import { getConfig, getCurrentTaskInput, getWriter, interrupt } from "@langchain/langgraph";
 import { withPolicy } from "callseal";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { z as z3 } from "zod/v3";
-import { ask, auditLog, codes, openSeal, replies, spyTool, thread, WAYS_IN } from "../support/agents.js";
+import {
+  ask,
+  auditLog,
+  codes,
+  openSeal,
+  replies,
+  resume,
+  spyTool,
+  thread,
+  WAYS_IN,
+} from "../support/agents.js";
 import { scratchFolder } from "../support/scratch.js";
-import { act, eachWay, READ, WRITE } from "./way.js";
+import { act, collect, eachWay, READ, WRITE } from "./way.js";
 
 const SMALL = { ...WRITE, allow: { n: { max: 10 } } };
 const json = (fields) => ({
@@ -38,7 +49,24 @@ class Counter extends StructuredTool {
   }
 }
 
+class Asker extends StructuredTool {
+  name = "act";
+  description = "Asks.";
+  schema = z.object({});
+  async _call() {
+    getWriter()(`asking in ${getConfig().configurable.thread_id}`);
+    return `${interrupt("Sure?")}, after ${getCurrentTaskInput().messages.length} messages`;
+  }
+}
+
 eachWay(({ way, sealed, run }) => {
+  test("a class finds the graph's config, writer and interrupt in its context", async () => {
+    const { agent } = sealed(WRITE, new Asker());
+    const streamed = await collect(agent.stream(ask(), { ...thread("t1"), streamMode: "custom" }));
+    expect(streamed.join("")).toBe("asking in t1");
+    expect(replies(await agent.invoke(resume("yes"), thread("t1")))[0].content).toBe("yes, after 2 messages");
+  });
+
   test.each(Object.keys(SCHEMAS))(
     "%s: judged, validated, and closed to undeclared arguments",
     async (kind) => {

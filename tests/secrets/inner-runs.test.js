@@ -3,7 +3,7 @@ import { RunnableLambda } from "@langchain/core/runnables";
 import { tool } from "@langchain/core/tools";
 import { RunCollectorCallbackHandler } from "@langchain/core/tracers/run_collector";
 import { FakeStreamingLLM } from "@langchain/core/utils/testing";
-import { interrupt, MemorySaver } from "@langchain/langgraph";
+import { interrupt, MemorySaver, START, StateGraph } from "@langchain/langgraph";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { act, collect, eachWay, PASSKEY, WRITE } from "../langchain/way.js";
@@ -57,6 +57,27 @@ eachWay(({ way }) => {
       expect(dump([events, tracer.tracedRuns]).includes("kettle")).toBe(false);
     },
   );
+
+  test.each([
+    ["given the config", (graph, args, config) => graph.invoke(args, config)],
+    ["that finds the config", (graph, args) => graph.invoke(args)],
+  ])("a graph %s has the value, and its checkpoints and stream the handle", async (_name, run) => {
+    const graph = new StateGraph(z.object({ note: z.string(), copy: z.string().optional() }))
+      .addNode("repeat", ({ note }) => ({ copy: `again ${note}` }))
+      .addEdge(START, "repeat")
+      .compile();
+    const { agent, handle, checkpointer } = given(
+      async (args, config) => `same: ${(await run(graph, args, config)).copy === `again ${VALUE}`}`,
+    );
+    const streamMode = ["values", "updates", "debug"];
+    const streamed = dump(await collect(agent.stream(ask(), { ...thread(), streamMode, subgraphs: true })));
+    const saved = dump(await collect(checkpointer.list(thread())));
+    for (const seen of [streamed, saved]) {
+      expect(seen).toContain("same: true");
+      expect(seen).toContain(`again ${handle}`);
+      expect(seen.includes("kettle")).toBe(false);
+    }
+  });
 
   test("a tool's own interrupt shows the handle, and resumes with the value", async () => {
     const { seal, agent, handle, checkpointer } = given(

@@ -1,17 +1,27 @@
-// Masks what callback handlers are told by the chains, models and events inside a tool.
-import type { CallbackManagerForToolRun, Callbacks } from "@langchain/core/callbacks/manager";
+// Masks what the chains, models and graphs inside a tool tell to callback handlers, streams and checkpoints.
+import type { Callbacks } from "@langchain/core/callbacks/manager";
 import type { RunnableConfig } from "@langchain/core/runnables";
-import { AsyncLocalStorageProviderSingleton as ambient } from "@langchain/core/singletons";
 import type { CallSecrets } from "../content/secrets/call-secrets.js";
-
-type RunManager = CallbackManagerForToolRun | undefined;
+import type { Redactor } from "../content/secrets/redactor.js";
 
 /** Tracers record a run's input in `_createRunFor…`, before `handle…` is called. */
 const REPORTS = /^(handle|_createRunFor)/;
 /** A secret can be split between pieces, so they are withheld. The run's end reports the whole. */
 const REPORTS_PIECES = /^handle(LLMNewToken|ChatModelStreamEvent|ToolEvent)$/;
 
-class CallbackMask {
+/** Acts as `target` does, but its `methods` are given masked arguments. */
+function maskingInput<Target extends object>(target: Target, methods: string[], redactor: Redactor): Target {
+  return new Proxy(target, {
+    get(_, key) {
+      const member: unknown = Reflect.get(target, key);
+      if (typeof member !== "function" || key === "constructor") return member;
+      const masks = methods.includes(key as string);
+      return (...args: unknown[]) => member.apply(target, masks ? redactor.deep(args) : args);
+    },
+  });
+}
+
+export class InnerRunMask {
   readonly #secrets: CallSecrets;
   /** LangChain tells handlers apart by identity, so each has one stand-in. */
   readonly #standIns = new Map<object, object>();
@@ -21,7 +31,15 @@ class CallbackMask {
   }
 
   config<Config extends RunnableConfig>(config: Config): Config {
-    return config.callbacks ? { ...config, callbacks: this.#callbacks(config.callbacks) } : config;
+    const { redactor, vault } = this.#secrets;
+    const { __pregel_checkpointer: saver, __pregel_stream: stream } = config.configurable ?? {};
+    const configurable = {
+      ...config.configurable,
+      // A graph resumes from its checkpoints, so only what is certain to be a secret is taken out of them.
+      ...(saver && { __pregel_checkpointer: maskingInput(saver, ["put", "putWrites"], vault.knownRedactor) }),
+      ...(stream && { __pregel_stream: maskingInput(stream, ["push"], redactor) }),
+    };
+    return { ...config, configurable, callbacks: config.callbacks && this.#callbacks(config.callbacks) };
   }
 
   manager<Manager extends object>(manager: Manager): Manager {
@@ -52,21 +70,4 @@ class CallbackMask {
       return key.startsWith("copy") ? this.#handler(result) : result;
     };
   }
-}
-
-/** Runs a tool so that callbacks are masked, whether it finds them in its config, its run manager or the context. */
-export function withMaskedCallbacks<Config extends RunnableConfig, Result>(
-  secrets: CallSecrets,
-  config: Config,
-  runManager: RunManager,
-  run: (config: Config, runManager: RunManager) => Promise<Result>,
-): Promise<Result> {
-  if (!secrets.delivers) return run(config, runManager);
-  const mask = new CallbackMask(secrets);
-  const around = mask.config(ambient.getRunnableConfig() ?? config);
-  return ambient.runWithConfig(
-    around,
-    () => run(mask.config(config), runManager && mask.manager(runManager)),
-    true,
-  );
 }
