@@ -9,6 +9,7 @@ export type CallsealErrorCode =
   | "forbidden"
   | "too_large"
   | "rate_limited"
+  | "budget_exceeded"
   | "service_unavailable"
   | "runner_unavailable"
   | "path_refused"
