@@ -40,8 +40,12 @@ export class Meter {
     return kinds.some((kind) => (run?.[kind] ?? thread?.[kind]) !== undefined);
   }
 
+  get limitsUsage(): boolean {
+    return this.limits("cny", "usd", "tokens");
+  }
+
   get isLimited(): boolean {
-    return this.limits("cny", "usd", "tokens", "toolCalls", "timeMs");
+    return this.limitsUsage || this.limits("toolCalls", "timeMs");
   }
 
   /** One for each seal that the present step runs under, the outermost first. */

@@ -12,6 +12,10 @@ export interface Usage {
   output: number;
 }
 
+export const NO_USAGE: Usage = { cacheHit: 0, cacheMiss: 0, output: 0 };
+
+export const tokensOf = ({ cacheHit, cacheMiss, output }: Usage): number => cacheHit + cacheMiss + output;
+
 /** For a million tokens of each kind, at peak. */
 export type Rates = Usage;
 

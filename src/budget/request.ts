@@ -1,10 +1,10 @@
 // One request to a model: reserve its worst case, send it with its output capped, then settle.
 import { randomUUID } from "node:crypto";
-import { CallsealError } from "../errors.js";
 import type { BudgetAmounts } from "../policy/budget.js";
 import type { Reservation, Reserved, Shortfall } from "../service/budgets.js";
+import { amountsOf, billOf, NOTHING, requirePrices } from "./charges.js";
 import type { Account } from "./meter.js";
-import { CURRENCIES, costOf, inPeakHours, priceOf, type Usage } from "./prices.js";
+import { NO_USAGE, type Usage } from "./prices.js";
 
 export interface Sent<Reply> {
   reply?: Reply;
@@ -22,35 +22,16 @@ export interface ModelRequest<Reply> {
   send(maxOutput: number | undefined): Promise<Sent<Reply>>;
 }
 
-const NOTHING: BudgetAmounts = { tokens: 0, cny: 0, usd: 0 };
-const tokensOf = ({ cacheHit, cacheMiss, output }: Usage): number => cacheHit + cacheMiss + output;
-
-function amountsOf({ meter }: Account, model: string, usage: Usage, at: number | "peak"): BudgetAmounts {
-  const cost = costOf(model, usage, at, meter.budget.prices);
-  return { tokens: tokensOf(usage), cny: cost?.cny?.total ?? 0, usd: cost?.usd?.total ?? 0 };
-}
-
-function requirePrices({ meter }: Account, model: string): void {
-  const price = priceOf(model, meter.budget.prices);
-  const missing = CURRENCIES.find((currency) => meter.limits(currency) && !price?.[currency]);
-  if (!missing) return;
-  const entry = `${JSON.stringify(model)}: { ${missing}: { cacheHit, cacheMiss, output } }`;
-  throw new CallsealError(
-    "invalid_policy",
-    `The budget limits ${missing}, and this model has no price in it. Add its rates for a million tokens to the policy's budget.prices: { ${entry} }.`,
-  );
-}
-
 function needsOf(
-  account: Account,
+  { meter }: Account,
   request: ModelRequest<unknown>,
   cap = Infinity,
 ): Pick<Reservation, "fixed" | "output"> {
-  if (!account.meter.limits("tokens", ...CURRENCIES)) return { fixed: { timeMs: 1 } };
-  requirePrices(account, request.model);
+  if (!meter.limitsUsage) return { fixed: { timeMs: 1 } };
+  requirePrices(meter, request.model);
   const { input, output } = request.worstCase();
   const atPeak = (usage: Partial<Usage>): BudgetAmounts =>
-    amountsOf(account, request.model, { cacheHit: 0, cacheMiss: 0, output: 0, ...usage }, "peak");
+    amountsOf(meter.budget, request.model, { ...NO_USAGE, ...usage });
   return {
     fixed: { ...atPeak({ cacheMiss: input }), timeMs: 1 },
     output: { each: atPeak({ output: 1 }), most: Math.min(output, cap) },
@@ -82,13 +63,8 @@ async function sendAndSettle<Reply>(
     throw error;
   } finally {
     const { usage, stop } = sent;
-    // Any day may be a working day in China, so a budget takes every peak hour as one.
-    if (usage)
-      spent = amountsOf(account, model, usage, inPeakHours(at) || inPeakHours(Date.now()) ? "peak" : at);
-    const bill = usage && {
-      tokens: { ...usage, total: tokensOf(usage) },
-      ...costOf(model, usage, at, meter.budget.prices),
-    };
+    if (usage) spent = amountsOf(meter.budget, model, usage, at);
+    const bill = usage && billOf(meter.budget, model, usage, at);
     if (bill || meter.isLimited) {
       spent = { ...spent, timeMs: performance.now() - start };
       meter.settle({ id, thread, run, spent, bill, stop: meter.isLimited ? stop : undefined });

@@ -7,10 +7,11 @@ import { isInteropZodSchema } from "@langchain/core/utils/types";
 import { getConfig } from "@langchain/langgraph";
 import type { ModelRequest } from "langchain";
 import type { Meter } from "../budget/meter.js";
-import { maxInputTokens, type Usage } from "../budget/prices.js";
+import { maxInputTokens } from "../budget/prices.js";
 import { describeShortfall } from "../budget/report.js";
 import { spend } from "../budget/request.js";
 import type { Shortfall } from "../service/budgets.js";
+import { noteCharged, noteStop, sentParts, usageOf } from "./budget-message.js";
 import { builtModel, capped, nameOf, outputLimitOf } from "./budget-model.js";
 import { noteModelTurn } from "./budget-run.js";
 import { threadOf } from "./place.js";
@@ -20,16 +21,12 @@ type Handler<Request> = (request: Request) => Promise<AIMessage> | AIMessage;
 type Priced = Omit<ModelRequest, "runtime">;
 
 function inputBound({ systemMessage, messages, tools, responseFormat }: Priced): number {
-  const turns = messages.map((message) => {
-    const { content, name, tool_calls, additional_kwargs } = message as AIMessage;
-    return [content, name, tool_calls, additional_kwargs, Object(message).tool_call_id];
-  });
   const formats = [responseFormat ?? []]
     .flat()
     .map((each) => (isInteropZodSchema(each) ? toJsonSchema(each) : each));
   return maxInputTokens([
     systemMessage?.content,
-    ...turns,
+    ...messages.map(sentParts),
     ...tools.map((tool) => convertToOpenAITool(tool as never)),
     ...formats,
   ]);
@@ -40,29 +37,16 @@ function messageOf(reply: AIMessage): AIMessage {
   return (Object(reply).update ?? reply).messages?.[0] ?? reply;
 }
 
-function usageOf({ usage_metadata: usage }: AIMessage): Usage | undefined {
-  if (!usage) return undefined;
-  const { input_tokens: input, output_tokens: output } = usage;
-  const cacheHit = usage.input_token_details?.cache_read ?? 0;
-  // Some providers count reasoning in the total alone.
-  const counts = {
-    cacheHit,
-    cacheMiss: input - cacheHit,
-    output: Math.max(output, usage.total_tokens - input || 0),
-  };
-  const isSound =
-    input > 0 && Object.values(counts).every((count) => Number.isSafeInteger(count) && count >= 0);
-  return isSound ? counts : undefined;
-}
-
 /** Keeps the words of a reply that was cut off, and none of its calls. */
 function stopMessage(stop: Shortfall, cut: AIMessage | undefined): AIMessage {
-  return new AIMessage({
+  const message = new AIMessage({
     id: cut?.id,
     content: [cut?.text, `[budget_exceeded] ${describeShortfall(stop)}`].filter(Boolean).join("\n\n"),
     usage_metadata: cut?.usage_metadata,
-    response_metadata: { callseal: { code: "budget_exceeded", ...stop } },
   });
+  noteCharged(message);
+  noteStop(message, stop);
+  return message;
 }
 
 export function withinBudget<Request extends Priced>(
@@ -81,7 +65,9 @@ export function withinBudget<Request extends Priced>(
           limit ? { ...request, ...capped(model, request.modelSettings, limit) } : request,
         );
         const message = messageOf(reply);
-        return { reply, usage: usageOf(message), hitLimit: finishReasons(message).includes("length") };
+        const usage = usageOf(message);
+        if (usage || limit) noteCharged(message);
+        return { reply, usage, hitLimit: finishReasons(message).includes("length") };
       },
     });
     return stop ? stopMessage(stop, reply) : (reply as AIMessage);
