@@ -4,6 +4,7 @@ import { Command, getConfig, isCommand, type LangGraphRunnableConfig, Send } fro
 import { isInstance } from "../builds.js";
 import { CallsealError } from "../errors.js";
 import { targetsAmong } from "./ask-again.js";
+import { replyCharger } from "./budget-history.js";
 import { fanOut } from "./fan-out.js";
 import type { Guard, Reply } from "./guard.js";
 import { labelledCall } from "./labelled-call.js";
@@ -60,6 +61,7 @@ export function createToolNode(guard: Guard, tools: readonly { name: string }[])
   for (const tool of tools) ruleFor(guard.policy, tool);
   const byName = new Map(tools.toReversed().map((tool) => [tool.name, tool]));
   const targetOf = targetsAmong(guard.policy, tools);
+  const chargeReplies = replyCharger(guard.gate.meter);
   watchStores();
   keepStreamedText();
 
@@ -70,6 +72,7 @@ export function createToolNode(guard: Guard, tools: readonly { name: string }[])
     const state = sent ? rest : input;
     const asking = rest.messages?.findLast(({ type }) => type === "ai") as AIMessage | undefined;
     if (asking) settleCalls(asking, targetOf);
+    await chargeReplies(nodeConfig, rest.messages ?? []);
     const calls = sent ? [sent] : unansweredCalls(rest.messages ?? []);
 
     const replies = await fanOut(calls, nodeConfig, (toolCall, position, config) => {

@@ -5,41 +5,24 @@ import { ChatOpenAI } from "@langchain/openai";
 import { deepseekModel } from "callseal/deepseek";
 import { testApprover } from "callseal/testing";
 import fc from "fast-check";
-import { createAgent, createMiddleware, toolStrategy } from "langchain";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { createMiddleware, toolStrategy } from "langchain";
+import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { ask, codes, openSeal, resume, spyTool, thread, WAYS_IN } from "../support/agents.js";
-import { deepseekStandIn } from "../support/deepseek.js";
 import { openService } from "../support/service.js";
-
-const tools = { look: { risk: "read" }, delegate: { risk: "read" }, drop: { risk: "destructive" } };
-const look = { name: "look" };
-const endless = () => ({ content: "word ".repeat(200), calls: [look] });
-const stopOf = (state) => state.messages.at(-1).response_metadata.callseal;
-const flat = { "deepseek-flash": { usd: { cacheHit: 1, cacheMiss: 10, output: 100 } } };
-const config = (id) => ({ ...thread(id), recursionLimit: 500 });
-
-async function openDeepSeek(turns) {
-  const api = await deepseekStandIn(turns);
-  onTestFinished(api.close);
-  return api;
-}
-
-function modelOn(api, Client = ChatDeepSeek, fields = {}) {
-  const connection = { apiKey: api.apiKey, configuration: { baseURL: api.baseURL }, maxRetries: 0 };
-  return new Client({
-    model: "deepseek-flash",
-    modelKwargs: { thinking: { type: "disabled" } },
-    ...connection,
-    ...fields,
-  });
-}
-const agentOn = (seal, model, more) =>
-  createAgent({ model, tools: [spyTool("look")], middleware: [seal.middleware()], ...more });
-const billed = (api, of = (usage) => usage.total_tokens) =>
-  api.requests.reduce((sum, { usage }) => sum + (usage ? of(usage) : 0), 0);
-const dollars = (usage) =>
-  (usage.prompt_cache_hit_tokens + 10 * usage.prompt_cache_miss_tokens + 100 * usage.completion_tokens) / 1e6;
+import {
+  agentOn,
+  billed,
+  config,
+  dollars,
+  endless,
+  flat,
+  look,
+  modelOn,
+  openDeepSeek,
+  stopOf,
+  tools,
+} from "./parts.js";
 
 test("a run never spends past its budget, with parallel subagents", { timeout: 60_000 }, async () => {
   const cases = fc.record({
