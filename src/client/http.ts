@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Pool } from "undici";
+import { type Dispatcher, Pool } from "undici";
 import type { z } from "zod";
 import { printable } from "../content/visible.js";
 import { CallsealError, messageOf } from "../errors.js";
+import { roundTrip } from "./round-trip.js";
 import type { ResolvedService } from "./settings.js";
 
 const MAX_REPLY_BYTES = 64 * 2 ** 20;
@@ -41,7 +42,8 @@ export class ServiceHttp {
   constructor(settings: ResolvedService) {
     const { origin } = new URL(settings.url);
     this.#settings = settings;
-    this.#pool = new Pool(origin, { maxResponseSize: MAX_REPLY_BYTES });
+    // The deadline is the only time limit. undici's own would end a longer one at five minutes.
+    this.#pool = new Pool(origin, { maxResponseSize: MAX_REPLY_BYTES, headersTimeout: 0, bodyTimeout: 0 });
     this.#base = settings.url.slice(origin.length);
   }
 
@@ -60,9 +62,12 @@ export class ServiceHttp {
 
   async send(exchange: Exchange): Promise<Answer> {
     const deadline = performance.now() + this.#settings.deadlineMs + (exchange.patienceMs ?? 0);
+    const request = this.#requestFor(exchange);
+    exchange.signal?.throwIfAborted();
     for (let attempt = 0; ; attempt++) {
       const backOffMs = Math.min(1000, 25 * 2 ** attempt) * (0.5 + Math.random());
-      const outcome = await this.#sendOnce(exchange, deadline).catch((error: unknown) => ({ error }));
+      const leftMs = Math.max(1, deadline - performance.now());
+      const outcome = await roundTrip(this.#pool, request, leftMs, exchange.signal).catch((error: unknown) => ({ error }));
       exchange.signal?.throwIfAborted();
       if (this.#pool.destroyed) throw new CallsealError("closed", "The seal is closed.");
       const failed = "error" in outcome;
@@ -85,35 +90,17 @@ export class ServiceHttp {
     return this.#pool.destroy();
   }
 
-  async #sendOnce(
-    exchange: Exchange,
-    deadline: number,
-  ): Promise<{ status: number; text: string; retryAfterMs: number }> {
-    const controller = new AbortController();
-    const stop = (): void => controller.abort(new Error("it did not answer in time"));
-    const timer = setTimeout(stop, Math.max(1, deadline - performance.now()));
-    exchange.signal?.addEventListener("abort", stop);
-    try {
-      const { statusCode, headers, body } = await this.#pool.request({
-        method: exchange.body ? "POST" : "GET",
-        path: this.#base + exchange.path,
-        headers: {
-          authorization: `Bearer ${this.#settings.apiKey}`,
-          "content-type": "application/json",
-          ...exchange.headers,
-        },
-        body: exchange.body && JSON.stringify(exchange.body),
-        signal: controller.signal,
-      });
-      return {
-        status: statusCode,
-        text: await body.text(),
-        retryAfterMs: Number(headers["retry-after"]) * 1000,
-      };
-    } finally {
-      clearTimeout(timer);
-      exchange.signal?.removeEventListener("abort", stop);
-    }
+  #requestFor({ path, body, headers }: Exchange): Dispatcher.DispatchOptions {
+    return {
+      method: body ? "POST" : "GET",
+      path: this.#base + path,
+      headers: {
+        authorization: `Bearer ${this.#settings.apiKey}`,
+        "content-type": "application/json",
+        ...headers,
+      },
+      body: body && JSON.stringify(body),
+    };
   }
 }
 

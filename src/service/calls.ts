@@ -169,9 +169,11 @@ export class Calls {
     if (intent.agent !== agent.id || given.length !== issued.length || !timingSafeEqual(given, issued)) {
       return denial("verification_failed", "The service did not issue this challenge for this call.");
     }
-    if (!verifyEd25519(agent.publicKey, fromBase64url(challenge), signature)) {
-      return denial("verification_failed", "The agent's signature does not verify.");
-    }
+    const bytes = fromBase64url(challenge);
+    const isSigned = agent.signer
+      ? agent.signer.sign(bytes) === signature
+      : verifyEd25519(agent.publicKey, bytes, signature);
+    if (!isSigned) return denial("verification_failed", "The agent's signature does not verify.");
     return refuseDestructive(signed.grant);
   }
 }

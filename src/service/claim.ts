@@ -12,7 +12,7 @@ import { saveUse, useByCall } from "./grants.js";
 import { countEffect, insertClaims, type NewClaim } from "./ledger.js";
 import { afterCharges, saveUsage } from "./limits.js";
 import { markUsed } from "./request-rows.js";
-import { type Recorded, standingsOf } from "./standing.js";
+import { type History, historiesOf } from "./standing.js";
 import { findAgent, type RegisteredAgent } from "./team/agents.js";
 
 export const RACED: Raced = { status: "raced" };
@@ -52,16 +52,14 @@ interface Group {
 
 export function* claimCalls(calls: readonly Verified[], log: Log): Work<(Claimed | Denial | Raced)[]> {
   const group: Group = { log, agents: new Map(), won: new Map() };
-  const standings = yield* standingsOf(
-    calls.map(({ agent, key }) => ({ agent: agent.id, key, scope: "", thread: "" })),
-  );
+  const histories = yield* historiesOf(calls.map(({ key }) => key));
   const replies: (Claimed | Denial | Raced)[] = [];
   const withEffects = new Set<string>();
-  for (const [index, call] of calls.entries()) {
+  for (const call of calls) {
     const { agent, key } = call;
     if (agent.delegated && !group.agents.has(agent.id))
       group.agents.set(agent.id, yield* findAgent(agent.id));
-    const reply = group.won.has(key) ? RACED : yield* claimCall(call, standings[index] as Recorded, group);
+    const reply = group.won.has(key) ? RACED : yield* claimCall(call, histories.get(key) ?? {}, group);
     if (reply.status === "claimed" && call.claiming.sideEffect) withEffects.add(agent.id);
     replies.push(reply);
   }
@@ -72,7 +70,7 @@ export function* claimCalls(calls: readonly Verified[], log: Log): Work<(Claimed
 
 function* claimCall(
   call: Verified,
-  { claim: earlier, request }: Recorded,
+  { claim: earlier, request }: History,
   { log, agents, won }: Group,
 ): Work<Claimed | Denial | Raced> {
   const { agent, claiming, key, challenge } = call;

@@ -1,4 +1,5 @@
 // Holds an agent of a shared service to its delegation.
+import type { Signer } from "../store/key-file.js";
 import type { Denial, SignedIntent } from "./authority.js";
 import type { RegisteredAgent } from "./team/agents.js";
 import { breachOf, type PolicyBreach } from "./team/service-policy.js";
@@ -8,6 +9,8 @@ export interface Agent {
   publicKey: string;
   /** False for the embedded service's own agent, which answers to its policy alone. */
   delegated: boolean;
+  /** The embedded agent's key. Ed25519 is deterministic, so signing again checks a signature at less cost. */
+  signer?: Signer;
 }
 
 /** Read from the signed arguments by the service itself, whatever else the agent declares. */

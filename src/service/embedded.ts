@@ -6,7 +6,7 @@ import { exportTrace } from "../audit/trace.js";
 import { CallsealError } from "../errors.js";
 import { Lazy } from "../lazy.js";
 import { homeFiles } from "../store/home.js";
-import { ensureKeyFile } from "../store/key-file.js";
+import { ensureKeyFile, type Signer } from "../store/key-file.js";
 import { run } from "../store/sql.js";
 import type { Authority } from "./authority.js";
 import type { Core } from "./core.js";
@@ -49,11 +49,24 @@ export async function openEmbeddedAuthority(home: string): Promise<Authority> {
   }
 }
 
+/** The gate signs a call and the service then checks it, so the second signature comes free. */
+function rememberingLast(signer: Signer): Signer {
+  let last: { message: Buffer; signature: string } | undefined;
+  return {
+    publicKey: signer.publicKey,
+    sign(message) {
+      if (!last?.message.equals(message)) last = { message: Buffer.from(message), signature: signer.sign(message) };
+      return last.signature;
+    },
+  };
+}
+
 async function authorityOf(service: EmbeddedService, keyPath: string): Promise<Authority> {
   const { calls, requests, journal } = service.core;
-  const { agentId, signer } = ensureKeyFile(keyPath, `${hostname()}-${randomBytes(3).toString("hex")}`);
+  const { agentId, signer: key } = ensureKeyFile(keyPath, `${hostname()}-${randomBytes(3).toString("hex")}`);
   if (!agentId) throw new CallsealError("invalid_key_file", `The key file ${keyPath} has no agentId.`);
-  const agent = { id: agentId, publicKey: signer.publicKey, delegated: false };
+  const signer = rememberingLast(key);
+  const agent = { id: agentId, publicKey: signer.publicKey, delegated: false, signer };
   // Whoever can write to `home` owns this service, so the key that is there needs no other introduction.
   await journal.commit(
     () => run`insert into agents (id, public_key, registered_at) values (${agent.id}, ${agent.publicKey}, ${Date.now()})

@@ -8,7 +8,7 @@ interface Waiting<Item, Result> {
   reject(error: unknown): void;
 }
 
-/** Handles an item at once when idle. Those that arrive meanwhile are handled together next. */
+/** Handles together the items that arrive in one tick, and then all those that arrived meanwhile. */
 export function inGroups<Item, Result>(
   handle: (items: Item[]) => Promise<Result[]>,
 ): (item: Item) => Promise<Result> {
@@ -28,7 +28,6 @@ export function inGroups<Item, Result>(
   }
 
   async function drain(): Promise<void> {
-    busy = true;
     while (queue.length > 0) await settle(queue.splice(0, MAX_GROUP));
     busy = false;
   }
@@ -36,6 +35,7 @@ export function inGroups<Item, Result>(
   return (item) =>
     new Promise((resolve, reject) => {
       queue.push({ item, resolve, reject });
-      if (!busy) void drain();
+      if (!busy) process.nextTick(drain);
+      busy = true;
     });
 }

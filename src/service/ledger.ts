@@ -31,9 +31,19 @@ const insertRows = overRows(`insert into claims
 export function* insertClaims(claims: readonly NewClaim[]): Work {
   yield* insertRows(
     claims.map(({ key, argsHash, challenge, signedBy, answers, lease, claimedAt, parsed, grant }) => [
-      ...[key, argsHash, challenge, signedBy, answers, "running", 1],
-      ...[lease.holder, claimedAt + lease.ms, claimedAt, parsed ? JSON.stringify(parsed) : null],
-      ...[grant?.id ?? null, grant?.use ?? null],
+      key,
+      argsHash,
+      challenge,
+      signedBy,
+      answers,
+      "running",
+      1,
+      lease.holder,
+      claimedAt + lease.ms,
+      claimedAt,
+      parsed ? JSON.stringify(parsed) : null,
+      grant?.id ?? null,
+      grant?.use ?? null,
     ]),
   );
 }

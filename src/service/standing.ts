@@ -1,6 +1,6 @@
 import { overRows } from "../store/rows.js";
 import type { Work } from "../store/sql.js";
-import type { Standing } from "./authority.js";
+import type { Claim, Standing } from "./authority.js";
 import { findClaim } from "./ledger.js";
 import { requestForCall, type StoredRequest } from "./request-rows.js";
 
@@ -13,7 +13,19 @@ export interface Wanted {
   thread: string;
 }
 
-export type Recorded = Omit<Standing, "nonce" | "expiresAt" | "request"> & { request?: StoredRequest };
+export interface History {
+  request?: StoredRequest;
+  claim?: Claim;
+}
+
+export type Recorded = Omit<Standing, "nonce" | "expiresAt"> & History;
+
+const KNOWN = `(select count(*) from claims where call_key = wanted.call_key)
+  + (select count(*) from requests where call_key = wanted.call_key)`;
+
+const selectKnown = overRows<{ call_key: string }>(
+  `with wanted (call_key) as (values ...) select call_key from wanted where ${KNOWN} > 0`,
+);
 
 const selectSummaries = overRows<{
   call_key: string;
@@ -27,9 +39,21 @@ const selectSummaries = overRows<{
     (select mark from marks where thread_key = wanted.thread_key) as mark,
     (select count(*) from grants where scope = wanted.scope and expires_at > cast(wanted.at as bigint)
       and revoked_at is null and used < calls) as grants,
-    (select count(*) from claims where call_key = wanted.call_key)
-      + (select count(*) from requests where call_key = wanted.call_key) as known from wanted`,
+    ${KNOWN} as known from wanted`,
 );
+
+function* historyOf(key: string): Work<History> {
+  return { request: yield* requestForCall(key), claim: yield* findClaim(key) };
+}
+
+/** The calls that were asked about or claimed before, by key. */
+export function* historiesOf(keys: readonly string[]): Work<Map<string, History>> {
+  const histories = new Map<string, History>();
+  for (const { call_key: key } of yield* selectKnown(keys.map((key) => [key]))) {
+    histories.set(key, yield* historyOf(key));
+  }
+  return histories;
+}
 
 /** What the store holds on each call. Nearly all are new, and one statement answers for all of those. */
 export function* standingsOf(calls: readonly Wanted[]): Work<Recorded[]> {
@@ -44,7 +68,7 @@ export function* standingsOf(calls: readonly Wanted[]): Work<Recorded[]> {
     const effects = summary?.effects ?? 0;
     const mark = summary?.mark ? JSON.parse(summary.mark) : undefined;
     if (summary?.known === 0) standings.push({ effects, mark, hasGrant: summary.grants > 0 });
-    else standings.push({ effects, mark, request: yield* requestForCall(key), claim: yield* findClaim(key) });
+    else standings.push({ effects, mark, ...(yield* historyOf(key)) });
   }
   return standings;
 }

@@ -13,9 +13,9 @@ const WRITER_LOCK = Buffer.from("callseal").readBigInt64BE();
 
 // Under "read committed", each statement after the lock sees all that the last writer committed.
 const BEGIN = `begin isolation level read committed;
-  set local idle_in_transaction_session_timeout = ${FROZEN_WRITER_MS};
-  select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off';
-  select pg_advisory_xact_lock(${WRITER_LOCK})`;
+  select set_config('idle_in_transaction_session_timeout', '${FROZEN_WRITER_MS}', true),
+    case current_setting('synchronous_commit') when 'off' then set_config('synchronous_commit', 'on', true) end,
+    pg_advisory_xact_lock(${WRITER_LOCK})`;
 
 const prepared = new WeakMap<readonly string[], { name: string; text: string }>();
 

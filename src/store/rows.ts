@@ -17,7 +17,8 @@ export function overRows<Row = never>(sql: string): (rows: readonly Value[][]) =
         textsByCount[some.length] ??
         sql.replace("...", some.map((row) => `(${row.map(() => "?").join(", ")})`).join(", ")).split("?");
       textsByCount[some.length] = text;
-      found.push(...((yield { text, parameters: some.flat(), rowsUnread }) as Row[]));
+      const parameters = ([] as Value[]).concat(...some);
+      found.push(...((yield { text, parameters, rowsUnread }) as Row[]));
     }
     return found;
   };

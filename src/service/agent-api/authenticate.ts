@@ -4,7 +4,7 @@ import { LRUCache } from "lru-cache";
 import { CallsealError } from "../../errors.js";
 import type { Core } from "../core.js";
 import type { Agent } from "../delegated.js";
-import { requireApiKey } from "../http/api-key.js";
+import { acceptKey, offeredKeyHash, requireApiKey } from "../http/api-key.js";
 import { findAgent, type RegisteredAgent } from "../team/agents.js";
 import { AGENT_HEADER, parseAgentToken } from "./token.js";
 
@@ -20,12 +20,13 @@ export function authenticator(core: Core): (context: Context) => Promise<Caller>
   const notYetStarted = new Map<string, Promise<Caller>>();
 
   async function authenticate(context: Context, token: string): Promise<Caller> {
-    await requireApiKey(context, core);
     const parsed = parseAgentToken(token);
+    const agent = parsed && (await core.database.read(findAgent(parsed.agentId, offeredKeyHash(context))));
+    if (agent) acceptKey(context);
+    else await requireApiKey(context, core);
     if (!parsed) throw unauthorized(`The ${AGENT_HEADER} header is missing or malformed.`);
     if (!parsed.isCurrent)
       throw unauthorized("The agent's token is out of date. Check both machines' clocks.");
-    const agent = await core.database.read(findAgent(parsed.agentId));
     if (!agent) throw unauthorized("This agent is not registered.");
     if (
       signers.get(token) !== agent.publicKey &&

@@ -2,19 +2,23 @@ import { z } from "zod";
 import { CALL_OUTCOMES } from "../../audit/events.js";
 import { CONVERSATION_RISKS } from "../../content/untrusted/risk.js";
 import { MAX_APPROVERS, MAX_GRANT, RISKS, VERDICTS } from "../../policy/types.js";
-import { canonicalJson, type JsonObject } from "../../verify/canonical.js";
+import type { JsonObject } from "../../verify/canonical.js";
 import { INTENT_VERSION } from "../../verify/intent.js";
 import { amounts, bill, shortfall } from "./budget-shapes.js";
 
 const WEEK_MS = 7 * 24 * 3_600_000;
 export const MAX_RECORDS_A_REQUEST = 1000;
 
+/** Of what `JSON.parse` gives, only 1e999 and half a surrogate pair have no canonical form. */
 function hasCanonicalForm(value: unknown): boolean {
-  try {
-    return typeof value === "object" && !Array.isArray(value) && canonicalJson(value) !== "null";
-  } catch {
-    return false;
-  }
+  if (typeof value === "string") return value.isWellFormed();
+  if (typeof value === "number") return Number.isFinite(value);
+  if (Array.isArray(value)) return value.every(hasCanonicalForm);
+  return Object.entries(value ?? {}).every(([key, item]) => key.isWellFormed() && hasCanonicalForm(item));
+}
+
+function isJsonObject(value: unknown): boolean {
+  return typeof value === "object" && value !== null && !Array.isArray(value) && hasCanonicalForm(value);
 }
 
 const text = (max: number): z.ZodString =>
@@ -29,7 +33,7 @@ const count = z
   .max(2 ** 31 - 2);
 const callName = { thread: text(4096), task: text(256), tool: text(256) };
 // Not z.record, which would drop a key named __proto__ from what was signed.
-const args = z.unknown().refine(hasCanonicalForm, "Expected a JSON object") as z.ZodType<JsonObject>;
+const args = z.unknown().refine(isJsonObject, "Expected a JSON object") as z.ZodType<JsonObject>;
 const lease = z.object({
   holder: z.string().regex(/^\P{C}{1,400}$/u),
   ms: z

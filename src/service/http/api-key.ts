@@ -1,12 +1,29 @@
 import type { Context } from "hono";
+import { sha256 } from "#crypto";
 import { CallsealError } from "../../errors.js";
 import type { Core } from "../core.js";
 import { apiKeyId } from "../team/api-keys.js";
 
+const ACCEPTED = "apiKeyAccepted";
+
+/** The hash of the API key that the request offers. With none it is empty, which matches no key. */
+export function offeredKeyHash(context: Context): string {
+  const key = /^Bearer +(\S+)$/i.exec(context.req.header("authorization") ?? "")?.[1];
+  return key ? sha256(key) : "";
+}
+
+export function acceptKey(context: Context): void {
+  context.set(ACCEPTED, true);
+}
+
+export function keyWasAccepted(context: Context): boolean {
+  return context.get(ACCEPTED) === true;
+}
+
 /** The id of the request's API key. It is looked up each time, so a revocation takes effect at once. */
 export async function requireApiKey(context: Context, { database }: Core): Promise<string> {
-  const key = /^Bearer +(\S+)$/i.exec(context.req.header("authorization") ?? "")?.[1];
-  const id = key && (await database.read(apiKeyId(key)));
-  if (id) return id;
-  throw new CallsealError("unauthorized", "The API key is missing, unknown or revoked.");
+  const id = await database.read(apiKeyId(offeredKeyHash(context)));
+  if (!id) throw new CallsealError("unauthorized", "The API key is missing, unknown or revoked.");
+  acceptKey(context);
+  return id;
 }

@@ -17,23 +17,26 @@ export class Metrics {
 
   observe(method: string, route: string, status: number, seconds: number): void {
     const labels = `method="${method}",route=${JSON.stringify(route)},status="${status}"`;
-    const series = this.#series.get(labels) ?? { buckets: BUCKET_SECONDS.map(() => 0), sum: 0 };
-    this.#series.set(labels, series);
+    let series = this.#series.get(labels);
+    if (!series) {
+      series = { buckets: BUCKET_SECONDS.map(() => 0), sum: 0 };
+      this.#series.set(labels, series);
+    }
     series.sum += seconds;
-    series.buckets = series.buckets.map(
-      (count, index) => count + Number(seconds <= Number(BUCKET_SECONDS[index])),
-    );
+    (series.buckets[BUCKET_SECONDS.findIndex((limit) => seconds <= limit)] as number)++;
   }
 
   text(): string {
     const lines = [`# HELP ${DURATION} Time taken to answer a request.`, `# TYPE ${DURATION} histogram`];
     for (const [labels, { buckets, sum }] of this.#series) {
+      let count = 0;
       for (const [index, limit] of BUCKET_SECONDS.entries()) {
+        count += buckets[index] as number;
         lines.push(
-          `${DURATION}_bucket{${labels},le="${Number.isFinite(limit) ? limit : "+Inf"}"} ${buckets[index]}`,
+          `${DURATION}_bucket{${labels},le="${Number.isFinite(limit) ? limit : "+Inf"}"} ${count}`,
         );
       }
-      lines.push(`${DURATION}_sum{${labels}} ${sum}`, `${DURATION}_count{${labels}} ${buckets.at(-1)}`);
+      lines.push(`${DURATION}_sum{${labels}} ${sum}`, `${DURATION}_count{${labels}} ${count}`);
     }
     lines.push(
       ...gauge(

@@ -1,24 +1,48 @@
 import type { MiddlewareHandler } from "hono";
 import { LRUCache } from "lru-cache";
-import { sha256 } from "#crypto";
 import { CallsealError } from "../../errors.js";
+import { keyWasAccepted, offeredKeyHash } from "../http/api-key.js";
 
 const MAX_CALLERS = 10_000;
 
-/** A token bucket for each API key, and for each address that sends none. It holds one second's worth. */
+interface Bucket {
+  tokens: number;
+  at: number;
+}
+
+/**
+ * Token buckets that hold one second's worth. An API key has its own once it has been accepted.
+ * Every other request draws on its address's, so made-up keys gain nothing and displace no real one.
+ */
 export function limitRate(perSecond: number): MiddlewareHandler {
-  const buckets = new LRUCache<string, { tokens: number; at: number }>({ max: MAX_CALLERS });
+  const byKey = new LRUCache<string, Bucket>({ max: MAX_CALLERS });
+  const byAddress = new LRUCache<string, Bucket>({ max: MAX_CALLERS });
+
+  function bucketIn(buckets: LRUCache<string, Bucket>, name: string): Bucket {
+    const bucket = buckets.get(name) ?? { tokens: perSecond, at: performance.now() };
+    buckets.set(name, bucket);
+    return bucket;
+  }
+
+  function take(bucket: Bucket): boolean {
+    const now = performance.now();
+    bucket.tokens = Math.min(perSecond, bucket.tokens + ((now - bucket.at) / 1000) * perSecond);
+    bucket.at = now;
+    if (bucket.tokens < 1) return false;
+    bucket.tokens--;
+    return true;
+  }
+
   return (context, next) => {
-    const key = context.req.header("authorization");
-    const caller = key ? sha256(key) : `address ${context.env.address}`;
-    const at = performance.now();
-    const last = buckets.get(caller) ?? { tokens: perSecond, at };
-    const tokens = Math.min(perSecond, last.tokens + ((at - last.at) / 1000) * perSecond);
-    if (tokens < 1) {
+    const key = offeredKeyHash(context);
+    const own = byKey.get(key);
+    if (!take(own ?? bucketIn(byAddress, String(context.env.address)))) {
       context.header("retry-after", "1");
       throw new CallsealError("rate_limited", `The limit is ${perSecond} requests a second.`);
     }
-    buckets.set(caller, { tokens: tokens - 1, at });
-    return next();
+    if (own) return next();
+    return next().then(() => {
+      if (keyWasAccepted(context)) take(bucketIn(byKey, key));
+    });
   };
 }

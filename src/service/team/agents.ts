@@ -23,14 +23,17 @@ export interface RegisteredAgent {
   delegation?: Delegation;
 }
 
-export function* findAgent(id: string): Work<RegisteredAgent | undefined> {
+/** With `apiKeyHash`, nobody is found unless that API key is valid. Asking both at once saves a round trip. */
+export function* findAgent(id: string, apiKeyHash: string | null = null): Work<RegisteredAgent | undefined> {
   type Row = Omit<RegisteredAgent, "delegation"> &
     Omit<Delegation, "id" | "rules"> & { delegationId: string | null; rules: string };
   const row = yield* first<Row>`select a.public_key as "publicKey", a.registered_at as "registeredAt",
       d.id as "delegationId", d.policy as "policyId", d.issued_at as "issuedAt", d.expires_at as "expiresAt", p.rules
     from agents a
     left join delegations d on d.id = a.delegation and d.state = 'active' and d.expires_at > ${Date.now()}
-    left join policies p on p.id = d.policy where a.id = ${id}`;
+    left join policies p on p.id = d.policy
+    where a.id = ${id} and (cast(${apiKeyHash} as text) is null
+      or exists (select 1 from api_keys where key_hash = ${apiKeyHash} and revoked_at is null))`;
   if (!row) return undefined;
   const { publicKey, registeredAt, delegationId, policyId, issuedAt, expiresAt } = row;
   const delegation = delegationId

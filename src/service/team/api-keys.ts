@@ -16,10 +16,10 @@ export function* createApiKey(name: string, by: string, log: Log): Work<{ id: st
 }
 
 /** The id of a key that is valid now. */
-export function* apiKeyId(key: string): Work<string | undefined> {
+export function* apiKeyId(keyHash: string): Work<string | undefined> {
   const row = yield* first<{
     id: string;
-  }>`select id from api_keys where key_hash = ${sha256(key)} and revoked_at is null`;
+  }>`select id from api_keys where key_hash = ${keyHash} and revoked_at is null`;
   return row?.id;
 }
 
