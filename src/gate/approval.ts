@@ -15,7 +15,7 @@ import { snapshot } from "./arguments.js";
 import type { Call } from "./call.js";
 import { hasSideEffect } from "./execute.js";
 import { grantable } from "./grantable.js";
-import { inputHashOf, type Judged } from "./judge.js";
+import type { Judged } from "./judge.js";
 import { leaseFor, type Permit } from "./ledger.js";
 import { Refusal } from "./refusal.js";
 
@@ -62,7 +62,7 @@ async function claim(
     answers: 0,
     quorum: 0,
     ...terms,
-    inputHash: inputHashOf(call),
+    inputHash: call.input.hash,
     sideEffect: hasSideEffect(call),
   });
   return reply.status === "claimed" ? { attempt: 1, challenge: reply.receipt.challenge } : reply;
@@ -135,7 +135,7 @@ export async function approve(
     id,
     why,
     origins: judged.origins,
-    inputHash: inputHashOf(call),
+    inputHash: call.input.hash,
   });
   if (reply.status !== "asked") return unlessDenied(reply);
   return { request: { id, intent: signed.intent, why }, isNew: true };

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { sha256 } from "#crypto";
 import { canonicalJson, type Json, type JsonObject } from "../verify/canonical.js";
 import { Refusal } from "./refusal.js";
@@ -33,8 +34,12 @@ class Copier {
       this.plain = false;
       return this.copy(describe(value), depth + 1);
     }
-    const entries = Object.entries(value).filter(([, item]) => item !== undefined);
-    return Object.fromEntries(entries.map(([key, item]) => [wellFormed(key), this.copy(item, depth + 1)]));
+    const entries: [string, Json][] = [];
+    for (const key of Object.keys(value)) {
+      const item = value[key];
+      if (item !== undefined) entries.push([wellFormed(key), this.copy(item, depth + 1)]);
+    }
+    return Object.fromEntries(entries);
   }
 }
 
@@ -71,10 +76,15 @@ function tooLarge(maxBytes: number): Refusal {
   return new Refusal("input_too_large", `The arguments are over ${maxBytes} bytes. Send less in one call.`);
 }
 
-/** Throws a `Refusal` for arguments that are too large, too deep or not data. */
-export function snapshot(args: unknown, maxBytes: number): Snapshot {
+/**
+ * Throws a `Refusal` for arguments that are too large, too deep or not data.
+ * `earlier`, made under the same limit, lends its hash to equal arguments.
+ */
+export function snapshot(args: unknown, maxBytes: number, earlier?: Snapshot): Snapshot {
   const copier = new Copier(maxBytes);
   const json = copier.copy(args, 0) as JsonObject;
+  if (earlier && isDeepStrictEqual(json, earlier.json))
+    return { json, hash: earlier.hash, plain: copier.plain };
   const canonical = canonicalJson(json);
   if (Buffer.byteLength(canonical) > maxBytes) throw tooLarge(maxBytes);
   return { json, hash: sha256(canonical), plain: copier.plain };

@@ -7,6 +7,7 @@ import type { Content } from "../runners/content.js";
 import type { Work } from "../runners/work.js";
 import type { CallName } from "../service/authority.js";
 import type { JsonObject } from "../verify/canonical.js";
+import type { Snapshot } from "./arguments.js";
 import type { Refusal } from "./refusal.js";
 
 /** A call that awaits a person. */
@@ -69,9 +70,9 @@ export interface Call extends CallName {
   history: History;
   secrets: CallSecrets;
   repair: Repair | undefined;
-  /** The arguments that went into the tool's schema. */
-  input: unknown;
-  /** The arguments that came out of it. */
+  /** The arguments before coercion and the tool's schema. */
+  input: Snapshot;
+  /** The arguments that came out of them. */
   args: Record<string, unknown>;
   /** Where the call stands in the graph. A call made by a running tool has that tool's scope as a prefix. */
   scope: string;

@@ -16,8 +16,8 @@ export interface Judged {
   origins?: Origin[];
 }
 
-export function judge({ rule }: Call, given: Record<string, unknown>): Judged {
-  const before = snapshot(given, rule.maxInputBytes);
+export function judge({ rule, input }: Call, given: Record<string, unknown>): Judged {
+  const before = snapshot(given, rule.maxInputBytes, input);
   const held = before.plain ? before.json : given;
   const decision = rule.decide(held);
   if (!decision.args) return { decision, given: before, signed: before, args: held };
@@ -29,16 +29,12 @@ export function judge({ rule }: Call, given: Record<string, unknown>): Judged {
   };
 }
 
-export function inputHashOf(call: Call): string {
-  return snapshot(call.input, call.rule.maxInputBytes).hash;
-}
-
 /**
  * A schema may fill in a new id or time on each parse. If the model's own input is unchanged,
  * the arguments that a person was shown, or that were signed, are the ones to judge and run.
  */
 export function preferRecorded(call: Call, judged: Judged, { claim, request }: Standing): Judged {
   const recorded = request ? { inputHash: request.inputHash, args: request.intent.args } : claim?.parsed;
-  if (!recorded || !judged.signed.plain || recorded.inputHash !== inputHashOf(call)) return judged;
+  if (!recorded || !judged.signed.plain || recorded.inputHash !== call.input.hash) return judged;
   return judge(call, recorded.args);
 }

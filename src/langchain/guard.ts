@@ -1,19 +1,16 @@
 // The one bridge from a LangChain tool call to the gate. Every way in goes through `guardCall`.
 import type { CallbackManagerForToolRun } from "@langchain/core/callbacks/manager";
-import { ToolMessage } from "@langchain/core/messages";
+import type { ToolMessage } from "@langchain/core/messages";
 import type { ToolCall } from "@langchain/core/messages/tool";
-import { ToolInputParsingException, type ToolRunnableConfig } from "@langchain/core/tools";
+import type { ToolRunnableConfig } from "@langchain/core/tools";
 import { type Command, isGraphBubbleUp, type LangGraphRunnableConfig } from "@langchain/langgraph";
 import type { Repair } from "../audit/events.js";
-import { isInstance } from "../builds.js";
-import { textBudget } from "../content/bound.js";
 import { CallSecrets } from "../content/secrets/call-secrets.js";
 import type { Vault } from "../content/secrets/vault.js";
 import { CallsealError } from "../errors.js";
-import { isPlainObject, snapshot } from "../gate/arguments.js";
+import { isPlainObject, type Snapshot, snapshot } from "../gate/arguments.js";
 import type { Outcome } from "../gate/call.js";
 import type { Gate } from "../gate/gate.js";
-import { keptUnlisted } from "../gate/kept.js";
 import { Refusal } from "../gate/refusal.js";
 import { coerce } from "../gate/repair/coerce.js";
 import { doubtAbout, type RepairRule, repairOf } from "../gate/repair/rules.js";
@@ -22,6 +19,7 @@ import { refuseUnguardedSubagents } from "./delegation.js";
 import { ToolOutput } from "./output.js";
 import { pauseFor } from "./pause.js";
 import { type Place, taskFor } from "./place.js";
+import { refusalMessage, refuse, unguardedReply } from "./refusals.js";
 import { malformed, repairsBehind } from "./repair.js";
 import { ruleFor } from "./rule-for.js";
 import { bindRule } from "./rule-of.js";
@@ -30,10 +28,6 @@ import { inputSchemaOf, refuseKnownValues, refuseMisnamed, refuseUndeclared } fr
 import { bindSecrets, resolvesHandles } from "./secrets-of.js";
 import { standIn } from "./with-policy.js";
 import { workOf } from "./work-tool.js";
-
-const MAX_NAME_LENGTH = 200;
-const MAX_HASHED_BYTES = 1_000_000;
-const MAX_SCHEMA_ERROR_BYTES = 4000;
 
 export interface Guard {
   policy: CompiledPolicy;
@@ -58,42 +52,6 @@ interface Admitted {
   repairs: RepairRule[];
 }
 
-function refusalMessage({ toolCall }: GraphCall, { code, message }: Refusal): ToolMessage {
-  return new ToolMessage({
-    status: "error",
-    name: toolCall.name,
-    tool_call_id: toolCall.id ?? "",
-    content: `[${code}] ${message}`,
-    metadata: { callseal: { code } },
-  });
-}
-
-/** With a hash of arguments that hold a secret, anyone could test guesses of it. */
-function hashIfHarmless(vault: Vault, args: unknown): string | undefined {
-  try {
-    refuseKnownValues(vault, args);
-    return snapshot(args, MAX_HASHED_BYTES).hash;
-  } catch {
-    return undefined;
-  }
-}
-
-async function refuse({ gate, vault }: Guard, call: GraphCall, error: unknown): Promise<ToolMessage> {
-  const { place, toolCall } = call;
-  const tool = vault.knownRedactor
-    .text(String(call.tool?.name ?? toolCall.name))
-    .slice(0, MAX_NAME_LENGTH)
-    .toWellFormed();
-  const name = { thread: place.thread, task: place.task, tool };
-  const hash = hashIfHarmless(vault, toolCall.args);
-  // Kept, so that `policy diff` can tell what a new entry for the tool would have done.
-  const unlisted = hash !== undefined && error instanceof Refusal && error.code === "no_policy";
-  const kept = unlisted
-    ? keptUnlisted(tool, snapshot(toolCall.args, MAX_HASHED_BYTES).json, vault)
-    : undefined;
-  return refusalMessage(call, await gate.refuse(name, error, hash, kept));
-}
-
 function admit({ policy, reachesSubagents }: Guard, { tool, toolCall, place }: GraphCall): Admitted {
   if (!tool)
     throw new Refusal("unknown_tool", "There is no tool of that name. Use one that you were offered.");
@@ -112,12 +70,14 @@ function admit({ policy, reachesSubagents }: Guard, { tool, toolCall, place }: G
 }
 
 /** Stands where the tool's own code would: after every middleware and the schema, before any stream. */
-async function passParsed(
+function passParsed(
   guard: Guard,
-  call: GraphCall & Admitted & { input: unknown; task: string; repair: Repair | undefined },
+  call: GraphCall,
+  { rule, target }: Admitted,
+  screened: { input: Snapshot; task: string; repair: Repair | undefined },
   ...[parsed, runManager, config]: [unknown, CallbackManagerForToolRun?, ToolRunnableConfig?]
 ): Promise<Outcome> {
-  const { rule, target, place } = call;
+  const { place } = call;
   // A tool that takes one string is shown to the model, and to the policy, as taking `input`.
   const named = isPlainObject(parsed);
   const args = named ? parsed : { input: parsed };
@@ -126,13 +86,13 @@ async function passParsed(
   return guard.gate.pass({
     thread: place.thread,
     history: place.history,
-    task: call.task,
+    task: screened.task,
     tool: target.name,
     scope: call.config?.configurable?.checkpoint_ns ?? place.scope,
     rule,
     secrets,
-    repair: call.repair,
-    input: call.input,
+    repair: screened.repair,
+    input: screened.input,
     args,
     signal: config?.signal,
     pause: pauseFor(call.config),
@@ -151,23 +111,31 @@ async function passParsed(
 /** Runs LangChain's own `invoke`, with the gate where the tool's code was. */
 async function invokeThroughGate(
   guard: Guard,
-  call: GraphCall & Admitted,
+  call: GraphCall,
+  admitted: Admitted,
   input: ToolCall,
   config: ToolRunnableConfig | undefined,
 ): Promise<unknown> {
-  const { rule, target } = call;
+  const { rule, target, repairs: earlier } = admitted;
   let outcome: Outcome | undefined;
   let result: unknown;
   try {
-    const task = taskFor(call.place, call.toolCall.id, snapshot(input.args, rule.maxInputBytes).hash);
+    const given = snapshot(input.args, rule.maxInputBytes);
+    const task = taskFor(call.place, call.toolCall.id, given.hash);
     refuseKnownValues(guard.vault, input.args);
     refuseUndeclared(target.schema, input.args);
     const args = coerce(input.args, inputSchemaOf(target.schema)) as ToolCall["args"];
-    const repairs: RepairRule[] = args === input.args ? call.repairs : [...call.repairs, "coercion"];
+    const repairs: RepairRule[] = args === input.args ? earlier : [...earlier, "coercion"];
     const doubt = doubtAbout(repairs, rule);
     if (doubt) throw malformed(doubt);
     const _call: GuardableTool["_call"] = async (...inner) => {
-      outcome = await passParsed(guard, { ...call, task, input: args, repair: repairOf(repairs) }, ...inner);
+      outcome = await passParsed(
+        guard,
+        call,
+        admitted,
+        { task, input: given, repair: repairOf(repairs) },
+        ...inner,
+      );
       // Thrown, so that streams and tracers show the call as failed.
       if ("refusal" in outcome) throw outcome.refusal;
       const output = outcome.output as ToolOutput;
@@ -181,8 +149,7 @@ async function invokeThroughGate(
   } catch (error) {
     if (isGraphBubbleUp(error) || config?.signal?.aborted) throw error;
     if (outcome && "refusal" in outcome) return refusalMessage(call, outcome.refusal);
-    const badInput = isInstance(error, ToolInputParsingException, "@langchain/core/tools");
-    return refuse(guard, call, badInput ? schemaRefusal(error) : error);
+    return refuse(guard, call, error);
   }
   if (outcome) return result;
   throw new CallsealError(
@@ -210,7 +177,7 @@ export async function guardCall(
     reached = true;
     if (paused) throw paused;
     try {
-      return await invokeThroughGate(guard, { ...call, ...admitted }, input, config);
+      return await invokeThroughGate(guard, call, admitted, input, config);
     } catch (error) {
       if (isGraphBubbleUp(error)) paused = error;
       throw error;
@@ -222,19 +189,4 @@ export async function guardCall(
     if (paused) throw paused;
   });
   return reached ? reply : unguardedReply(guard, call, reply);
-}
-
-function schemaRefusal(error: Error): Refusal {
-  return new Refusal("invalid_arguments", textBudget(MAX_SCHEMA_ERROR_BYTES)(error.message));
-}
-
-/** Inner middleware may stop a call. A result that the guarded tool did not make means another tool ran. */
-async function unguardedReply(guard: Guard, call: GraphCall, reply: Reply): Promise<Reply> {
-  await refuse(guard, call, new Refusal("stopped_by_middleware", "Other middleware answered this call."));
-  if (ToolMessage.isInstance(reply) && reply.status === "error") return reply;
-  throw new CallsealError(
-    "gate_bypassed",
-    `Middleware after callseal answered "${call.tool?.name}" without the guarded tool. ` +
-      "Put seal.middleware() last, or use createSecuredAgent.",
-  );
 }

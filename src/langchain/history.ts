@@ -4,8 +4,8 @@ import { rawCalls, replaceCalls } from "./raw-calls.js";
 const NO_REPLY = "[no_result] The conversation moved on before this call returned a result.";
 
 /** A call that LangChain could not parse may still go to the provider as raw text, where it needs a reply too. */
-function withEveryCall(message: BaseMessage): BaseMessage {
-  if (!AIMessage.isInstance(message) || !message.invalid_tool_calls?.some(({ id }) => id)) return message;
+function withEveryCall(message: AIMessage): AIMessage {
+  if (!message.invalid_tool_calls?.some(({ id }) => id)) return message;
   const copy = new AIMessage({ ...message, content: structuredClone(message.content) });
   replaceCalls(copy, rawCalls(message));
   return copy;
@@ -23,7 +23,8 @@ export function answerEveryCall(messages: BaseMessage[]): BaseMessage[] {
       complete.push(new ToolMessage({ status: "error", name, tool_call_id: id, content: NO_REPLY }));
     }
   };
-  for (const message of messages.map(withEveryCall)) {
+  for (const given of messages) {
+    const message = given.type === "ai" ? withEveryCall(given as AIMessage) : given;
     if (message.type === "tool") {
       open = open.filter(({ id = "" }) => id !== ((message as ToolMessage).tool_call_id ?? ""));
     } else {

@@ -12,6 +12,8 @@ import { findUndeclared, misnamedArguments, type Rule } from "../policy/index.js
 const MAX_NAMES_SHOWN = 10;
 const ONE_VALUE = { type: "object", properties: { input: {} }, additionalProperties: false };
 const inputSchemas = new WeakMap<object, object>();
+/** For each rule, the last input schema that was found to have all of its names. */
+const fitting = new WeakMap<Rule, object>();
 
 /** What a tool accepts, as JSON Schema. LangChain's own conversion would close a schema that allows extras. */
 export function inputSchemaOf(schema: object): object {
@@ -56,7 +58,10 @@ export function refuseKnownValues(vault: Vault, args: unknown): void {
 /** A rule about an argument that does not exist is most likely a typo, which leaves the real one unchecked. */
 export function refuseMisnamed(rule: Rule, schema: object, parsed: unknown): void {
   const named = isPlainObject(parsed);
-  const misnamed = misnamedArguments(rule, named ? inputSchemaOf(schema) : ONE_VALUE);
+  const input = named ? inputSchemaOf(schema) : ONE_VALUE;
+  if (fitting.get(rule) === input) return;
+  const misnamed = misnamedArguments(rule, input);
+  if (misnamed.length === 0) fitting.set(rule, input);
   // A schema's transform may add or rename arguments, and the policy is about the final ones.
   const missing = misnamed.filter(
     (name) => !named || !Object.hasOwn(parsed, name.split(/[.[]/, 1)[0] ?? name),

@@ -12,27 +12,30 @@ export class TimeoutError extends CutShortError {
 }
 
 /** Runs a closure until it ends, times out or is aborted. A closure cannot be killed: it is told, and left. */
-export async function runInProcess<Result>(
+export function runInProcess<Result>(
   work: (signal: AbortSignal) => Promise<Result>,
   timeoutMs: number,
   outer: AbortSignal | undefined,
 ): Promise<Result> {
-  outer?.throwIfAborted();
-  const controller = new AbortController();
-  let stop = (_reason: unknown): void => {};
-  const stopped = new Promise<never>((_resolve, reject) => {
-    stop = (reason) => {
-      reject(reason);
+  return new Promise((resolve, reject) => {
+    outer?.throwIfAborted();
+    const controller = new AbortController();
+    const forwardAbort = (): void => stop(outer?.reason);
+    const timer = setTimeout(() => stop(new TimeoutError(timeoutMs)), timeoutMs);
+    outer?.addEventListener("abort", forwardAbort);
+
+    function end<Value>(settle: (value: Value) => void, value: Value): void {
+      clearTimeout(timer);
+      outer?.removeEventListener("abort", forwardAbort);
+      settle(value);
+    }
+    function stop(reason: unknown): void {
+      end(reject, reason);
       controller.abort(reason);
-    };
+    }
+    work(controller.signal).then(
+      (result) => end(resolve, result),
+      (error: unknown) => end(reject, error),
+    );
   });
-  const forwardAbort = (): void => stop(outer?.reason);
-  outer?.addEventListener("abort", forwardAbort);
-  const timer = setTimeout(() => stop(new TimeoutError(timeoutMs)), timeoutMs);
-  try {
-    return await Promise.race([stopped, work(controller.signal)]);
-  } finally {
-    clearTimeout(timer);
-    outer?.removeEventListener("abort", forwardAbort);
-  }
 }

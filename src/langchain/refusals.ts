@@ -1,0 +1,66 @@
+// Answers and records a call that does not reach the gate's pipeline, or that the pipeline refuses.
+import { ToolMessage } from "@langchain/core/messages";
+import { ToolInputParsingException } from "@langchain/core/tools";
+import { isInstance } from "../builds.js";
+import { textBudget } from "../content/bound.js";
+import type { Vault } from "../content/secrets/vault.js";
+import { CallsealError } from "../errors.js";
+import { type Snapshot, snapshot } from "../gate/arguments.js";
+import { keptUnlisted } from "../gate/kept.js";
+import { Refusal } from "../gate/refusal.js";
+import type { GraphCall, Guard, Reply } from "./guard.js";
+import { refuseKnownValues } from "./screen.js";
+
+const MAX_NAME_LENGTH = 200;
+const MAX_HASHED_BYTES = 1_000_000;
+const MAX_SCHEMA_ERROR_BYTES = 4000;
+
+export function refusalMessage({ toolCall }: GraphCall, { code, message }: Refusal): ToolMessage {
+  return new ToolMessage({
+    status: "error",
+    name: toolCall.name,
+    tool_call_id: toolCall.id ?? "",
+    content: `[${code}] ${message}`,
+    metadata: { callseal: { code } },
+  });
+}
+
+/** With a hash of arguments that hold a secret, anyone could test guesses of it. */
+function snapshotIfHarmless(vault: Vault, args: unknown): Snapshot | undefined {
+  try {
+    refuseKnownValues(vault, args);
+    return snapshot(args, MAX_HASHED_BYTES);
+  } catch {
+    return undefined;
+  }
+}
+
+export async function refuse({ gate, vault }: Guard, call: GraphCall, error: unknown): Promise<ToolMessage> {
+  const { place, toolCall } = call;
+  const tool = vault.knownRedactor
+    .text(String(call.tool?.name ?? toolCall.name))
+    .slice(0, MAX_NAME_LENGTH)
+    .toWellFormed();
+  const name = { thread: place.thread, task: place.task, tool };
+  const args = snapshotIfHarmless(vault, toolCall.args);
+  // Kept, so that `policy diff` can tell what a new entry for the tool would have done.
+  const unlisted = args && error instanceof Refusal && error.code === "no_policy";
+  const kept = unlisted ? keptUnlisted(tool, args.json, vault) : undefined;
+  return refusalMessage(call, await gate.refuse(name, schemaRefusal(error) ?? error, args?.hash, kept));
+}
+
+function schemaRefusal(error: unknown): Refusal | undefined {
+  if (!isInstance(error, ToolInputParsingException, "@langchain/core/tools")) return undefined;
+  return new Refusal("invalid_arguments", textBudget(MAX_SCHEMA_ERROR_BYTES)(error.message));
+}
+
+/** Inner middleware may stop a call. A result that the guarded tool did not make means another tool ran. */
+export async function unguardedReply(guard: Guard, call: GraphCall, reply: Reply): Promise<Reply> {
+  await refuse(guard, call, new Refusal("stopped_by_middleware", "Other middleware answered this call."));
+  if (ToolMessage.isInstance(reply) && reply.status === "error") return reply;
+  throw new CallsealError(
+    "gate_bypassed",
+    `Middleware after callseal answered "${call.tool?.name}" without the guarded tool. ` +
+      "Put seal.middleware() last, or use createSecuredAgent.",
+  );
+}
