@@ -1,9 +1,9 @@
 // Installs callseal as a user would, in scratch folders, and runs it there with the Node that runs this.
 // Usage: npm run check:install -- [tarball] [git] [neighbours]
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
@@ -14,14 +14,23 @@ const read = (...path) => readFileSync(join(...path), "utf8");
 const entries = Object.entries(JSON.parse(read(root, "package.json")).exports)
   .filter(([, target]) => target.types)
   .map(([path]) => `callseal${path.slice(1)}`);
-const env = { ...process.env, CALLSEAL_HOME: join(scratch, "home") };
+const ADDON = "addon.tar.gz";
+const env = {
+  ...process.env,
+  PATH: [dirname(process.execPath), process.env.PATH].join(delimiter),
+  CALLSEAL_HOME: join(scratch, "home"),
+  CC: "false",
+  CXX: "false",
+  npm_config_download: ADDON,
+  npm_config_better_sqlite3_local_prebuilds: scratch,
+};
 
 function run(cwd, program, ...args) {
-  return execFileSync(program, args, { cwd, env, encoding: "utf8", stdio: "pipe", timeout: 600_000 });
+  return execFileSync(program, args, { cwd, env, encoding: "utf8", stdio: "pipe", timeout: 300_000 });
 }
 
 function passed(what) {
-  console.log(`ok  ${what}`);
+  console.log(`ok  Node ${process.versions.node}, ${what}`);
 }
 
 function expectOutput(what, output, expected) {
@@ -36,17 +45,23 @@ function emptyProject() {
 }
 
 function install(project, ...specs) {
-  // A git URL is built by the `prepare` script. Nothing else needs a script, given `reuseAddon`.
-  const scripts = specs[0].startsWith("git+") ? [] : ["--ignore-scripts"];
-  run(project, "npm", "install", ...scripts, "--no-audit", "--no-fund", "--prefer-offline", ...specs);
+  run(project, "npm", "install", "--no-audit", "--no-fund", "--prefer-offline", ...specs);
 }
 
-/** better-sqlite3 12 may take minutes to compile, so this checkout's addon stands in. 13 ships its own. */
-function reuseAddon(project) {
-  const sqlite = "node_modules/better-sqlite3";
-  if (existsSync(join(project, sqlite, "prebuilds"))) return;
-  const addon = join(sqlite, "build/Release/better_sqlite3.node");
-  cpSync(join(root, addon), join(project, addon));
+/**
+ * better-sqlite3 12 downloads its addon, or compiles it for minutes. This checkout's stands in for the download.
+ * From Node 22 only the clone that builds a git URL takes 12, and it needs no addon.
+ */
+function offerAddon() {
+  const needed = Number.parseInt(process.versions.node, 10) < 22;
+  const content = needed ? "build/Release/better_sqlite3.node" : "LICENSE";
+  run(join(root, "node_modules/better-sqlite3"), "tar", "czf", join(scratch, ADDON), content);
+}
+
+function expectOneAddon(project, source) {
+  const copies = JSON.parse(run(project, "npm", "query", "#better-sqlite3")).map(({ version }) => version);
+  if (copies.length !== 1) throw new Error(`${source} installed better-sqlite3 ${copies.join(" and ")}.`);
+  passed(`${source}: installs with no compiler, and with better-sqlite3 ${copies} alone`);
 }
 
 function runFile(project, name, source) {
@@ -74,7 +89,7 @@ function commonJsApproval() {
 function checkFirstUse(spec, source) {
   const project = emptyProject();
   install(project, spec);
-  reuseAddon(project);
+  expectOneAddon(project, source);
   expectOutput(`${source}: the demo`, run(project, "npx", "--no", "callseal", "demo"), "Payments made: 1.");
   expectOutput(`${source}: the README's example`, runFile(project, "first.mjs", example), "Sent 40 to");
   const approval = runFile(project, "approval.cjs", commonJsApproval());
@@ -128,4 +143,5 @@ if (!chosen.every((name) => Object.hasOwn(checks, name))) {
   console.error(`Usage: npm run check:install -- [${Object.keys(checks).join("] [")}]`);
   process.exit(2);
 }
+offerAddon();
 for (const name of chosen) checks[name]();
