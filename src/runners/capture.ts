@@ -1,13 +1,13 @@
-import type { ChildProcess } from "node:child_process";
-import { constants } from "node:os";
 import type { Readable } from "node:stream";
 import { CallsealError } from "../errors.js";
-import type { ExecOptions, ExecResult } from "./jail.js";
+import type { ExecOptions } from "./jail.js";
 
 export const DEFAULT_TIMEOUT_MS = 30_000;
 export const DEFAULT_OUTPUT_BYTES = 1_000_000;
 /** A longer delay overflows a timer, which then fires at once. */
 export const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+/** The exit code after SIGKILL. */
+export const KILLED = 137;
 const MAX_OUTPUT_BYTES = 256_000_000;
 
 export interface Captured {
@@ -16,11 +16,11 @@ export interface Captured {
 }
 
 /** Keeps a stream's first bytes, and drains the rest so that its writer never blocks. */
-export function capture(stream: Readable | null, maxBytes: number): () => Captured {
+export function capture(stream: Readable, maxBytes: number): () => Captured {
   const chunks: Buffer[] = [];
   let room = maxBytes;
   let truncated = false;
-  stream?.on("data", (chunk: Buffer) => {
+  stream.on("data", (chunk: Buffer) => {
     if (chunk.length > room) truncated = true;
     if (room > 0) chunks.push(chunk.subarray(0, room));
     room = Math.max(0, room - chunk.length);
@@ -49,39 +49,4 @@ export function checkExec(command: string, options: ExecOptions): void {
     refuse(`The option "maxOutputBytes" must be a whole number from 0 to ${MAX_OUTPUT_BYTES}.`);
   }
   options.signal?.throwIfAborted();
-}
-
-/**
- * Collects a running child's bounded output until it closes. On timeout or abort it calls `kill`, which must make
- * the child close. Feeding standard input is left to the caller.
- */
-export function collect(child: ChildProcess, options: ExecOptions, kill: () => void): Promise<ExecResult> {
-  const { timeoutMs = DEFAULT_TIMEOUT_MS, maxOutputBytes = DEFAULT_OUTPUT_BYTES, signal } = options;
-  const stdout = capture(child.stdout, maxOutputBytes);
-  const stderr = capture(child.stderr, maxOutputBytes);
-  let timedOut = false;
-  const timer = setTimeout(() => {
-    timedOut = true;
-    kill();
-  }, timeoutMs);
-  if (signal?.aborted) kill();
-  signal?.addEventListener("abort", kill);
-
-  return new Promise<ExecResult>((resolve, reject) => {
-    child.once("error", reject);
-    child.once("close", (code, killedBy) => {
-      if (signal?.aborted) return reject(signal.reason);
-      const [out, err] = [stdout(), stderr()];
-      resolve({
-        stdout: out.text,
-        stderr: err.text,
-        exitCode: code === null || timedOut ? 128 + constants.signals[killedBy ?? "SIGKILL"] : code,
-        timedOut,
-        truncated: out.truncated || err.truncated,
-      });
-    });
-  }).finally(() => {
-    clearTimeout(timer);
-    signal?.removeEventListener("abort", kill);
-  });
 }

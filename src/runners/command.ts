@@ -1,12 +1,11 @@
 import { textBudget } from "../content/bound.js";
 import type { Rule } from "../policy/index.js";
+import { KILLED } from "./capture.js";
 import { TimeoutError } from "./in-process.js";
 import type { ExecResult, Jail, JailOptions } from "./jail.js";
 import { probe } from "./probe.js";
 import type { Runner } from "./runner.js";
 import type { CommandWork } from "./work.js";
-
-const KILLED = 137;
 
 /** The streams share the limit, so that a flood on one cannot push out the other. */
 function describeOutput({ stdout, stderr, truncated }: ExecResult, maxBytes: number): string {

@@ -5,6 +5,7 @@ import type { Jail, JailOptions } from "./jail.js";
 import { filesNeededBy } from "./module-files.js";
 import { probe } from "./probe.js";
 import { decodeReply, encodeRequest, maxReplyBytes } from "./process/protocol.js";
+import { quote } from "./quote.js";
 import { CrashError, type Runner } from "./runner.js";
 import type { ModuleWork } from "./work.js";
 
@@ -12,8 +13,6 @@ const ENTRY = fileURLToPath(new URL("./process/once.js", import.meta.url));
 /** Found here, since a container does not show the links that may lead to it. */
 const JITI = import.meta.resolve("jiti");
 const MAX_CRASH_TEXT = 2000;
-
-const quoted = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
 
 /** Starts Node afresh for each call, in a jail that holds the module's code and the workspace. */
 export function jailedModuleRunner(
@@ -23,15 +22,15 @@ export function jailedModuleRunner(
 ): Runner {
   const { timeoutMs, workspaceRoot } = rule;
   const inContainer = rule.runner === "container";
-  const node = inContainer ? "node" : quoted(process.execPath);
+  const node = inContainer ? "node" : quote(process.execPath);
   const readOnly = [...filesNeededBy([ENTRY, file]), ...(inContainer ? [] : [process.execPath])];
   if (rule.risk === "read" && workspaceRoot) readOnly.push(workspaceRoot);
   const jail = jailFor({ readOnly, workspaceRoot });
   // The reply has standard output to itself: what the module prints goes to standard error.
-  const command = `exec ${node} ${quoted(ENTRY)} ${quoted(file)} ${quoted(JITI)} 3>&1 1>&2`;
+  const command = `exec ${node} ${quote(ENTRY)} ${quote(file)} ${quote(JITI)} 3>&1 1>&2`;
   const complaint = `The ${rule.runner} needs Node 20 or later, and the right to read ${file}.`;
   return {
-    ready: probe(jail, `${node} --version && test -r ${quoted(ENTRY)} && test -r ${quoted(file)}`, complaint),
+    ready: probe(jail, `${node} --version && test -r ${quote(ENTRY)} && test -r ${quote(file)}`, complaint),
     async run(args, signal) {
       const options = { stdin: encodeRequest(args, rule), maxOutputBytes: maxReplyBytes(rule) };
       const { stdout, stderr, exitCode, timedOut } = await jail.exec(command, {

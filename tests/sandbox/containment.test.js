@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { createSandbox } from "callseal/sandbox";
 import { describe, expect, test, vi } from "vitest";
 import { expectNoProcessWith, jailSuite, processesWith, uniqueSeconds } from "../support/jail-suite.js";
@@ -29,6 +30,45 @@ describeWith(BUBBLEWRAP, "bubblewrap", () => {
     const fill = "head -c 20000000 /dev/zero > /tmp/x; wc -c < /tmp/x";
     const command = `for place in / /dev /etc /usr; do test -w $place && echo $place; done; ${fill}`;
     expect((await openSandbox({ memoryMb: 16 }).exec(command)).stdout).toBe(`${16 * 2 ** 20}\n`);
+  });
+
+  test("gives a command its three streams, and no way to report its own exit code", async () => {
+    const { stdout } = await openSandbox().exec("readlink /proc/[0-9]*/fd/*");
+    const open = new Set(
+      stdout
+        .trim()
+        .split("\n")
+        .filter((target) => target !== "anon_inode:[eventfd]"),
+    );
+    expect([...open]).toEqual(Array(3).fill(expect.stringMatching(/^pipe:/)));
+  });
+
+  test("ends a command with the shell that started it, and runs the next", async () => {
+    const seconds = uniqueSeconds();
+    const sandbox = sandboxInChild({});
+    const running = sandbox.exec(`sleep ${seconds}`);
+    await vi.waitFor(() => expect(processesWith(seconds)).not.toEqual([]), { timeout: 20_000 });
+    const { pid } = sandbox.child;
+    process.kill(Number(readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8")), "SIGKILL");
+    expect(await running).toMatchObject({ exitCode: 137, timedOut: false });
+    await expectNoProcessWith(seconds);
+    expect((await sandbox.exec("echo next")).stdout).toBe("next\n");
+  });
+
+  test("leaves no descriptor or process once closed", async () => {
+    const sandbox = sandboxInChild({});
+    const { pid } = sandbox.child;
+    await expect(sandbox.exec("\0")).rejects.toThrow("NUL");
+    const descriptors = () =>
+      readdirSync(`/proc/${pid}/fd`).filter((fd) =>
+        /^(pipe|socket)/.test(readlinkSync(`/proc/${pid}/fd/${fd}`)),
+      );
+    const before = descriptors();
+    for (const timeoutMs of [1, 5000, 1, 5000])
+      await sandbox.exec("true", { timeoutMs, stdin: "x".repeat(100_000) });
+    await sandbox.close();
+    await vi.waitFor(() => expect(descriptors()).toEqual(before));
+    expect(readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8")).toBe("");
   });
 
   test("lets its process exit while sandboxes wait, and leaves none", async () => {

@@ -1,9 +1,9 @@
 // Everything that confines a container.
 import { statSync } from "node:fs";
 import { CallsealError } from "../../errors.js";
+import { quote } from "../quote.js";
 import { type Engine, unavailable } from "./engine.js";
 import type { Mount } from "./mounts.js";
-import { quoted } from "./script.js";
 
 export interface Confinement {
   memoryMb: number;
@@ -30,7 +30,7 @@ function userFlags({ podman, rootless }: Engine, workspace: string | undefined):
   const uid = process.getuid?.() || owner.uid;
   const gid = (process.getuid?.() ? process.getgid?.() : owner.gid) || NOBODY;
   if (uid === 0) {
-    const advice = `Give it to another user with: chown -R ${NOBODY}:${NOBODY} ${quoted(workspace)}`;
+    const advice = `Give it to another user with: chown -R ${NOBODY}:${NOBODY} ${quote(workspace)}`;
     throw unavailable(`A container never runs as root, and root owns the workspace. ${advice}`);
   }
   return [`--user=${uid}:${gid}`, ...(rootless ? ["--userns=keep-id"] : [])];

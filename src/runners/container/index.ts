@@ -1,6 +1,6 @@
 import { CallsealError } from "../../errors.js";
 import { readCommand } from "../../policy/shell/read.js";
-import { checkExec, DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS } from "../capture.js";
+import { checkExec, DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_MS, KILLED, MAX_TIMEOUT_MS } from "../capture.js";
 import { runInProcess } from "../in-process.js";
 import type { ExecOptions, ExecResult, Jail } from "../jail.js";
 import { unavailable } from "./engine.js";
@@ -8,7 +8,6 @@ import { type ContainerOptions, Pool } from "./pool.js";
 
 export type { ContainerOptions };
 
-const KILLED = 137;
 /** Linux's limit on one argument. */
 const MAX_COMMAND_BYTES = 131_071;
 

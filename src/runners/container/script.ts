@@ -1,12 +1,9 @@
 // What the container's first process, a POSIX shell, is told on its standard input.
+import { quote } from "../quote.js";
 
 /** Text as one shell word for `printf %b`, which is built in, and so takes any length and can write NUL. */
 function escaped(text: string): string {
-  return quoted(text.replaceAll("\\", "\\\\").replaceAll("\0", "\\0000"));
-}
-
-export function quoted(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
+  return quote(text.replaceAll("\\", "\\\\").replaceAll("\0", "\\0000"));
 }
 
 /**
@@ -18,7 +15,7 @@ export function commandScript(command: string, stdin: string, mark: string): str
   return `{
 exec 3<&0 4>&2 2>/dev/null
 { trap '' TERM HUP; read -r _ <&3; kill -9 -1; } &
-printf %b ${escaped(stdin)} | (exec $callseal_shell -c -- ${quoted(command)} 2>&4 3<&- 4>&-)
+printf %b ${escaped(stdin)} | (exec $callseal_shell -c -- ${quote(command)} 2>&4 3<&- 4>&-)
 code=$?
 kill -9 -1
 printf '${mark}%03d' $code

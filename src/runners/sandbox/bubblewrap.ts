@@ -1,14 +1,17 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname } from "node:path";
-import { type Backend, unavailable } from "./backend.js";
+import { capture, KILLED } from "../capture.js";
+import { type Backend, type Started, unavailable, whenClosed } from "./backend.js";
+import { Launcher, STATUS_FD } from "./launcher.js";
 import type { Layout, Mount } from "./layout.js";
 import type { Settings } from "./options.js";
 import { findProgram } from "./paths.js";
 import { AWAIT_COMMAND, BASH, SHELL, setLimits } from "./shell.js";
 
 const INSTALL = "Install it with: sudo apt install bubblewrap (Fedora: sudo dnf install bubblewrap)";
-const ALLOW_NAMESPACES =
-  "bubblewrap needs user namespaces. Ubuntu 24.04 and later allow them through an AppArmor profile for bwrap; " +
+const MAX_STATUS_BYTES = 4000;
+const REQUIREMENTS =
+  "bubblewrap must be 0.8 or later, and needs user namespaces. Ubuntu 24.04 and later allow them through an AppArmor profile for bwrap; " +
   "a container must be started with permission to make them.";
 
 /** As /bin and /lib usually are. A link is much quicker to set up than a mount. */
@@ -55,9 +58,25 @@ export function bubblewrap(settings: Settings, layout: Layout): Backend {
   // Not --new-session: that takes the sandbox's first process out of the group that is killed.
   const ownSession = ["/usr/bin/setsid"].filter(existsSync);
   const waiter = [...ownSession, ...SHELL, `${setLimits(settings)}; ${AWAIT_COMMAND}`];
-  return {
-    spares: 2,
-    remedy: ALLOW_NAMESPACES,
-    launch: (mounts) => ({ argv: [...confinement(settings, layout, mounts), "--", ...waiter] }),
-  };
+  let launcher: Launcher | undefined;
+
+  async function start(mounts: Mount[]): Promise<Started> {
+    const confine = confinement(settings, layout, mounts);
+    if (!launcher?.alive) launcher = new Launcher();
+    const { status, ...job } = await launcher.start([
+      ...confine,
+      "--json-status-fd",
+      `${STATUS_FD}`,
+      "--",
+      ...waiter,
+    ]);
+    const report = capture(status, MAX_STATUS_BYTES);
+    // A bubblewrap that is killed reports nothing.
+    const exitCode = Promise.all([status, job.stdout, job.stderr].map(whenClosed)).then(() =>
+      Number(/"exit-code": *(\d+)/.exec(report().text)?.[1] ?? KILLED),
+    );
+    return { ...job, exitCode };
+  }
+
+  return { spares: 2, remedy: REQUIREMENTS, start, close: async () => launcher?.close() };
 }

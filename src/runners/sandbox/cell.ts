@@ -1,101 +1,109 @@
-import { type ChildProcess, spawn } from "node:child_process";
-import type { Socket } from "node:net";
-import { capture, collect } from "../capture.js";
+import { capture, DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_MS, KILLED } from "../capture.js";
 import type { ExecOptions, ExecResult } from "../jail.js";
-import { type Backend, unavailable } from "./backend.js";
+import { type Backend, type Started, unavailable } from "./backend.js";
 import type { Mount } from "./layout.js";
 import type { Settings } from "./options.js";
-import { commandMessage, withPipes } from "./shell.js";
+import { commandMessage } from "./shell.js";
 import { watch } from "./watchdog.js";
 
 const MAX_COMPLAINT_BYTES = 2000;
 
-/** A sandbox that is still being set up would not notice that its parent has gone. */
-const living = new Set<Cell>();
-function killLiving(): void {
-  for (const cell of living) cell.kill();
-}
-
 /** One sandbox, which waits for one command and ends with it. */
 export class Cell {
   readonly ended: Promise<void>;
-  readonly #child: ChildProcess;
-  readonly #remedy: string;
-  readonly #complaint: () => { text: string };
-  readonly #standing: Promise<void>;
-  #stood = false;
+  /** Rejects with the cause when the sandbox ends before it can take a command. */
+  readonly #standing: Promise<Started>;
+  #group: number | undefined;
+  #alive = true;
 
   constructor(backend: Backend, mounts: Mount[]) {
-    const { argv, cleanUp } = backend.launch(mounts);
-    const [program = "", ...args] = withPipes(argv);
-    // Its own process group: killing the group ends a sandbox at any stage of its set-up.
-    const child = spawn(program, args, {
-      cwd: "/",
-      env: { PATH: "/usr/bin:/bin" },
-      detached: true,
-      stdio: ["pipe", "pipe", "pipe", "pipe"],
-    });
-    this.#child = child;
-    this.#remedy = backend.remedy;
-    this.#complaint = capture(child.stderr, MAX_COMPLAINT_BYTES);
-    if (living.size === 0) process.on("exit", killLiving);
-    living.add(this);
-    this.ended = new Promise<void>((resolve) => child.on("close", resolve).on("error", () => resolve())).then(
-      () => {
-        living.delete(this);
-        if (living.size === 0) process.off("exit", killLiving);
-        cleanUp?.();
-      },
-    );
-    // A command need not read its input, and a killed one cannot.
-    for (const socket of this.#sockets) socket.on("error", () => {});
-    child.once("exit", () => child.stdin?.destroy());
-    this.#standing = new Promise((resolve) => {
-      this.#sockets[3]?.once("data", () => {
-        this.#stood = true;
-        resolve();
+    const starting = backend.start(mounts);
+    this.#standing = starting.then((started) => this.#stand(started, backend.remedy));
+    this.ended = this.#standing
+      .then(({ exitCode }) => exitCode)
+      .catch(() => {})
+      .then(() => {
+        this.#alive = false;
+        this.#group = undefined;
       });
-    });
-  }
-
-  get #sockets(): Socket[] {
-    return [...(this.#child.stdio ?? [])] as Socket[];
   }
 
   get alive(): boolean {
-    return living.has(this) && this.#child.exitCode === null && this.#child.signalCode === null;
-  }
-
-  keepProcessAlive(keep: boolean): void {
-    for (const handle of [this.#child, ...this.#sockets]) handle[keep ? "ref" : "unref"]();
+    return this.#alive;
   }
 
   kill(): void {
-    const { pid } = this.#child;
+    this.#alive = false;
     try {
-      if (pid !== undefined && living.has(this)) process.kill(-pid, "SIGKILL");
+      if (this.#group) process.kill(-this.#group, "SIGKILL");
     } catch {
       // The group has already ended.
     }
   }
 
   async run(command: string, options: ExecOptions, settings: Settings): Promise<ExecResult> {
-    const child = this.#child;
-    this.keepProcessAlive(true);
-    void this.#standing.then(() => {
-      this.#sockets[3]?.end(commandMessage(command));
-      child.stdin?.end(options.stdin);
-    });
+    const { timeoutMs = DEFAULT_TIMEOUT_MS, signal } = options;
+    const kill = (): void => this.kill();
+    let timedOut = false;
     let passed: string | undefined;
-    const stopWatching = watch(child.pid ?? 0, settings, (limit) => {
-      passed = limit;
-      this.kill();
-    });
-    const result = await collect(child, options, () => this.kill()).finally(stopWatching);
-    if (!this.#stood && !result.timedOut) {
-      throw unavailable(`it did not start (${this.#complaint().text.trim()})`, this.#remedy);
+    const timer = setTimeout(() => {
+      timedOut = true;
+      kill();
+    }, timeoutMs);
+    // Its timer also keeps this process alive until the sandbox has ended.
+    const stopWatching = watch(
+      () => this.#group,
+      settings,
+      (limit) => {
+        passed = limit;
+        kill();
+      },
+    );
+    signal?.addEventListener("abort", kill);
+    try {
+      const result = await this.#send(command, options).catch((error: unknown) => {
+        if (!timedOut && !signal?.aborted) throw error;
+        return { stdout: "", stderr: "", exitCode: KILLED, truncated: false };
+      });
+      signal?.throwIfAborted();
+      if (timedOut || passed) result.exitCode = KILLED;
+      if (passed) result.stderr += `Killed: the sandbox allows ${passed}.\n`;
+      return { ...result, timedOut };
+    } finally {
+      clearTimeout(timer);
+      stopWatching();
+      signal?.removeEventListener("abort", kill);
     }
-    if (passed === undefined) return result;
-    return { ...result, exitCode: 137, stderr: `${result.stderr}Killed: the sandbox allows ${passed}.\n` };
+  }
+
+  #stand(started: Started, remedy: string): Promise<Started> {
+    this.#group = started.group;
+    if (!this.#alive) this.kill();
+    const complaint = capture(started.stderr, MAX_COMPLAINT_BYTES);
+    return new Promise((resolve, reject) => {
+      let stood = false;
+      started.stdout.once("data", () => {
+        stood = true;
+        resolve(started);
+      });
+      void started.exitCode.then(() => {
+        started.stdin.destroy();
+        started.command.destroy();
+        if (!stood) reject(unavailable(`it did not start (${complaint().text.trim()})`, remedy));
+      });
+    });
+  }
+
+  async #send(command: string, options: ExecOptions): Promise<Omit<ExecResult, "timedOut">> {
+    const { maxOutputBytes = DEFAULT_OUTPUT_BYTES, stdin } = options;
+    const started = await this.#standing;
+    const stdout = capture(started.stdout, maxOutputBytes);
+    const stderr = capture(started.stderr, maxOutputBytes);
+    // The shell outlives a kill by a moment.
+    if (this.#alive) started.command.end(commandMessage(command));
+    started.stdin.end(stdin ?? "");
+    const exitCode = await started.exitCode;
+    const [out, err] = [stdout(), stderr()];
+    return { stdout: out.text, stderr: err.text, exitCode, truncated: out.truncated || err.truncated };
   }
 }

@@ -1,3 +1,4 @@
+import { MAX_TIMEOUT_MS } from "../capture.js";
 import type { Backend } from "./backend.js";
 import { Cell } from "./cell.js";
 import { type Layout, type Mount, stampOf } from "./layout.js";
@@ -21,7 +22,7 @@ export class Pool {
     return this.#spares.shift() ?? this.#start(mounts);
   }
 
-  /** Tops up after the caller has had its result, since starting a process blocks the event loop. */
+  /** Tops up after the caller has had its result, which setting up a sandbox would slow. */
   refillSoon(): void {
     setTimeout(() => {
       try {
@@ -34,20 +35,16 @@ export class Pool {
 
   async close(): Promise<void> {
     this.#closed = true;
-    for (const cell of this.#cells) {
-      cell.keepProcessAlive(true);
-      cell.kill();
-    }
+    const keepProcessAlive = setInterval(() => {}, MAX_TIMEOUT_MS);
+    for (const cell of this.#cells) cell.kill();
     await Promise.all([...this.#cells].map((cell) => cell.ended));
+    await this.#backend.close?.();
+    clearInterval(keepProcessAlive);
   }
 
   #refill(): void {
     const mounts = this.#currentMounts();
-    while (this.#spares.length < this.#backend.spares) {
-      const cell = this.#start(mounts);
-      cell.keepProcessAlive(false);
-      this.#spares.push(cell);
-    }
+    while (this.#spares.length < this.#backend.spares) this.#spares.push(this.#start(mounts));
   }
 
   /** Also drops the spares that have died, or that were built for files since replaced. */

@@ -1,7 +1,6 @@
 // The process that holds sandbox-runtime and its proxy for one command.
 import { spawn } from "node:child_process";
 import { mkdirSync, rmSync } from "node:fs";
-import { constants } from "node:os";
 import { join } from "node:path";
 import {
   SandboxManager,
@@ -9,7 +8,7 @@ import {
   SandboxRuntimeConfigSchema,
 } from "@anthropic-ai/sandbox-runtime";
 import { messageOf } from "../../errors.js";
-import { BASH } from "./shell.js";
+import { BASH, exitCodeOf } from "./shell.js";
 
 const PARENT_CHECK_MS = 100;
 
@@ -41,7 +40,7 @@ async function host({ config, script, scratch, parent }: HostOrder): Promise<num
   });
   return new Promise((resolve, reject) => {
     child.once("error", reject);
-    child.once("exit", (code, signal) => resolve(code ?? 128 + constants.signals[signal ?? "SIGKILL"]));
+    child.once("exit", (code, signal) => resolve(exitCodeOf(code, signal)));
   });
 }
 

@@ -1,5 +1,7 @@
-// The shell lines that run inside a sandbox, before the command.
+// The shell that runs a command, and the lines that come before it.
 import { existsSync } from "node:fs";
+import { constants } from "node:os";
+import { quote } from "../quote.js";
 import type { Settings } from "./options.js";
 
 /** Node reserves most of this at start-up without using it. The watchdog holds a lower limit. */
@@ -8,20 +10,19 @@ const MIN_DATA_MB = 1024;
 /** No other shell will do: the policy read the command as bash does. */
 export const BASH = ["/usr/bin/bash"].find(existsSync) ?? "/bin/bash";
 /** Without `--norc`, bash takes a socket on its input for a remote login and reads start-up files. */
-export const SHELL = [BASH, "--norc", "-c"];
+export const SHELL = [BASH, "--norc", "-c"] as const;
 
-/** Says on descriptor 3 that the sandbox stands, then runs what arrives there. */
+/** For what starts a sandbox, whose environment the sandbox can read. A session of its own has no terminal. */
+export const HOST_SPAWN = { cwd: "/", env: { PATH: "/usr/bin:/bin" }, detached: true };
+
+/** Says with an empty line that the sandbox stands, then runs what arrives on descriptor 3. */
 export const AWAIT_COMMAND =
   process.platform === "linux"
-    ? 'echo >&3; read -r -N 2147483647 -u 3; eval "$REPLY"' // Saves a process. The bash of macOS has no -N.
-    : 'echo >&3; eval "$(cat <&3)"';
+    ? 'echo; read -r -N 2147483647 -u 3; eval "$REPLY"' // Saves a process. The bash of macOS has no -N.
+    : 'echo; eval "$(cat <&3)"';
 
 /** A descriptor that this process inherited from its own parent would otherwise be open in the sandbox. */
 export const CLOSE_INHERITED = `for fd in /dev/fd/*; do fd=\${fd##*/}; if ((fd > 3)); then eval "exec $fd>&-"; fi; done`;
-
-export function quote(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
-}
 
 /** In braces, a message cut short by the death of the parent is a syntax error. The space stops a leading `-` being an option. */
 export function commandMessage(command: string): string {
@@ -36,11 +37,7 @@ export function setLimits({ memoryMb, maxProcesses }: Settings): string {
   return `{ ${limits.join("; ")}; } 2>/dev/null`;
 }
 
-/**
- * Node gives a child sockets, on which `/dev/stdin`, `/dev/stdout` and `/dev/stderr` cannot be opened.
- * This puts real pipes in between.
- */
-export function withPipes(argv: string[]): string[] {
-  const pipes = "< <(exec cat 2>&- 3<&-) > >(exec cat 3<&-) 2> >(exec cat >&2 3<&-)";
-  return [...SHELL, `${CLOSE_INHERITED}; exec "$@" ${pipes}`, "sandbox", ...argv];
+/** As a shell reports it. */
+export function exitCodeOf(code: number | null, signal: NodeJS.Signals | null): number {
+  return code ?? 128 + constants.signals[signal ?? "SIGKILL"];
 }

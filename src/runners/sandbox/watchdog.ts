@@ -40,9 +40,14 @@ function excess(root: number, { memoryMb, maxProcesses }: Settings): string | un
 }
 
 /** Reports the limit that a sandbox has passed. Returns the function that stops watching. */
-export function watch(pid: number, settings: Settings, onExcess: (limit: string) => void): () => void {
+export function watch(
+  root: () => number | undefined,
+  settings: Settings,
+  onExcess: (limit: string) => void,
+): () => void {
   const timer = setInterval(() => {
-    const limit = excess(pid, settings);
+    const pid = root();
+    const limit = pid === undefined ? undefined : excess(pid, settings);
     if (limit !== undefined) onExcess(limit);
   }, INTERVAL_MS);
   return () => clearInterval(timer);
