@@ -32,6 +32,11 @@ describeWith(BUBBLEWRAP, "bubblewrap", () => {
     expect((await openSandbox({ memoryMb: 16 }).exec(command)).stdout).toBe(`${16 * 2 ** 20}\n`);
   });
 
+  test("lets a command make no user namespace, in which it would have capabilities again", async () => {
+    const { stderr, exitCode } = await openSandbox().exec("unshare --user true");
+    expect([exitCode, stderr]).toEqual([1, expect.stringContaining("unshare failed")]);
+  });
+
   test("gives a command its three streams, and no way to report its own exit code", async () => {
     const { stdout } = await openSandbox().exec("readlink /proc/[0-9]*/fd/*");
     const open = new Set(

@@ -44,6 +44,8 @@ export function confinement(settings: Settings, layout: Layout, mounts: Mount[])
   const size = String(settings.memoryMb * 2 ** 20);
   return [
     [program, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--hostname", "sandbox"],
+    // In a user namespace of its own, a command could mount memory that no limit counts.
+    ["--unshare-user", "--disable-userns"],
     ["--clearenv", "--setenv", "PATH", layout.searchPath],
     ["--setenv", "HOME", "/tmp", "--setenv", "LANG", "C.UTF-8"],
     ["--size", size, "--tmpfs", "/tmp"],
