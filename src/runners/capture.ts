@@ -1,6 +1,6 @@
 import type { Readable } from "node:stream";
-import { CallsealError } from "../errors.js";
 import type { ExecOptions } from "./jail.js";
+import { invalid } from "./options.js";
 
 export const DEFAULT_TIMEOUT_MS = 30_000;
 export const DEFAULT_OUTPUT_BYTES = 1_000_000;
@@ -35,18 +35,15 @@ export function capture(stream: Readable, maxBytes: number): () => Captured {
 /** Throws, before anything starts, on what no jail can run. */
 export function checkExec(command: string, options: ExecOptions): void {
   const { timeoutMs = DEFAULT_TIMEOUT_MS, maxOutputBytes = DEFAULT_OUTPUT_BYTES, stdin = "" } = options;
-  const refuse = (message: string): never => {
-    throw new CallsealError("invalid_option", message);
-  };
   if (typeof command !== "string" || command.includes("\0")) {
-    refuse("The command must be text with no NUL character.");
+    throw invalid("The command must be text with no NUL character.");
   }
-  if (typeof stdin !== "string") refuse('The option "stdin" must be text.');
+  if (typeof stdin !== "string") throw invalid('The option "stdin" must be text.');
   if (!(Number.isFinite(timeoutMs) && timeoutMs > 0 && timeoutMs <= MAX_TIMEOUT_MS)) {
-    refuse(`The option "timeoutMs" must be above 0 and at most ${MAX_TIMEOUT_MS}.`);
+    throw invalid(`The option "timeoutMs" must be above 0 and at most ${MAX_TIMEOUT_MS}.`);
   }
   if (!(Number.isInteger(maxOutputBytes) && maxOutputBytes >= 0 && maxOutputBytes <= MAX_OUTPUT_BYTES)) {
-    refuse(`The option "maxOutputBytes" must be a whole number from 0 to ${MAX_OUTPUT_BYTES}.`);
+    throw invalid(`The option "maxOutputBytes" must be a whole number from 0 to ${MAX_OUTPUT_BYTES}.`);
   }
   options.signal?.throwIfAborted();
 }

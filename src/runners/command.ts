@@ -7,6 +7,9 @@ import { probe } from "./probe.js";
 import type { Runner } from "./runner.js";
 import type { CommandWork } from "./work.js";
 
+/** An image without bash runs commands under sh, which splits some of them differently. So does bash's POSIX mode. */
+const IS_BASH = 'test -n "$BASH_VERSION" && ! shopt -qo posix';
+
 /** The streams share the limit, so that a flood on one cannot push out the other. */
 function describeOutput({ stdout, stderr, truncated }: ExecResult, maxBytes: number): string {
   const forErrors = Math.min(
@@ -33,7 +36,14 @@ export function commandRunner(
   const { timeoutMs, maxOutputBytes, workspaceRoot = work.workspaceRoot } = rule;
   const jail = jailFor({ workspaceRoot });
   return {
-    ready: probe(jail, "true", `The ${rule.runner} cannot run a command.`),
+    ready:
+      rule.commandArgument === undefined
+        ? probe(jail, "true", `The ${rule.runner} cannot run a command.`)
+        : probe(
+            jail,
+            IS_BASH,
+            `The ${rule.runner} needs bash, since the policy judges commands as bash reads them.`,
+          ),
     async run(args, signal) {
       const { command, stdin } = work.toCommand(args);
       const result = await jail.exec(command, { stdin, signal, timeoutMs, maxOutputBytes });

@@ -34,7 +34,30 @@ test("takes no engine from outside PATH, or from the workspace", async () => {
   await expect(jail.exec("true")).rejects.toMatchObject(failure("runner_unavailable", "neither is on PATH"));
 });
 
-test.each([{ image: "--privileged" }, { memoryMb: 0 }, { maxProcesses: -1 }])("refuses %o", (bad) => {
+test.each([
+  [
+    "Podman on cgroups v1",
+    { host: { security: { rootless: true }, cgroupVersion: "v1", cgroupManager: "systemd" } },
+  ],
+  [
+    "Podman without systemd",
+    { host: { security: { rootless: true }, cgroupVersion: "v2", cgroupManager: "cgroupfs" } },
+  ],
+  ["Docker", { MemoryLimit: true, PidsLimit: false }],
+])("refuses a %s that would ignore the limits", async (_, info) => {
+  const engine = join(scratchFolder(), "engine");
+  writeFileSync(engine, `#!/bin/sh\necho '${JSON.stringify(info)}'\n`, { mode: 0o755 });
+  const jail = createContainer({ image: "any", engine });
+  await expect(jail.exec("true")).rejects.toMatchObject(failure("runner_unavailable", "cannot limit"));
+});
+
+test.each([
+  { image: "--privileged" },
+  { memoryMb: 0 },
+  { maxProcesses: -1 },
+  { hiden: ["key"] },
+  { hidden: "key" },
+])("refuses %o", (bad) => {
   expect(() => createContainer({ image: "any", ...bad })).toThrow(Object.keys(bad)[0]);
 });
 
@@ -44,15 +67,6 @@ describeWith(PODMAN, "a container", () => {
     podman = startPodman();
   });
 
-  test("runs a command under bash, and without bash refuses what sh reads differently", async () => {
-    const { engine, image } = podman;
-    const plain = createContainer({ engine, image });
-    const withBash = createContainer({ engine, image, readOnly: ["/usr/bin/bash", "/usr/lib"] });
-    onTestFinished(() => Promise.all([plain.close(), withBash.close()]));
-    const command = "[[ a ]] && echo {1..3}";
-    expect(await withBash.exec(command)).toMatchObject({ stdout: "1 2 3\n", stderr: "", exitCode: 0 });
-    await expect(plain.exec(command)).rejects.toMatchObject(failure("runner_unavailable", "needs bash"));
-  });
   afterAll(() => podman.stop());
 
   const engine = (...args) => execFileSync(podman.engine, args, { encoding: "utf8" }).trim();
@@ -82,9 +96,15 @@ describeWith(PODMAN, "a container", () => {
     return owner;
   }
 
+  test("runs a command under bash, or under sh in an image without it", async () => {
+    expect((await open().exec("[[ a ]] && echo {1..3}")).stdout).toBe("1 2 3\n");
+    expect((await open({ image: podman.imageWithoutBash }).exec("echo $0")).stdout).toBe("/bin/sh\n");
+  });
+
   test("runs as the workspace's owner, with no privilege, whatever the workspace is called", async () => {
     const workspaceRoot = workspace(`it's "a",readonly,dst=x:ro $é`);
     vi.stubEnv("https_proxy", "http://canary@127.0.0.1:9");
+    vi.stubEnv("NOTIFY_SOCKET", join(scratchFolder(), "canary"));
     onTestFinished(() => vi.unstubAllEnvs());
     const { stdout } = await open({ workspaceRoot }).exec(
       `id -u > who; env; cat /proc/self/status /proc/mounts
@@ -94,7 +114,7 @@ describeWith(PODMAN, "a container", () => {
     expect(stdout).toMatch(/CapBnd:\s+0+\n.*NoNewPrivs:\s+1/s);
     expect(stdout).toMatch(/^\S+ \/ \S+ ro,/m);
     expect(stdout).toContain("limits 268435456 128\n");
-    expect(stdout).not.toContain("canary");
+    expect(stdout).not.toMatch(/canary|NOTIFY_SOCKET/);
   });
 
   test("refuses a missing image, a workspace of root's, and a path that cannot be mounted", async () => {

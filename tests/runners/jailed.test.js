@@ -122,6 +122,19 @@ describeWith(PODMAN, "in a container", () => {
     podman.stop();
   }, 60_000);
   jailTests(where);
+
+  test("a command that the policy read as bash never runs under sh", async () => {
+    const run = (policy) =>
+      callTool(openSeal(), shell({ risk: "code_exec", ...where, ...policy }), [{ command: "echo $0" }]);
+    const image = podman.imageWithoutBash;
+    expect(await run({ command: "command" })).toMatchObject([
+      { content: expect.stringContaining("/bin/bash") },
+    ]);
+    expect(await run({ image })).toMatchObject([{ content: expect.stringContaining("/bin/sh") }]);
+    expect(await run({ image, command: "command" })).toEqual([
+      { code: "runner_unavailable", content: expect.stringContaining("needs bash") },
+    ]);
+  });
 });
 
 test("a missing runner refuses before anyone is asked, and nothing weaker runs", async () => {

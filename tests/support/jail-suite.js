@@ -1,7 +1,15 @@
 // What every Jail must contain. Each hog is bounded, so that it is harmless if its guard fails.
 import { randomInt } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { chmod } from "node:fs/promises";
 import { createServer } from "node:net";
 import { dirname, join } from "node:path";
@@ -96,6 +104,18 @@ export function jailSuite(create) {
     expect((await jail.exec("cat */*/policy.yaml; echo ran")).stdout).toBe("ran\n");
     expect(readFileSync(join(workspaceRoot, "a/b/policy.yaml"), "utf8")).toBe(CANARY);
     expect(existsSync(join(workspaceRoot, "c/home/key"))).toBe(false);
+  });
+
+  test("keeps what the host runs read-only, and callseal's home hidden unasked", async () => {
+    onTestFinished(() => vi.unstubAllEnvs());
+    const { jail, workspaceRoot } = await open((root) => {
+      chmodSync(plant(join(root, ".git/config")), 0o666);
+      vi.stubEnv("CALLSEAL_HOME", dirname(plant(join(root, "home/key"))));
+    });
+    expect((await jail.exec("echo x >> .git/config; mv .git old; cat home/key; echo ran")).stdout).toBe(
+      "ran\n",
+    );
+    expect(readFileSync(join(workspaceRoot, ".git/config"), "utf8")).toBe(CANARY);
   });
 
   test("passes on no variable", async () => {

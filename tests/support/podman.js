@@ -1,4 +1,4 @@
-// A real Podman in a scratch store, with an image built from this machine's busybox and Node. Nothing is pulled.
+// A real Podman in a scratch store, with an image built from this machine's busybox, bash and Node. Nothing is pulled.
 // The benchmarks use it too, so it does not import vitest.
 import { execFileSync } from "node:child_process";
 import {
@@ -12,7 +12,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 
 const PROGRAMS = { podman: "/usr/bin/podman", runc: "/usr/sbin/runc", busybox: "/bin/busybox" };
 
@@ -49,7 +49,7 @@ exec unshare -m --propagation private ${PROGRAMS.podman} --root '${folder}/root'
   return engine;
 }
 
-function writeImageFiles(root) {
+function writeImageFiles(root, programs) {
   const copy = (from, to) => {
     mkdirSync(dirname(join(root, to)), { recursive: true });
     copyFileSync(from, join(root, to));
@@ -58,8 +58,10 @@ function writeImageFiles(root) {
   for (const applet of output(PROGRAMS.busybox, "--list").trim().split("\n")) {
     if (applet !== "busybox") symlinkSync("busybox", join(root, "bin", applet));
   }
-  copy(process.execPath, "/bin/node");
-  for (const library of output("ldd", process.execPath).match(/\/\S+/g)) copy(library, library);
+  for (const program of programs) {
+    copy(program, `/bin/${basename(program)}`);
+    for (const library of output("ldd", program).match(/\/\S+/g)) copy(library, library);
+  }
   mkdirSync(join(root, "tmp"), { recursive: true });
   chmodSync(join(root, "tmp"), 0o1777);
 }
@@ -70,13 +72,17 @@ export function startPodman() {
   // A container with its own user namespace must be able to reach its files.
   chmodSync(folder, 0o711);
   const engine = writeEngine(folder);
-  const image = "localhost/callseal-test";
-  writeImageFiles(join(folder, "image"));
-  output("tar", "-C", join(folder, "image"), "-cf", join(folder, "image.tar"), ".");
-  output(engine, "import", "--change", "ENV PATH=/bin", join(folder, "image.tar"), image);
+  function importImage(name, programs) {
+    const [root, archive] = [join(folder, name), join(folder, `${name}.tar`)];
+    writeImageFiles(root, programs);
+    output("tar", "-C", root, "-cf", archive, ".");
+    output(engine, "import", "--change", "ENV PATH=/bin", archive, `localhost/${name}`);
+    return `localhost/${name}`;
+  }
   return {
     engine,
-    image,
+    image: importImage("callseal-test", [process.execPath, "/bin/bash"]),
+    imageWithoutBash: importImage("callseal-plain", []),
     stop() {
       output(engine, "rm", "--all", "--force", "--time", "0");
       rmSync(folder, { recursive: true, force: true, maxRetries: 5 });

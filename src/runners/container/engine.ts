@@ -15,7 +15,9 @@ export interface Engine {
 }
 
 interface EngineInfo {
-  host?: { security?: { rootless?: boolean } };
+  host?: { security?: { rootless?: boolean }; cgroupVersion?: string; cgroupManager?: string };
+  MemoryLimit?: boolean;
+  PidsLimit?: boolean;
   SecurityOptions?: string[];
 }
 
@@ -38,6 +40,12 @@ function onPath(workspace: string | undefined): string | undefined {
     .find((file) => file !== undefined && folders.includes(dirname(file)));
 }
 
+/** Such an engine runs the container all the same, with at most a warning. */
+function ignoresLimits({ host, MemoryLimit, PidsLimit }: EngineInfo): boolean {
+  if (host?.security?.rootless) return host.cgroupVersion !== "v2" || host.cgroupManager !== "systemd";
+  return MemoryLimit === false || PidsLimit === false;
+}
+
 export async function openEngine(
   given: string | readonly string[] | undefined,
   image: string,
@@ -54,6 +62,10 @@ export async function openEngine(
     .catch((error: unknown) => {
       throw unavailable(`"${typed}" is not a working container engine. ${INSTALL}\n${messageOf(error)}`);
     });
+  if (ignoresLimits(info)) {
+    const advice = "It needs the memory and pids cgroups, and when rootless, cgroups v2 managed by systemd.";
+    throw unavailable(`"${typed}" cannot limit a container's memory and processes here. ${advice}`);
+  }
   await ask(command, ["image", "inspect", "--format", "{{.Id}}", image]).catch((error: unknown) => {
     const advice = `callseal never pulls one. Get it with: ${typed} pull ${image}`;
     throw unavailable(`The image "${image}" is not on this machine. ${advice}\n${messageOf(error)}`);

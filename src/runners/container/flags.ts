@@ -1,9 +1,9 @@
 // Everything that confines a container.
 import { statSync } from "node:fs";
-import { CallsealError } from "../../errors.js";
+import { invalid } from "../options.js";
 import { quote } from "../quote.js";
+import type { Mount } from "../sandbox/layout.js";
 import { type Engine, unavailable } from "./engine.js";
-import type { Mount } from "./mounts.js";
 
 export interface Confinement {
   memoryMb: number;
@@ -15,6 +15,8 @@ export interface Confinement {
 const NOBODY = 65534;
 const PODMAN_ONLY = [
   "--http-proxy=false",
+  // Under systemd, Podman would pass on the application's own notification socket.
+  "--sdnotify=ignore",
   "--pid=private",
   "--read-only-tmpfs=false",
   "--image-volume=ignore",
@@ -39,8 +41,7 @@ function userFlags({ podman, rootless }: Engine, workspace: string | undefined):
 /** Both engines read `--mount` as a row of CSV, so a quoted field cannot add an option. */
 function field(key: string, path: string): string {
   if (/\p{Cc}/u.test(path)) {
-    const message = `A container cannot mount ${JSON.stringify(path)}, which has a control character.`;
-    throw new CallsealError("invalid_option", message);
+    throw invalid(`A container cannot mount ${JSON.stringify(path)}, which has a control character.`);
   }
   return `"${key}=${path.replaceAll('"', '""')}"`;
 }

@@ -27,11 +27,11 @@ exit $code
 
 /**
  * Only a shell that is process 1 has its own process namespace, and may safely kill everything in sight.
- * It chooses the commands' shell, and the code after the mark is 0 when that is bash.
+ * It chooses the command's shell.
  */
 export function readyScript(mark: string): string {
   return `[ $$ = 1 ] || exit
 for callseal_shell in /bin/bash /usr/bin/bash /usr/local/bin/bash /bin/sh; do [ -x $callseal_shell ] && break; done
-[ $callseal_shell != /bin/sh ]; printf '${mark}%03d' $?; printf ${mark}000 >&2
+printf ${mark}000; printf ${mark}000 >&2
 `;
 }

@@ -20,7 +20,7 @@ export class SingleUseContainer {
   #removal: Promise<void> | undefined;
   #running = false;
   /** Rejects with the engine's complaint when the container does not start. */
-  readonly ready: Promise<{ hasBash: boolean }>;
+  readonly ready: Promise<void>;
 
   readonly #gone: Promise<unknown>;
 
@@ -56,7 +56,7 @@ export class SingleUseContainer {
     return Promise.all([readToMark(stdout, this.#mark, maxBytes), readToMark(stderr, this.#mark, maxBytes)]);
   }
 
-  async #start(): Promise<{ hasBash: boolean }> {
+  async #start(): Promise<void> {
     let failure: string | undefined;
     this.#client.on("error", ({ message }) => {
       failure = message;
@@ -64,7 +64,7 @@ export class SingleUseContainer {
     const timer = setTimeout(() => this.#dropClient(), ANSWER_WITHIN_MS).unref();
     const [stdout, stderr] = await this.#tell(readyScript(this.#mark), MAX_COMPLAINT_BYTES);
     clearTimeout(timer);
-    if (stdout.code !== undefined) return { hasBash: stdout.code === 0 };
+    if (stdout.code !== undefined) return;
     throw unavailable(
       `The container did not start with /bin/sh as its first process.\n${failure ?? stderr.text}`,
     );

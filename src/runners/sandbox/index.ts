@@ -1,12 +1,14 @@
 import { CallsealError } from "../../errors.js";
 import { checkExec } from "../capture.js";
 import type { Jail } from "../jail.js";
+import { invalid } from "../options.js";
 import { bubblewrap, confinement } from "./bubblewrap.js";
 import { openLayout } from "./layout.js";
-import { invalid, type SandboxOptions, settingsOf } from "./options.js";
+import { type SandboxOptions, settingsOf } from "./options.js";
 import { Pool } from "./pool.js";
 import { sandboxRuntime } from "./runtime.js";
 import { CLOSE_INHERITED, SHELL, setLimits } from "./shell.js";
+import { findToolchain } from "./toolchain.js";
 
 export type { SandboxOptions } from "./options.js";
 
@@ -23,7 +25,7 @@ export function createSandbox(options: SandboxOptions = {}): Jail {
   let closed = false;
 
   function openPool(): Pool {
-    const layout = openLayout(settings);
+    const layout = openLayout(settings, findToolchain);
     const backend = settings.backend === "bubblewrap" ? bubblewrap : sandboxRuntime;
     return new Pool(backend(settings, layout), layout);
   }
@@ -65,7 +67,7 @@ export function sandboxCommand(
     throw invalid("sandboxCommand works with the bubblewrap back end only.");
   }
   if (!Array.isArray(argv) || argv.length === 0) throw invalid("sandboxCommand needs a program to run.");
-  const layout = openLayout(settings);
+  const layout = openLayout(settings, findToolchain);
   const confine = confinement(settings, layout, layout.mounts());
   const limited = [...SHELL, `${CLOSE_INHERITED}; ${setLimits(settings)}; exec "$@"`, "sandbox", ...argv];
   // The sandbox can read the environment that bubblewrap itself started with. A new session keeps it off the terminal.

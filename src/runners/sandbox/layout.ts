@@ -1,14 +1,14 @@
-// Decides what a command sees of the file system. The back ends only translate it.
+// Decides what a command sees of the file system. The back ends and the container only translate it.
 import { mkdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { messageOf } from "../../errors.js";
 import { resolveHome } from "../../store/home.js";
 import type { JailOptions } from "../jail.js";
+import { invalid } from "../options.js";
 import { hostPackagesIn } from "./host-packages.js";
-import { invalid } from "./options.js";
 import { entryAt, foldersBetween, isWithin } from "./paths.js";
 import { RUN_BY_HOST } from "./run-by-host.js";
-import { findToolchain } from "./toolchain.js";
+import type { Toolchain } from "./toolchain.js";
 
 const MAX_LINKS = 40;
 
@@ -74,7 +74,11 @@ function pins(workspace: string, guards: Mount[]): Mount[] {
     .map((path) => ({ access: "write", path }));
 }
 
-export function openLayout({ workspaceRoot, readOnly = [], hidden = [] }: JailOptions): Layout {
+/** Without `findToolchain`, none of this machine's programs are shown. */
+export function openLayout(
+  { workspaceRoot, readOnly = [], hidden = [] }: JailOptions,
+  findToolchain = (_workspace: string | undefined): Toolchain => ({ readable: [], path: "" }),
+): Layout {
   const workspace = workspaceRoot === undefined ? undefined : existing(workspaceRoot, "workspaceRoot");
   if (workspace !== undefined && (workspace === "/" || !statSync(workspace).isDirectory())) {
     throw invalid('The option "workspaceRoot" must be a folder, and not the root of the file system.');
@@ -107,7 +111,9 @@ export function openLayout({ workspaceRoot, readOnly = [], hidden = [] }: JailOp
       .flatMap((place) => cover(place, visible, realPaths));
     const guards = [...visible.filter(({ access }) => access === "read"), ...covers];
     const all = [...visible, ...covers, ...(workspace ? pins(workspace, guards) : [])];
-    return all.sort((a, b) => a.path.length - b.path.length);
+    // The last word on a path holds, so a workspace that is also in `readOnly` cannot be written.
+    const unique = new Map(all.map((mount) => [mount.path, mount]));
+    return [...unique.values()].sort((a, b) => a.path.length - b.path.length);
   }
 
   return { workspace, searchPath: toolchain.path, mounts };

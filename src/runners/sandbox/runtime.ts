@@ -10,10 +10,11 @@ import type { Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { invalid } from "../options.js";
 import { quote } from "../quote.js";
 import { type Backend, inBackground, type Started, unavailable } from "./backend.js";
 import type { Layout, Mount } from "./layout.js";
-import { invalid, type Settings } from "./options.js";
+import type { Settings } from "./options.js";
 import type { HostOrder } from "./runtime-host.js";
 import { AWAIT_COMMAND, CLOSE_INHERITED, exitCodeOf, HOST_SPAWN, SHELL, setLimits } from "./shell.js";
 
