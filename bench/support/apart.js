@@ -27,7 +27,10 @@ function serve(prepare) {
       for (const ending of endings.splice(0)) await ending();
     },
   };
-  process.on("message", async (message) => process.send({ reply: await orders[message.order](message) }));
+  process.on("message", async (message) => {
+    const reply = await orders[message.order](message);
+    if (process.connected) process.send({ reply });
+  });
   process.on("disconnect", () => orders.end().finally(() => process.exit()));
   process.send({});
 }
