@@ -8,7 +8,7 @@ import type { Policy } from "./policy/index.js";
 export interface SealOptions {
   /** A policy, or the path of a YAML or JSON file. Without one, only tools from `withPolicy` can run. */
   policy?: Policy | string;
-  /** `"observe"` ENFORCES NOTHING: it runs calls, and records what the policy would have refused or asked. */
+  /** `"observe"` RUNS the calls that the policy would refuse or ask about, and records its verdicts. */
   mode?: "enforce" | "observe";
   /** The folder for keys and the database. The default is `CALLSEAL_HOME`, else the user's data folder. */
   home?: string;

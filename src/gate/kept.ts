@@ -1,5 +1,5 @@
 // What the log keeps of a call, so that a policy can be learned from it or tried against it.
-import { isSecretField } from "../content/redact/index.js";
+import { isSecretField, pairedNames } from "../content/redact/index.js";
 import type { Redactor } from "../content/secrets/redactor.js";
 import type { Vault } from "../content/secrets/vault.js";
 import type { Rule } from "../policy/index.js";
@@ -21,15 +21,12 @@ const CARD_FIELD = /(^|[._-])(pin|cv[vc]2?|otp|card([_-]?number)?)$/i;
 
 /** The names that an entry goes by apart from its key: the flag before it, or its pair's or holder's name. */
 function labelsOf(holder: Json[] | JsonObject, key: string, name: string): string[] {
-  const labels = Array.isArray(holder)
-    ? [holder[Number(key) - 1]].filter((item) => typeof item === "string" && item.startsWith("-"))
-    : /^value$/i.test(key)
-      ? [name, holder.name, holder.Name, holder.key, holder.Key]
-      : [];
-  return labels.filter((label): label is string => typeof label === "string" && label.length <= MAX_TEXT);
+  if (!Array.isArray(holder)) return /^value$/i.test(key) ? [name, ...pairedNames(holder, key)] : [];
+  const before = holder[Number(key) - 1];
+  return typeof before === "string" && before.startsWith("-") && before.length <= MAX_TEXT ? [before] : [];
 }
 
-/** Secrets that the redactor misses, since it judges only text, and only by its own key. */
+/** Secrets that the redactor misses, since it judges only text, and knows nothing of flags. */
 function isLabelledSecret(value: string | number, name: string, labels: string[]): boolean {
   const text = String(value);
   if (CARD_FIELD.test(name) && /^[\d -]{3,}$/.test(text)) return true;

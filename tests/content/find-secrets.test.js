@@ -87,6 +87,18 @@ describe("families", () => {
     ["connection-string", "postgres://app:@@@db.example/x", "1234#Xk29"],
     ["connection-string", "postgres://app:@@@db.example/x", "1234/Xk29"],
     ["field", "mysql --password=@@ app", word],
+    ["field", "mysqldump -u root -p@@ app", word],
+    ["field", "mysql -h db.example -p'@@' app", weak],
+    ["field", "sshpass -p @@ ssh a.example", weak],
+    ["field", "curl -s -u bob:@@ https://a.example", word],
+    ["field", 'curl --user "bob:@@" https://a.example', weak],
+    ["field", "login --password @@ --verbose", weak],
+    ["field", 'deploy --api-key "@@"', value],
+    ["field", "<server>\n  <password>@@</password>\n</server>", word],
+    ["field", '<add key="ApiKey" value="@@" />', value],
+    ["field", "CREATE USER app WITH PASSWORD '@@';", word],
+    ["field", "machine a.example login bob password @@\n", value],
+    ["field", "ENV STRIPE_SECRET @@\n", value],
     ["field", "docker run -e PGPASSWORD=@@ app", word],
   ])("finds the %s in %j, also inside JSON strings", (family, template, secret) => {
     const text = template.replace("@@", () => secret);
@@ -119,6 +131,15 @@ describe("families", () => {
 
 test.each([
   "password: string",
+  "mysql -u root -p app",
+  "mysql -p$DB_PASSWORD app; mkdir -pv out",
+  "docker run --name mysql -p3306:3306 mysql",
+  "curl -u user:password https://a.example",
+  "  --password PASSWORD  The password to use",
+  "login --password --port 2222",
+  "reset the password 3 times, then the token 2024-01-05T10:00:00Z expires",
+  `<password>\${env.PASSWORD}</password> <token>word</token>`,
+  '<input name="password" value="">',
   "  password: string;",
   "  password: SecretStr",
   "function keyOf(secret: string): string {",
@@ -185,6 +206,7 @@ test("judges object keys, and members by key and value", () => {
 describe("properties", () => {
   const fragments = [
     ...["password", "API_KEY", "token", "Cookie: a=", "Authorization: Bearer ", "db://u:", "@h", "sk-"],
+    ...["--password ", "<password>", "</", " value=", "mysql -p", "curl -u a:", "PASSWORD "],
     ...["=", ": ", '"', "'", "\\", "\n", "\r\n", " ", "|", ";", "{", "é", "😀"],
     ...[value, weak, HANDLE, madeUpJwt(), madeUpPem(), pemMarker("BEGIN"), pemMarker("END")],
   ];

@@ -108,6 +108,16 @@ test("an artifact is copied where it holds a secret, and nowhere else", async ()
   expect(artifact.binary.toString("latin1")).toBe(`\xff\0${"*".repeat(TOKEN.length)}`);
 });
 
+test("an artifact's value is masked by the name that it is paired with", async () => {
+  const env = [
+    { name: "DB_PASSWORD", value: PASSWORD },
+    { Key: "apiKey", Value: PASSWORD },
+    { name: "HOST", value: PASSWORD },
+  ];
+  const masked = expect.stringMatching(MASK);
+  expect(await artifactOf(env)).toMatchObject([{ value: masked }, { Value: masked }, { value: PASSWORD }]);
+});
+
 test("a cycle does not lead back to the secret", async () => {
   const loop = { TOKEN, child: {} };
   loop.child.parent = loop;

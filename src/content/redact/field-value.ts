@@ -11,6 +11,7 @@ const REST_OF_LINE = /[^\r\n]*/y;
 const REST_OF_ESCAPED_LINE = /[^"\\]*/y;
 const AFTER_JSON_STRING = /[,:\]}\r\n]|$/y;
 const WORD = /[^\s"'`\\&;,]*/y;
+const NO_LITERAL = /[$`<[{(]|\\{0,7}["'](?:[\s,:\]}]|\\|$)/y;
 const END_OF_ESCAPED_LINE = /[\r\n]|(?<!\\)(?:\\*"|\\+[nr])|$/g;
 const ESCAPED_LINE = /[^\s"\\]*/y;
 
@@ -72,4 +73,11 @@ export function readValue(text: string, at: number, place: Place, isVariable = f
   // A comment follows, or the next of several assignments.
   const stop = line.search(/\s(?:#|\\$|\w+=)|[&;][A-Za-z_][\w ]{1,32}=/);
   return { start: at, end: at + (stop < 0 ? line : line.slice(0, stop)).trimEnd().length, form: "line" };
+}
+
+/** A word or a quoted text. It is empty for an expansion, and where the quote ends a string around it. */
+export function readLiteral(text: string, at: number): Span & { value: string } {
+  if (endOfMatch(NO_LITERAL, text, at) >= 0) return { start: at, end: at, value: "" };
+  const { start, end } = readValue(text, at, "inline");
+  return { start, end, value: text.slice(start, end) };
 }

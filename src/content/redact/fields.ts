@@ -1,3 +1,4 @@
+import { PROGRAMS, readCommandPassword } from "./commands.js";
 import { readKeywordPassword } from "./connection-strings.js";
 import { eachMatchAt } from "./cues.js";
 import { type FieldValue, type Place, readValue } from "./field-value.js";
@@ -20,10 +21,11 @@ import {
   type NameKind,
 } from "./names.js";
 import { endOfMatch, type SecretSpan } from "./spans.js";
+import { readUnassigned, TO_UNASSIGNED_VALUE } from "./unassigned.js";
 import { isOpaque, isSecretValue, looksGenerated } from "./values.js";
 
 const FIELD = new RegExp(
-  `${NAME_ENDING}(?:(s)|${NAME_SUFFIX})(?:((?:\\\\{0,7}["']\\]?)?[ \\t]{0,32}(?::(?!:)|=(?![=>])|(?<=["'] ?)=>)[ \\t]{0,32})|(${TO_PAIRED_VALUE}))`,
+  `${NAME_ENDING}(?:(s)|${NAME_SUFFIX})(?:((?:\\\\{0,7}["']\\]?)?[ \\t]{0,32}(?::(?!:)|=(?![=>])|(?<=["'] ?)=>)[ \\t]{0,32})|(${TO_PAIRED_VALUE})|(${TO_UNASSIGNED_VALUE}))|(${PROGRAMS.join("|")})`,
   "iy",
 );
 const NAME_CHARACTER = /[\w.-]/;
@@ -85,11 +87,14 @@ function isBareSecret(
 export function findFields(text: string, cues: readonly number[], found: SecretSpan[]): void {
   let judgedUntil = 0;
   let listedUntil = 0;
-  eachMatchAt(cues, FIELD, text, ({ 1: plural, 2: direct, 3: paired = "", index }, matchEnd) => {
+  eachMatchAt(cues, FIELD, text, (match, matchEnd) => {
+    const { 1: plural, 2: direct, 3: paired = "", 4: unassigned, 5: program, index } = match;
+    if (program) return readCommandPassword(text, index, found);
     const nameStart = startOfName(text, index);
-    const nameEnd = matchEnd - (direct ?? paired).length;
+    const nameEnd = matchEnd - (direct ?? unassigned ?? paired).length;
     if (paired && !isPairName(text, nameStart)) return nameEnd;
     const name = text.slice(nameStart, nameEnd);
+    if (unassigned) return readUnassigned(text, { name, separator: unassigned }, matchEnd, found);
     const separator = direct ?? paired.slice(paired.toLowerCase().lastIndexOf("value") + "value".length);
     const isQuotedName = /["']/.test(separator);
     const after = isQuotedName ? afterSpace(text, matchEnd) : matchEnd;

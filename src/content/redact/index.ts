@@ -1,3 +1,4 @@
+import { PROGRAMS } from "./commands.js";
 import { findConnectionPasswords } from "./connection-strings.js";
 import { cueFinder } from "./cues.js";
 import { findFields } from "./fields.js";
@@ -7,11 +8,11 @@ import { type SecretSpan, spansOutsideHandles } from "./spans.js";
 import { findTokens, TOKEN_PREFIXES } from "./tokens.js";
 
 export { type Encoding, type KnownValueSpan, knownValueFinder } from "./known-values.js";
-export { isSecretName } from "./names.js";
+export { isSecretName, pairedNames } from "./names.js";
 export type { SecretFamily, SecretSpan } from "./spans.js";
 export { isSecretField } from "./values.js";
 
-const findCues = cueFinder(TOKEN_PREFIXES, NAME_WORDS);
+const findCues = cueFinder(TOKEN_PREFIXES, [...NAME_WORDS, ...PROGRAMS]);
 
 /**
  * The secrets in a text, sorted and without overlaps. A span holds the value alone, so that replacing it

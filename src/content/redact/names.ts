@@ -5,6 +5,7 @@
 export type NameKind = "password" | "secret" | "maybe" | "authorization" | "cookie";
 
 export const MAX_NAME_LENGTH = 96;
+const MAX_PAIRED_NAME_LENGTH = 256;
 
 /** The last word of each secret name. */
 export const NAME_WORDS: readonly string[] =
@@ -63,4 +64,13 @@ export function mentionsSecret(text: string): boolean {
 /** Whether an object key such as `apiKey` or `DB_PASSWORD` names a secret. `nextPageToken` does not. */
 export function isSecretName(key: string): boolean {
   return mentionsSecret(key) && kindOfName(key) !== undefined;
+}
+
+/** The names that the member `key` goes by, if it is the value in a pair such as `{ name, value }`. */
+export function pairedNames(holder: object | undefined, key: string): string[] {
+  if (key !== "value" && key !== "Value") return [];
+  const { name, Name, key: label, Key } = Object(holder);
+  return [name, Name, label, Key].filter(
+    (each) => typeof each === "string" && each.length <= MAX_PAIRED_NAME_LENGTH,
+  );
 }

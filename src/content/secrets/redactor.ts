@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { isSecretField, type SecretSpan } from "../redact/index.js";
+import { isSecretField, pairedNames, type SecretSpan } from "../redact/index.js";
 import type { CredentialNamer } from "./handles.js";
 import { mapDeep, type Visitor } from "./walk.js";
 
@@ -101,7 +101,11 @@ export class Redactor {
   #field(text: string, key: string | undefined, holder: object | undefined): string {
     if (isMedia(text, key, holder)) return text;
     const masked = this.text(text);
-    const named = masked === text && this.#parts.byName && key !== undefined && isSecretField(key, text);
+    const named =
+      masked === text &&
+      this.#parts.byName &&
+      key !== undefined &&
+      [key, ...pairedNames(holder, key)].some((name) => isSecretField(name, text));
     return named ? this.#parts.name("field", text) : masked;
   }
 
