@@ -4,6 +4,7 @@ import { type AnyAgentMiddleware, createAgent } from "langchain";
 import { CallsealError } from "../errors.js";
 import { guardBehind } from "../langchain/guard-behind.js";
 import { compiledGate, type Family, type Member } from "./gates.js";
+import { type Invokable, withToolsOnlyIn } from "./stray-calls.js";
 
 const DEEP_MIDDLEWARE = ["FilesystemMiddleware", "subAgentMiddleware"];
 
@@ -11,10 +12,19 @@ export function unguardable({ name }: Member, why: string): CallsealError {
   return new CallsealError("invalid_option", `The subagent "${name}" cannot be guarded: ${why}`);
 }
 
+interface Step {
+  /** The names of the nodes that lead to it. */
+  path: string[];
+  runs: unknown;
+}
+
 /** What each node runs, in subgraphs too. */
-function stepsOf(graph: unknown): unknown[] {
-  const nodes = Object.values<{ runnable: unknown }>(Object(graph).builder?.nodes ?? {});
-  return nodes.flatMap(({ runnable }) => [Object(runnable).func, runnable, ...stepsOf(runnable)]);
+function stepsOf(graph: unknown, parents: string[] = []): Step[] {
+  const nodes = Object.entries<{ runnable: unknown }>(Object(graph).builder?.nodes ?? {});
+  return nodes.flatMap(([name, { runnable }]) => {
+    const path = [...parents, name];
+    return [{ path, runs: Object(runnable).func }, { path, runs: runnable }, ...stepsOf(runnable, path)];
+  });
 }
 
 const runsToolsItself = (step: unknown): boolean =>
@@ -23,7 +33,8 @@ const runsToolsItself = (step: unknown): boolean =>
 export function guardedRunnable(family: Family, member: Member, runnable: unknown): unknown {
   const { options, graph } = Object(runnable);
   const isAgent = Boolean(options?.model && graph);
-  const parts: unknown[] = isAgent ? (options.middleware ?? []) : stepsOf(runnable);
+  const steps = isAgent ? [] : stepsOf(runnable);
+  const parts: unknown[] = isAgent ? (options.middleware ?? []) : steps.map(({ runs }) => runs);
   const guards = parts.flatMap((part) => guardBehind(part) ?? []);
   if (guards.some(({ gate }) => gate !== family.guard.gate)) {
     throw unguardable(member, "it has another seal, with other limits. Give both agents the same seal.");
@@ -45,5 +56,6 @@ export function guardedRunnable(family: Family, member: Member, runnable: unknow
   if (member.policy) {
     throw unguardable(member, 'its gate is already built in, so "policy" cannot narrow it. Leave that out.');
   }
-  return runnable;
+  const gateNodes = steps.filter(({ runs }) => guardBehind(runs)).map(({ path }) => path);
+  return isAgent ? runnable : withToolsOnlyIn(gateNodes, runnable as Invokable);
 }

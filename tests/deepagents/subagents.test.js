@@ -1,4 +1,4 @@
-import { MemorySaver } from "@langchain/langgraph";
+import { MemorySaver, MessagesAnnotation, START, StateGraph } from "@langchain/langgraph";
 import { createSecuredDeepAgent } from "callseal/deepagents";
 import { scriptedModel, testApprover } from "callseal/testing";
 import { createDeepAgent } from "deepagents";
@@ -112,4 +112,40 @@ test("the plain middleware refuses task, and names the fix", async () => {
   const middleware = [openSeal({ tools: { task: { risk: "read" } } }).middleware()];
   const agent = createDeepAgent({ model: scriptedModel([task("general-purpose")]), middleware });
   expect(replies(await agent.invoke(ask()))[0].text).toMatch(/unguardable_tool.*createSecuredDeepAgent/);
+});
+
+describe("a compiled graph", () => {
+  const graphOf = (...nodes) =>
+    new StateGraph(MessagesAnnotation).addSequence(nodes).addEdge(START, nodes[0][0]).compile();
+  const lead = (seal, runnable) =>
+    createSecuredDeepAgent({
+      seal,
+      model: scriptedModel([task("worker")]),
+      checkpointer: new MemorySaver(),
+      subagents: [{ ...named, runnable }],
+    }).invoke(ask(), thread());
+
+  test("cannot call a tool from a function node, even one named like its tool node", async () => {
+    const [seal, spy] = [openSeal({ tools: { pay: PAY } }), spyTool("pay")];
+    const stray = graphOf(["tools", () => spy.invoke({ amount: 500 }).then(() => ({}))]);
+    const state = await lead(seal, graphOf(["inner", stray], ["tools", seal.toolNode([spy])]));
+    expect(spy.runs).toEqual([]);
+    expect(replies(state)[0].text).toContain('node "tools" called a tool with no gate');
+  });
+
+  test("runs parallel calls in a nested tool node, and the tools that those use", async () => {
+    const [seal, helper] = [openSeal({ tools: { pay: PAY } }), spyTool("helper")];
+    const helping = BARE.middleware({ tools: [helper], turns: [{ name: "helper" }] });
+    const spy = spyTool("pay", undefined, () =>
+      helping.invoke(ask(), thread(crypto.randomUUID())).then(() => "ok"),
+    );
+    const inner = WAYS_IN.toolNode({
+      seal,
+      tools: [spy],
+      turns: [[pay(1), pay(2)]],
+      checkpointer: undefined,
+    });
+    expect(codes(await lead(seal, graphOf(["inner", inner])))).toEqual(["ok"]);
+    expect(helper.runs).toHaveLength(2);
+  });
 });
