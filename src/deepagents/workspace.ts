@@ -1,10 +1,11 @@
 // A real folder, which deepagents shows to the model as "/".
+import { existsSync } from "node:fs";
 import { relative, sep } from "node:path";
 import { FilesystemBackend } from "deepagents";
 import { CallsealError } from "../errors.js";
 import { denial } from "../policy/decision.js";
 import { pathGuard, type Rule } from "../policy/index.js";
-import { whyReadOnly } from "../tools/files/locate.js";
+import { whyUnchangeable } from "./read-only.js";
 import { PATH_ARGUMENTS, WRITERS } from "./ready-policy.js";
 
 const onDisk = (root: string, path: string): string => `${root}${sep}${path.replace(/^\/+/, "")}`;
@@ -21,7 +22,8 @@ export function withVirtualPaths(root: string, tool: string, rule: Rule): Rule {
       const decision = rule.decide({ ...Object(args), [name]: onDisk(root, given) });
       if (!decision.args) return decision;
       const location = String(decision.args[name]);
-      const readOnly = WRITERS.includes(tool) && whyReadOnly(root, location);
+      const readOnly =
+        WRITERS.includes(tool) && whyUnchangeable(root, onDisk(root, given), tool === "delete");
       if (readOnly) return denial("path_protected", readOnly);
       const checked = `/${relative(root, location).replaceAll(sep, "/")}`;
       // Deleting a symlink must remove the link, and not what it points to.
@@ -30,36 +32,74 @@ export function withVirtualPaths(root: string, tool: string, rule: Rule): Rule {
   };
 }
 
-type Listing<Method extends "ls" | "glob" | "grep"> = ReturnType<FilesystemBackend[Method]>;
+type Result<Method extends "ls" | "glob" | "grep" | "write" | "uploadFiles" | "downloadFiles"> = ReturnType<
+  FilesystemBackend[Method]
+>;
 
-/** The gate judges where a search starts. This keeps what is out of reach from its results. */
+/**
+ * The gate judges where a search starts, and not what deepagents reads and saves by itself: memory, skills,
+ * long results and history. This keeps all of those from what is out of reach.
+ */
 export class WorkspaceBackend extends FilesystemBackend {
   /** deepagents offers `execute` only if the backend has an `id` and that method. */
   readonly id = "callseal";
-  readonly #inReach: (found: { path: string }) => boolean;
+  readonly #root: string;
+  readonly #inReach: (path: string) => boolean;
 
   constructor(root: string, [home, policyFile]: readonly string[]) {
     super({ rootDir: root, virtualMode: true });
     const check = pathGuard({ root, home, policyFile, readOnly: true });
-    this.#inReach = ({ path }) => "given" in check(onDisk(root, path));
+    this.#root = root;
+    this.#inReach = (path) => "given" in check(onDisk(root, path));
+  }
+
+  /** A glob can climb out of the root. What it finds there comes back under a path that names nothing inside. */
+  #shown<Found extends { path: string }>(found: Found[] | undefined): Found[] | undefined {
+    return found?.filter(({ path }) => existsSync(onDisk(this.#root, path)) && this.#inReach(path));
+  }
+
+  #writable(path: string): boolean {
+    return this.#inReach(path) && !whyUnchangeable(this.#root, onDisk(this.#root, path), false);
   }
 
   execute(): never {
     throw new CallsealError("gate_bypassed", "A command runs only through the execute tool.");
   }
 
-  override async ls(...args: Parameters<FilesystemBackend["ls"]>): Listing<"ls"> {
+  override async ls(...args: Parameters<FilesystemBackend["ls"]>): Result<"ls"> {
     const result = await super.ls(...args);
-    return { ...result, files: result.files?.filter(this.#inReach) };
+    return { ...result, files: this.#shown(result.files) };
   }
 
-  override async glob(...args: Parameters<FilesystemBackend["glob"]>): Listing<"glob"> {
+  override async glob(...args: Parameters<FilesystemBackend["glob"]>): Result<"glob"> {
     const result = await super.glob(...args);
-    return { ...result, files: result.files?.filter(this.#inReach) };
+    return { ...result, files: this.#shown(result.files) };
   }
 
-  override async grep(...args: Parameters<FilesystemBackend["grep"]>): Listing<"grep"> {
+  override async grep(...args: Parameters<FilesystemBackend["grep"]>): Result<"grep"> {
     const result = await super.grep(...args);
-    return { ...result, matches: result.matches?.filter(this.#inReach) };
+    return { ...result, matches: this.#shown(result.matches) };
+  }
+
+  override async write(path: string, content: string): Result<"write"> {
+    return this.#writable(path)
+      ? super.write(path, content)
+      : { error: `${path} leads to a protected place.` };
+  }
+
+  override async uploadFiles(files: [string, Uint8Array][]): Result<"uploadFiles"> {
+    const results: Awaited<Result<"uploadFiles">> = [];
+    for (const [path, content] of files) {
+      if (this.#writable(path)) results.push(...(await super.uploadFiles([[path, content]])));
+      else results.push({ path, error: "permission_denied" });
+    }
+    return results;
+  }
+
+  override async downloadFiles(paths: string[]): Result<"downloadFiles"> {
+    const results = await super.downloadFiles(paths);
+    return results.map(({ path, ...read }) =>
+      this.#inReach(path) ? { path, ...read } : { path, content: null, error: "permission_denied" },
+    );
   }
 }

@@ -1,11 +1,11 @@
-import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { MemorySaver } from "@langchain/langgraph";
 import { createSecuredDeepAgent } from "callseal/deepagents";
 import { scriptedModel } from "callseal/testing";
 import { CompositeBackend, FilesystemBackend, LocalShellBackend, StateBackend } from "deepagents";
 import { expect, test } from "vitest";
-import { ask, codes, openSeal, replies, thread } from "../support/agents.js";
+import { ask, codes, openSeal, replies, spyTool, thread } from "../support/agents.js";
 import { scratchFolder } from "../support/scratch.js";
 
 const call = (name, args) => ({ name, args });
@@ -121,4 +121,69 @@ test("the file tools read .git and cannot change it, even through a link", async
   );
   expect(codes(state)).toEqual([...Array(3).fill("path_protected"), "ok"]);
   expect(readFileSync(join(git, "config"), "utf8")).toBe("old");
+});
+
+test("nothing protected is deleted with its folder, or changed through a link of its name", async () => {
+  const options = workspace({ delete: { risk: "write", paths: ["file_path"] } });
+  const at = (path) => join(options.workspaceRoot, path);
+  for (const folder of ["vendor/lib/.git", "app/.VSCode", "build/deep"])
+    mkdirSync(at(folder), { recursive: true });
+  symlinkSync("../../../a.txt", at("vendor/lib/.git/hook"));
+  symlinkSync("a.txt", at(".envrc"));
+  symlinkSync("vendor", at("alias"));
+  symlinkSync("../vendor", at("build/alias"));
+  const remove = (file_path) => call("delete", { file_path });
+  const kept = [
+    "/vendor",
+    "vendor/lib/",
+    "/vendor/.",
+    "/alias/lib",
+    "/app",
+    "/.envrc",
+    "/vendor/lib/.git/hook",
+  ];
+  const state = await play(
+    [[...kept.map(remove), write("/.envrc"), remove("/build"), remove("/alias")]],
+    options,
+  );
+  expect(codes(state)).toEqual([...Array(8).fill("path_protected"), "ok", "ok"]);
+  expect(replies(state)[0].text).toContain('"vendor/lib/.git"');
+  const left = ["vendor/lib/.git/hook", "app", ".envrc", "build", "alias"].map((path) =>
+    existsSync(at(path)),
+  );
+  expect(left).toEqual([true, true, true, false, false]);
+});
+
+test("a workspace that holds .git cannot be emptied", async () => {
+  const workspaceRoot = scratchFolder();
+  mkdirSync(join(workspaceRoot, ".git"));
+  const state = await play([call("delete", { file_path: "/" })], { workspaceRoot, seal: openSeal() });
+  expect(codes(state)).toEqual(["path_protected"]);
+});
+
+test("a glob finds no name outside the workspace", async () => {
+  const options = workspace();
+  const patterns = ["../*", "*.txt", `/${join(options.workspaceRoot, "..")}/*`, "out/*"];
+  const state = await play([patterns.map((pattern) => call("glob", { pattern }))], options);
+  expect(replies(state).map(({ text }) => text.includes("outside.txt"))).toEqual(Array(4).fill(false));
+  expect(replies(state)[1].text).toContain("/a.txt");
+});
+
+test("what deepagents saves and loads by itself follows no link to a protected place", async () => {
+  const options = workspace({ dump: { risk: "read" } });
+  const at = (path) => join(options.workspaceRoot, path);
+  mkdirSync(at(".git"));
+  symlinkSync(".git", at("large_tool_results"));
+  symlinkSync("policy.json", at("AGENTS.md"));
+  const tools = [spyTool("dump", undefined, () => "a line\n".repeat(13_000))];
+  const prompts = [];
+  const turn = (messages) => {
+    prompts.push(messages[0].text);
+    return call("dump", {});
+  };
+  const state = await play([turn], { ...options, tools, memory: ["/AGENTS.md", "/a.txt"] });
+  expect(replies(state)[0].text).toContain("protected place");
+  expect(readdirSync(at(".git"))).toEqual([]);
+  expect(prompts[0]).toContain("tools inside");
+  expect(prompts[0]).not.toContain("workspaceRoot");
 });
