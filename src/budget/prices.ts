@@ -16,6 +16,11 @@ export const NO_USAGE: Usage = { cacheHit: 0, cacheMiss: 0, output: 0 };
 
 export const tokensOf = ({ cacheHit, cacheMiss, output }: Usage): number => cacheHit + cacheMiss + output;
 
+export function totalUsage(usages: readonly Usage[]): Usage {
+  const sum = (kind: keyof Usage): number => usages.reduce((total, usage) => total + usage[kind], 0);
+  return { cacheHit: sum("cacheHit"), cacheMiss: sum("cacheMiss"), output: sum("output") };
+}
+
 /** For a million tokens of each kind, at peak. */
 export type Rates = Usage;
 

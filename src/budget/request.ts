@@ -2,24 +2,32 @@
 import { randomUUID } from "node:crypto";
 import type { BudgetAmounts } from "../policy/budget.js";
 import type { Reservation, Reserved, Shortfall } from "../service/budgets.js";
-import { amountsOf, billOf, NOTHING, requirePrices } from "./charges.js";
+import { amountsOf, billOf, requirePrices } from "./charges.js";
+import { inTime, timeBudgetOf } from "./deadline.js";
+import { usageDespite } from "./failures.js";
 import type { Account } from "./meter.js";
-import { NO_USAGE, type Usage } from "./prices.js";
+import { NO_USAGE, tokensOf, type Usage } from "./prices.js";
 
 export interface Sent<Reply> {
   reply?: Reply;
   usage?: Usage;
   /** The model says that it ran out of room. One that retries by itself does so below its cap. */
   hitLimit?: boolean;
-  /** Without a reply, nothing was sent. With one, the budget cut it off. */
+  /** The budget that kept the request back, or cut it off. */
   stop?: Shortfall;
+}
+
+export interface Bounds {
+  maxOutput?: number;
+  /** Fires when a time budget runs out. */
+  signal?: AbortSignal;
 }
 
 export interface ModelRequest<Reply> {
   model: string;
   /** The most tokens that could go in, and come out. */
   worstCase(): { input: number; output: number };
-  send(maxOutput: number | undefined): Promise<Sent<Reply>>;
+  send(bounds: Bounds): Promise<Sent<Reply>>;
 }
 
 function needsOf(
@@ -38,11 +46,6 @@ function needsOf(
   };
 }
 
-/** A provider that answers with an error status has generated nothing. After any other failure, it may have. */
-function costsNothing(error: unknown): boolean {
-  return error instanceof Error && (Number(Object(error).status) >= 400 || costsNothing(error.cause));
-}
-
 async function sendAndSettle<Reply>(
   account: Account,
   id: string,
@@ -52,21 +55,21 @@ async function sendAndSettle<Reply>(
   const { meter, thread, run } = account;
   const [at, start] = [Date.now(), performance.now()];
   let sent: Sent<Reply> = {};
-  // A kind that is left out stays charged at its worst case.
-  let spent: BudgetAmounts = {};
   try {
     sent = await send();
-    if (sent.stop && !sent.reply) spent = NOTHING;
     return sent;
   } catch (error) {
-    if (costsNothing(error)) spent = NOTHING;
+    sent = { usage: usageDespite(error) };
     throw error;
   } finally {
     const { usage, stop } = sent;
-    if (usage) spent = amountsOf(meter.budget, model, usage, at);
-    const bill = usage && billOf(meter.budget, model, usage, at);
+    const bill = usage && tokensOf(usage) > 0 ? billOf(meter.budget, model, usage, at) : undefined;
     if (bill || meter.isLimited) {
-      spent = { ...spent, timeMs: performance.now() - start };
+      // With no usage, tokens and money stay charged at their worst case.
+      const spent = {
+        ...(usage && amountsOf(meter.budget, model, usage, at)),
+        timeMs: performance.now() - start,
+      };
       meter.settle({ id, thread, run, spent, bill, stop: meter.isLimited ? stop : undefined });
     }
     // The next step may be in another process. If this fails, the next reservation tries again or refuses.
@@ -74,25 +77,29 @@ async function sendAndSettle<Reply>(
   }
 }
 
-/** Sends the request if each of `accounts` has room for it. */
+/** Sends the request if each of `accounts` has room for it, within the bounds that outer accounts have set. */
 export function spend<Reply>(
   [account, ...inner]: readonly Account[],
   request: ModelRequest<Reply>,
-  cap?: number,
+  bounds: Bounds = {},
 ): Promise<Sent<Reply>> {
-  if (!account) return request.send(cap);
+  if (!account) return request.send(bounds);
   const { meter, thread, run } = account;
   const id = randomUUID();
-  if (!meter.isLimited) return sendAndSettle(account, id, request.model, () => spend(inner, request, cap));
-  const needs = needsOf(account, request, cap);
+  if (!meter.isLimited) return sendAndSettle(account, id, request.model, () => spend(inner, request, bounds));
+  const needs = needsOf(account, request, bounds.maxOutput);
 
-  async function send({ output, shortfall }: Reserved): Promise<Sent<Reply>> {
-    if (output === undefined) return { stop: shortfall };
-    return sendAndSettle(account as Account, id, request.model, async () => {
-      const sent = await spend(inner, request, needs.output ? output : cap);
+  const send = async ({ output, shortfall }: Reserved): Promise<Sent<Reply>> => {
+    if (output === undefined) return { stop: shortfall, usage: NO_USAGE };
+    const maxOutput = needs.output ? output : bounds.maxOutput;
+    const time = await timeBudgetOf(account);
+    return sendAndSettle(account, id, request.model, async () => {
+      const sent: Sent<Reply> = await inTime(time, bounds.signal, (signal) =>
+        spend(inner, request, { maxOutput, signal }),
+      );
       const wasCut = shortfall && (sent.hitLimit || (sent.usage && sent.usage.output >= output));
       return wasCut ? { ...sent, stop: shortfall } : sent;
     });
-  }
+  };
   return meter.lines.join(thread, (canWait) => meter.reserve({ id, thread, run, ...needs, canWait }), send);
 }

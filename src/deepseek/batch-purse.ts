@@ -1,4 +1,13 @@
-import { CURRENCIES, costOf, type Prices, priceOf, type Usage } from "../budget/prices.js";
+import {
+  CURRENCIES,
+  costOf,
+  NO_USAGE,
+  type Prices,
+  priceOf,
+  tokensOf,
+  totalUsage,
+  type Usage,
+} from "../budget/prices.js";
 import { CallsealError } from "../errors.js";
 
 const UNITS = [...CURRENCIES, "tokens"] as const;
@@ -11,7 +20,7 @@ export class Purse {
   readonly #model: string;
   readonly #prices: Prices | undefined;
   readonly #held = new Set<Usage>();
-  readonly #used: Usage = { cacheHit: 0, cacheMiss: 0, output: 0 };
+  #used = NO_USAGE;
 
   constructor(limits: BatchBudget, model: string, prices?: Prices) {
     for (const [unit, limit] of Object.entries(limits)) {
@@ -25,24 +34,23 @@ export class Purse {
 
   /** At peak prices, which no hour exceeds. */
   #amount(usage: Usage, unit: Unit): number | undefined {
-    if (unit === "tokens") return usage.cacheHit + usage.cacheMiss + usage.output;
+    if (unit === "tokens") return tokensOf(usage);
     return costOf(this.#model, usage, "peak", this.#prices)?.[unit]?.total;
   }
 
   /** The budget that has no room for `most`, if any. */
   lacking(most: Usage): Unit | undefined {
-    const all = [this.#used, ...this.#held, most];
-    const needed = (unit: Unit): number => all.reduce((sum, one) => sum + (this.#amount(one, unit) ?? 0), 0);
-    return UNITS.find((unit) => needed(unit) > (this.#limits[unit] ?? Infinity));
+    const needed = totalUsage([this.#used, ...this.#held, most]);
+    return UNITS.find((unit) => (this.#amount(needed, unit) ?? 0) > (this.#limits[unit] ?? Infinity));
   }
 
   hold(most: Usage): void {
     this.#held.add(most);
   }
 
-  settle(most: Usage, used: Usage | undefined): void {
+  settle(most: Usage, used: Usage): void {
     this.#held.delete(most);
-    for (const kind of ["cacheHit", "cacheMiss", "output"] as const) this.#used[kind] += used?.[kind] ?? 0;
+    this.#used = totalUsage([this.#used, used]);
   }
 
   get spent(): BatchBudget {

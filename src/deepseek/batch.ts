@@ -1,5 +1,6 @@
 // The API has no batch endpoint, so a batch is ordinary requests, a few at a time.
 import { z } from "zod";
+import { usageDespite } from "../budget/failures.js";
 import { maxInputTokens, type Usage } from "../budget/prices.js";
 import { CallsealError, messageOf } from "../errors.js";
 import {
@@ -68,20 +69,15 @@ export async function runBatch(
   }
 
   async function ask(messages: object[], most: Usage): Promise<Outcome> {
-    let used: Usage | undefined;
     purse.hold(most);
     try {
-      const response = await send("/chat/completions", { ...settings, messages });
-      // From here on it is billed, whether or not the reply can be read.
-      used = most;
-      const reply = await readReply(response, REPLY);
-      used = reply.usage;
+      const reply = await readReply(await send("/chat/completions", { ...settings, messages }), REPLY);
+      purse.settle(most, reply.usage);
       return outcomeOf(reply);
     } catch (error) {
+      purse.settle(most, usageDespite(error) ?? most);
       if (endsBatch(error)) halt ??= messageOf(error);
       return { status: "failed", error: messageOf(error) };
-    } finally {
-      purse.settle(most, used);
     }
   }
 

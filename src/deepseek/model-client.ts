@@ -1,13 +1,9 @@
 import { createRequire } from "node:module";
 import { CallsealError } from "../errors.js";
 import { Lazy, outsideRun } from "../lazy.js";
+import { type ConnectionOptions, resolveConnection } from "./connection.js";
 import type { WireChunk, WireRequest } from "./model-wire.js";
-import {
-  type ConnectionOptions,
-  deepseekFetch,
-  resolveConnection,
-  type TransportOptions,
-} from "./transport.js";
+import { deepseekFetch, type TransportOptions } from "./transport.js";
 
 export type Send = (request: WireRequest, signal: AbortSignal | undefined) => AsyncIterable<WireChunk>;
 

@@ -1,28 +1,30 @@
 import { isDeepStrictEqual } from "node:util";
+import { withUsage } from "../budget/failures.js";
+import { NO_USAGE, tokensOf } from "../budget/prices.js";
 import { printable } from "../content/visible.js";
 import { CallsealError } from "../errors.js";
 import { DsmlFilter } from "./dsml.js";
 import type { Send } from "./model-client.js";
 import type { Plan } from "./model-plan.js";
-import {
-  type WireCall,
-  type WireChunk,
-  type WireDelta,
-  type WireUsage,
-  wholeArguments,
-} from "./model-wire.js";
+import { type WireCall, type WireChunk, type WireDelta, wholeArguments } from "./model-wire.js";
 import { violation, withoutFillerNulls } from "./strict.js";
+import { afterAttempts, joinedUsage, usageOf, type WireUsage } from "./usage.js";
 
 const MAX_ATTEMPTS = 3;
 /** Well above the tokens that the request for another attempt adds to the prompt. */
 const COMPLAINT_TOKENS = 500;
+
+/** What every attempt at a prompt of `input` tokens can take, beyond the first prompt. */
+export function allowanceFor(input: number, maxTokens: number): number {
+  return MAX_ATTEMPTS * maxTokens + (MAX_ATTEMPTS - 1) * (input + COMPLAINT_TOKENS);
+}
 
 interface Reply {
   content: string;
   calls: WireCall[];
   leaked: boolean;
   finish: string;
-  usage: WireUsage;
+  usage: WireUsage | undefined;
 }
 
 /** Passes text on as it comes. Calls are held until the reply is known to be whole. */
@@ -33,7 +35,7 @@ async function* read(
   const [text, thought] = [new DsmlFilter(), new DsmlFilter()];
   const calls = new Map<number, WireCall>();
   let [content, finish] = ["", ""];
-  let usage: WireUsage = { prompt_tokens: 0, completion_tokens: 0 };
+  let usage: WireUsage | undefined;
   function* pass(reasoning: string, said: string): Generator<WireDelta> {
     content += said;
     if (reasoning) yield { reasoning_content: reasoning };
@@ -55,10 +57,8 @@ async function* read(
     }
   }
   if (["", "aborted", "insufficient_system_resource"].includes(finish)) {
-    throw new CallsealError(
-      "service_unavailable",
-      `DeepSeek's reply broke off (${finish || "the stream ended early"}).`,
-    );
+    const message = `DeepSeek's reply broke off (${finish || "the stream ended early"}).`;
+    throw withUsage(new CallsealError("service_unavailable", message), usage && usageOf(usage));
   }
   yield* pass(thought.end(), text.end());
   const leaked = text.found || (thought.found && !content && calls.size === 0);
@@ -87,25 +87,6 @@ function faultOf({ leaked, calls }: Reply, plan: Plan): string | undefined {
   return calls.map((call) => settle(call, plan)).find(Boolean);
 }
 
-function totalUsage(usages: WireUsage[]): WireUsage & Record<string, unknown> {
-  const sum = (count: (usage: WireUsage) => number | undefined): number =>
-    usages.reduce((total, usage) => total + (count(usage) ?? 0), 0);
-  const input = sum((usage) => usage.prompt_tokens);
-  const output = sum((usage) => usage.completion_tokens);
-  const hit = sum((usage) => usage.prompt_cache_hit_tokens ?? usage.prompt_tokens_details?.cached_tokens);
-  return {
-    prompt_tokens: input,
-    completion_tokens: output,
-    total_tokens: input + output,
-    prompt_cache_hit_tokens: hit,
-    prompt_cache_miss_tokens: input - hit,
-    prompt_tokens_details: { cached_tokens: hit },
-    completion_tokens_details: {
-      reasoning_tokens: sum((usage) => usage.completion_tokens_details?.reasoning_tokens),
-    },
-  };
-}
-
 /** What an accepted reply still has to say. */
 function remainder({ calls, content }: Reply, { mustCall, answerTool, ownNames }: Plan): WireDelta {
   const answer = calls.find((call) => call.function.name === answerTool);
@@ -124,13 +105,17 @@ export async function* exchange(
   plan: Plan,
   signal: AbortSignal | undefined,
 ): AsyncGenerator<WireChunk> {
-  const usages: WireUsage[] = [];
+  const usages: Reply["usage"][] = [];
   let { request, allowance } = plan;
   for (;;) {
     const reading: AsyncIterator<WireDelta, Reply> = read(send(request, signal), plan.mustCall.length > 0);
-    let step = await reading.next();
+    let step: IteratorResult<WireDelta, Reply>;
     try {
-      for (; !step.done; step = await reading.next()) yield { choices: [{ delta: step.value }] };
+      for (step = await reading.next(); !step.done; step = await reading.next())
+        yield { choices: [{ delta: step.value }] };
+    } catch (error) {
+      // The reason for an abort may be shared with other requests.
+      throw signal?.aborted ? error : afterAttempts(error, usages);
     } finally {
       await reading.return?.();
     }
@@ -138,18 +123,17 @@ export async function* exchange(
     usages.push(reply.usage);
     const fault = faultOf(reply, plan)?.slice(0, 300);
     // A prompt token never costs more than an output token, so paying for the prompt again out of the allowance keeps a budget.
-    allowance -= reply.usage.completion_tokens + reply.usage.prompt_tokens + COMPLAINT_TOKENS;
+    if (allowance < Infinity)
+      allowance -= reply.usage ? tokensOf(usageOf(reply.usage)) + COMPLAINT_TOKENS : allowance;
     if (!fault || allowance < 1) {
       const last = fault
         ? { delta: {}, finish_reason: "length" }
         : { delta: remainder(reply, plan), finish_reason: reply.finish };
-      return yield { choices: [last], usage: totalUsage(usages) };
+      return yield { choices: [last], usage: joinedUsage(usages) };
     }
     if (usages.length === MAX_ATTEMPTS) {
-      throw new CallsealError(
-        "invalid_request",
-        `DeepSeek gave no usable reply in ${MAX_ATTEMPTS} attempts: ${printable(fault)}`,
-      );
+      const message = `DeepSeek gave no usable reply in ${MAX_ATTEMPTS} attempts: ${printable(fault)}`;
+      throw afterAttempts(withUsage(new CallsealError("invalid_request", message), NO_USAGE), usages);
     }
     request = {
       ...request,

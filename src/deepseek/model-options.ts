@@ -1,8 +1,9 @@
 import type { BaseChatModelParams } from "@langchain/core/language_models/chat_models";
 import { z } from "zod";
 import { CallsealError } from "../errors.js";
+import type { ConnectionOptions } from "./connection.js";
 import type { ThinkingOptions } from "./thinking.js";
-import { type ConnectionOptions, TRANSPORT_OPTION_NAMES, type TransportOptions } from "./transport.js";
+import { TRANSPORT_OPTION_NAMES, type TransportOptions } from "./transport.js";
 
 export interface DeepseekModelOptions
   extends ConnectionOptions,

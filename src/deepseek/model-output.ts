@@ -1,7 +1,8 @@
 import type { ChatModelStreamEvent } from "@langchain/core/language_models/event";
 import { convertOpenAICompletionsStream } from "@langchain/core/language_models/openai_completions_stream";
 import { AIMessage, AIMessageChunk, type UsageMetadata } from "@langchain/core/messages";
-import { type WireCall, type WireChunk, type WireUsage, wholeArguments } from "./model-wire.js";
+import { type WireCall, type WireChunk, wholeArguments } from "./model-wire.js";
+import type { WireUsage } from "./usage.js";
 
 const MALFORMED = "The arguments are not whole, valid JSON.";
 

@@ -3,6 +3,7 @@ import type { AIMessage, BaseMessage, ChatMessage, ToolMessage } from "@langchai
 import { CallsealError } from "../errors.js";
 import { parseStrictJson } from "../verify/strict-json.js";
 import type { Schema } from "./strict.js";
+import type { WireUsage } from "./usage.js";
 
 export interface WireCall {
   id: string;
@@ -27,14 +28,6 @@ export interface WireRequest {
   messages: WireMessage[];
   max_tokens?: number;
   [parameter: string]: unknown;
-}
-
-export interface WireUsage {
-  prompt_tokens: number;
-  completion_tokens: number;
-  prompt_cache_hit_tokens?: number;
-  prompt_tokens_details?: { cached_tokens?: number };
-  completion_tokens_details?: { reasoning_tokens?: number };
 }
 
 export interface WireDelta {

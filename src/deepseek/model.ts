@@ -9,9 +9,12 @@ import type { ModelProfile } from "@langchain/core/language_models/profile";
 import { AIMessageChunk, type BaseMessage } from "@langchain/core/messages";
 import { ChatGenerationChunk, type ChatResult } from "@langchain/core/outputs";
 import type { Runnable } from "@langchain/core/runnables";
+import { withUsage } from "../budget/failures.js";
+import { NO_USAGE } from "../budget/prices.js";
 import { attachedPolicy } from "../langchain/with-policy.js";
+import { estimateTokens } from "./cache-tokens.js";
 import { chatClient, type Send } from "./model-client.js";
-import { exchange } from "./model-exchange.js";
+import { allowanceFor, exchange } from "./model-exchange.js";
 import { checkModelOptions, type DeepseekModelOptions } from "./model-options.js";
 import { messageChunk, streamEvents, wholeMessage } from "./model-output.js";
 import { type DeepseekCallOptions, planRequest, wireTool } from "./model-plan.js";
@@ -48,6 +51,15 @@ export class DeepseekModel extends BaseChatModel<DeepseekCallOptions> {
     return "deepseek";
   }
 
+  override get callKeys(): string[] {
+    return [...super.callKeys, "maxTokens"];
+  }
+
+  /** For a budget: the call option `maxTokens` that leaves room for every attempt at a prompt of `input` tokens. */
+  tokensWithRetries(input: number): number | undefined {
+    return this.maxTokens && allowanceFor(input, this.maxTokens);
+  }
+
   override get profile(): ModelProfile {
     return {
       maxInputTokens: 1_000_000,
@@ -64,7 +76,7 @@ export class DeepseekModel extends BaseChatModel<DeepseekCallOptions> {
 
   /** An estimate. The base class would download a tokenizer from another host. */
   override async getNumTokens(content: BaseMessage["content"]): Promise<number> {
-    return Math.ceil(Buffer.byteLength(typeof content === "string" ? content : JSON.stringify(content)) / 3);
+    return estimateTokens(typeof content === "string" ? content : JSON.stringify(content));
   }
 
   override bindTools(
@@ -82,8 +94,12 @@ export class DeepseekModel extends BaseChatModel<DeepseekCallOptions> {
     structuredOutput(this, schema, options)) as BaseChatModel["withStructuredOutput"];
 
   #ask(messages: BaseMessage[], options: DeepseekCallOptions): [AsyncIterable<WireChunk>, object] {
-    const plan = planRequest({ ...this.#options, model: this.model }, messages, options);
-    return [exchange(this.#send, plan, options.signal), { model_name: this.model, thinking: plan.route }];
+    try {
+      const plan = planRequest({ ...this.#options, model: this.model }, messages, options);
+      return [exchange(this.#send, plan, options.signal), { model_name: this.model, thinking: plan.route }];
+    } catch (error) {
+      throw withUsage(error, NO_USAGE);
+    }
   }
 
   override async *_streamResponseChunks(

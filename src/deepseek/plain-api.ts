@@ -1,14 +1,9 @@
 // What FIM, balance and batch share: one JSON request, with no LangChain client.
 import { z } from "zod";
-import type { Usage } from "../budget/prices.js";
 import { CallsealError, type CallsealErrorCode, messageOf } from "../errors.js";
-import {
-  type ConnectionOptions,
-  deepseekFetch,
-  resolveConnection,
-  TRANSPORT_OPTION_NAMES,
-  type TransportOptions,
-} from "./transport.js";
+import { type ConnectionOptions, resolveConnection } from "./connection.js";
+import { deepseekFetch, TRANSPORT_OPTION_NAMES, type TransportOptions } from "./transport.js";
+import { usageOf } from "./usage.js";
 
 export interface ApiOptions extends ConnectionOptions, TransportOptions {
   signal?: AbortSignal;
@@ -27,13 +22,7 @@ export const MODEL = z.string().min(1).default("deepseek-flash");
 const COUNT = z.int().nonnegative();
 export const USAGE = z
   .object({ prompt_tokens: COUNT, completion_tokens: COUNT, prompt_cache_hit_tokens: COUNT.default(0) })
-  .transform(
-    ({ prompt_tokens, completion_tokens, prompt_cache_hit_tokens: cacheHit }): Usage => ({
-      cacheHit,
-      cacheMiss: prompt_tokens - cacheHit,
-      output: completion_tokens,
-    }),
-  );
+  .transform(usageOf);
 
 export function checked<Value>(
   schema: z.ZodType<Value>,

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { CircuitBreakerPolicy } from "cockatiel";
+import { usageDespite, withUsage } from "../budget/failures.js";
+import { NO_USAGE } from "../budget/prices.js";
 import { printable } from "../content/visible.js";
 import { CallsealError, type CallsealErrorCode, messageOf } from "../errors.js";
 import { Lazy, outsideRun } from "../lazy.js";
 import { fetchUnlessStalled } from "./stall.js";
-
-export { type Connection, type ConnectionOptions, resolveConnection } from "./connection.js";
 
 export interface TransportOptions {
   /** Attempts after the first. Default 4. */
@@ -86,6 +86,7 @@ async function withRetries(
   settings: Required<TransportOptions>,
 ): Promise<Response> {
   const deadline = Date.now() + settings.deadlineMs;
+  let mayBeBilled = false;
   for (let attempt = 0; ; attempt++) {
     let response: Response | undefined;
     let failure: unknown;
@@ -95,6 +96,7 @@ async function withRetries(
       failure = await errorOf(response, init);
     } catch (error) {
       init.signal?.throwIfAborted();
+      mayBeBilled ||= !usageDespite(error);
       const reason = messageOf((error as Error).cause ?? error);
       failure =
         error instanceof CallsealError
@@ -105,7 +107,8 @@ async function withRetries(
     }
     const backoff = settings.retryDelayMs * 2 ** attempt * (0.75 + Math.random() / 2);
     const wait = Math.max(retryAfterMs(response), backoff);
-    if (!mayPass(failure) || attempt >= settings.maxRetries || Date.now() + wait > deadline) throw failure;
+    if (!mayPass(failure) || attempt >= settings.maxRetries || Date.now() + wait > deadline)
+      throw withUsage(failure, mayBeBilled ? undefined : NO_USAGE);
     await sleep(wait, undefined, { signal: init.signal ?? undefined });
   }
 }
@@ -128,10 +131,8 @@ export function deepseekFetch(options: TransportOptions = {}): DeepseekFetch {
       return await (await breaker.get()).execute(() => withRetries(url, init, settings));
     } catch (error) {
       if (!Object(error).isBrokenCircuitError) throw error;
-      throw new CallsealError(
-        "service_unavailable",
-        `DeepSeek keeps failing, so requests are paused for up to ${settings.breakMs} ms.`,
-      );
+      const message = `DeepSeek keeps failing, so requests are paused for up to ${settings.breakMs} ms.`;
+      throw withUsage(new CallsealError("service_unavailable", message), NO_USAGE);
     }
   };
 }

@@ -1,4 +1,6 @@
-// A chat model's name and output limit. Each provider has its own field for the limit, and few take it as a call option.
+// A chat model's name, and the bounds on a request to it. Each provider has its own field for the output limit,
+// and few take it as a call option.
+import { type Runnable, RunnableBinding } from "@langchain/core/runnables";
 import { CallsealError } from "../errors.js";
 
 type Model = Record<string, unknown>;
@@ -31,10 +33,12 @@ function limitField(model: Model): string {
   );
 }
 
-export function outputLimitOf(given: Model, settings: Model = {}): number {
+export function outputLimitOf(given: Model, input: number, settings: Model = {}): number {
   const model = innermost(given);
   const known = [
     ...CALL_OPTIONS.map((name) => settings[name]),
+    // A model that asks again by itself says how much room that takes.
+    Object(model).tokensWithRetries?.(input),
     model[limitField(model)],
     Object(model.profile).maxOutputTokens,
   ]
@@ -59,18 +63,28 @@ function withOutputLimit(model: Model, limit: number): Model {
   return copyWith(model, changes);
 }
 
-function callOptionsOf(model: Model): string[] {
-  // `deepseekModel` keeps its key in private fields, so it cannot be copied. ChatDeepSeek has `modelKwargs`.
-  if (Object(model)._llmType?.() === "deepseek" && !("modelKwargs" in model)) return ["maxTokens"];
-  return CALL_OPTIONS.filter((name) => Object(model).callKeys?.includes(name));
-}
-
 /** What to change in a request so that its reply has at most `limit` tokens. */
 export function capped(model: Model, settings: Model | undefined, limit: number): Model {
-  const declared = callOptionsOf(innermost(model));
+  const declared = CALL_OPTIONS.filter((name) => Object(innermost(model)).callKeys?.includes(name));
   const names = [...declared, ...CALL_OPTIONS.filter((name) => settings?.[name] !== undefined)];
   return {
     model: declared.length > 0 ? model : withOutputLimit(model, limit),
     modelSettings: { ...settings, ...Object.fromEntries(names.map((name) => [name, limit])) },
   };
+}
+
+/** An agent overrides a signal among the settings, so it joins once the tools are bound. All else is `model`'s own. */
+export function abortable(model: Model, signal: AbortSignal): Model {
+  if (model.bound) return copyWith(model, { bound: abortable(model.bound as Model, signal) });
+  return new Proxy(model, {
+    get(_, key): unknown {
+      const member: unknown = Reflect.get(model, key);
+      if (typeof member !== "function" || key === "constructor") return member;
+      if (key !== "bindTools") return member.bind(model);
+      return (...args: unknown[]) => {
+        const bound: Runnable = member.apply(model, args);
+        return new RunnableBinding({ bound, config: { signal } });
+      };
+    },
+  });
 }

@@ -6,13 +6,14 @@ import { toJsonSchema } from "@langchain/core/utils/json_schema";
 import { isInteropZodSchema } from "@langchain/core/utils/types";
 import { getConfig } from "@langchain/langgraph";
 import type { ModelRequest } from "langchain";
+import { withUsage } from "../budget/failures.js";
 import type { Meter } from "../budget/meter.js";
 import { maxInputTokens } from "../budget/prices.js";
 import { describeShortfall } from "../budget/report.js";
 import { spend } from "../budget/request.js";
 import type { Shortfall } from "../service/budgets.js";
 import { noteCharged, noteStop, sentParts, usageOf } from "./budget-message.js";
-import { builtModel, capped, nameOf, outputLimitOf } from "./budget-model.js";
+import { abortable, builtModel, capped, nameOf, outputLimitOf } from "./budget-model.js";
 import { noteModelTurn } from "./budget-run.js";
 import { threadOf } from "./place.js";
 import { finishReasons } from "./raw-calls.js";
@@ -49,6 +50,16 @@ function stopMessage(stop: Shortfall, cut: AIMessage | undefined): AIMessage {
   return message;
 }
 
+/** A structured answer that does not fit its schema is thrown, and was paid for. */
+async function replyOf<Request>(handler: Handler<Request>, request: Request): Promise<AIMessage> {
+  try {
+    return await handler(request);
+  } catch (error) {
+    const { aiMessage } = Object(error);
+    throw AIMessage.isInstance(aiMessage) ? withUsage(error, usageOf(aiMessage)) : error;
+  }
+}
+
 export function withinBudget<Request extends Priced>(
   meter: Meter,
   handler: Handler<NoInfer<Request>>,
@@ -59,14 +70,19 @@ export function withinBudget<Request extends Priced>(
     const model = await builtModel(request.model);
     const { reply, stop } = await spend(meter.accounts(threadOf(config, messages) ?? randomUUID()), {
       model: nameOf(model),
-      worstCase: () => ({ input: inputBound(request), output: outputLimitOf(model, request.modelSettings) }),
-      async send(limit) {
-        const reply = await handler(
-          limit ? { ...request, ...capped(model, request.modelSettings, limit) } : request,
-        );
+      worstCase() {
+        const input = inputBound(request);
+        return { input, output: outputLimitOf(model, input, request.modelSettings) };
+      },
+      async send({ maxOutput, signal }) {
+        let bounded = maxOutput
+          ? { ...request, ...capped(model, request.modelSettings, maxOutput) }
+          : request;
+        if (signal) bounded = { ...bounded, model: abortable(await builtModel(bounded.model), signal) };
+        const reply = await replyOf(handler, bounded);
         const message = messageOf(reply);
         const usage = usageOf(message);
-        if (usage || limit) noteCharged(message);
+        if (usage || maxOutput) noteCharged(message);
         return { reply, usage, hitLimit: finishReasons(message).includes("length") };
       },
     });

@@ -182,13 +182,6 @@ test.each(["values", "messages"])(
   },
 );
 
-test("a refused request costs nothing", async () => {
-  const api = await openDeepSeek([{ status: 503 }]);
-  const agent = agentOn(openSeal({ budget: { thread: { tokens: 2000 } } }), modelOn(api));
-  await expect(agent.invoke(ask(), thread())).rejects.toThrow();
-  expect((await agent.invoke(ask(), thread())).messages.at(-1).text).toBe("Done.");
-});
-
 test("with no budget, cost splits hits, misses and output, and nothing is capped", async () => {
   const api = await openDeepSeek([{ calls: [look] }]);
   const seal = openSeal({ tools, budget: { prices: flat } });

@@ -1,4 +1,6 @@
 import { ChatDeepSeek } from "@langchain/deepseek";
+import { ChatOpenAI } from "@langchain/openai";
+import { deepseekModel } from "callseal/deepseek";
 import { createAgent } from "langchain";
 import { onTestFinished } from "vitest";
 import { spyTool, thread } from "../support/agents.js";
@@ -32,3 +34,9 @@ export const billed = (api, of = (usage) => usage.total_tokens) =>
   api.requests.reduce((sum, { usage }) => sum + (usage ? of(usage) : 0), 0);
 export const dollars = (usage) =>
   (usage.prompt_cache_hit_tokens + 10 * usage.prompt_cache_miss_tokens + 100 * usage.completion_tokens) / 1e6;
+
+export const MODELS = {
+  ChatDeepSeek: (api) => modelOn(api),
+  ChatOpenAI: (api) => modelOn(api, ChatOpenAI),
+  deepseekModel: ({ apiKey, baseURL }, more) => deepseekModel({ apiKey, baseURL, maxRetries: 0, ...more }),
+};

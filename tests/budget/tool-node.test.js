@@ -1,8 +1,6 @@
 import { ChatDeepSeek } from "@langchain/deepseek";
 import { END, MessagesAnnotation, START, StateGraph } from "@langchain/langgraph";
 import { toolsCondition } from "@langchain/langgraph/prebuilt";
-import { ChatOpenAI } from "@langchain/openai";
-import { deepseekModel } from "callseal/deepseek";
 import { testApprover } from "callseal/testing";
 import { expect, test } from "vitest";
 import { ask, codes, openSeal, resume, spyTool, thread, WAYS_IN } from "../support/agents.js";
@@ -14,16 +12,12 @@ import {
   endless,
   flat,
   look,
+  MODELS,
   modelOn,
   openDeepSeek,
   tools,
 } from "./parts.js";
 
-const MODELS = {
-  ChatDeepSeek: (api) => modelOn(api),
-  ChatOpenAI: (api) => modelOn(api, ChatOpenAI),
-  deepseekModel: ({ apiKey, baseURL }) => deepseekModel({ apiKey, baseURL }),
-};
 const graphOn = (seal, model, spies = [spyTool("look"), spyTool("drop")]) =>
   WAYS_IN.toolNode({ seal, model, tools: spies });
 const heedsRefusal = (body) =>
