@@ -67,7 +67,9 @@ export class ServiceHttp {
     for (let attempt = 0; ; attempt++) {
       const backOffMs = Math.min(1000, 25 * 2 ** attempt) * (0.5 + Math.random());
       const leftMs = Math.max(1, deadline - performance.now());
-      const outcome = await roundTrip(this.#pool, request, leftMs, exchange.signal).catch((error: unknown) => ({ error }));
+      const outcome = await roundTrip(this.#pool, request, leftMs, exchange.signal).catch(
+        (error: unknown) => ({ error }),
+      );
       exchange.signal?.throwIfAborted();
       if (this.#pool.destroyed) throw new CallsealError("closed", "The seal is closed.");
       const failed = "error" in outcome;

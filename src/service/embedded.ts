@@ -55,7 +55,8 @@ function rememberingLast(signer: Signer): Signer {
   return {
     publicKey: signer.publicKey,
     sign(message) {
-      if (!last?.message.equals(message)) last = { message: Buffer.from(message), signature: signer.sign(message) };
+      if (!last?.message.equals(message))
+        last = { message: Buffer.from(message), signature: signer.sign(message) };
       return last.signature;
     },
   };

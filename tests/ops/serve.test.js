@@ -110,15 +110,35 @@ test("limits each caller's rate, but not the probes", async () => {
   const refused = await from("a");
   expect([refused.status, refused.headers.get("retry-after")]).toEqual([429, "1"]);
   expect(await refused.json()).toMatchObject({ code: "rate_limited" });
-  for (const other of [
-    from("b"),
-    from("a", { authorization: "Bearer k" }),
-    get("/readyz", {}, { address: "a" }),
-  ]) {
+  expect((await from("a", { authorization: "Bearer made-up" })).status).toBe(429);
+  for (const other of [from("b"), get("/readyz", {}, { address: "a" })]) {
     expect((await other).status).toBe(200);
   }
   vi.advanceTimersByTime(1000);
   expect((await from("a")).status).toBe(200);
+});
+
+test("an accepted API key has a rate limit of its own, however its header is spelled", async () => {
+  const home = scratchFolder();
+  const { apiKey } = await service({ home });
+  vi.useFakeTimers({ toFake: ["performance"] });
+  onTestFinished(() => vi.useRealTimers());
+  const { get } = mounted({ home, requestsPerSecond: 3 });
+  const statuses = [];
+  const headers = [
+    "Bearer KEY",
+    "Bearer 1",
+    "Bearer 2",
+    "Bearer 3",
+    "bearer KEY",
+    "Bearer  KEY",
+    "BEARER KEY",
+  ];
+  for (const header of headers) {
+    const authorization = header.replace("KEY", apiKey);
+    statuses.push((await get("/agent/list", { headers: { authorization } }, { address: "a" })).status);
+  }
+  expect(statuses).toEqual([200, 401, 401, 429, 200, 200, 429]);
 });
 
 test("refuses a body past the limit", async () => {

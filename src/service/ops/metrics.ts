@@ -32,9 +32,7 @@ export class Metrics {
       let count = 0;
       for (const [index, limit] of BUCKET_SECONDS.entries()) {
         count += buckets[index] as number;
-        lines.push(
-          `${DURATION}_bucket{${labels},le="${Number.isFinite(limit) ? limit : "+Inf"}"} ${count}`,
-        );
+        lines.push(`${DURATION}_bucket{${labels},le="${Number.isFinite(limit) ? limit : "+Inf"}"} ${count}`);
       }
       lines.push(`${DURATION}_sum{${labels}} ${sum}`, `${DURATION}_count{${labels}} ${count}`);
     }
