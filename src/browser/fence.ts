@@ -1,9 +1,10 @@
 // A SOCKS5 proxy on loopback. The browser opens every connection through it, whatever in a page asked for it.
-import { lookup } from "node:dns/promises";
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, isIPv6, type Socket } from "node:net";
 import { pipeline } from "node:stream/promises";
-import { type Hosts, isPublicAddress, type UrlGuard, urlChecker } from "../policy/index.js";
+import { CallsealError } from "../errors.js";
+import { type Hosts, type UrlGuard, urlChecker } from "../policy/index.js";
+import { checkedAddresses } from "../tools/web/addresses.js";
 
 const NO_LOGIN = Buffer.from([5, 0]);
 const CONNECT_BY_NAME = Buffer.from([5, 1, 0, 3]);
@@ -81,10 +82,11 @@ export class Fence {
     const verdict = this.#check(url.href);
     if ("reason" in verdict) this.#refuse(url);
     const host = url.hostname.replace(/^\[|\]$/g, "");
-    const found = await lookup(host, { all: true });
-    if (!verdict.mayBePrivate && !found.every(({ address }) => isPublicAddress(address))) this.#refuse(url);
+    const found = await checkedAddresses(host, verdict.mayBePrivate).catch((error: unknown) => {
+      if (error instanceof CallsealError) this.#refuse(url);
+      throw error;
+    });
     if (client.destroyed) return;
-    // The socket gets the very addresses that were checked, so a second answer cannot differ.
     const server = connect({
       host,
       port: Number(url.port || 80),

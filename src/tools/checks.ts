@@ -14,6 +14,10 @@ export function safeJoin(root: string, path: string): string {
 }
 
 export function checkedUrl(url: string | URL, hosts: Hosts, subject = "The URL"): CheckedUrl {
+  const notList = (["allowedDomains", "privateHosts"] as const).find(
+    (name) => !Array.isArray(hosts[name] ?? []),
+  );
+  if (notList) throw new CallsealError("invalid_option", `The option "${notList}" must be a list of hosts.`);
   if (!hosts.allowedDomains?.length && !hosts.privateHosts?.length) {
     throw new CallsealError("url_refused", "No host can be reached, because allowedDomains lists none.");
   }

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import net from "node:net";
 import { gzipSync } from "node:zlib";
@@ -93,6 +94,33 @@ test("redirects, decompressed size and time are bounded", async () => {
   await expect(read("/big")).rejects.toMatchObject({ code: "too_large" });
   await expect(read("/slow", { timeoutMs: 200 })).rejects.toMatchObject({ name: "TimeoutError" });
   await expect(read("/big", { maxBytes: Number.NaN })).rejects.toMatchObject({ code: "invalid_option" });
+});
+
+test.each([[{ timeoutMs: 2 ** 31 }], [{ privateHosts: "127.0.0.1" }]])(
+  "guardedFetch refuses %j",
+  async (bad) => {
+    const { url, host } = await site(hello);
+    await expect(guardedFetch(url, { privateHosts: [host], ...bad })).rejects.toMatchObject({
+      code: "invalid_option",
+      message: expect.stringContaining(Object.keys(bad)[0]),
+    });
+  },
+);
+
+test("a response has the status and URL that fetch would give", async () => {
+  const { url, host } = await site((response) => response.writeHead(999).end("denied"));
+  const response = await guardedFetch(`${url}/a#part`, { privateHosts: [host] });
+  expect([response.status, response.ok, response.url]).toEqual([999, false, `${url}/a`]);
+  expect(await response.text()).toBe("denied");
+});
+
+test("a failure at each of a host's addresses names the cause", async () => {
+  const server = net.createServer();
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const host = `localhost:${server.address().port}`;
+  server.close();
+  const options = { privateHosts: [host], resolve: async () => ["127.0.0.1", "::1"] };
+  await expect(guardedFetch(`http://${host}`, options)).rejects.toThrow("ECONNREFUSED");
 });
 
 test("fetch_url gives readable text in the declared charset", async () => {

@@ -1,31 +1,15 @@
-import type { LookupAddress } from "node:dns";
-import { lookup } from "node:dns/promises";
 import type { LookupFunction } from "node:net";
 import { Agent } from "undici";
-import { CallsealError } from "../../errors.js";
-import { isPublicAddress } from "../../policy/index.js";
+import { checkedAddresses, type Resolver, systemResolver } from "./addresses.js";
 
 export { fetch } from "undici";
 
-/** Gives a host name's IP addresses. */
-export type Resolver = (hostname: string) => Promise<readonly string[]>;
+/** By default undici gives up after five minutes of silence, which would cut a longer `timeoutMs` short. */
+const PATIENT = { headersTimeout: 0, bodyTimeout: 0 };
 
-const systemResolver: Resolver = async (hostname) =>
-  (await lookup(hostname, { all: true })).map(({ address }) => address);
-
-/** The socket connects to the very addresses that are checked here, so a second answer cannot differ. */
-function checkingLookup(resolve: Resolver, mayBePrivate: boolean): LookupFunction {
-  async function addressesOf(hostname: string): Promise<[LookupAddress, ...LookupAddress[]]> {
-    const addresses = await resolve(hostname);
-    if (!mayBePrivate && !addresses.every(isPublicAddress)) {
-      throw new CallsealError("url_refused", `${hostname} leads to a local or private address.`);
-    }
-    const [first, ...rest] = addresses.map((address) => ({ address, family: address.includes(":") ? 6 : 4 }));
-    if (!first) throw new Error(`${hostname} has no address.`);
-    return [first, ...rest];
-  }
+function checkingLookup(mayBePrivate: boolean, resolve: Resolver): LookupFunction {
   return (hostname, { all }, done) => {
-    addressesOf(hostname).then(
+    checkedAddresses(hostname, mayBePrivate, resolve).then(
       (found) => (all ? done(null, found) : done(null, found[0].address, found[0].family)),
       (error) => done(error, []),
     );
@@ -39,7 +23,8 @@ const privatePools = new WeakMap<Resolver, Agent>();
 export function poolFor(mayBePrivate: boolean, resolve = systemResolver): Agent {
   const pools = mayBePrivate ? privatePools : publicPools;
   const pool =
-    pools.get(resolve) ?? new Agent({ connect: { lookup: checkingLookup(resolve, mayBePrivate) } });
+    pools.get(resolve) ??
+    new Agent({ ...PATIENT, connect: { lookup: checkingLookup(mayBePrivate, resolve) } });
   pools.set(resolve, pool);
   return pool;
 }

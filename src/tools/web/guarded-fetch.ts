@@ -1,7 +1,10 @@
+import type { Response as Fetched } from "undici";
 import { CallsealError, messageOf } from "../../errors.js";
 import { outsideRun } from "../../lazy.js";
 import type { Hosts } from "../../policy/index.js";
+import { MAX_TIMEOUT_MS } from "../../runners/capture.js";
 import { checkedUrl } from "../checks.js";
+import type { Resolver } from "./addresses.js";
 
 export interface GuardedFetchOptions extends Hosts {
   method?: string;
@@ -15,7 +18,7 @@ export interface GuardedFetchOptions extends Hosts {
   /** Default 10. */
   maxRedirects?: number;
   /** Gives a host name's addresses, in place of the system's resolver. They are checked all the same. */
-  resolve?: (hostname: string) => Promise<readonly string[]>;
+  resolve?: Resolver;
 }
 
 interface Hop {
@@ -29,6 +32,7 @@ interface Hop {
 const REDIRECTS = [301, 302, 303, 307, 308];
 // Any other header may hold a credential.
 const CROSSES_ORIGINS = ["accept", "accept-language", "user-agent"];
+const MAX_STATUS = 599;
 const LIMITS = { timeoutMs: 30_000, maxBytes: 10_000_000, maxRedirects: 10 };
 const OPTIONS = [
   ...["allowedDomains", "privateHosts", "method", "headers", "body", "signal", "resolve"],
@@ -37,8 +41,9 @@ const OPTIONS = [
 
 function limitOf(options: GuardedFetchOptions, name: keyof typeof LIMITS): number {
   const value = options[name] ?? LIMITS[name];
-  if (Number.isSafeInteger(value) && value >= 0) return value;
-  throw new CallsealError("invalid_option", `The option "${name}" must be a whole number, 0 or more.`);
+  const most = name === "timeoutMs" ? MAX_TIMEOUT_MS : Number.MAX_SAFE_INTEGER;
+  if (Number.isInteger(value) && value >= 0 && value <= most) return value;
+  throw new CallsealError("invalid_option", `The option "${name}" must be a whole number from 0 to ${most}.`);
 }
 
 function redirected(from: Hop, status: number, location: string, hosts: Hosts): Hop {
@@ -75,6 +80,27 @@ function bounded(body: ReadableStream<Uint8Array>, maxBytes: number): ReadableSt
   });
 }
 
+function finalResponse(response: Fetched, maxBytes: number, redirected: boolean): Response {
+  const { body, status, statusText, headers, url } = response;
+  const content = body && bounded(body as ReadableStream<Uint8Array>, maxBytes);
+  // Servers send statuses such as 999, which the constructor refuses.
+  const made = new Response(content, { status: Math.min(status, MAX_STATUS), headers: [...headers] });
+  for (const [name, value] of Object.entries({ status, statusText, url, redirected })) {
+    Object.defineProperty(made, name, { value });
+  }
+  return made;
+}
+
+/** undici says only "fetch failed", and keeps the reason in `cause`. For a 407 it gives none. */
+function explained(error: Error, { host }: URL): unknown {
+  const { cause } = error;
+  if (!cause || cause instanceof CallsealError) return cause ?? error;
+  // When each of a host's addresses fails, the error that holds them all has no message.
+  const reasons = cause instanceof AggregateError ? cause.errors : [cause];
+  const reason = reasons.map(messageOf).join("; ") || "its answer cannot be used";
+  return new TypeError(`Could not fetch from ${host}: ${reason}`, { cause });
+}
+
 /** One signal for the caller's abort and the time limit. Its timer never keeps the process alive. */
 function deadline(timeoutMs: number, signal: AbortSignal | undefined): AbortSignal {
   const timeout = AbortSignal.timeout(timeoutMs);
@@ -108,25 +134,14 @@ export async function guardedFetch(url: string | URL, options: GuardedFetchOptio
   for (let redirects = 0; redirects <= maxRedirects; redirects++) {
     const { url: at, method, headers, body = null } = hop;
     const dispatcher = poolFor(hop.mayBePrivate, options.resolve);
-    const response = await fetch(at, { method, headers, body, signal, dispatcher, redirect: "manual" }).catch(
-      (error: Error) => {
-        if (signal.aborted || !error.cause) throw error;
-        if (error.cause instanceof CallsealError) throw error.cause;
-        throw new TypeError(`Could not fetch from ${at.host}: ${messageOf(error.cause)}`, {
-          cause: error.cause,
-        });
-      },
-    );
+    const request = { method, headers, body, signal, dispatcher, redirect: "manual" } as const;
+    const response = await fetch(at, request).catch((error: Error) => {
+      throw signal.aborted ? error : explained(error, at);
+    });
     const { status } = response;
     const location = response.headers.get("location");
-    if (location === null || !REDIRECTS.includes(status)) {
-      const content = response.body && bounded(response.body as ReadableStream<Uint8Array>, maxBytes);
-      return Object.defineProperties(new Response(content, { status, headers: [...response.headers] }), {
-        url: { value: at.href },
-        redirected: { value: redirects > 0 },
-        statusText: { value: response.statusText },
-      });
-    }
+    if (location === null || !REDIRECTS.includes(status))
+      return finalResponse(response, maxBytes, redirects > 0);
     await response.body?.cancel();
     hop = redirected(hop, status, location, options);
   }
