@@ -9,6 +9,12 @@ const WORD = /true|false|null/y;
 const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
 const PLAIN_TEXT = /[ !#-[\]-\uffff]*/y;
 const ESCAPE = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/y;
+/** What the rest of the text starts with can say more than what was expected there. */
+const PLAINER_CAUSES: [RegExp, string][] = [
+  [/^$/, "the text ends too soon"],
+  [/^(\/[/*]|#)/, "JSON has no comments"],
+  [/^```/, "a code fence is not JSON"],
+];
 
 class Checker {
   readonly #text: string;
@@ -84,9 +90,10 @@ class Checker {
 
   #fail(problem: string, at = this.#at): never {
     let [line, lineStart] = [1, 0];
-    for (const { index } of this.#text.slice(0, at).matchAll(/\n/g))
+    for (const { index } of this.#text.slice(0, at).matchAll(/\n|\r(?!\n)/g))
       [line, lineStart] = [line + 1, index + 1];
-    const cause = at < this.#text.length ? problem : "the text ends too soon";
+    const rest = this.#text.slice(at);
+    const cause = PLAINER_CAUSES.find(([sign]) => sign.test(rest))?.[1] ?? problem;
     throw new CallsealError(
       "invalid_json",
       `Invalid JSON at line ${line}, column ${at - lineStart + 1}: ${cause}.`,

@@ -82,7 +82,9 @@ test.each([
   ["old-mac.yaml", YAML.replaceAll("\n", "\r")],
   ["policy.yml", `\uFEFF\n${YAML.replaceAll("\n", "\r\n")}`],
   ["merged.yaml", "tools:\n  a: &a { risk: write, allow: { amount: { max: 5 } } }\n  pay: { <<: *a }"],
+  ["POLICY.YAML", `# Jose\u0301\n${YAML.replaceAll("\n", " \t\n")}\n\n`],
   ["policy.json", JSON_TEXT],
+  ["old-mac.json", `${JSON_TEXT.replaceAll("\n", "\r")}\r\r`],
   ["POLICY.JSON", `\uFEFF${JSON_TEXT.replaceAll("\n", "\r\n")}`],
 ])("%s loads", (name, content) => {
   const check = checkerFor(saved(name, content));
@@ -97,6 +99,18 @@ test.each([
   ["policy.json", '{"tools": {},\n"tools": {}}', /unique at line 2/],
   ["policy.json", JSON_TEXT.slice(0, -1), /at line \d+/],
   ["policy.yaml", `${YAML}---\n${YAML}`, /multiple documents/],
+  ["policy.yaml", YAML.replace("{ max: 5 }", "&a { not: *a }"), /alias is inside its own anchor at line 6/],
+  [
+    "policy.yaml",
+    YAML.replace("{ max: 5 }", `${"{not: ".repeat(200)}1${"}".repeat(200)}`),
+    /nested more than 100/,
+  ],
+  ["policy.json", `// Payments\n${JSON_TEXT}`, /line 1, column 1: JSON has no comments/],
+  ["policy.yaml", YAML.replace("    risk", "\trisk"), /Tabs are not allowed as indentation at line 4/],
+  ["policy.yaml", YAML.replace(": ", ":\u00a0"), /no-break or wide space .* at line 1, column 9/],
+  ["policy.yaml", YAML.replace("max: 5", "not: { oneOf: [Jose\u0301] }"), /accent are separate .* at line 6/],
+  ["policy.yaml", YAML.replace("max", "mx").replaceAll("\n", "\r"), /policy\.yaml:6\)/],
+  ["policy.yaml", Buffer.from(`# caf\xe9\n${YAML}`, "latin1"), /utf-8/],
   ["policy.yaml", "# nothing\n", /it is empty/],
   ["policy.yaml", Buffer.from(`\uFEFF${YAML}`, "utf16le"), /utf-8/],
 ])("a bad %s names the cause (%#)", (name, content, cause) => {

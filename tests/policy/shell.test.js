@@ -142,6 +142,8 @@ test("a value that is no command, or is past a limit, is denied", () => {
     `${"env ".repeat(40)}ls`,
     `${"$(".repeat(300)}ls${")".repeat(300)}`,
     `${"{ ".repeat(5000)}ls${"; }".repeat(5000)}`,
+    "a()".repeat(30_000),
+    `echo $((${"$[>".repeat(33_000)}1))`,
   ];
   const values = [
     undefined,

@@ -2,6 +2,7 @@ import { AIMessageChunk } from "@langchain/core/messages";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { z } from "zod";
+import { readArguments } from "../../dist/gate/repair/read.js";
 import { openSeal, spyTool } from "../support/agents.js";
 
 const text = fc.oneof(fc.string(), fc.constantFrom("None", "a{2,}", "```", "it's", "// x", "\\", '"}', "\n"));
@@ -57,6 +58,12 @@ test("repair never changes a value", async () => {
     expect(await run(spell(given))).toEqual([given]);
   });
   await fc.assert(property, { seed: 6, numRuns: 300 });
+});
+
+test("repair gives up early on a text of millions of tokens", () => {
+  expect(readArguments(`{a:[${"1,".repeat(600_000)}]}`, "note")).toEqual({
+    problem: "The text is too long to repair.",
+  });
 });
 
 test.each([

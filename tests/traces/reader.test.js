@@ -39,6 +39,8 @@ test.each([
   ["an overflow", '{"hush":1e999}', "too large"],
   ["a cut file", '{"hush":"hush', "ends too soon"],
   ["JSON Lines", '{"hush":1}\n{}', "more follows"],
+  ["a comment, in a file with CR", '{\r"id": 1\r// hush\r}', "line 3, column 1: JSON has no comments"],
+  ["a code fence", '```json\n{"hush":1}\n```', "code fence"],
   ["a list", '["hush"]', "one JSON object"],
   ["deep nesting", "[".repeat(100_000), "nested"],
   ["UTF-16", Buffer.from("\ufeff{}", "utf16le"), "UTF-8"],
@@ -46,6 +48,11 @@ test.each([
 ])("it refuses %s, and quotes nothing", (_name, content, cause) => {
   expect(() => readTrace(content)).toThrow(cause);
   expect(() => readTrace(content)).not.toThrow("hush");
+});
+
+test.each(["\n", "\r\n", "\r"])("it reads a file with %j, a byte-order mark, tabs and blank lines", (end) => {
+  const text = ["\ufeff", "{", '\t"id":\t"é"', "}", "", ""].join(end);
+  for (const content of [text, Buffer.from(text)]) expect(readTrace(content).raw).toEqual({ id: "é" });
 });
 
 test("it reads what JSON.parse reads, and refuses the rest in its own words", () => {

@@ -2,6 +2,8 @@
 // stays cut off, and the strict parser has the last word on the grammar.
 import type { RepairRule } from "./rules.js";
 
+/** No model writes this many. The tokens of a huge text would take many times its memory. */
+const MAX_TOKENS = 1_000_000;
 const SPACE = /[ \t\r\n]+/y;
 /** Without the space, `#general` or `//host/share` could be a value that lacks its quotes. */
 const COMMENT = /(?:\/\/|#)(?=\s)[^\r\n]*|\/\*[\s\S]*?\*\//y;
@@ -36,6 +38,7 @@ class Rewriter {
 
   run(): void {
     while (this.#depth > 0) {
+      if (this.tokens.length > MAX_TOKENS) throw new Error("The text is too long to repair.");
       this.#match(SPACE);
       const character = this.#text[this.at];
       if (character === undefined) throw new Error("The text is cut off.");

@@ -15,7 +15,7 @@ const MAX_OPENERS = 2000;
 
 const TOO_COMPLEX = denial(
   "invalid_command",
-  `The command nests too deeply (the limit is ${MAX_NESTING} scripts or wrappers) or has over ${MAX_REDIRECTIONS} redirections, or over ${MAX_OPENERS} substitutions and here-documents. Split it.`,
+  `The command nests too deeply (the limit is ${MAX_NESTING} scripts or wrappers), takes too long to read, or has over ${MAX_REDIRECTIONS} redirections, or over ${MAX_OPENERS} substitutions and here-documents. Split it.`,
 );
 
 /** Judges the shell command in the argument `name`. Undefined means that it asks for nothing more. */

@@ -1,6 +1,7 @@
 // Walks a command's syntax tree and lists what it would do. Nothing is run.
 import { createRequire } from "node:module";
 import type { Command, Redirect, SyntaxNode } from "unbash";
+import { withDeadline } from "../deadline.js";
 import type { Reader, Reading } from "./reading.js";
 import { hiddenBy, isBashOnly, variableSetBy } from "./syntax.js";
 import { setVariable } from "./variables.js";
@@ -9,6 +10,9 @@ import { HANDLERS } from "./wrappers.js";
 
 export const MAX_NESTING = 32;
 const MAX_TREE_DEPTH = 250;
+/** The parser takes quadratic time on some unclosed brackets. Shorter text is quick whatever it holds. */
+const MAX_UNWATCHED_LENGTH = 1000;
+const DEADLINE_MS = 2000;
 
 let unbash: typeof import("unbash") | undefined;
 
@@ -24,7 +28,7 @@ function filesOf({ operator, target }: Redirect): Reading["files"] {
   return !target || copiesDescriptor ? [] : [{ target: toWord(target), writes: operator.includes(">") }];
 }
 
-/** Undefined when the command is nested too deeply to read. */
+/** Undefined when the command is nested too deeply, or takes too long, to read. */
 export function readCommand(command: string): Reading | undefined {
   unbash ??= createRequire(import.meta.url)("unbash") as typeof import("unbash");
   const { parse, forEachChild } = unbash;
@@ -90,7 +94,11 @@ export function readCommand(command: string): Reading | undefined {
     treeDepth--;
   }
 
+  function read(): Reading | undefined {
+    visit(parse(command), false);
+    return tooDeep ? undefined : reading;
+  }
+
   if (command.includes("\r")) unreadable("has a carriage return, which bash takes as part of a word");
-  visit(parse(command), false);
-  return tooDeep ? undefined : reading;
+  return command.length > MAX_UNWATCHED_LENGTH ? withDeadline(read, DEADLINE_MS) : read();
 }
