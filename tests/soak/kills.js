@@ -9,8 +9,8 @@ import { testService } from "callseal/testing";
 import { build } from "esbuild";
 import { openCore } from "../../dist/service/open.js";
 import { all } from "../../dist/store/sql.js";
-import { connectAgent, payCall, signCall, startReplica } from "../support/replica.js";
-import { intentsIn, verifiedLog } from "./support.js";
+import { connectAgent, payCall, signCall } from "../support/replica.js";
+import { intentsIn, startService, verifiedLog } from "./support.js";
 
 /** A group is committed after 100 ms. The rest is for a busy machine. */
 const MAX_LOST_AGE_MS = 1000;
@@ -147,19 +147,9 @@ function finishCall(agent, task) {
 /** This process is the agent. Each granted claim counts as an effect, and the next replica is asked for it again. */
 export async function killReplicas({ random, kills }, store) {
   const service = await testService(store);
-  const running = new Set();
-  async function start() {
-    const replica = await startReplica(store, { quiet: true });
-    running.add(replica);
-    return replica;
-  }
-  const stopAll = () => {
-    for (const replica of running) replica.stop("SIGKILL");
-  };
-  process.once("exit", stopAll);
   const [effects, finished] = [[], []];
   let again = [];
-  for await (const [replica, round] of startedAhead(kills + 1, start)) {
+  for await (const [replica, round] of startedAhead(kills + 1, () => startService(store))) {
     const isLast = round > kills;
     const agent = await connectAgent({ ...service, url: replica.url }, { deadlineMs: 10_000 });
     const tasks = [...again, ...names(round, isLast ? 4 : 5000)];
@@ -188,7 +178,6 @@ export async function killReplicas({ random, kills }, store) {
     await sleep(random(10));
     killed = true;
     assert.equal(await replica.stop(isLast ? "SIGTERM" : "SIGKILL"), isLast ? 0 : "SIGKILL");
-    running.delete(replica);
     agent.close().catch(() => {});
     again = tried.slice(-24);
   }

@@ -11,6 +11,7 @@ import { requestBodies } from "./bodies.js";
 import { killAgents, killReplicas } from "./kills.js";
 import { load } from "./load.js";
 import { corruptDatabase, fullDisk, jumpingClock, lockedDatabase, restartedPostgres } from "./outages.js";
+import { parsers } from "./parsers.js";
 
 const text = { type: "string" };
 const { values: flags } = parseArgs({
@@ -27,7 +28,9 @@ const seed = count("seed", 1, randomInt(1, 2 ** 31));
 const sizes = {
   kills: Math.ceil(count("kills", 4, 1000) / 4),
   calls: count("calls", 4000, 100_000),
-  bodies: flags.short ? 100 : 2000,
+  bodiesARoute: flags.short ? 10 : 200,
+  maxBodyBytes: flags.short ? 2 ** 17 : 16 * 2 ** 20,
+  texts: flags.short ? 200 : 5000,
 };
 const scratch = mkdtempSync(join(tmpdir(), "callseal-soak-"));
 process.env.NODE_OPTIONS = `--import=${new URL("../support/loopback-only.js", import.meta.url)}`;
@@ -53,6 +56,7 @@ const parts = [
   ["bodies: PostgreSQL", requestBodies, onPostgres],
   // The last to use PostgreSQL, which it leaves stopped.
   ["outages: restarted PostgreSQL", restartedPostgres, onPostgres],
+  ["parsers", parsers, onSqlite],
   ["load", load, onSqlite],
 ].filter(([name]) => name.includes(flags.only ?? ""));
 
@@ -77,7 +81,7 @@ for (const [name, part, newStore] of parts) {
   const started = performance.now();
   const limitMs = 120_000 + sizes.kills * 5000 + sizes.calls * 5;
   const limit = setTimeout(end, limitMs, `"${name}" did not end in time.`);
-  const summary = await part({ ...sizes, seed, scratch, random: randomFor(name) }, await newStore());
+  const summary = await part({ ...sizes, limitMs, seed, scratch, random: randomFor(name) }, await newStore());
   clearTimeout(limit);
   console.log(`ok ${name} (${((performance.now() - started) / 1000).toFixed(1)} s): ${summary}`);
 }

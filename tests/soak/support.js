@@ -3,10 +3,23 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { readLog } from "../../dist/audit/read-log.js";
 import { openCore } from "../../dist/service/open.js";
+import { startReplica } from "../support/replica.js";
 
 const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 
 export const runProgram = promisify(execFile);
+
+const replicas = new Set();
+process.once("exit", () => {
+  for (const replica of replicas) replica.stop("SIGKILL");
+});
+
+/** `callseal serve`, with more of Node's own flags. It does not outlive a soak that fails. */
+export async function startService(flags, ...nodeFlags) {
+  const replica = await startReplica(flags, { quiet: true, nodeFlags });
+  replicas.add(replica);
+  return replica;
+}
 
 /** Rejects unless `callseal audit verify` accepts the log. Resolves to its entries. */
 export async function verifiedLog(store) {

@@ -11,12 +11,12 @@ const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 const HASH = "A".repeat(43);
 
 /** Each entry of `flags` becomes `--name value`. With `quiet`, the log after the first line is not kept. */
-export async function startReplica(flags, { quiet = false } = {}) {
+export async function startReplica(flags, { quiet = false, nodeFlags = [] } = {}) {
   const words = Object.entries({ port: 0, ...flags }).flatMap(([name, value]) => [
     `--${name}`,
     String(value),
   ]);
-  const child = spawn(process.execPath, [CLI, "serve", ...words]);
+  const child = spawn(process.execPath, [...nodeFlags, CLI, "serve", ...words]);
   const output = { stdout: "", stderr: "" };
   const exited = once(child, "close").then(([code, signal]) => signal ?? code);
   child.stderr.on("data", (chunk) => {
@@ -35,7 +35,7 @@ export async function startReplica(flags, { quiet = false } = {}) {
     child.kill(signal);
     return exited;
   }
-  return { url: `http://localhost:${port}`, output, stop };
+  return { url: `http://localhost:${port}`, pid: child.pid, output, stop };
 }
 
 /** The real client, as the agent of a `testService`. */
