@@ -17,7 +17,7 @@ export interface Link {
   entry: AuditEntry;
 }
 
-const PAGE_SIZE = 200;
+export const PAGE_SIZE = 200;
 
 export function broken(writer: string, seq: number, problem: string): CallsealError {
   return new CallsealError("verification_failed", `Record ${seq} of writer ${writer}: ${problem}`);

@@ -11,6 +11,8 @@ import {
 } from "../verify/trace-format.js";
 import type { AuditEntry } from "./events.js";
 import type { Journal } from "./journal.js";
+import type { Link } from "./links.js";
+import { shortcutsFor } from "./page-memory.js";
 import { callOf, eventAt, eventsOf } from "./trace-events.js";
 import { walkLog } from "./walk-log.js";
 
@@ -31,13 +33,15 @@ function wellFormed<Value>(value: Value): Value {
 
 async function gather(
   { database, signer }: Store,
-  wanted: (entry: AuditEntry) => boolean,
+  thread: string,
+  agent: string | undefined,
 ): Promise<{ entries: AuditEntry[]; logHasGaps: boolean }> {
   const found: { entry: AuditEntry; order: number }[] = [];
   let [lost, size, writer, order] = [false, 0, "", 0];
-  const { pruned } = await walkLog(database, signer.publicKey, ({ head, entry }) => {
+  function keep({ head, entry }: Link): void {
     lost ||= entry.kind === "records_lost";
-    if (!wanted(entry)) return;
+    if (entry.thread !== thread) return;
+    if (agent !== undefined && !("agent" in entry && entry.agent === agent)) return;
     size += JSON.stringify(entry).length;
     if (size > MAX_TRACE_CHARACTERS) {
       throw new CallsealError(
@@ -49,21 +53,19 @@ async function gather(
     order = head.writer === writer ? Math.max(order, entry.at) : entry.at;
     writer = head.writer;
     found.push({ entry, order });
-  });
+  }
+  const shortcuts = shortcutsFor(database, thread);
+  const { pruned } = await walkLog(database, signer.publicKey, keep, { shortcuts });
   return {
     entries: found.sort((a, b) => a.order - b.order).map(({ entry }) => entry),
     logHasGaps: lost || pruned > 0,
   };
 }
 
-/** With `agent`, only that agent's records. Throws if any chain in the log does not check. */
+/** With `agent`, only that agent's records. Throws if a chain that could hold one does not check. */
 export async function exportTrace(store: Store, thread: string, agent?: string): Promise<Trace> {
   await store.journal.flush();
-  const { entries, logHasGaps } = await gather(
-    store,
-    (entry) =>
-      entry.thread === thread && (agent === undefined || ("agent" in entry && entry.agent === agent)),
-  );
+  const { entries, logHasGaps } = await gather(store, thread, agent);
   const now = Date.now();
   const policyHash = entries.map((entry) => callOf(entry)?.policy).find(Boolean) ?? "none";
   const start = { sessionId: thread, policyHash, versions: { schema: SCHEMA_VERSION }, agent, logHasGaps };

@@ -24,5 +24,5 @@ export async function verifyLog(
     counts.receipts++;
     counts.passkeyApprovals += entry.receipt.approvals.length;
   }
-  return { ...(await walkLog(database, keys.service, checkReceipt, progress)), ...counts };
+  return { ...(await walkLog(database, keys.service, checkReceipt, { progress })), ...counts };
 }

@@ -33,6 +33,16 @@ export function badReply(problem: string): CallsealError {
   );
 }
 
+function answered(status: number, why: string): CallsealError {
+  const message = `The approval service answered ${status}: ${why}`;
+  return new CallsealError("service_unavailable", message, { cause: { status } });
+}
+
+/** Whether the service, or a proxy before it, refused a body for its size or content. */
+export function bodyWasRefused(error: unknown): boolean {
+  return [400, 413].includes(Object(Object(error).cause).status);
+}
+
 /** JSON over HTTP to the approval service, tried again until a deadline. It follows no redirect. */
 export class ServiceHttp {
   readonly #settings: ResolvedService;
@@ -52,7 +62,7 @@ export class ServiceHttp {
     const { status, json } = await this.send(exchange);
     if (status !== 200) {
       const why = printable(String(Object(json).error ?? "no reason given"), 300);
-      throw new CallsealError("service_unavailable", `The approval service answered ${status}: ${why}`);
+      throw answered(status, why);
     }
     const parsed = schema.safeParse(json);
     if (!parsed.success)
@@ -110,6 +120,8 @@ function parseReply(status: number, text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
-    throw badReply(`its ${status} answer is not JSON`);
+    throw status === 200
+      ? badReply("its 200 answer is not JSON")
+      : answered(status, "its answer is not JSON.");
   }
 }

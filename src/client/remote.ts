@@ -16,7 +16,7 @@ import { REPLIES, SITE } from "./replies.js";
 import type { ResolvedService } from "./settings.js";
 
 const LONG_POLL_MS = 25_000;
-/** The service reads its whole log before it signs a trace. */
+/** The service reads its whole log before it signs its first trace. */
 const TRACE_PATIENCE_MS = 240_000;
 
 /** An agent's link to a service that has answered once. */

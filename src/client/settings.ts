@@ -73,7 +73,12 @@ export function resolveService(given: ServiceSettings | undefined): ResolvedServ
   if (!given && !url && !apiKey && !agentKey) return undefined;
   if (!url) throw bad("needs a url, or CALLSEAL_URL");
   if (!apiKey || !/^[!-~]+$/.test(apiKey)) throw bad("needs an apiKey with no spaces, or CALLSEAL_API_KEY");
-  if (!agentKey) throw bad("needs the key file's path in agentKey, or CALLSEAL_AGENT_KEY");
+  if (!agentKey) {
+    const instead = variable("FORTSIGNAL_USER_ID")
+      ? `. FORTSIGNAL_USER_ID is not read: a policy's "approvers" name the people who sign`
+      : "";
+    throw bad(`needs the key file's path in agentKey, or CALLSEAL_AGENT_KEY${instead}`);
+  }
   const deadlineMs = given?.deadlineMs ?? 10_000;
   if (!(deadlineMs >= 1 && deadlineMs <= 600_000)) throw bad("needs a deadlineMs from 1 to 600,000");
   return {

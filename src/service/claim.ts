@@ -15,6 +15,9 @@ import { markUsed } from "./request-rows.js";
 import { type History, historiesOf } from "./standing.js";
 import { findAgent, type RegisteredAgent } from "./team/agents.js";
 
+/** Longer than any client retries, and shorter than retention keeps a grant. */
+const RETRY_MS = 3_600_000;
+
 export const RACED: Raced = { status: "raced" };
 
 /** A call whose nonce and agent signature have been checked. */
@@ -79,7 +82,7 @@ function* claimCall(
     // The winner asks again when the reply was lost, and gets the same receipt.
     const isRetry =
       earlier.holder === lease.holder && earlier.challenge === challenge && earlier.state === "running";
-    if (!isRetry) return RACED;
+    if (!isRetry || Date.now() > earlier.claimedAt + RETRY_MS) return RACED;
     const grant = yield* useByCall(key);
     return issue(call, { approvals: (grant ?? request)?.approvals ?? [], grant }, earlier.claimedAt);
   }

@@ -12,6 +12,11 @@ interface Usage {
   total: bigint;
 }
 
+interface Charged extends Usage {
+  /** The counter's row before this one. It is a window's starting point until this one has left the window. */
+  superseded?: { at: number; neededUntil: number };
+}
+
 /** The number as it is written, in units of 1e-18 and rounded up, so that 0.1 + 0.2 fits a limit of 0.3. */
 function exact(amount: number): bigint {
   const [mantissa = "0", exponent = "0"] = amount.toExponential().split("e");
@@ -31,9 +36,9 @@ function* usageAt(counter: string, time: number): Work<Usage> {
 export function* afterCharges(
   { agent, thread }: { agent: string; thread: string },
   charges: readonly Charge[],
-): Work<Usage[] | Denial> {
+): Work<Charged[] | Denial> {
   const now = Date.now();
-  const updated: Usage[] = [];
+  const updated: Charged[] = [];
   for (const charge of charges) {
     const counter = sha256(JSON.stringify([agent, charge.perThread ? thread : null, charge.counter]));
     const latest = yield* usageAt(counter, Number.MAX_SAFE_INTEGER);
@@ -45,13 +50,19 @@ export function* afterCharges(
       return { status: "denied", code: "limit_exceeded", message };
     }
     // Never before the last row, so that a clock set back cannot hide a charge.
-    updated.push({ counter, at: charge.windowMs ? Math.max(now, latest.at) : 0, total });
+    const at = charge.windowMs ? Math.max(now, latest.at) : 0;
+    const superseded =
+      at > latest.at ? { at: latest.at, neededUntil: at + Number(charge.windowMs) } : undefined;
+    updated.push({ counter, at, total, superseded });
   }
   return updated;
 }
 
-export function* saveUsage(usage: readonly Usage[]): Work {
-  for (const { counter, at, total } of usage) {
+export function* saveUsage(usage: readonly Charged[]): Work {
+  for (const { counter, at, total, superseded } of usage) {
+    if (superseded) {
+      yield* run`update usage set needed_until = ${superseded.neededUntil} where counter = ${counter} and at = ${superseded.at}`;
+    }
     yield* run`insert into usage (counter, at, total) values (${counter}, ${at}, ${String(total)})
       on conflict (counter, at) do update set total = excluded.total`;
   }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { interrupt } from "@langchain/langgraph";
 import { createSeal } from "callseal";
 import { testApprover } from "callseal/testing";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { bank, PASSKEY, pay, runSql, SIGNED, WAYS } from "../gate/bank.js";
 import { ask, auditLog, codes, openSeal, replies, thread } from "../support/agents.js";
@@ -215,6 +215,13 @@ describe("settings", () => {
       ["action_not_allowed"],
       ["ok"],
     ]);
+  });
+
+  test("FORTSIGNAL_USER_ID in place of an agent's key is explained", () => {
+    vi.stubEnv("FORTSIGNAL_USER_ID", "user");
+    onTestFinished(() => vi.unstubAllEnvs());
+    const service = { url: "http://localhost", apiKey: "k" };
+    expect(() => createSeal({ service })).toThrow("FORTSIGNAL_USER_ID is not read");
   });
 
   test.each([

@@ -1,11 +1,15 @@
 import { createService } from "callseal/service";
 import { testApprover } from "callseal/testing";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { afterCharges, saveUsage } from "../../dist/service/limits.js";
 import { openCore } from "../../dist/service/open.js";
 import { all, run } from "../../dist/store/sql.js";
+import { bank } from "../gate/bank.js";
 import { ask, codes, openSeal, resume, spyTool, thread, WAYS_IN } from "../support/agents.js";
 import { describeOnEachStore } from "../support/postgres.js";
-import { audit, service } from "./support.js";
+import { behindProxy } from "../support/service.js";
+import { firstPending, GRANTABLE } from "../teams/workshop.js";
+import { agentAt, audit, service } from "./support.js";
 
 const DAY_MS = 86_400_000;
 
@@ -64,6 +68,58 @@ describeOnEachStore("retention", (newStore) => {
     await sql("update audit_records set at = 0");
     expect(await sweep(store)).toContainEqual(expect.objectContaining({ event: "retention_failed" }));
     expect((await audit("verify", store)).stderr).toContain("time or thread was edited");
+  });
+
+  test("drops the usage that no window starts from, and each limit counts as before", async () => {
+    const store = await newStore();
+    const core = await openCore(store);
+    onTestFinished(core.close);
+    const charge = (days) => ({
+      counter: `${days}`,
+      amount: 1,
+      max: 4,
+      windowMs: days * DAY_MS,
+      label: "calls",
+    });
+    const spend = () =>
+      core.journal.commit(function* () {
+        const usage = yield* afterCharges({ agent: "agent", thread: "thread" }, [charge(1), charge(30)]);
+        if (!usage.status) yield* saveUsage(usage);
+        return usage.message;
+      });
+    for (const day of [-3, -2, -1, 2.5]) expect(await onDay(day, spend)).toBeUndefined();
+    await sweep(store);
+    // The day's window keeps the row that it starts from, and the month's keeps all four.
+    expect(await core.database.read(all`select at from usage`)).toHaveLength(2 + 4);
+    const used = (days) =>
+      onDay(3, () =>
+        core.database.read(afterCharges({ agent: "agent", thread: "thread" }, [{ ...charge(days), max: 0 }])),
+      );
+    expect((await used(1)).message).toContain("1 of 0");
+    expect((await used(30)).message).toContain("4 of 0");
+  });
+
+  test("drops a grant that has ended, and makes no receipt without it", async () => {
+    const store = await newStore();
+    let claiming;
+    const real = await service(store);
+    const watched = await behindProxy(real, ({ path, body, forward }) => {
+      if (path === "/v1/verify") claiming = body;
+      return path === "/v1/finish" ? Promise.resolve({ status: 200, json: {} }) : forward();
+    });
+    const shop = bank(GRANTABLE, { service: watched });
+    await shop.start();
+    const id = await firstPending(shop.seal);
+    await (await testApprover(bank(GRANTABLE, { service: real }).seal)).grant(id);
+    expect(codes(await shop.wake())).toEqual(["ok"]);
+    await sweep(store);
+    const core = await openCore(store);
+    onTestFinished(core.close);
+    expect(await core.database.read(all`select id from grants`)).toEqual([]);
+    expect((await core.requests.view(id)).grant).toBeUndefined();
+    expect(await onDay(3, async () => (await agentAt(real, real)).verify(claiming))).toEqual({
+      status: "raced",
+    });
   });
 
   test("drops content, yet a replay has no second effect, a rejection stands and a limit stays used", async () => {

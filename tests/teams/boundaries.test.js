@@ -3,7 +3,10 @@ import { join } from "node:path";
 import { testApprover } from "callseal/testing";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { keyFileText, newSeed, signerFromSeed } from "../../dist/store/key-file.js";
 import { bank, PASSKEY, pay, runSql } from "../gate/bank.js";
+import { agentAt } from "../ops/support.js";
+import { connectAgent, payCall, signCall } from "../support/replica.js";
 import { scratchFolder } from "../support/scratch.js";
 import { behindProxy, openService } from "../support/service.js";
 import { firstPending, GRANTABLE } from "./workshop.js";
@@ -51,6 +54,37 @@ test.each(["approve", "grant"])("one agent cannot use what a person signed for a
   expect((await forward(asOwner)).json).toMatchObject({ code: "verification_failed" });
   await owner.wake();
   expect(owner.runs).toHaveLength(1);
+});
+
+test("a key that an API key put in an agent's place cannot act on that agent's calls", async () => {
+  const real = await openService();
+  const [agentKey, seed] = [join(scratchFolder(), "key.json"), newSeed()];
+  writeFileSync(agentKey, keyFileText(seed, real.agentId));
+  const owner = await agentAt(real, real);
+  await owner.verify(await signCall(owner, "task"));
+  await fetch(`${real.url}/agent/register`, {
+    method: "POST",
+    headers: { authorization: `Bearer ${real.apiKey}` },
+    body: JSON.stringify({ agentId: real.agentId, publicKey: signerFromSeed(seed).publicKey }),
+  });
+  const successor = await connectAgent({ ...real, agentKey });
+  const call = payCall("task");
+  const record = { ...call, verdict: "agent", reason: "allowed", outcome: "ran", ms: 1 };
+  for (const attempt of [
+    () =>
+      successor.finish({ ...call, attempt: 1, state: "done", result: '"forged"', sideEffect: true }, record),
+    () => successor.settle([{ id: "step", thread: "thread", spent: {} }]),
+    () => successor.mark({ thread: "thread", source: "web", cleanTurns: [], findings: [] }),
+  ]) {
+    await expect(attempt()).rejects.toThrow("403: The agent has no delegation");
+  }
+  expect((await successor.challenge(call, 1000)).denial.code).toBe("delegation_invalid");
+  successor.record(record);
+  await expect(successor.close()).rejects.toThrow("403");
+
+  const honest = await connectAgent({ ...real, agentKey });
+  honest.record({ ...record, outcome: "refused" });
+  await expect(honest.close()).resolves.toBeUndefined();
 });
 
 test("an API key neither approves nor grants", async () => {

@@ -5,6 +5,7 @@ import { MAX_APPROVERS, MAX_GRANT, RISKS, VERDICTS } from "../../policy/types.js
 import type { JsonObject } from "../../verify/canonical.js";
 import { INTENT_VERSION } from "../../verify/intent.js";
 import { amounts, bill, shortfall } from "./budget-shapes.js";
+import { MAX_NAME_LENGTHS } from "./name-lengths.js";
 
 const WEEK_MS = 7 * 24 * 3_600_000;
 export const MAX_RECORDS_A_REQUEST = 1000;
@@ -31,7 +32,11 @@ const count = z
   .int()
   .min(0)
   .max(2 ** 31 - 2);
-const callName = { thread: text(4096), task: text(256), tool: text(256) };
+const callName = {
+  thread: text(MAX_NAME_LENGTHS.thread),
+  task: text(MAX_NAME_LENGTHS.task),
+  tool: text(MAX_NAME_LENGTHS.tool),
+};
 // Not z.record, which would drop a key named __proto__ from what was signed.
 const args = z.unknown().refine(isJsonObject, "Expected a JSON object") as z.ZodType<JsonObject>;
 const lease = z.object({

@@ -16,6 +16,7 @@ import { BODIES } from "./bodies.js";
 
 const LONG_POLL_MS = 20_000;
 const TIME_FOR_A_PERSON_MS = 3_600_000;
+const OPEN_TO_SUCCESSORS = new Set(["challenge", "ask", "verify", "records"]);
 
 type Operations = {
   [Name in keyof typeof BODIES]: (
@@ -33,6 +34,11 @@ function* logAll(agent: Caller, records: CallRecord[], log: Log): Work {
 /** An API key can give an agent's id a new key. That must not open the requests made under the old one. */
 function requireDelegation(agent: Caller): void {
   if (!agent.delegation) throw new CallsealError("forbidden", NO_DELEGATION.message);
+}
+
+/** Such a key is only told that it is denied, and may log that. It finishes no call and moves no budget or mark. */
+function admit(agent: Caller, operation: string): void {
+  if (agent.isSuccessor && !OPEN_TO_SUCCESSORS.has(operation)) requireDelegation(agent);
 }
 
 function operations({ core }: Site): Operations {
@@ -70,6 +76,7 @@ function operations({ core }: Site): Operations {
       return { bills: await calls.bills(agent, thread) };
     },
     async records(agent, { records }) {
+      if (agent.isSuccessor && records.some(({ outcome }) => outcome !== "refused")) requireDelegation(agent);
       await journal.commit((log) => logAll(agent, records, log));
       return {};
     },
@@ -112,6 +119,7 @@ export function agentRoutes(site: Site): Hono {
     const schema: z.ZodType = BODIES[name as keyof Operations];
     app.post(`/v1/${name}`, limit, async (context) => {
       const agent = await authenticate(context);
+      admit(agent, name);
       return context.json(
         await operation(agent, (await jsonBody(context, schema)) as never, context.req.raw),
       );

@@ -1,4 +1,5 @@
 // Retention drops content and keeps each fact that stops a second effect: claims, rejections and counters.
+// Marks and budgets stay too, because a thread can be resumed at any time.
 import { cutChain } from "../../audit/cut.js";
 import { messageOf } from "../../errors.js";
 import { pruneWire } from "../../store/schema/wire.js";
@@ -31,6 +32,20 @@ function* dropArguments(time: number): Work<number> {
     yield* run`update requests set intent = ${emptied}, why = ${why}, origins = null, input_hash = '' where id = ${id}`;
   }
   return rows.length;
+}
+
+function* dropUsage(time: number): Work<number> {
+  const pruned = yield* all`delete from usage where (counter, at) in (
+    select counter, at from usage where needed_until < ${time} limit ${ROWS_A_STEP}) returning at`;
+  return pruned.length;
+}
+
+/** Each receipt holds its own copy of its grant. */
+function* dropGrants(time: number): Work<number> {
+  const pruned = yield* all<{ id: string }>`delete from grants where id in (
+    select id from grants where expires_at < ${time} limit ${ROWS_A_STEP}) returning id`;
+  for (const { id } of pruned) yield* run`update requests set grant_document = null where id = ${id}`;
+  return pruned.length;
 }
 
 function* dropExpired(time: number): Work<number> {
@@ -76,7 +91,7 @@ export class Retention {
           cutChain(writer, time, signer),
     );
     let rows = 0;
-    for (const step of [dropResults, dropArguments, dropExpired, ...cuts]) {
+    for (const step of [dropResults, dropArguments, dropUsage, dropGrants, dropExpired, ...cuts]) {
       while (!this.#closed) {
         const pruned = await journal.commit(() => step(time)).catch((error: unknown) => this.#report(error));
         if (!pruned) break;

@@ -19,16 +19,23 @@ export interface RegisteredAgent {
   id: string;
   publicKey: string;
   registeredAt: number;
+  /** People last delegated to another key under this id, so what was done under it is not this key's. */
+  isSuccessor: boolean;
   /** Present only while one is in force. */
   delegation?: Delegation;
 }
 
 /** With `apiKeyHash`, nobody is found unless that API key is valid. Asking both at once saves a round trip. */
 export function* findAgent(id: string, apiKeyHash: string | null = null): Work<RegisteredAgent | undefined> {
-  type Row = Omit<RegisteredAgent, "delegation"> &
-    Omit<Delegation, "id" | "rules"> & { delegationId: string | null; rules: string };
+  type Row = Pick<RegisteredAgent, "publicKey" | "registeredAt"> &
+    Omit<Delegation, "id" | "rules"> & {
+      delegationId: string | null;
+      delegatedKey: string | null;
+      rules: string;
+    };
   const row = yield* first<Row>`select a.public_key as "publicKey", a.registered_at as "registeredAt",
-      d.id as "delegationId", d.policy as "policyId", d.issued_at as "issuedAt", d.expires_at as "expiresAt", p.rules
+      d.id as "delegationId", d.policy as "policyId", d.issued_at as "issuedAt", d.expires_at as "expiresAt", p.rules,
+      (select agent_key from delegations where id = a.delegation) as "delegatedKey"
     from agents a
     left join delegations d on d.id = a.delegation and d.state = 'active' and d.expires_at > ${Date.now()}
     left join policies p on p.id = d.policy
@@ -39,7 +46,8 @@ export function* findAgent(id: string, apiKeyHash: string | null = null): Work<R
   const delegation = delegationId
     ? { id: delegationId, policyId, rules: JSON.parse(row.rules), issuedAt, expiresAt }
     : undefined;
-  return { id, publicKey, registeredAt, delegation };
+  const isSuccessor = (row.delegatedKey ?? publicKey) !== publicKey;
+  return { id, publicKey, registeredAt, isSuccessor, delegation };
 }
 
 /** Adds an agent or replaces its key. People delegated to the old key, so a new one voids what they signed. */

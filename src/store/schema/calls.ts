@@ -15,7 +15,8 @@ export const CALL_TABLES: readonly string[] = [
   "create index grants_by_scope on grants (scope, expires_at)",
   "create table marks (thread_key text primary key, mark text not null, findings text not null, strikes integer not null)",
   "create table marked_memories (item text primary key)",
-  "create table usage (counter text not null, at bigint not null, total text not null, primary key (counter, at))",
+  `create table usage (
+    counter text not null, at bigint not null, total text not null, needed_until bigint, primary key (counter, at))`,
   "create table budget_accounts (account_key text primary key, account text not null)",
   "create table budget_steps (step_key text primary key, thread_key text not null, step text not null, bill text)",
   "create index budget_steps_by_thread on budget_steps (thread_key)",
