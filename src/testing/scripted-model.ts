@@ -1,4 +1,3 @@
-import type { CallbackManagerForLLMRun } from "@langchain/core/callbacks/manager";
 import { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import { AIMessage, type BaseMessage } from "@langchain/core/messages";
 import type { ChatResult } from "@langchain/core/outputs";
@@ -29,11 +28,7 @@ class ScriptedModel extends BaseChatModel {
     return this;
   }
 
-  async _generate(
-    messages: BaseMessage[],
-    _options: unknown,
-    _run?: CallbackManagerForLLMRun,
-  ): Promise<ChatResult> {
+  async _generate(messages: BaseMessage[]): Promise<ChatResult> {
     const sinceUser = messages.slice(messages.findLastIndex(({ type }) => type === "human") + 1);
     const turn = this.#turns[sinceUser.filter(({ type }) => type === "ai").length] ?? "Done.";
     const move = typeof turn === "function" ? turn(messages) : turn;

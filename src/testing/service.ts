@@ -8,7 +8,7 @@ import { getRequestListener } from "@hono/node-server";
 import { z } from "zod";
 import { CallsealError } from "../errors.js";
 import type { Core } from "../service/core.js";
-import { createService, type ServiceOptions } from "../service/create-service.js";
+import { createService, type Service, type ServiceOptions } from "../service/create-service.js";
 import { openCore, type StoreOptions } from "../service/open.js";
 import { registerAgent } from "../service/team/agents.js";
 import { createApiKey } from "../service/team/api-keys.js";
@@ -76,21 +76,28 @@ export async function testService({
   const [seed, agentKey] = [newSeed(), join(folder, "agent-key.json")];
   writeFileSync(agentKey, keyFileText(seed, AGENT_ID), { mode: 0o600 });
 
-  const core = await openCore(store);
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   const url = `http://localhost:${(server.address() as AddressInfo).port}`;
-  const { publicKey } = signerFromSeed(seed);
-  const apiKey = await delegateAgent(core, publicKey, rules.data, url).finally(() => core.close());
-  const service = createService({ ...store, url });
-  server.on("request", getRequestListener(service.fetch, { overrideGlobalObjects: false }));
-  testStores.set(url, store);
+  let service: Service | undefined;
 
   async function close(): Promise<void> {
     testStores.delete(url);
     server.close().closeAllConnections();
-    await service.close();
+    await service?.close();
     rmSync(folder, { recursive: true, force: true });
   }
-  return { url, apiKey, agentId: AGENT_ID, agentKey, close };
+
+  try {
+    const core = await openCore(store);
+    const { publicKey } = signerFromSeed(seed);
+    const apiKey = await delegateAgent(core, publicKey, rules.data, url).finally(() => core.close());
+    service = createService({ ...store, url });
+    server.on("request", getRequestListener(service.fetch, { overrideGlobalObjects: false }));
+    testStores.set(url, store);
+    return { url, apiKey, agentId: AGENT_ID, agentKey, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
 }
