@@ -5,6 +5,7 @@ import type { BatchOptions } from "../deepseek/batch-options.js";
 import type { BatchBudget } from "../deepseek/batch-purse.js";
 import { type FimOptions, fillInMiddle } from "../deepseek/fim.js";
 import { readPrompts, readText } from "./deepseek-prompts.js";
+import { printableLines } from "./printable-lines.js";
 import { withProgress } from "./progress.js";
 
 export async function balance(): Promise<void> {
@@ -25,8 +26,7 @@ export async function fim(
   const suffix = after === undefined ? undefined : readText(after);
   const { text, finishReason } = await fillInMiddle({ ...options, prompt: readText(before), suffix });
   // A file or a pipe gets the exact text.
-  const shown = (part: string): string => printable(part, Infinity);
-  process.stdout.write(process.stdout.isTTY ? `${text.replace(/[^\n\t]+/g, shown)}\n` : text);
+  process.stdout.write(process.stdout.isTTY ? `${printableLines(text)}\n` : text);
   if (finishReason === "stop") return;
   console.error(`The text is unfinished (${printable(finishReason)}).`);
   process.exitCode = 1;

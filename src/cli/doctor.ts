@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { accessSync, constants, statSync } from "node:fs";
+import { createRequire } from "node:module";
 import { promisify } from "node:util";
 import { printable } from "../content/visible.js";
 import { messageOf } from "../errors.js";
@@ -30,6 +31,23 @@ function checkHome(home: string): string {
   return home;
 }
 
+/** In a child process, because an addon that was built for a newer Node ends the one that loads it. */
+async function checkSqlite(): Promise<string> {
+  const require = createRequire(import.meta.url);
+  const name = `better-sqlite3 ${require("better-sqlite3/package.json").version}`;
+  const open = ["-e", 'require(process.argv[1])(":memory:")', require.resolve("better-sqlite3")];
+  try {
+    await promisify(execFile)(process.execPath, open, { timeout: TIMEOUT_MS });
+    return name;
+  } catch {
+    const cure =
+      Number.parseInt(process.versions.node, 10) < 22 && !name.includes(" 12.")
+        ? "It needs Node 22. Run: npm install better-sqlite3@12"
+        : "Allow its install script, then run: npm rebuild better-sqlite3";
+    throw new Error(`${name} does not load. ${cure}`);
+  }
+}
+
 async function checkSandbox(backend: SandboxOptions["backend"]): Promise<string> {
   const sandbox = createSandbox({ backend });
   const result = await sandbox.exec("true", { timeoutMs: TIMEOUT_MS }).finally(() => sandbox.close());
@@ -49,6 +67,7 @@ export async function doctor(options: HomeOption): Promise<void> {
   const checks: [name: string, required: boolean, check: Check][] = [
     ["Node", true, checkNode],
     ["home", true, () => checkHome(resolveHome(options.home))],
+    ["SQLite", true, checkSqlite],
     ["bubblewrap", false, () => checkSandbox("bubblewrap")],
     ["sandbox-runtime", false, () => checkSandbox("sandbox-runtime")],
     [

@@ -2,7 +2,7 @@ import { CallsealError } from "../errors.js";
 import type { Core } from "../service/core.js";
 import { type EmbeddedService, openEmbeddedService } from "../service/embedded.js";
 import { openCore, type StoreOptions } from "../service/open.js";
-import { requireHome, resolveHome } from "../store/home.js";
+import { resolveHome } from "../store/home.js";
 
 export interface HomeOption {
   home?: string;
@@ -18,14 +18,6 @@ export async function withService<Result>(
   } finally {
     await service.close();
   }
-}
-
-export async function withExistingService<Result>(
-  options: HomeOption,
-  work: (service: EmbeddedService) => Promise<Result>,
-): Promise<Result> {
-  requireHome(resolveHome(options.home));
-  return withService(options, work);
 }
 
 /** The store that the flags of `withStoreOptions`, or their variables, name. */

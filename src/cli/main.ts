@@ -1,69 +1,39 @@
 #!/usr/bin/env node
+// `commands/` declares the commands. Each one's code loads only when it runs, so that `--help` is instant.
+import { createRequire } from "node:module";
 import { Command } from "commander";
 import { printable } from "../content/visible.js";
-import { messageOf } from "../errors.js";
 import { addAgentCommand } from "./commands/agent.js";
+import { addAuditCommands } from "./commands/audit.js";
 import { addDeepseekCommands } from "./commands/deepseek.js";
 import { addMcpCommands } from "./commands/mcp.js";
 import { addPolicyCommands } from "./commands/policy.js";
 import { addServeCommand } from "./commands/serve.js";
+import { addStartCommands } from "./commands/start.js";
 import { addTeamCommands } from "./commands/team.js";
-// Each command's code loads only when it runs, so that `--help` is instant.
-import { addTraceCommands } from "./commands/traces.js";
-import { HOME_OPTION, notBlank, withStoreOptions } from "./options.js";
+import { describeFailure } from "./failure.js";
 
 const program = new Command("callseal")
   .description("Policy, signed approvals and a verifiable trace for an agent's tool calls.")
+  .version(createRequire(import.meta.url)("../../package.json").version)
+  // So that `--version` after a command is that command's own, or its argument.
+  .enablePositionalOptions()
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2));
 
-program
-  .command("demo")
-  .description("run a guarded agent in a scratch folder, with no key or account")
-  .option("--live", "use DeepSeek's model in place of the scripted one (needs DEEPSEEK_API_KEY)")
-  .action(async (options) => (await import("./demo/demo.js")).demo(options));
-
-program
-  .command("enroll")
-  .description("print a one-time link that enrols your passkey, and wait for it to be used")
-  .option("--name <name>", "the name that approvals are recorded under", notBlank, "operator")
-  .option(...HOME_OPTION)
-  .action(async (options) => (await import("./passkeys.js")).enroll(options));
-
-program
-  .command("approve")
-  .description("serve the requests that await a person, until each is answered")
-  .option(...HOME_OPTION)
-  .action(async (options) => (await import("./passkeys.js")).approve(options));
-
-program
-  .command("doctor")
-  .description("say which sandboxes and container engines this machine has, and how to install the others")
-  .option(...HOME_OPTION)
-  .action(async (options) => (await import("./doctor.js")).doctor(options));
-
-const audit = program.command("audit").description("work with the audit log");
-
-withStoreOptions(audit.command("verify"))
-  .description("check every hash chain, signature and passkey assertion")
-  .action(async (options) => (await import("./audit.js")).verify(options));
-
-withStoreOptions(audit.command("show"))
-  .description("print the records as JSON Lines, oldest first")
-  .option("--thread <id>", "only this thread's records", notBlank)
-  .action(async (options) => (await import("./audit.js")).show(options));
-
-addAgentCommand(program);
-addTraceCommands(program, audit);
-addServeCommand(program);
-addTeamCommands(program);
-addDeepseekCommands(program);
+addStartCommands(program.commandsGroup("Start here:"));
+addPolicyCommands(program.commandsGroup("Policies:"));
 addMcpCommands(program);
-addPolicyCommands(program);
+addAuditCommands(program.commandsGroup("The log and traces:"));
+addServeCommand(program.commandsGroup("A shared service:"));
+addTeamCommands(program);
+addAgentCommand(program.commandsGroup("More:"));
+addDeepseekCommands(program);
+program.helpCommand(true);
 
 // A reader such as `head` may leave early.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1));
 
 program.parseAsync().catch((error: unknown) => {
-  process.stderr.write(`callseal: ${printable(messageOf(error))}\n`);
+  process.stderr.write(`callseal: ${printable(describeFailure(error))}\n`);
   process.exitCode = 1;
 });

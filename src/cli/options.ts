@@ -6,9 +6,19 @@ export function notBlank(value: string): string {
   return value;
 }
 
+export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER): (text: string) => number {
+  const range = max === Number.MAX_SAFE_INTEGER ? `from ${min}` : `from ${min} to ${max}`;
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw new InvalidArgumentError(`It must be a whole number ${range}.`);
+  };
+}
+
+export const THREAD_OPTION = ["--thread <id>", "only this thread's records", notBlank] as const;
+
 export const HOME_OPTION = [
   "--home <folder>",
-  "the folder for keys and the database (default: CALLSEAL_HOME)",
+  "the folder for keys and the database (default: CALLSEAL_HOME, else your data folder)",
   notBlank,
 ] as const;
 

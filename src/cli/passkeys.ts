@@ -2,7 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { printable } from "../content/visible.js";
 import { CallsealError } from "../errors.js";
 import { INVITATION_MINUTES } from "../service/team/people.js";
-import { type HomeOption, withExistingService, withService } from "./home.js";
+import { requireHome, resolveHome } from "../store/home.js";
+import { type HomeOption, withService } from "./home.js";
 
 const POLL_MS = 200;
 
@@ -22,14 +23,16 @@ export function enroll(options: HomeOption & { name: string }): Promise<void> {
 }
 
 export function approve(options: HomeOption): Promise<void> {
-  return withExistingService(options, async ({ core, link }) => {
+  requireHome(resolveHome(options.home));
+  return withService(options, async ({ core, link }) => {
     const shown = new Set<string>();
     for (; ; await sleep(POLL_MS)) {
       const waiting = await core.requests.pending();
       if (waiting.length === 0) break;
       for (const { id, intent } of waiting.filter((request) => !shown.has(request.id))) {
         shown.add(id);
-        console.log(`${printable(intent.tool)} ${printable(JSON.stringify(intent.args), 200)}`);
+        const call = `${printable(intent.tool)} ${printable(JSON.stringify(intent.args), 200)}`;
+        console.log(`${call}, in thread ${printable(intent.thread, 128)}`);
         console.log(`  ${await link("approve", id)}`);
       }
     }

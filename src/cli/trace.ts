@@ -1,4 +1,4 @@
-import { statSync, writeFileSync } from "node:fs";
+import { existsSync, statSync, writeFileSync } from "node:fs";
 import { printable } from "../content/visible.js";
 import { CallsealError } from "../errors.js";
 import { ownValue } from "../verify/arguments.js";
@@ -8,6 +8,10 @@ import { verifyTrace } from "../verify/verify-trace.js";
 import { readJsonFile } from "./json-file.js";
 
 function openTrace(file: string, maxBytes: number): TraceReader {
+  if (!existsSync(file)) {
+    const advice = "Write a thread's trace with: callseal audit export --thread ID > trace.json";
+    throw new CallsealError("not_found", `${file} does not exist. ${advice}`);
+  }
   return readJsonFile(file, maxBytes, (json) => new TraceReader(json));
 }
 

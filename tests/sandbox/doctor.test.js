@@ -24,7 +24,7 @@ describeWith(BUBBLEWRAP, "callseal doctor", () => {
   test("says what works", () => {
     const { status, stdout } = doctor(scratchFolder());
     expect(stdout).toMatch(
-      /^ok +Node.*\nok +home.*\nok +bubblewrap +ran.*\n.*\nno +Docker.*\nok +Podman +podman 9/,
+      /^ok +Node.*\nok +home.*\nok +SQLite.*\nok +bubblewrap +ran.*\n.*\nno +Docker.*\nok +Podman +podman 9/,
     );
     expect(status).toBe(0);
   });
@@ -33,7 +33,7 @@ describeWith(BUBBLEWRAP, "callseal doctor", () => {
     const home = scratchFolder();
     chmodSync(home, 0o755);
     const { status, stdout } = doctor(home, { bwrap: "echo no namespaces >&2; exit 1" });
-    expect(stdout).toMatch(/no +home.*chmod 700.*\nno +bubblewrap.*no namespaces.*AppArmor/);
+    expect(stdout).toMatch(/no +home.*chmod 700.*\n.*\nno +bubblewrap.*no namespaces.*AppArmor/);
     expect(status).toBe(1);
   });
 });

@@ -1,6 +1,7 @@
 import { styleText } from "node:util";
 import type { CostReport } from "../../budget/report.js";
 import { printable } from "../../content/visible.js";
+import { printableLines } from "../printable-lines.js";
 
 type Style = "bold" | "dim" | "green" | "yellow" | "red" | "cyan";
 
@@ -11,9 +12,9 @@ export function styled(style: Style, text: string): string {
   return process.stdout.isTTY && process.stdout.hasColors() ? styleText(style, text) : text;
 }
 
-/** Keeps line breaks and tabs. The mark that only colours an emoji is dropped, not spelled out. */
+/** The mark that only colours an emoji is dropped, not spelled out. */
 function visible(text: string): string {
-  return text.replace(/\r|\uFE0F/gu, "").replace(/[^\n\t]+/g, (part) => printable(part, Infinity));
+  return printableLines(text.replace(/\r|\uFE0F/gu, ""));
 }
 
 export function describeCost({ requests, tokens, usd }: CostReport): string {

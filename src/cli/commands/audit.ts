@@ -1,21 +1,31 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import { DEFAULT_MAX_BYTES } from "../../verify/read-trace.js";
-import { HOME_OPTION, notBlank, withStoreOptions } from "../options.js";
+import { HOME_OPTION, notBlank, THREAD_OPTION, wholeNumber, withStoreOptions } from "../options.js";
 
 /** Room for the largest trace that the service signs, once it is indented. */
 const VERIFY_MAX_BYTES = 500 * 2 ** 20;
 
 function maxBytesOption(byDefault: number): Option {
-  return new Option("--max-bytes <bytes>", "refuse a larger file").default(byDefault).argParser((text) => {
-    if (/^\d+$/.test(text) && Number(text) > 0) return Number(text);
-    throw new InvalidArgumentError("It must be a whole number of bytes, above 0.");
-  });
+  return new Option("--max-bytes <bytes>", "refuse a larger file")
+    .default(byDefault)
+    .argParser(wholeNumber(1));
 }
 
-export function addTraceCommands(program: Command, audit: Command): void {
+export function addAuditCommands(program: Command): void {
+  const audit = program.command("audit").description("check, print and export the audit log");
+
+  withStoreOptions(audit.command("verify"))
+    .description("check every hash chain, signature and passkey assertion")
+    .action(async (options) => (await import("../audit.js")).verify(options));
+
+  withStoreOptions(audit.command("show"))
+    .description("print the records as JSON Lines, oldest first")
+    .option(...THREAD_OPTION)
+    .action(async (options) => (await import("../audit.js")).show(options));
+
   withStoreOptions(audit.command("export"))
     .description("print one thread's signed trace, in the OpenAgentFence format")
-    .requiredOption("--thread <id>", "the thread", notBlank)
+    .requiredOption("--thread <id>", "the thread, as in configurable.thread_id", notBlank)
     .action(async (options) => (await import("../audit.js")).exportThread(options));
 
   withStoreOptions(audit.command("keys"))
@@ -24,7 +34,7 @@ export function addTraceCommands(program: Command, audit: Command): void {
 
   program
     .command("trace <file>")
-    .description("summarize an OpenAgentFence trace")
+    .description("summarize a trace from `audit export`, or any OpenAgentFence trace")
     .option("--html <file>", "also write it there as a timeline", notBlank)
     .addOption(maxBytesOption(DEFAULT_MAX_BYTES))
     .action(async (file, options) => (await import("../trace.js")).show(file, options));

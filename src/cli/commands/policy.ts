@@ -1,8 +1,7 @@
 import type { Command } from "commander";
-import { HOME_OPTION, notBlank, withStoreOptions } from "../options.js";
+import { HOME_OPTION, notBlank, THREAD_OPTION, withStoreOptions } from "../options.js";
 
 const DEFAULT_FILE = "policy.yaml";
-const THREAD = ["--thread <id>", "only this thread's calls", notBlank] as const;
 
 function drafting(command: Command, file: string): Command {
   return command
@@ -10,19 +9,26 @@ function drafting(command: Command, file: string): Command {
     .option("--workspace <folder>", "the root of the tools' paths", notBlank, ".");
 }
 
-export function addPolicyCommands(program: Command): void {
-  drafting(program.command("init"), DEFAULT_FILE)
+function addInit(parent: Command): void {
+  drafting(parent.command("init"), DEFAULT_FILE)
     .description("draft a policy from a module's exported tools, or from an MCP server")
-    .argument("<source...>", "modules to import; with --mcp, a URL, or -- and the server's command")
+    .argument(
+      "<source...>",
+      "modules to import, which runs their code; with --mcp, a URL, or -- and the server's command",
+    )
     .option("--mcp <name>", "the server's name, as you give it to connectMcp", notBlank)
     .option("--env <names...>", "the variables that the server's command inherits")
     .action(async (source, options) => (await import("../policy/init.js")).init(source, options));
+}
 
-  const policy = program.command("policy").description("learn, check, explain and compare policies");
+export function addPolicyCommands(program: Command): void {
+  addInit(program);
+  const policy = program.command("policy").description("draft, learn, check, explain and compare policies");
+  addInit(policy);
 
   drafting(withStoreOptions(policy.command("learn")), "policy.learned.yaml")
     .description("draft the narrowest policy that fits the recorded calls")
-    .option(...THREAD)
+    .option(...THREAD_OPTION)
     .action(async (options) => (await import("../policy/learn.js")).learn(options));
 
   policy
@@ -46,6 +52,6 @@ export function addPolicyCommands(program: Command): void {
   withStoreOptions(policy.command("diff"))
     .description("replay the recorded calls against a policy, and list what changes")
     .argument("[file]", "the new policy", notBlank, DEFAULT_FILE)
-    .option(...THREAD)
+    .option(...THREAD_OPTION)
     .action(async (file, options) => (await import("../policy/diff.js")).diff(file, options));
 }

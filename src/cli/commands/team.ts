@@ -1,14 +1,9 @@
 import { Argument, type Command, InvalidArgumentError, Option } from "commander";
-import { notBlank, withStoreOptions } from "../options.js";
+import { notBlank, wholeNumber, withStoreOptions } from "../options.js";
 
 const ROLES = ["approver", "administrator"];
 
 type Team = typeof import("../team.js");
-
-function count(value: string): number {
-  if (!/^[1-9]\d{0,5}$/.test(value)) throw new InvalidArgumentError("It must be a whole number from 1.");
-  return Number(value);
-}
 
 function serviceUrl(value: string): string {
   if (!/^https?:\/\//i.test(value) || !URL.canParse(value))
@@ -73,8 +68,8 @@ export function addTeamCommands(program: Command): void {
 
   const delegations = program.command("delegations").description("let agents sign their own calls");
   add(delegations, "propose <agent> <policy>", "print the link where administrators sign it", "propose")
-    .option("--days <count>", "how long it lasts", count, 30)
-    .option("--quorum <count>", "how many administrators must sign", count, 1)
+    .option("--days <count>", "how long it lasts", wholeNumber(1, 999_999), 30)
+    .option("--quorum <count>", "how many administrators must sign", wholeNumber(1), 1)
     .addOption(urlOption());
   add(delegations, "list", "list the delegations", "showDelegations");
   add(delegations, "revoke <id>", "print the link where a passkey revokes it", "linkToRevoke").addOption(

@@ -34,12 +34,18 @@ function draftOf(tool: StructuredToolInterface): Draft {
   return draftTool({ name, description, inputSchema: inputSchemaOf(schema) });
 }
 
+async function importFile(path: string): Promise<object> {
+  if (!/\.[cm]?ts$/.test(path)) return import(pathToFileURL(path).href);
+  const { createJiti } = await import("jiti");
+  return createJiti(path, { fsCache: false, interopDefault: false }).import<object>(path);
+}
+
 async function fromModules(files: string[]): Promise<Draft[]> {
   const drafts = new Map<string, Draft>();
   for (const file of files) {
     if (!existsSync(file))
       throw new CallsealError("not_found", `${file} does not exist. For an MCP server, add --mcp NAME.`);
-    const exported: object = await import(pathToFileURL(resolve(file)).href);
+    const exported = await importFile(resolve(file));
     const tools = Object.values(exported).flatMap((value) => toolsIn(value));
     if (tools.length === 0)
       throw new CallsealError("not_found", `${file} exports no LangChain tool, and no list of them.`);

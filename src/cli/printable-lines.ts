@@ -1,0 +1,6 @@
+import { printable } from "../content/visible.js";
+
+/** Like `printable`, but whole, and with line breaks and tabs kept. */
+export function printableLines(text: string): string {
+  return text.replace(/[^\n\t]+/g, (part) => printable(part, Infinity));
+}
