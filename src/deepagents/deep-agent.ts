@@ -15,6 +15,7 @@ import { middlewareFor, modelFor, type SealSource, takeSeal } from "../secured-a
 import { guardedRunnable, unguardable } from "./compiled.js";
 import { filesOf, workspaceAt } from "./files.js";
 import { checkEntries, deepGate, type Family, type Member } from "./gates.js";
+import { isSummarizer, withGuardedSummaries } from "./model-calls.js";
 import type { SubagentPolicy } from "./narrow.js";
 import { OWN_TOOLS } from "./ready-policy.js";
 
@@ -49,9 +50,10 @@ function securedParts(seal: Seal, family: Family, member: Member, parts: Parts, 
   }
   // Making a tool node checks each attached policy against the seal's.
   seal.toolNode(tools.filter(attachedPolicy));
+  const middleware = withGuardedSummaries(family.guard, family.files.backend, others);
   return {
     model: modelFor(parts.model, seal),
-    middleware: [...middlewareFor(parts.model ?? inherited, others), deepGate(family, member)],
+    middleware: [...middlewareFor(parts.model ?? inherited, middleware), deepGate(family, member)],
   };
 }
 
@@ -76,19 +78,24 @@ export function createSecuredDeepAgent({
   if (!guard) throw new CallsealError("invalid_option", 'The option "seal" must come from createSeal.');
   const family = { guard, home: seal.home, files: filesOf(guard.policy, options.backend, root) };
   checkEntries(family);
+  // As in deepagents, a fork and the general-purpose subagent summarize as their parent does.
+  const summarizers = (options.middleware ?? []).filter(isSummarizer);
 
   function secured(subagent: SecuredSubagent): object {
     if ("graphId" in subagent) {
       throw unguardable(subagent, "it runs on another server. Secure it there, and call it from a tool.");
     }
-    return "runnable" in subagent
-      ? { ...subagent, runnable: guardedRunnable(family, subagent, subagent.runnable) }
-      : { ...subagent, ...securedParts(seal, family, subagent, subagent, model) };
+    if ("runnable" in subagent)
+      return { ...subagent, runnable: guardedRunnable(family, subagent, subagent.runnable) };
+    const middleware = [...(subagent.mode === "fork" ? summarizers : []), ...(subagent.middleware ?? [])];
+    return { ...subagent, ...securedParts(seal, family, subagent, { ...subagent, middleware }, model) };
   }
 
   // Left to itself, deepagents adds a general-purpose subagent that has no gate.
   const declared = subagents.some(({ name }) => name === GENERAL_PURPOSE_SUBAGENT.name);
-  const all = declared ? subagents : [{ ...GENERAL_PURPOSE_SUBAGENT, skills }, ...subagents];
+  const all = declared
+    ? subagents
+    : [{ ...GENERAL_PURPOSE_SUBAGENT, skills, middleware: summarizers }, ...subagents];
   const agent = createDeepAgent({
     ...agentOptions,
     ...securedParts(seal, family, { name: "main" }, options),

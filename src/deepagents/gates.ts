@@ -8,6 +8,7 @@ import { withPolicy } from "../langchain/with-policy.js";
 import { denial } from "../policy/decision.js";
 import { commandTools } from "../tools/commands.js";
 import type { Files } from "./files.js";
+import { maskingLateText } from "./model-calls.js";
 import { narrowed, type Rules, type SubagentPolicy } from "./narrow.js";
 import { withVirtualPaths } from "./workspace.js";
 
@@ -33,7 +34,8 @@ function gateWith(guard: Guard, rule: Rules): AgentMiddleware {
       decide: (tool, args, attached, kind) => rule(tool, attached, kind)?.decide(args) ?? NO_POLICY,
     },
   };
-  return createGateMiddleware(derived);
+  const gate = createGateMiddleware(derived);
+  return guard.reachesSubagents ? maskingLateText(guard, gate) : gate;
 }
 
 /** An entry that drops what a ready policy confines fails now, rather than at its tool's first call. */

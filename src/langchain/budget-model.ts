@@ -73,18 +73,22 @@ export function capped(model: Model, settings: Model | undefined, limit: number)
   };
 }
 
-/** An agent overrides a signal among the settings, so it joins once the tools are bound. All else is `model`'s own. */
-export function abortable(model: Model, signal: AbortSignal): Model {
-  if (model.bound) return copyWith(model, { bound: abortable(model.bound as Model, signal) });
+/** `model`, whose requests go through `wrap`, with tools bound or without. In all else it is the same. */
+export function intercepted(model: Model, wrap: (bound: Runnable) => Runnable): Model {
+  if (model.bound) return copyWith(model, { bound: intercepted(model.bound as Model, wrap) });
   return new Proxy(model, {
     get(_, key): unknown {
       const member: unknown = Reflect.get(model, key);
       if (typeof member !== "function" || key === "constructor") return member;
-      if (key !== "bindTools") return member.bind(model);
-      return (...args: unknown[]) => {
-        const bound: Runnable = member.apply(model, args);
-        return new RunnableBinding({ bound, config: { signal } });
-      };
+      if (key === "bindTools") return (...args: unknown[]) => wrap(member.apply(model, args));
+      if (key === "invoke")
+        return (...args: Parameters<Runnable["invoke"]>) => wrap(model as never).invoke(...args);
+      return member.bind(model);
     },
   });
+}
+
+/** An agent would override a signal among the request's settings. */
+export function abortable(model: Model, signal: AbortSignal): Model {
+  return intercepted(model, (bound) => new RunnableBinding({ bound, config: { signal } }));
 }

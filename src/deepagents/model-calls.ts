@@ -1,0 +1,86 @@
+// deepagents reaches the model past the gate in two ways: it asks for summaries, and adds to the system message.
+import type { AIMessage, BaseMessage } from "@langchain/core/messages";
+import type { Runnable, RunnableConfig } from "@langchain/core/runnables";
+import { createSummarizationMiddleware, StateBackend } from "deepagents";
+import type { AgentMiddleware, AnyAgentMiddleware } from "langchain";
+import { withinBudget } from "../langchain/budget.js";
+import { wasStopped } from "../langchain/budget-message.js";
+import { builtModel, intercepted } from "../langchain/budget-model.js";
+import type { Guard } from "../langchain/guard.js";
+import { secretsForModel } from "../langchain/model-secrets.js";
+import { standIn } from "../langchain/with-policy.js";
+
+type WrapModelCall = Required<AgentMiddleware>["wrapModelCall"];
+type Request = Parameters<WrapModelCall>[0];
+
+export const isSummarizer = ({ name }: AnyAgentMiddleware): boolean => name === "SummarizationMiddleware";
+
+/** Carries a budget's message past the summarizer, which would keep it in place of the history. */
+class OutOfBudget extends Error {
+  readonly reply: AIMessage;
+
+  constructor(reply: AIMessage) {
+    super(reply.text);
+    this.reply = reply;
+  }
+}
+
+function guardedSummaries({ gate, vault }: Guard, summarize: WrapModelCall): WrapModelCall {
+  const withHandles = secretsForModel(vault);
+  const send = withinBudget<Request>(gate.meter, ({ model, messages, modelSettings }) =>
+    (model as Runnable).invoke(messages, modelSettings),
+  );
+  return async (request, handler) => {
+    const { model } = request;
+    async function invoke(messages: BaseMessage[]): Promise<AIMessage> {
+      const reply = await send({ ...request, messages, tools: [], responseFormat: undefined });
+      if (wasStopped(reply)) throw new OutOfBudget(reply);
+      return reply;
+    }
+    const { messages } = withHandles(request);
+    try {
+      return await summarize({ ...request, messages, model: standIn(model, { invoke }) }, (shorter) =>
+        handler({ ...shorter, model }),
+      );
+    } catch (error) {
+      if (error instanceof OutOfBudget) return error.reply;
+      throw error;
+    }
+  };
+}
+
+/** `given`, with a summarizer that sees no secret and keeps the budget. By its name, it replaces deepagents' own. */
+export function withGuardedSummaries(
+  guard: Guard,
+  backend: unknown,
+  given: readonly AnyAgentMiddleware[],
+): AnyAgentMiddleware[] {
+  const summarizer: AnyAgentMiddleware =
+    given.findLast(isSummarizer) ??
+    createSummarizationMiddleware({
+      backend: (backend ?? ((runtime: never) => new StateBackend(runtime))) as never,
+    });
+  const { wrapModelCall } = summarizer as AgentMiddleware;
+  const guarded = wrapModelCall
+    ? { ...summarizer, wrapModelCall: guardedSummaries(guard, wrapModelCall) }
+    : summarizer;
+  return [...given.filter((each) => !isSummarizer(each)), guarded];
+}
+
+/** Memory and skills join the system message after the gate, so it is masked once more as it is sent. */
+export function maskingLateText({ vault }: Guard, gate: AgentMiddleware): AgentMiddleware {
+  if (vault.known.length === 0) return gate;
+  const masking = (bound: Runnable): Runnable =>
+    standIn(bound, {
+      invoke: ([system, ...others]: BaseMessage[], config: RunnableConfig) =>
+        bound.invoke([vault.knownRedactor.deep(system), ...others], config),
+    });
+  const { wrapModelCall } = gate as Required<AgentMiddleware>;
+  return {
+    ...gate,
+    wrapModelCall: (request, handler) =>
+      wrapModelCall(request, async (judged) =>
+        handler({ ...judged, model: intercepted(await builtModel(judged.model), masking) as never }),
+      ),
+  };
+}
