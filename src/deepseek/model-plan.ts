@@ -2,6 +2,7 @@ import type { BaseChatModelCallOptions, BindToolsInput } from "@langchain/core/l
 import type { BaseMessage } from "@langchain/core/messages";
 import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
 import { toJsonSchema } from "@langchain/core/utils/json_schema";
+import { CallsealError } from "../errors.js";
 import type { DeepseekModelOptions } from "./model-options.js";
 import { type WireRequest, type WireTool, wireMessage } from "./model-wire.js";
 import { type Schema, strictSchema } from "./strict.js";
@@ -35,7 +36,14 @@ export interface Plan {
 
 const ANSWER_TOOL = "final_answer";
 
-export const wireTool = (tool: BindToolsInput): WireTool => convertToOpenAITool(tool as never) as WireTool;
+export function wireTool(tool: BindToolsInput): WireTool {
+  const converted = convertToOpenAITool(tool as never);
+  if (converted.function) return converted as WireTool;
+  throw new CallsealError(
+    "invalid_option",
+    `deepseekModel takes only function tools, and not "${converted.type}".`,
+  );
+}
 
 function strictTool({ function: { name, description, parameters } }: WireTool): WireTool {
   const closed = { ...parameters, type: "object", additionalProperties: false };

@@ -29,6 +29,8 @@ const KEPT = [
 ];
 const DESCRIBED = ["minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "format", "default"];
 
+const MAX_PARTS = 20_000;
+
 const mapValues = (
   schemas: Record<string, Schema>,
   change: (schema: Schema, name: string) => Schema,
@@ -43,30 +45,67 @@ function isOpen({ type, properties = {}, additionalProperties, anyOf, oneOf, ...
   return Object.keys(properties).length === 0 && Boolean(additionalProperties);
 }
 
-/** The schema in the form that strict mode takes. Optional properties become nullable; limits move into descriptions. */
-export function strictSchema(schema: Schema, path: string): Schema {
-  if (isOpen(schema)) {
-    throw new CallsealError(
-      "invalid_option",
-      `Strict mode cannot express ${path}: it takes no record, tuple, intersection or untyped value. Give it fixed properties, or turn "strict" off.`,
-    );
-  }
-  const strict: Schema = Object.fromEntries(Object.entries(schema).filter(([key]) => KEPT.includes(key)));
-  const limits = DESCRIBED.filter((key) => key in schema).map(
-    (key) => `${key}: ${JSON.stringify(schema[key])}`,
+function targetOf(reference: string, root: Schema): Schema {
+  return (reference === "#" ? root : root.$defs?.[reference.replace("#/$defs/", "")]) ?? {};
+}
+
+function inexpressible(path: string, why: string): CallsealError {
+  return new CallsealError(
+    "invalid_option",
+    `Strict mode cannot express ${path}: ${why}, or turn "strict" off.`,
   );
-  if (limits.length > 0) strict.description = `${schema.description ?? ""} (${limits.join(", ")})`.trim();
-  const branches = schema.anyOf ?? schema.oneOf;
-  if (branches) strict.anyOf = branches.map((branch) => strictSchema(branch, path));
-  if (schema.items) strict.items = strictSchema(schema.items, `${path}[]`);
-  if (schema.$defs)
-    strict.$defs = mapValues(schema.$defs, (inner, name) => strictSchema(inner, `${path}.${name}`));
-  if (![schema.type].flat().includes("object")) return strict;
-  const properties = mapValues(schema.properties ?? {}, (inner, name) => {
-    const converted = strictSchema(inner, `${path}.${name}`);
-    return schema.required?.includes(name) ? converted : { anyOf: [converted, { type: "null" }] };
-  });
-  return { ...strict, properties, required: Object.keys(properties), additionalProperties: false };
+}
+
+/** The API wants a type on each branch, so a union in a union is spliced in. */
+function unionOf(branches: Schema[]): Schema {
+  const flat = branches.flatMap((branch) => branch.anyOf ?? [branch]);
+  const description = branches.find((branch) => branch.anyOf)?.description;
+  const anyOf = [...new Map(flat.map((branch) => [JSON.stringify(branch), branch])).values()];
+  return { ...(description && { description }), anyOf };
+}
+
+/** `root` in the form that strict mode takes. Optional properties become nullable; limits move into descriptions. */
+export function strictSchema(root: Schema, name: string): Schema {
+  let parts = 0;
+
+  /** A reference has no type either, so it is written out, unless it leads back to itself. */
+  function branch(schema: Schema, path: string, within: string[]): Schema {
+    const { $ref, ...rest } = schema;
+    if (!$ref || within.includes($ref) || isOpen(schema)) return convert(schema, path, within);
+    return branch({ ...targetOf($ref, root), ...rest }, path, [...within, $ref]);
+  }
+
+  function convert(schema: Schema, path: string, within: string[]): Schema {
+    if (++parts > MAX_PARTS) throw inexpressible(name, `it has over ${MAX_PARTS} parts. Make it smaller`);
+    const isObject = [schema.type].flat().includes("object");
+    const isEmpty = isObject && schema !== root && Object.keys(schema.properties ?? {}).length === 0;
+    if (isOpen(schema) || isEmpty) {
+      const why =
+        "it takes no record, tuple, intersection, empty object or untyped value. Give it fixed properties";
+      throw inexpressible(path, why);
+    }
+    const strict: Schema = Object.fromEntries(Object.entries(schema).filter(([key]) => KEPT.includes(key)));
+    const limits = DESCRIBED.filter((key) => key in schema).map(
+      (key) => `${key}: ${JSON.stringify(schema[key])}`,
+    );
+    if (limits.length > 0) strict.description = `${schema.description ?? ""} (${limits.join(", ")})`.trim();
+    const branches = schema.anyOf ?? schema.oneOf;
+    if (branches) strict.anyOf = unionOf(branches.map((each) => branch(each, path, within))).anyOf;
+    if (schema.items) strict.items = convert(schema.items, `${path}[]`, within);
+    if (schema.$defs)
+      strict.$defs = mapValues(schema.$defs, (inner, key) =>
+        convert(inner, `${path}.${key}`, [...within, `#/$defs/${key}`]),
+      );
+    if (!isObject) return strict;
+    const properties = mapValues(schema.properties ?? {}, (inner, key) =>
+      schema.required?.includes(key)
+        ? convert(inner, `${path}.${key}`, within)
+        : unionOf([branch(inner, `${path}.${key}`, within), { type: "null" }]),
+    );
+    return { ...strict, properties, required: Object.keys(properties), additionalProperties: false };
+  }
+
+  return convert(root, name, ["#"]);
 }
 
 /** The first way in which `value` breaks `schema`. */
@@ -88,10 +127,7 @@ function fits(value: unknown, part: Schema, root: Schema): boolean {
 export function withoutFillerNulls(value: unknown, schema: Schema, root: Schema = schema): unknown {
   if (typeof value !== "object" || value === null) return value;
 
-  if (schema.$ref) {
-    const target = schema.$ref === "#" ? root : root.$defs?.[schema.$ref.replace("#/$defs/", "")];
-    return withoutFillerNulls(value, target ?? {}, root);
-  }
+  if (schema.$ref) return withoutFillerNulls(value, targetOf(schema.$ref, root), root);
   for (const branch of schema.anyOf ?? schema.oneOf ?? []) {
     const candidate = withoutFillerNulls(value, branch, root);
     if (fits(candidate, branch, root)) return candidate;

@@ -160,6 +160,18 @@ test("strict mode follows a schema that refers to itself", async () => {
   });
 });
 
+test("strict mode gives each branch of a union a type", async () => {
+  const { model, requests } = await setUp([answer({ home: null, size: null })], { strict: true });
+  const place = { type: "object", properties: { city: { type: "string" } }, required: ["city"] };
+  const size = { description: "How big.", anyOf: [{ type: "string" }, { type: "number" }] };
+  const schema = { type: "object", properties: { home: { $ref: "#/$defs/place" }, size }, $defs: { place } };
+  expect(await model.withStructuredOutput(schema).invoke("Go.")).toEqual({});
+  expect(requests[0].body.tools[0].function.parameters.properties).toEqual({
+    home: { anyOf: [{ ...place, additionalProperties: false }, { type: "null" }] },
+    size: { ...size, anyOf: [...size.anyOf, { type: "null" }] },
+  });
+});
+
 test("effort and modelSettings reach the wire", async () => {
   const { model, requests } = await setUp([], { effort: "max", maxTokens: 99 });
   const cap = {
@@ -227,6 +239,9 @@ test("a missing key, a wrong option and a schema that cannot be strict are named
   expect(() => deepseekModel({ baseURL, streaming: true })).toThrow("streaming");
   const open = z.object({ tags: z.record(z.string(), z.string()) });
   await expect(model.withStructuredOutput(open).invoke("Go.")).rejects.toThrow("extract.tags");
+  const empty = z.object({ extra: z.object({}) });
+  await expect(model.withStructuredOutput(empty).invoke("Go.")).rejects.toThrow("extract.extra");
+  expect(() => model.bindTools([{ type: "deepseek_web_search" }])).toThrow("only function tools");
 });
 
 test("without the peer, callseal loads and a DeepSeek model gives the install command", async () => {

@@ -14,18 +14,20 @@ const BALANCE = {
   ],
 };
 
-function strictFault(schema) {
+function strictFault(schema, isRoot) {
   const banned = ["minLength", "maxLength", "minItems", "maxItems", "oneOf", "allOf"].find(
     (key) => key in schema,
   );
   if (banned) return `strict mode does not support ${banned}`;
   const { properties = {}, required = [], items, anyOf = [], $defs = {} } = schema;
+  if (anyOf.some((branch) => branch.anyOf)) return "field anyOf: missing field type";
   if (schema.type === "object") {
+    if (!isRoot && Object.keys(properties).length === 0) return "an object with no properties is not allowed";
     if (schema.additionalProperties !== false) return "additionalProperties must be false";
     if (Object.keys(properties).some((name) => !required.includes(name))) return "every property is required";
   }
   return [...Object.values(properties), ...Object.values($defs), ...anyOf, ...(items ? [items] : [])]
-    .map(strictFault)
+    .map((part) => strictFault(part))
     .find(Boolean);
 }
 
@@ -58,7 +60,7 @@ function chatFault(body, beta) {
   if (functions.some(({ strict }) => strict)) {
     if (!beta || !functions.every(({ strict }) => strict))
       return "strict mode needs /beta, and every function strict";
-    const fault = functions.map(({ parameters }) => strictFault(parameters)).find(Boolean);
+    const fault = functions.map(({ parameters }) => strictFault(parameters, true)).find(Boolean);
     if (fault) return fault;
   }
   return historyFault(body);
