@@ -39,15 +39,14 @@ export interface Amounts extends Usage {
 /** A currency that the model has no rates in is left out. */
 export type Cost = Partial<Record<Currency, Amounts>>;
 
-export const PRICES_AS_OF = "2026-12";
-
+// As of December 2026.
 const FLASH: Price = {
   cny: { cacheHit: 0.04, cacheMiss: 2, output: 8 },
   usd: { cacheHit: 0.006, cacheMiss: 0.3, output: 1.2 },
   offPeak: 0.5,
 };
 
-export const PRICES: Prices = {
+const PRICES: Prices = {
   "deepseek-flash": FLASH,
   "deepseek-v4-flash": FLASH,
   "deepseek-v4-pro": {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Prices, Usage } from "../budget/prices.js";
+import { budgetSchema } from "../policy/budget.js";
 import type { BatchBudget } from "./batch-purse.js";
 import { API_OPTIONS, type ApiOptions, MODEL } from "./plain-api.js";
 
@@ -48,7 +49,6 @@ export const BATCH_ITEM = z.preprocess(
 );
 
 const AMOUNT = z.number().nonnegative();
-const RATES = z.strictObject({ cacheHit: AMOUNT, cacheMiss: AMOUNT, output: AMOUNT });
 
 export const BATCH_OPTIONS = API_OPTIONS.extend({
   model: MODEL,
@@ -56,9 +56,7 @@ export const BATCH_OPTIONS = API_OPTIONS.extend({
   maxTokens: z.int().min(1).default(8192),
   thinking: z.boolean().default(true),
   budget: z.strictObject({ usd: AMOUNT, cny: AMOUNT, tokens: AMOUNT }).partial().default({}),
-  prices: z
-    .record(z.string(), z.strictObject({ usd: RATES, cny: RATES, offPeak: AMOUNT.max(1) }).partial())
-    .optional(),
+  prices: budgetSchema.shape.prices,
   onProgress: z.function().optional(),
   onResult: z.function().optional(),
 });
