@@ -13,7 +13,7 @@ import { runProgram, verifiedIntents } from "./support.js";
 
 const YEAR_MS = 365 * 86_400_000;
 
-function payer(options) {
+export function payer(options) {
   const effects = [];
   const agent = payingAgent((thread) => effects.push(thread), {
     checkpointer: new MemorySaver(),
@@ -33,10 +33,11 @@ function payer(options) {
       assert.match(`${codeOf(reply)} ${reply.content}`, reason);
       return reply.content;
     },
-    async finish(store) {
+    /** `claimed` are the denied threads whose call the service had signed. */
+    async finish(store, claimed = []) {
       await agent.seal.close();
       const signed = (await verifiedIntents(store)).map(({ thread }) => thread);
-      assert.deepEqual(signed.sort(), effects.sort());
+      assert.deepEqual(signed.sort(), [...effects, ...claimed].sort());
     },
   };
 }

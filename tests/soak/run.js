@@ -7,9 +7,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { startPostgres } from "../support/postgres-server.js";
+import { hangingService, lyingService } from "./bad-service.js";
 import { requestBodies } from "./bodies.js";
+import { loadJails } from "./jails.js";
 import { killAgents, killReplicas } from "./kills.js";
-import { load } from "./load.js";
+import { loadEmbedded, loadShared } from "./load.js";
 import { corruptDatabase, fullDisk, jumpingClock, lockedDatabase, restartedPostgres } from "./outages.js";
 import { parsers } from "./parsers.js";
 
@@ -29,7 +31,8 @@ const sizes = {
   kills: Math.ceil(count("kills", 4, 1000) / 4),
   calls: count("calls", 4000, 100_000),
   bodiesARoute: flags.short ? 10 : 200,
-  maxBodyBytes: flags.short ? 2 ** 17 : 16 * 2 ** 20,
+  maxBodyBytes: flags.short ? 2 ** 17 : 2 ** 20,
+  jailed: flags.short ? 4 : 200,
   texts: flags.short ? 200 : 5000,
 };
 const scratch = mkdtempSync(join(tmpdir(), "callseal-soak-"));
@@ -52,12 +55,16 @@ const parts = [
   ["outages: locked database", lockedDatabase, onSqlite],
   ["outages: corrupt database", corruptDatabase, onSqlite],
   ["outages: jumping clock", jumpingClock, onSqlite],
+  ["outages: hanging service", hangingService, onSqlite],
+  ["outages: lying service", lyingService, onSqlite],
   ["bodies: SQLite", requestBodies, onSqlite],
   ["bodies: PostgreSQL", requestBodies, onPostgres],
+  ["load: shared service", loadShared, onPostgres],
   // The last to use PostgreSQL, which it leaves stopped.
   ["outages: restarted PostgreSQL", restartedPostgres, onPostgres],
   ["parsers", parsers, onSqlite],
-  ["load", load, onSqlite],
+  ["load: embedded", loadEmbedded, onSqlite],
+  ["load: sandboxes and containers", loadJails, onSqlite],
 ].filter(([name]) => name.includes(flags.only ?? ""));
 
 /** Whole numbers below a bound. Each part has its own stream, so that it repeats when run alone. */

@@ -1,8 +1,6 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
-import { text } from "node:stream/consumers";
 import { testService } from "callseal/testing";
 import { onTestFinished } from "vitest";
+import { startProxy } from "./proxy.js";
 
 /** A `testService` that is closed when the test ends. */
 export async function openService(options) {
@@ -11,27 +9,9 @@ export async function openService(options) {
   return service;
 }
 
-/**
- * The same service behind a loopback proxy. `meddle({ path, body, forward })` gives each reply as
- * `{ status, json, headers }`, or nothing to drop the connection.
- */
+/** `startProxy`, until the test ends. */
 export async function behindProxy(service, meddle) {
-  const server = createServer(async (request, response) => {
-    const sent = await text(request);
-    const { authorization, "callseal-agent": agent = "" } = request.headers;
-    const forward = async (body = sent && JSON.parse(sent)) => {
-      const headers = { authorization, "callseal-agent": agent };
-      const options = { method: request.method, headers, body: body ? JSON.stringify(body) : undefined };
-      const reply = await fetch(service.url + request.url, options);
-      return { status: reply.status, json: await reply.json() };
-    };
-    const reply = await meddle({ path: request.url, body: sent && JSON.parse(sent), forward }).catch(
-      () => {},
-    );
-    if (reply) response.writeHead(reply.status, reply.headers).end(JSON.stringify(reply.json));
-    else response.destroy();
-  }).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  onTestFinished(() => server.close().closeAllConnections());
-  return { ...service, url: `http://127.0.0.1:${server.address().port}`, deadlineMs: 1500 };
+  const proxy = await startProxy(service, meddle);
+  onTestFinished(proxy.close);
+  return { ...service, url: proxy.url, deadlineMs: proxy.deadlineMs };
 }
