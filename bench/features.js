@@ -1,11 +1,10 @@
 // Each feature through each way in, beside LangChain's middleware for the job, or the same agent with no seal.
 // Usage: node bench/features.js [FEATURE or WAY ...]
 import assert from "node:assert/strict";
-import { setMaxListeners } from "node:events";
 import { tool } from "@langchain/core/tools";
 import { z } from "zod";
 import { conversation, openSeal, repliesIn, WAYS } from "./support/agents.js";
-import { apart, sideBySide } from "./support/apart.js";
+import { againstPeer } from "./support/apart.js";
 import { FEATURES, SECRETS, SERVICE_POLICY } from "./support/feature-table.js";
 import { notes, times } from "./support/inputs.js";
 import { printTable } from "./support/measure.js";
@@ -15,8 +14,6 @@ const SIZES = [
   { size: 50, rounds: 3, warmUp: 0 },
 ];
 const OUTPUTS = times(50, (n) => notes(2000, n));
-// LangGraph adds an abort listener for each parallel call, with or without a seal.
-setMaxListeners(1000);
 
 function schemaOf(turns) {
   const [{ args }] = turns.flat();
@@ -24,7 +21,7 @@ function schemaOf(turns) {
   return z.object(Object.fromEntries(fields)).partial();
 }
 
-async function prepare({ name, ...settings }, size, atEnd) {
+async function prepare({ feature: name, ...settings }, size, atEnd) {
   const { way, sealed } = settings;
   const { rule, policy, options, request, turns, ...feature } = FEATURES[name]({ ...settings, size });
   const runs = [];
@@ -55,7 +52,7 @@ async function prepare({ name, ...settings }, size, atEnd) {
   };
 }
 
-const race = await apart(import.meta.url, prepare);
+const compare = await againstPeer(import.meta.url, prepare);
 
 const wanted = process.argv.slice(2);
 for (const word of wanted) assert(word in FEATURES || WAYS.includes(word), `There is no "${word}" to time.`);
@@ -67,12 +64,11 @@ const { close, ...service } = await testService({ policy: SERVICE_POLICY });
 const handle = (await openSeal({ secrets: SECRETS }, () => {})).handle("BILLING");
 for (const way of chosen(WAYS)) {
   const rows = [];
-  for (const name of chosen(Object.keys(FEATURES))) {
-    const peer = { name, way, service, handle };
-    const results = await race({ callseal: { ...peer, sealed: true }, peer }, SIZES);
-    const { middleware = [] } = FEATURES[name]({ ...peer, size: 5 });
+  for (const feature of chosen(Object.keys(FEATURES))) {
+    const settings = { way, service, handle };
+    const { middleware = [] } = FEATURES[feature]({ ...settings, size: SIZES[0].size });
     const names = way === "tool node" ? [] : middleware.map(({ name }) => name.replace(/Middleware.*/, ""));
-    rows.push(...sideBySide({ feature: name, peer: names.join(" + ") || "bare" }, SIZES, results));
+    rows.push(...(await compare({ feature, peer: names.join(" + ") || "bare" }, SIZES, settings)));
   }
   printTable(
     `Features through the ${way}. The size is the number of calls, or their kB where they are long`,

@@ -1,12 +1,16 @@
 // Agents with and without a seal. callseal loads only when a seal is asked for, so a peer's process never holds it.
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
+import { setMaxListeners } from "node:events";
 import { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import { AIMessage } from "@langchain/core/messages";
 import { END, MemorySaver, MessagesAnnotation, START, StateGraph } from "@langchain/langgraph";
 import { ToolNode } from "@langchain/langgraph/prebuilt";
 import { createAgent } from "langchain";
 import { scratchFolder } from "./measure.js";
+
+// LangGraph adds an abort listener for each parallel task, with or without a seal.
+setMaxListeners(1000);
 
 /** Like `scriptedModel`, with what a provider's client adds: usage, and each call's `text` to parse. */
 export class StandInModel extends BaseChatModel {

@@ -3,7 +3,7 @@ import { fork } from "node:child_process";
 import { once } from "node:events";
 import { fileURLToPath } from "node:url";
 import { inTurns, median } from "./measure.js";
-import { peakMiB } from "./peak.js";
+import { usage } from "./peak.js";
 
 const AS_CONTENDER = "--contender";
 
@@ -19,10 +19,7 @@ function serve(prepare) {
       await run();
       return performance.now() - start;
     },
-    usage() {
-      const { user, system } = process.cpuUsage();
-      return { cpuMs: (user + system) / 1000, peakMiB: peakMiB() };
-    },
+    usage,
     async end() {
       for (const ending of endings.splice(0)) await ending();
     },
@@ -59,16 +56,16 @@ async function raceAtSize(children, contenders, { size, rounds, warmUp = 2 }) {
   const all = async (work) =>
     Object.fromEntries(await Promise.all(names.map(async (name) => [name, await work(name)])));
   const run = (name) => children[name].ask("run");
-  const usage = (name) => children[name].ask("usage");
+  const usageOf = (name) => children[name].ask("usage");
 
   await all(async (name) => {
     await children[name].ask("prepare", { settings: contenders[name], size });
     for (let round = 0; round < warmUp; round++) await run(name);
   });
-  const before = await all(usage);
+  const before = await all(usageOf);
   const times = await inTurns(names, run, { rounds, warmUp: 0 });
   return all(async (name) => {
-    const { cpuMs, peakMiB } = await usage(name);
+    const { cpuMs, peakMiB } = await usageOf(name);
     await children[name].ask("end");
     return { ms: median(times[name]), cpuMs: (cpuMs - before[name].cpuMs) / times[name].length, peakMiB };
   });
@@ -115,4 +112,16 @@ export function sideBySide(labels, sizes, results) {
     MiB: callseal.peakMiB,
     "peer MiB": peer.peakMiB,
   }));
+}
+
+/**
+ * `apart` for the usual two: `prepare` gets `sealed: true` for callseal, and not for its peer.
+ * Gives `compare(labels, sizes, settings)`, which resolves to table rows. The labels are settings too.
+ */
+export async function againstPeer(url, prepare) {
+  const race = await apart(url, prepare);
+  return async (labels, sizes, settings) => {
+    const peer = { ...labels, ...settings };
+    return sideBySide(labels, sizes, await race({ callseal: { ...peer, sealed: true }, peer }, sizes));
+  };
 }
