@@ -1,45 +1,66 @@
 // A command in a pre-started container, against a cold `podman run` with the same limits.
 import { execFile } from "node:child_process";
+import { chownSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { createContainer } from "../dist/runners/container/index.js";
+import { createSeal } from "../dist/index.js";
+import { createContainer } from "../dist/sandbox/index.js";
+import { builtinTools } from "../dist/tools/index.js";
 import { PODMAN, startPodman } from "../tests/support/podman.js";
-import { median, printTable } from "./support/measure.js";
+import { median, printTable, scratchFolder } from "./support/measure.js";
+import { alone, inAgent, OUTPUTS } from "./support/runner-calls.js";
 
 const TARGET_RATIO = 10;
-const ROUNDS = 7;
-const PAUSE_MS = 1000;
+const ROUNDS = 5;
+const PAUSE_MS = 600;
+const NOBODY = 65534;
 const COLD = `run --rm --pull=never --network=none --read-only --user=65534:65534 --cap-drop=ALL
   --security-opt=no-new-privileges --memory=256m --memory-swap=256m --pids-limit=128 --log-driver=none`;
 
 if (!PODMAN.path) throw new Error(`This needs ${PODMAN.name}. Install it with: ${PODMAN.install}`);
 const { engine, image, stop } = startPodman();
-const container = createContainer({ engine, image });
-const cold = () => promisify(execFile)(engine, [...COLD.split(/\s+/), image, "sh", "-c", "echo hi"]);
-const pooled = () => container.exec("echo hi");
+process.env.CALLSEAL_CONTAINER_ENGINE = engine;
+const workspaceRoot = scratchFolder();
+chownSync(workspaceRoot, NOBODY, NOBODY);
+const container = createContainer({ image });
+const execute = { risk: "code_exec", command: "command", runner: "container", image };
+const seal = createSeal({ home: scratchFolder(), policy: { workspaceRoot, tools: { execute } } });
+const tool = builtinTools({ workspaceRoot, dangerous: true }).find(({ name }) => name === "execute");
 
-async function time(run) {
-  const start = performance.now();
-  if ((await run()).stdout !== "hi\n") throw new Error("The command did not run.");
-  return performance.now() - start;
+async function medianMs(call, pauseMs) {
+  const times = [];
+  await call();
+  for (let round = 0; round < ROUNDS; round++) {
+    await sleep(pauseMs);
+    times.push(await call());
+  }
+  return median(times);
 }
 
 try {
-  const times = { "cold run": [], "pre-started": [], "back to back": [] };
-  await pooled();
-  for (let round = 0; round < ROUNDS; round++) {
-    await sleep(PAUSE_MS);
-    times["cold run"].push(await time(cold));
-    times["pre-started"].push(await time(pooled));
+  const rows = [];
+  for (const [size, { command, output }] of Object.entries(OUTPUTS)) {
+    const run = [...COLD.split(/\s+/), image, "bash", "-c", command];
+    const pooled = alone(() => container.exec(command), output);
+    const gated = inAgent({ tool, args: { command }, middleware: [seal.middleware()] }, output);
+    const cold = await medianMs(
+      alone(() => promisify(execFile)(engine, run), output),
+      PAUSE_MS,
+    );
+    const preStarted = await medianMs(pooled, PAUSE_MS);
+    rows.push({
+      output: size,
+      "cold run ms": cold,
+      "pre-started ms": preStarted,
+      times: cold / preStarted,
+      target: TARGET_RATIO,
+      "middleware ms": await medianMs(gated, PAUSE_MS),
+      "back to back ms": await medianMs(pooled, 0),
+    });
   }
-  for (let round = 0; round < ROUNDS; round++) times["back to back"].push(await time(pooled));
-  const speedUp = (name) => median(times["cold run"]) / median(times[name]);
-  printTable(
-    `One echo. Target: pre-started, ${TARGET_RATIO} times faster than a cold run.`,
-    Object.keys(times).map((name) => ({ name, ms: median(times[name]), "times faster": speedUp(name) })),
-  );
-  if (speedUp("pre-started") < TARGET_RATIO) process.exitCode = 1;
+  printTable("A command in a container", rows);
+  if (rows.some(({ times }) => times < TARGET_RATIO)) process.exitCode = 1;
 } finally {
-  await container.close();
+  await Promise.all([container.close(), seal.close()]);
   stop();
 }

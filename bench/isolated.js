@@ -1,43 +1,76 @@
-// A warm call to an isolated module, against tinypool's child process. Both run one child, and neither the gate.
+// A warm call to an isolated module, against tinypool's child process: alone, and as an agent's tool. Both run one
+// child. Through the middleware, the call is also judged, recorded and redacted; the peer's tool is bare.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { tool } from "@langchain/core/tools";
 import Tinypool from "tinypool";
+import { z } from "zod";
+import { createSeal, isolatedTool } from "../dist/index.js";
 import { loadPolicy } from "../dist/policy/index.js";
 import { Runners } from "../dist/runners/runners.js";
-import { printTable, race, scratchFolder } from "./support/measure.js";
+import { inTurns, median, printTable, scratchFolder } from "./support/measure.js";
+import { alone, inAgent, OUTPUTS } from "./support/runner-calls.js";
 
 const TARGET_RATIO = 2;
-const CALLS = 200;
 
 const folder = scratchFolder();
-const file = join(folder, "add.mjs");
-writeFileSync(file, "export default ({ a, b }) => String(a + b);");
-
-const rule = loadPolicy({ tools: { add: { risk: "read" } } }, { home: folder }).rule(
-  "add",
-  undefined,
-  "module",
+const file = join(folder, "outputs.mjs");
+writeFileSync(
+  file,
+  `const outputs = ${JSON.stringify(OUTPUTS)}; export default ({ size }) => outputs[size].output;`,
 );
+
+const policy = { risk: "read" };
+const home = scratchFolder();
+const rule = loadPolicy({ tools: { print: policy } }, { home }).rule("print", undefined, "module");
 const runners = new Runners();
 const runner = await runners.get(rule, { kind: "module", file });
+const seal = createSeal({ home });
 const tinypool = new Tinypool({ filename: file, runtime: "child_process", minThreads: 1, maxThreads: 1 });
 
-const repeat = (call) => async () => {
-  for (let a = 0; a < CALLS; a++) {
-    if ((await call({ a, b: 1 })) !== String(a + 1)) throw new Error("The sum is wrong.");
-  }
+const fields = { name: "print", description: "Prints.", schema: z.object({ size: z.string() }) };
+const WAYS = {
+  alone: (args, output) => [
+    alone(() => runner.ready().then(() => runner.run(args)), output),
+    alone(() => tinypool.run(args), output),
+  ],
+  middleware: (args, output) => [
+    inAgent(
+      { tool: isolatedTool({ ...fields, module: file, policy }), args, middleware: [seal.middleware()] },
+      output,
+    ),
+    inAgent({ tool: tool((input) => tinypool.run(input), fields), args }, output),
+  ],
 };
-const ms = await race(
-  {
-    callseal: repeat((args) => runner.ready().then(() => runner.run(args))),
-    tinypool: repeat((args) => tinypool.run(args)),
-  },
-  { rounds: 31, warmUp: 10 },
-);
-await Promise.all([runners.close(), tinypool.destroy()]);
+const CALLS = { alone: 200, middleware: 10 };
 
-const ratio = ms.tinypool / ms.callseal;
-printTable("A warm isolated call", [
-  { "callseal ms": ms.callseal / CALLS, "tinypool ms": ms.tinypool / CALLS, ratio, target: TARGET_RATIO },
-]);
-if (ratio < TARGET_RATIO) process.exitCode = 1;
+async function meanOfRun(call, calls) {
+  let total = 0;
+  for (let count = 0; count < calls; count++) total += await call();
+  return total / calls;
+}
+
+const rows = [];
+for (const [way, contendersFor] of Object.entries(WAYS)) {
+  for (const [size, { output }] of Object.entries(OUTPUTS)) {
+    const contenders = contendersFor({ size }, output);
+    const means = await inTurns([0, 1], (index) => meanOfRun(contenders[index], CALLS[way]), {
+      rounds: 21,
+      warmUp: 10,
+    });
+    const [ours, theirs] = Object.values(means).map(median);
+    const target = way === "alone" && size === "echo" && { target: TARGET_RATIO };
+    rows.push({
+      way,
+      output: size,
+      "callseal ms": ours,
+      "tinypool ms": theirs,
+      times: theirs / ours,
+      ...target,
+    });
+  }
+}
+await Promise.all([runners.close(), seal.close(), tinypool.destroy()]);
+
+printTable("A warm isolated call", rows);
+if (rows.some(({ times, target }) => times < target)) process.exitCode = 1;

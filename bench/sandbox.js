@@ -1,59 +1,85 @@
-// A sandboxed `echo`, against sandbox-runtime used directly and already initialised.
+// A sandboxed command, against sandbox-runtime used directly and already initialised: alone, and as an agent's tool.
+// Through the middleware, the call is also judged, signed, recorded and redacted; the peer's tool is bare.
 import { exec } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { SandboxManager } from "@anthropic-ai/sandbox-runtime";
+import { tool } from "@langchain/core/tools";
+import { createSeal } from "../dist/index.js";
 import { createSandbox } from "../dist/sandbox/index.js";
-import { median, printTable, scratchFolder } from "./support/measure.js";
+import { builtinTools } from "../dist/tools/index.js";
+import { inTurns, median, printTable, scratchFolder } from "./support/measure.js";
+import { alone, inAgent, OUTPUTS } from "./support/runner-calls.js";
 
-const ROUNDS = 3;
-const CALLS = 12;
+const WARM_UP = 3;
+const PACES = [
+  { calls: "50 ms apart", pauseMs: 50, count: 12, target: 15 },
+  { calls: "back to back", pauseMs: 0, count: 30, target: 5 },
+];
 
 const workspaceRoot = scratchFolder();
 process.chdir(workspaceRoot);
 const sandbox = createSandbox({ workspaceRoot });
+const seal = createSeal({ home: scratchFolder() });
 await SandboxManager.initialize({
   network: { allowedDomains: [], deniedDomains: [] },
   filesystem: { denyRead: [], allowWrite: [workspaceRoot], denyWrite: [] },
 });
 
-async function peer() {
-  const result = await promisify(exec)(await SandboxManager.wrapWithSandbox("echo hi"));
+async function peer({ command }) {
+  const { stdout } = await promisify(exec)(await SandboxManager.wrapWithSandbox(command));
   SandboxManager.cleanupAfterCommand();
-  return result;
+  return stdout;
 }
 
+const execute = builtinTools({ workspaceRoot, dangerous: true }).find(({ name }) => name === "execute");
+const peerTool = tool(peer, { name: "execute", description: "Runs a command.", schema: execute.schema });
+const WAYS = {
+  alone: ({ command, output }) => [
+    alone(() => sandbox.exec(command), output),
+    alone(() => peer({ command }), output),
+  ],
+  middleware: ({ command, output }) => [
+    inAgent({ tool: execute, args: { command }, middleware: [seal.middleware()] }, output),
+    inAgent({ tool: peerTool, args: { command } }, output),
+  ],
+};
+
 /** In runs, not in turns: the peer's turn would give the pool time to refill. The mean counts every refill. */
-async function meanOfRun(run, pauseMs) {
+async function meanOfRun(call, { pauseMs, count }) {
   let total = 0;
-  for (let call = -3; call < CALLS; call++) {
+  for (let index = -WARM_UP; index < count; index++) {
     if (pauseMs > 0) await sleep(pauseMs);
-    const start = performance.now();
-    if ((await run()).stdout !== "hi\n") throw new Error("The command did not run.");
-    if (call >= 0) total += performance.now() - start;
+    const ms = await call();
+    if (index >= 0) total += ms;
   }
-  return total / CALLS;
+  return total / count;
 }
 
 const rows = [];
-for (const [calls, pauseMs, target] of [
-  ["50 ms apart", 50, 15],
-  ["back to back", 0, 5],
-]) {
-  const [ours, theirs] = [[], []];
-  for (let round = 0; round < ROUNDS; round++) {
-    ours.push(await meanOfRun(() => sandbox.exec("echo hi"), pauseMs));
-    theirs.push(await meanOfRun(peer, pauseMs));
+for (const [way, contendersFor] of Object.entries(WAYS)) {
+  for (const [output, work] of Object.entries(OUTPUTS)) {
+    const [ourCall, theirCall] = contendersFor(work);
+    for (const pace of PACES) {
+      const runs = {
+        callseal: () => meanOfRun(ourCall, pace),
+        // It keeps no pool, so a short run says as much as a long one.
+        runtime: () => meanOfRun(theirCall, { ...pace, count: 8 }),
+      };
+      const means = await inTurns(Object.keys(runs), (name) => runs[name](), { rounds: 3, warmUp: 0 });
+      const [callseal, runtime] = Object.values(means).map(median);
+      rows.push({
+        way,
+        output,
+        calls: pace.calls,
+        "callseal ms": callseal,
+        "sandbox-runtime ms": runtime,
+        times: runtime / callseal,
+        ...(way === "alone" && { target: pace.target }),
+      });
+    }
   }
-  const [callseal, runtime] = [median(ours), median(theirs)];
-  rows.push({
-    calls,
-    "callseal ms": callseal,
-    "sandbox-runtime ms": runtime,
-    times: runtime / callseal,
-    target,
-  });
 }
-printTable("A sandboxed echo", rows);
-await sandbox.close();
+printTable("A sandboxed command", rows);
+await Promise.all([sandbox.close(), seal.close()]);
 await SandboxManager.reset();
