@@ -8,6 +8,9 @@ import { removeLeftovers } from "./leftovers.js";
 import type { ContainerOptions } from "./options.js";
 import { SingleUseContainer } from "./single-use.js";
 
+/** Starting a process blocks the event loop, so a quick command gets its answer first. */
+const SPARE_DELAY_MS = 10;
+
 export class Pool {
   readonly #options: ContainerOptions;
   readonly #opened: Lazy<{ engine: Engine; layout: Layout }>;
@@ -46,10 +49,17 @@ export class Pool {
     const setup = JSON.stringify([flags, stampOf(mounts)]);
     const spare = this.#spare;
     const fits = spare?.setup === setup && spare.container.alive;
+    this.#spare = undefined;
     if (spare && !fits) void this.discard(spare.container);
     const container = fits ? spare.container : start();
     container.claim();
-    this.#spare = { container: start(), setup };
+    setTimeout(() => {
+      try {
+        if (!this.#closed) this.#spare ??= { container: start(), setup };
+      } catch {
+        // The next command meets the same problem, and has a caller to tell.
+      }
+    }, SPARE_DELAY_MS).unref();
     return container;
   }
 

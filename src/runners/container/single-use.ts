@@ -17,12 +17,12 @@ export class SingleUseContainer {
   readonly #name = `callseal-${randomBytes(12).toString("hex")}`;
   readonly #mark = randomBytes(16).toString("hex");
   readonly #client: ChildProcessWithoutNullStreams;
+  readonly #gone: Promise<unknown>;
   #removal: Promise<void> | undefined;
   #running = false;
+  #failure: string | undefined;
   /** Rejects with the engine's complaint when the container does not start. */
   readonly ready: Promise<void>;
-
-  readonly #gone: Promise<unknown>;
 
   constructor(engine: Engine, flags: readonly string[], image: string) {
     const [program, ...leading] = engine.command;
@@ -31,6 +31,10 @@ export class SingleUseContainer {
     this.#client = spawn(program, [...leading, ...run, ...ownerFlags(), ...flags, image, "-s"], {
       cwd: UNWRITABLE,
     });
+    this.#client.on("error", ({ message }) => {
+      this.#failure = message;
+    });
+    if (!this.#client.stdin) throw unavailable("The container did not start: too many files are open.");
     this.#gone = new Promise((resolve) => this.#client.on("close", resolve));
     // A client that has died is noticed when its output closes.
     this.#client.stdin.on("error", () => undefined);
@@ -57,16 +61,12 @@ export class SingleUseContainer {
   }
 
   async #start(): Promise<void> {
-    let failure: string | undefined;
-    this.#client.on("error", ({ message }) => {
-      failure = message;
-    });
     const timer = setTimeout(() => this.#dropClient(), ANSWER_WITHIN_MS).unref();
     const [stdout, stderr] = await this.#tell(readyScript(this.#mark), MAX_COMPLAINT_BYTES);
     clearTimeout(timer);
     if (stdout.code !== undefined) return;
     throw unavailable(
-      `The container did not start with /bin/sh as its first process.\n${failure ?? stderr.text}`,
+      `The container did not start with /bin/sh as its first process.\n${this.#failure ?? stderr.text}`,
     );
   }
 
