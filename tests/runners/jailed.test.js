@@ -4,17 +4,12 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { commandTool } from "../../dist/langchain/command-tool.js";
+import { BUBBLEWRAP } from "../sandbox/support.js";
 import { auditLog, openSeal } from "../support/agents.js";
 import { PODMAN, startPodman } from "../support/podman.js";
-import { describeWith, findProgram } from "../support/programs.js";
+import { describeWith } from "../support/programs.js";
 import { scratchFolder } from "../support/scratch.js";
 import { actor, callTool, folderWith } from "./support.js";
-
-const BUBBLEWRAP = {
-  path: findProgram(["bwrap"]),
-  name: "bubblewrap",
-  install: "apt-get install bubblewrap",
-};
 
 function shell(policy, workspaceRoot) {
   const schema = z.object({ command: z.string(), stdin: z.string().optional() });

@@ -60,6 +60,11 @@ describeWith(BUBBLEWRAP, "a sandbox", () => {
     await echoes("x".repeat(300_000));
   });
 
+  test("works in a folder of any name", async () => {
+    const workspaceRoot = dirname(plant(join(scratchFolder(), 'it\'s "é😀" $(x) \\ *\n\x01\x7f/file')));
+    expect((await openSandbox({ workspaceRoot }).exec("cat file")).stdout).toBe(CANARY);
+  });
+
   test("cuts output between characters", async () => {
     const result = await openSandbox().exec("printf éé", { maxOutputBytes: 3 });
     expect(result).toMatchObject({ stdout: "é", truncated: true });

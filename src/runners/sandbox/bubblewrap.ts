@@ -16,7 +16,7 @@ const REQUIREMENTS =
 
 /** As /bin and /lib usually are. A link is much quicker to set up than a mount. */
 function isLinkIntoUsr(path: string): boolean {
-  return dirname(path) === "/" && realpathSync(path) === `/usr${path}`;
+  return dirname(path) === "/" && realpathSync.native(path) === `/usr${path}`;
 }
 
 function mountArguments({ access, path }: Mount): string[] {
@@ -33,8 +33,8 @@ function mountArguments({ access, path }: Mount): string[] {
   }
 }
 
-/** The program and its arguments, up to the command that it confines. */
-export function confinement(settings: Settings, layout: Layout, mounts: Mount[]): string[] {
+/** Finds bubblewrap. The result gives it and its arguments, up to the command that it confines. */
+export function confinement(settings: Settings, layout: Layout): (mounts: Mount[]) => string[] {
   if (process.platform !== "linux") {
     throw unavailable("bubblewrap runs on Linux only", "On Windows, use WSL 2.");
   }
@@ -42,31 +42,32 @@ export function confinement(settings: Settings, layout: Layout, mounts: Mount[])
   if (program === undefined) throw unavailable("bubblewrap is not installed", INSTALL);
   if (!existsSync(BASH)) throw unavailable("bash is not installed", "Install it with your package manager.");
   const size = String(settings.memoryMb * 2 ** 20);
-  return [
-    [program, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--hostname", "sandbox"],
-    // In a user namespace of its own, a command could mount memory that no limit counts.
-    ["--unshare-user", "--disable-userns"],
-    ["--clearenv", "--setenv", "PATH", layout.searchPath],
-    ["--setenv", "HOME", "/tmp", "--setenv", "LANG", "C.UTF-8"],
-    ["--size", size, "--tmpfs", "/tmp"],
-    ...mounts.map(mountArguments),
-    ["--proc", "/proc", "--dev", "/dev", "--size", size, "--tmpfs", "/dev/shm"],
-    ["--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/"],
-    ["--chdir", layout.workspace ?? "/tmp"],
-  ].flat();
+  return (mounts) =>
+    [
+      [program, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--hostname", "sandbox"],
+      // In a user namespace of its own, a command could mount memory that no limit counts.
+      ["--unshare-user", "--disable-userns"],
+      ["--clearenv", "--setenv", "PATH", layout.searchPath],
+      ["--setenv", "HOME", "/tmp", "--setenv", "LANG", "C.UTF-8"],
+      ["--size", size, "--tmpfs", "/tmp"],
+      ...mounts.map(mountArguments),
+      ["--proc", "/proc", "--dev", "/dev", "--size", size, "--tmpfs", "/dev/shm"],
+      ["--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/"],
+      ["--chdir", layout.workspace ?? "/tmp"],
+    ].flat();
 }
 
 export function bubblewrap(settings: Settings, layout: Layout): Backend {
   // Not --new-session: that takes the sandbox's first process out of the group that is killed.
   const ownSession = ["/usr/bin/setsid"].filter(existsSync);
   const waiter = [...ownSession, ...SHELL, `${setLimits(settings)}; ${AWAIT_COMMAND}`];
+  const confine = confinement(settings, layout);
   let launcher: Launcher | undefined;
 
   async function start(mounts: Mount[]): Promise<Started> {
-    const confine = confinement(settings, layout, mounts);
     if (!launcher?.alive) launcher = new Launcher();
     const { status, ...job } = await launcher.start([
-      ...confine,
+      ...confine(mounts),
       "--json-status-fd",
       `${STATUS_FD}`,
       "--",

@@ -68,7 +68,7 @@ export function sandboxCommand(
   }
   if (!Array.isArray(argv) || argv.length === 0) throw invalid("sandboxCommand needs a program to run.");
   const layout = openLayout(settings, findToolchain);
-  const confine = confinement(settings, layout, layout.mounts());
+  const confine = confinement(settings, layout)(layout.mounts());
   const limited = [...SHELL, `${CLOSE_INHERITED}; ${setLimits(settings)}; exec "$@"`, "sandbox", ...argv];
   // The sandbox can read the environment that bubblewrap itself started with. A new session keeps it off the terminal.
   return { command: "/usr/bin/env", args: ["-i", ...confine, "--new-session", "--", ...limited] };
