@@ -10,8 +10,6 @@ import { CrashError, type Runner } from "./runner.js";
 import type { ModuleWork } from "./work.js";
 
 const ENTRY = fileURLToPath(new URL("./process/once.js", import.meta.url));
-/** Found here, since a container does not show the links that may lead to it. */
-const JITI = import.meta.resolve("jiti");
 const MAX_CRASH_TEXT = 2000;
 
 /** Starts Node afresh for each call, in a jail that holds the module's code and the workspace. */
@@ -27,7 +25,7 @@ export function jailedModuleRunner(
   if (rule.risk === "read" && workspaceRoot) readOnly.push(workspaceRoot);
   const jail = jailFor({ readOnly, workspaceRoot });
   // The reply has standard output to itself: what the module prints goes to standard error.
-  const command = `exec ${node} ${quote(ENTRY)} ${quote(file)} ${quote(JITI)} 3>&1 1>&2`;
+  const command = `exec ${node} ${quote(ENTRY)} ${quote(file)} 3>&1 1>&2`;
   const complaint = `The ${rule.runner} needs Node 20 or later, and the right to read ${file}.`;
   return {
     ready: probe(jail, `${node} --version && test -r ${quote(ENTRY)} && test -r ${quote(file)}`, complaint),

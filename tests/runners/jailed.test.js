@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
@@ -58,6 +58,14 @@ function jailTests(where) {
     expect(await callTool(openSeal(), tool, [{ value }])).toEqual([
       { code: "ok", content: "[42,false,false]" },
     ]);
+  });
+
+  test("a module finds its packages through a node_modules that is a link", async () => {
+    const packages = ownedFolder({ "two/index.js": "module.exports = 2;" });
+    const project = ownedFolder({ "tool.mjs": 'import two from "two"; export default () => two;' });
+    symlinkSync(packages, join(project, "node_modules"));
+    const tool = actor({ risk: "read", ...where }, join(project, "tool.mjs"));
+    expect(await callTool(openSeal(), tool, [{}])).toEqual([{ code: "ok", content: "2" }]);
   });
 
   test("a module that only reads cannot write to the workspace", async () => {

@@ -10,15 +10,15 @@ type ToolFunction = (args: unknown, context: IsolatedContext) => unknown;
 const TYPESCRIPT = /\.[cm]?tsx?$/;
 const MAX_LOAD_ERROR_BYTES = 4000;
 
-async function importModule(file: string, jiti: string): Promise<{ default?: unknown }> {
+async function importModule(file: string): Promise<{ default?: unknown }> {
   if (!TYPESCRIPT.test(file)) return import(pathToFileURL(file).href);
-  const { createJiti }: typeof import("jiti") = await import(jiti);
+  const { createJiti } = await import("jiti");
   // Its cache may be in a shared temporary folder, where others could plant code.
   return createJiti(file, { fsCache: false }).import(file);
 }
 
-export async function loadTool(file: string, jiti = "jiti"): Promise<ToolFunction> {
-  const { default: exported } = await importModule(file, jiti);
+export async function loadTool(file: string): Promise<ToolFunction> {
+  const { default: exported } = await importModule(file);
   // CommonJS that was compiled from a module keeps its default export one level down.
   const tool: unknown = typeof exported === "function" ? exported : Object(exported).default;
   if (typeof tool === "function") return tool as ToolFunction;
