@@ -4,23 +4,9 @@ import type * as Yaml from "yaml";
 import { CallsealError, messageOf } from "../errors.js";
 import { parseStrictJson } from "../verify/strict-json.js";
 import type { Locate, Place } from "./problem.js";
+import { faultIn, MAX_ALIAS_USES, syntaxFault } from "./yaml-faults.js";
 
 const MAX_FILE_BYTES = 5_000_000;
-const MAX_ALIAS_USES = 10_000;
-const MAX_DEPTH = 100;
-const TOO_DEEP = `it is nested more than ${MAX_DEPTH} deep`;
-const DECOMPOSED =
-  "a letter and its accent are separate characters (retype it, or use a \\u escape to keep them so)";
-/** For the errors whose own words are about the library. */
-const REWORDED: Partial<Record<Yaml.ErrorCode, string>> = {
-  MULTIPLE_DOCS: "it has multiple documents, the second",
-  RESOURCE_EXHAUSTION: TOO_DEEP,
-};
-
-interface Fault {
-  message: string;
-  offset: number;
-}
 
 function readText(file: string): string {
   const stats = statSync(file);
@@ -39,44 +25,6 @@ function offsetOf(yaml: typeof Yaml, node: unknown, [step, ...rest]: Place): num
   if (!yaml.isMap(node)) return undefined;
   const pair = node.items.find(({ key }) => String(key) === step);
   return pair && (offsetOf(yaml, pair.value, rest) ?? (pair.key as Yaml.Node).range?.[0]);
-}
-
-/** The first thing that valid YAML may have and a policy may not, with its offset. */
-function faultIn(yaml: typeof Yaml, document: Yaml.Document, text: string): Fault | undefined {
-  let fault: Fault | undefined;
-  let aliases = 0;
-  function stopAt(node: unknown, message: string): symbol {
-    fault = { message, offset: (node as Yaml.Node).range?.[0] ?? 0 };
-    return yaml.visit.BREAK;
-  }
-  yaml.visit(document, (_key, node, path) => {
-    if (yaml.isCollection(node) && path.filter(yaml.isCollection).length >= MAX_DEPTH)
-      return stopAt(node, TOO_DEEP);
-    if (yaml.isAlias(node)) {
-      if (++aliases > MAX_ALIAS_USES) return stopAt(node, `it has more than ${MAX_ALIAS_USES} aliases`);
-      if (path.some((outer) => yaml.isCollection(outer) && outer.anchor === node.source))
-        return stopAt(node, "an alias is inside its own anchor");
-    }
-    // It would look the same as a model's text, and never equal it.
-    const written = yaml.isScalar(node) ? text.slice(node.range?.[0], node.range?.[1]) : "";
-    if (written !== written.normalize()) return stopAt(node, DECOMPOSED);
-    // The library's own check of keys takes quadratic time.
-    const keys = new Set<unknown>();
-    for (const { key } of yaml.isMap<Yaml.Scalar>(node) ? node.items : []) {
-      if (keys.has(key.value)) return stopAt(key, "keys must be unique");
-      keys.add(key.value);
-    }
-    return undefined;
-  });
-  return fault;
-}
-
-function syntaxFault({ code, message, pos: [offset] }: Yaml.YAMLError, text: string): Fault {
-  const line = text.slice(offset).split("\n", 1)[0] as string;
-  const oddSpace = line.search(/[^\S \t]/);
-  if (oddSpace >= 0)
-    return { message: "a no-break or wide space stands for a plain one", offset: offset + oddSpace };
-  return { message: REWORDED[code] ?? message, offset };
 }
 
 function parseFile(file: string): { content: unknown; locate: Locate } {

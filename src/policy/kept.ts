@@ -20,10 +20,6 @@ export function omitted(text: string): string {
   return `<${text.length} characters left out>`;
 }
 
-export function isOmitted(value: unknown): boolean {
-  return typeof value === "string" && /^<\d+ characters left out>$/.test(value);
-}
-
 /** Whether the argument `name`, or anything around or inside it, differs from what was sent. */
 export function isInexact({ inexact = [] }: KeptCall, name: string): boolean {
   const plain = `${name.replaceAll(".*", "")}.`;

@@ -4,7 +4,13 @@ import { type Draft, policyOf } from "./draft.js";
 
 const MAX_COMMENT = 300;
 
-export const quoted = (value: unknown): string => printableJson(JSON.stringify(value));
+/** A policy file may hold a separate accent only as an escape. */
+export function quoted(value: unknown): string {
+  const json = printableJson(JSON.stringify(value));
+  if (json === json.normalize()) return json;
+  return json.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
 const comment = (text: string): string => `# ${printable(text.replace(/\s+/g, " "), MAX_COMMENT)}`;
 const indented = (line: string): string => `  ${line}`;
 

@@ -9,3 +9,12 @@ export function canonicalJson(value: unknown): string {
   if (text === undefined) throw new TypeError("The value has no JSON form.");
   return text;
 }
+
+/** Nothing that was signed lacks a canonical form, so a value without one simply does not match. */
+export function ifCanonical<Result>(compute: () => Result): Result | undefined {
+  try {
+    return compute();
+  } catch {
+    return undefined;
+  }
+}

@@ -4,7 +4,7 @@ import { canonicalJson } from "./canonical.js";
 import { challengeOf, type Intent } from "./intent.js";
 import type { PasskeyApproval } from "./passkey.js";
 
-export const GRANT_VERSION = "callseal.grant.v1";
+const GRANT_VERSION = "callseal.grant.v1";
 
 /** Who has to sign. */
 export interface Signers {

@@ -1,6 +1,6 @@
 import { fromBase64url, verifyEd25519 } from "#crypto";
 import { CallsealError } from "../errors.js";
-import { canonicalJson } from "./canonical.js";
+import { canonicalJson, ifCanonical } from "./canonical.js";
 import { challengeOfGrant, covers, type Grant, hasQuorum } from "./grant.js";
 import { challengeOf, INTENT_VERSION, type Intent } from "./intent.js";
 import { type Passkey, type PasskeyApproval, verifyPasskeyApproval } from "./passkey.js";
@@ -40,21 +40,12 @@ function demand(holds: boolean, problem: string): asserts holds {
   if (!holds) throw new CallsealError("verification_failed", `The receipt does not verify: ${problem}.`);
 }
 
-function hasJsonForm(receipt: Receipt): boolean {
-  try {
-    canonicalJson(receipt);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
 /** Checks a receipt offline, down to each passkey assertion. Throws a `CallsealError` that says what is wrong. */
 export async function verifyReceipt(receipt: Receipt, keys: TrustedKeys): Promise<void> {
   demand(
     receipt?.version === RECEIPT_VERSION &&
       receipt.intent?.version === INTENT_VERSION &&
-      hasJsonForm(receipt),
+      ifCanonical(() => canonicalJson(receipt)) !== undefined,
     "its format is unknown",
   );
   demand(challengeOf(receipt.intent) === receipt.challenge, "its call is not the one that was signed");

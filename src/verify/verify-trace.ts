@@ -1,5 +1,6 @@
 import { verifyEd25519 } from "#crypto";
 import { CallsealError, messageOf } from "../errors.js";
+import { ifCanonical } from "./canonical.js";
 import { challengeOfGrant } from "./grant.js";
 import type { PasskeyApproval } from "./passkey.js";
 import { type Receipt, type TrustedKeys, verifyApproval, verifyReceipt } from "./receipt.js";
@@ -19,15 +20,6 @@ export interface TraceSummary {
 
 function failure(problem: string): CallsealError {
   return new CallsealError("verification_failed", problem);
-}
-
-/** Nothing that was signed lacks a canonical form, so a value without one simply does not match. */
-function ifCanonical<Result>(compute: () => Result): Result | undefined {
-  try {
-    return compute();
-  } catch {
-    return undefined;
-  }
 }
 
 function checkSignature(trace: Trace, serviceKey: string): void {

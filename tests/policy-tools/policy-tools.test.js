@@ -6,7 +6,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { ask, auditLog, CLI, codes, openSeal, spyTool, thread, WAYS_IN } from "../support/agents.js";
 import { scratchFolder } from "../support/scratch.js";
 
-const ODD = 'x"\n  evil: {risk: read} #\u001b[2J\u202e';
+const ODD = 'x"\n  evil: {risk: read} #\u001b[2J\u202ee\u0301';
 
 function project(files = {}) {
   const cwd = scratchFolder();

@@ -15,7 +15,7 @@ import { startService, verifiedIntents } from "./support.js";
 const THREADS = 200;
 const CALLS_A_TURN = 10;
 const MAX_GROWTH_MB = 16;
-const POOL_CONNECTIONS = 10;
+const POOL_CONNECTIONS = 9;
 
 /** The least of each half is compared, as records that wait for their commit come and go. */
 function checkFlat(whose, heaps) {
