@@ -1,8 +1,10 @@
-import { expect, test } from "vitest";
+import { isoCBOR } from "@simplewebauthn/server/helpers";
+import { describe, expect, test } from "vitest";
 import { run } from "../../dist/store/sql.js";
 import { SoftwarePasskey } from "../../dist/testing/software-passkey.js";
 import { ask, openSeal, spyTool, thread, WAYS_IN } from "../support/agents.js";
 import { describeOnEachStore } from "../support/postgres.js";
+import { scratchFolder } from "../support/scratch.js";
 import { openWire, PAYMENT } from "./wire.js";
 
 const APP = "https://shop.example";
@@ -23,6 +25,48 @@ async function withUser(store) {
   expect(body).toEqual({ status: "registered", userId: "user-1" });
   return { ...wire, passkey, begin, finish, register, challenge, pay };
 }
+
+describe("what WebAuthn leaves to the relying party", () => {
+  async function registerWith(change) {
+    const wire = await openWire({ home: scratchFolder() });
+    const options = await wire.call("/register/start", { userId: "user-1" });
+    const credential = new SoftwarePasskey().register(options, wire.url);
+    const { response } = credential;
+    const attestation = isoCBOR.decodeFirst(
+      new Uint8Array(Buffer.from(response.attestationObject, "base64url")),
+    );
+    const clientData = JSON.parse(Buffer.from(response.clientDataJSON, "base64url"));
+    change({ credential, attestation, clientData });
+    response.attestationObject = Buffer.from(isoCBOR.encode(attestation)).toString("base64url");
+    response.clientDataJSON = Buffer.from(JSON.stringify(clientData)).toString("base64url");
+    return wire.call("/register/complete", credential);
+  }
+
+  /** Turns the key's algorithm from -7 into -36, which the library knows and the service never offers. */
+  function useEs512({ attestation }) {
+    const data = Buffer.from(attestation.get("authData")).toString("hex");
+    attestation.set(
+      "authData",
+      new Uint8Array(Buffer.from(data.replace("0203262001", "020338232001"), "hex")),
+    );
+  }
+
+  test("an attestation's certificates are never read", async () => {
+    const statement = new Map([["x5c", [Uint8Array.of(1)]]]);
+    const reply = await registerWith(({ attestation }) =>
+      attestation.set("fmt", "apple").set("attStmt", statement),
+    );
+    expect(reply.status).toBe("registered");
+  });
+
+  test.each([
+    ["no other site frames", ({ clientData }) => Object.assign(clientData, { crossOrigin: true })],
+    ["its id is not", ({ credential }) => Object.assign(credential, { id: "AAAA", rawId: "AAAA" })],
+    ["Unexpected public key alg", useEs512],
+  ])("a registration is refused: %s", async (why, change) => {
+    expect((await registerWith(change)).error).toContain(why);
+  });
+});
 
 describeOnEachStore("people on the wire", (newStore) => {
   test("a user signs their own challenge, once, on the service's or the application's pages", async () => {

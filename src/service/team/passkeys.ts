@@ -4,6 +4,9 @@ import { CallsealError, messageOf } from "../../errors.js";
 import { all, first, run, type Work } from "../../store/sql.js";
 import type { Passkey } from "../../verify/passkey.js";
 
+/** EdDSA, ES256 and RS256, which are what SimpleWebAuthn offers. Left alone, it would accept even SHA-1. */
+const OFFERED_ALGORITHMS = [-8, -7, -257];
+
 /** A `user` was registered with an API key. They sign only the challenges that are started in their own name. */
 export type Role = "administrator" | "approver" | "user";
 
@@ -36,6 +39,19 @@ export function* addPasskey(passkey: Passkey, role: Role, log: Log): Work {
   log({ kind: "enrolled", passkey });
 }
 
+/**
+ * No attestation is asked for or trusted. Given one, SimpleWebAuthn would fetch a revocation list
+ * from whatever address its certificate names.
+ */
+async function withoutAttestation(credential: RegistrationResponseJSON): Promise<RegistrationResponseJSON> {
+  const { isoBase64URL, isoCBOR } = await import("@simplewebauthn/server/helpers");
+  const given = isoBase64URL.toBuffer(credential.response.attestationObject);
+  const fields = isoCBOR.decodeFirst<Map<string, Parameters<typeof isoCBOR.encode>[0]>>(given);
+  const bare = isoCBOR.encode(fields.set("fmt", "none").set("attStmt", new Map()));
+  const attestationObject = isoBase64URL.fromBuffer(bare);
+  return { ...credential, response: { ...credential.response, attestationObject } };
+}
+
 export async function verifyRegistration(
   response: RegistrationResponseJSON,
   challenge: string,
@@ -44,13 +60,14 @@ export async function verifyRegistration(
   const { verifyRegistrationResponse } = await import("@simplewebauthn/server");
   try {
     const { registrationInfo } = await verifyRegistrationResponse({
-      response,
+      response: await withoutAttestation(response),
       expectedChallenge: challenge,
       expectedOrigin: origin,
       expectedRPID: new URL(origin).hostname,
       requireUserVerification: true,
+      supportedAlgorithmIDs: OFFERED_ALGORITHMS,
     });
-    if (!registrationInfo) throw new Error("its attestation is wrong");
+    if (registrationInfo?.credential.id !== response.id) throw new Error("its id is not its credential's");
     const { id, publicKey } = registrationInfo.credential;
     return { id, publicKey: Buffer.from(publicKey).toString("base64url") };
   } catch (cause) {

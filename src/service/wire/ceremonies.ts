@@ -10,7 +10,12 @@ import { type Passkey, type PasskeyApproval, verifyPasskeyApproval } from "../..
 import type { Site } from "../http/site.js";
 import { CHALLENGE_SECONDS } from "./challenges.js";
 
-const clientDataSchema = z.object({ challenge: z.string().regex(/^[\w-]{1,128}$/), origin: z.string() });
+const clientDataSchema = z.object({
+  challenge: z.string().regex(/^[\w-]{1,128}$/),
+  origin: z.string(),
+  // Another site could frame the application's page. SimpleWebAuthn does not look.
+  crossOrigin: z.literal(false).optional(),
+});
 
 /** A bare WebAuthn response names its challenge and its page only here. */
 export function clientDataOf(credential: {
@@ -23,7 +28,7 @@ export function clientDataOf(credential: {
   } catch {
     throw new CallsealError(
       "invalid_request",
-      "response.clientDataJSON: Expected JSON with a challenge and an origin",
+      "response.clientDataJSON: Expected JSON with a challenge and an origin, from a page that no other site frames",
     );
   }
 }
