@@ -84,6 +84,8 @@ export async function openSqlite(path: string): Promise<Database> {
     await useWriteAheadLog(connection);
     // On macOS a plain fsync stops at the drive's cache.
     connection.exec("pragma fullfsync = on");
+    // Otherwise what retention removes stays readable in the file's free pages.
+    connection.exec("pragma secure_delete = on");
     const database = new SqliteDatabase(connection);
     await database.write(migrate(), { durable: true });
     return database;

@@ -1,9 +1,11 @@
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { CallsealError } from "callseal";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { readLog } from "../../dist/audit/read-log.js";
 import { verifyLog } from "../../dist/audit/verify-log.js";
 import { openCore } from "../../dist/service/open.js";
+import { homeFiles } from "../../dist/store/home.js";
 import { all, first, run } from "../../dist/store/sql.js";
 import { describeOnEachStore, describeOnPostgres } from "../support/postgres.js";
 import { query } from "../support/postgres-server.js";
@@ -19,6 +21,15 @@ const put = (name, value = "") => run`insert into people (name, role) values (${
 const names = async ({ database }) =>
   (await database.read(all`select name from people order by name`)).map(({ name }) => name);
 const verify = ({ database, signer }) => verifyLog(database, { service: signer.publicKey, passkeys: [] });
+
+test("what is deleted from SQLite does not stay in its file", async () => {
+  const home = scratchFolder();
+  const core = await open({ home });
+  await core.journal.commit(() => put("name", "private ".repeat(5000)));
+  await core.journal.commit(() => run`delete from people`);
+  await core.close();
+  expect(readFileSync(homeFiles(home).database).includes("private")).toBe(false);
+});
 
 describeOnEachStore("the store", (newStore) => {
   test("gives back text and large integers as they were written", async () => {
