@@ -7,15 +7,20 @@ import { fileURLToPath } from "node:url";
 import { Pool } from "undici";
 import { openCore } from "../dist/service/open.js";
 import { signerFromSeed } from "../dist/store/key-file.js";
+import { run } from "../dist/store/sql.js";
 import { enrollSoftwarePasskey } from "../dist/testing/enroll.js";
 import { testService } from "../dist/testing/service.js";
 import { verifyEd25519 } from "../dist/verify/crypto.node.js";
 import { POSTGRES_FOLDER, startPostgres } from "../tests/support/postgres-server.js";
 import { askPerson, connectAgent, signCall, startReplica } from "../tests/support/replica.js";
 import { median, printTable, race, scratchFolder } from "./support/measure.js";
+import { cpuMicroseconds, peakMebibytes } from "./support/processes.js";
 
 const CLIENTS = 64;
 const APPROVALS_A_ROUND = 1000;
+const ROUNDS = 5;
+const USUAL_ARGUMENTS = { to: "acct-1", amount: 25 };
+const LARGE_ARGUMENTS = { payments: Array(10).fill(USUAL_ARGUMENTS) };
 const signer = signerFromSeed("A".repeat(43));
 let tasks = 0;
 
@@ -91,34 +96,63 @@ async function memoryUse(url, approve) {
   return rows;
 }
 
+/** Nine copies of each claim and record, with keys that fall among the real ones. */
+async function storeTenfold(store) {
+  const core = await openCore(store);
+  await core.journal.commit(function* () {
+    yield* run`create temporary table copies (n text)`;
+    for (let copy = 1; copy < 10; copy++) yield* run`insert into copies values (${String(copy)})`;
+    yield* run`insert into claims select call_key || n, args_hash, challenge, signed_by, answers, state, attempt,
+      holder, deadline, claimed_at, parsed, result, grant_id, grant_use from claims cross join copies`;
+    yield* run`insert into audit_records select writer || n, seq, at, thread, body, hash
+      from audit_records cross join copies`;
+  });
+  await core.close();
+}
+
+async function compare(approvers, warmUp) {
+  const cpu = { service: [], ceiling: [] };
+  const round = (name) => async () => {
+    const before = cpuMicroseconds(process.pid);
+    await load(APPROVALS_A_ROUND, approvers[name]);
+    cpu[name].push((cpuMicroseconds(process.pid) - before) / APPROVALS_A_ROUND);
+  };
+  const ms = await race({ service: round("service"), ceiling: round("ceiling") }, { rounds: ROUNDS, warmUp });
+  return {
+    "approvals/s": (1000 * APPROVALS_A_ROUND) / ms.service,
+    "ceiling/s": (1000 * APPROVALS_A_ROUND) / ms.ceiling,
+    share: ms.ceiling / ms.service,
+    "CPU µs": median(cpu.service.slice(warmUp)),
+    "ceiling's CPU µs": median(cpu.ceiling.slice(warmUp)),
+  };
+}
+
 async function measure(name, store, bare) {
   // The person's approval goes to this other replica, which is the slower case for the waiting agent.
   const credentials = await testService(store);
   const replica = await startReplica(store, { quiet: true });
   const agent = await connectAgent({ ...credentials, url: replica.url });
-  async function approve() {
-    const { status } = await agent.verify(await signCall(agent, `task ${tasks++}`));
+  async function approve(args = USUAL_ARGUMENTS) {
+    const { status } = await agent.verify(await signCall(agent, `task ${tasks++}`, args));
     if (status !== "claimed") throw new Error(`An approval was ${status}.`);
   }
+  const row = async (size, args, warmUp) => ({
+    size,
+    ...(await compare({ service: () => approve(args), ceiling: bare.approve }, warmUp)),
+    "server's peak MiB": peakMebibytes(replica.pid),
+  });
   try {
-    const ms = await race(
-      {
-        service: () => load(APPROVALS_A_ROUND, approve),
-        ceiling: () => load(APPROVALS_A_ROUND, bare.approve),
-      },
-      { rounds: 5 },
-    );
+    // The first warm-up is long, because the compiler is at work for some thousands of approvals.
+    const rows = [await row("usual", USUAL_ARGUMENTS, 6), await row("10× arguments", LARGE_ARGUMENTS, 1)];
+    await storeTenfold(store);
+    rows.push(await row("10× stored rows", USUAL_ARGUMENTS, 1));
+    printTable(`Signed approvals on ${name}, with ${CLIENTS} clients`, rows);
     const wakeUps = await wakeUpTimes(store, credentials.url, agent);
+    printTable(`An approval reaches an agent on another replica, on ${name}`, [
+      { "median ms": median(wakeUps), "slowest ms": Math.max(...wakeUps) },
+    ]);
     if (process.argv.includes("--memory"))
       printTable(`Memory on ${name}`, await memoryUse(replica.url, approve));
-    return {
-      store: name,
-      "approvals/s": (1000 * APPROVALS_A_ROUND) / ms.service,
-      "ceiling/s": (1000 * APPROVALS_A_ROUND) / ms.ceiling,
-      share: ms.ceiling / ms.service,
-      "wake-up ms": median(wakeUps),
-      "slowest ms": Math.max(...wakeUps),
-    };
   } finally {
     await agent.close();
     await Promise.all([replica.stop(), credentials.close()]);
@@ -128,13 +162,10 @@ async function measure(name, store, bare) {
 if (process.argv.includes("--bare")) serveBare();
 else {
   const bare = await startBare();
-  const rows = [await measure("SQLite", { home: scratchFolder() }, bare)];
+  await measure("SQLite", { home: scratchFolder() }, bare);
   if (POSTGRES_FOLDER) {
     const postgres = await startPostgres();
-    rows.push(
-      await measure("PostgreSQL", { database: await postgres.newDatabase() }, bare).finally(postgres.stop),
-    );
+    await measure("PostgreSQL", { database: await postgres.newDatabase() }, bare).finally(postgres.stop);
   } else console.log("PostgreSQL is not installed, so only SQLite is measured.");
   await bare.stop();
-  printTable(`Signed approvals with ${CLIENTS} clients`, rows);
 }
