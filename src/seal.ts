@@ -1,4 +1,4 @@
-import type { BaseMessage } from "@langchain/core/messages";
+import { type BaseMessage, type BaseMessageLike, coerceMessageLikeToMessage } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { AgentMiddleware } from "langchain";
 import { Meter } from "./budget/meter.js";
@@ -37,7 +37,7 @@ export interface Seal {
   /** The gate, in place of `ToolNode` in a `StateGraph`. */
   toolNode(tools: readonly { name: string }[]): ToolNodeFunction;
   /** The messages to give the model beside a `toolNode`, with untrusted output marked as data. */
-  forModel(messages: readonly BaseMessage[]): BaseMessage[];
+  forModel(messages: readonly BaseMessageLike[]): BaseMessage[];
   /** Invokes `agent`, waits for each approval, resumes, and returns the final state. */
   run<Agent extends Invokable>(
     agent: Agent,
@@ -96,6 +96,7 @@ export function createSeal(options: SealOptions = {}): Seal {
     policy: observe ? withUnlistedTools(policy) : policy,
     vault,
     gate: new Gate({
+      policy,
       authority,
       meter,
       observe,
@@ -109,8 +110,8 @@ export function createSeal(options: SealOptions = {}): Seal {
     home,
     serviceUrl: service?.url,
     middleware: () => middleware,
-    toolNode: (tools) => fronting(guard, beginningRuns(createToolNode(guard, tools))),
-    forModel,
+    toolNode: (...given) => fronting(guard, beginningRuns(createToolNode(guard, ...given))),
+    forModel: (messages) => forModel(messages.map(coerceMessageLikeToMessage)),
     run: (agent, input, config) =>
       runToEnd(authority, agent, input, config as RunnableConfig | undefined) as never,
     check: (tool, args) =>

@@ -12,6 +12,7 @@ import {
 import { withStablePrefix } from "./deepseek/compress.js";
 import { DeepseekModel, deepseekModel } from "./deepseek/model.js";
 import { CallsealError } from "./errors.js";
+import { seeingToolErrors } from "./langchain/tool-errors.js";
 import { attachedPolicy } from "./langchain/with-policy.js";
 import { SEAL_OPTION_NAMES, type SealOptions } from "./options.js";
 import { createSeal, type Seal } from "./seal.js";
@@ -44,9 +45,10 @@ export function modelFor(model: unknown, seal: Seal): unknown {
   });
 }
 
-/** A DeepSeek model given by name also gets the middleware that keeps its prompt cache warm. */
+/** What goes before the gate. A DeepSeek model given by name also gets the middleware that keeps its prompt cache warm. */
 export function middlewareFor(model: unknown, given: AnyAgentMiddleware[]): readonly AnyAgentMiddleware[] {
-  return typeof model === "string" && model.startsWith("deepseek:") ? withStablePrefix(given) : given;
+  const others = given.map(seeingToolErrors);
+  return typeof model === "string" && model.startsWith("deepseek:") ? withStablePrefix(others) : others;
 }
 
 /**

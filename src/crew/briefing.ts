@@ -2,7 +2,7 @@
 import { AIMessage, type BaseMessage, HumanMessage, ToolMessage } from "@langchain/core/messages";
 import type { LangGraphRunnableConfig } from "@langchain/langgraph";
 import { GraphHistory } from "../langchain/graph-history.js";
-import { threadOf } from "../langchain/place.js";
+import { threadOf } from "../langchain/thread.js";
 import { nodeOf } from "./plan.js";
 import type { CrewState } from "./state.js";
 

@@ -30,7 +30,7 @@ export class ReadCache {
       sizeCalculation: (entry, key) => entry.encoded.length + key.length,
     });
     const entries = this.#entries;
-    const key = JSON.stringify([call.thread, call.tool, call.rule.hash, signed.hash]);
+    const key = JSON.stringify([call.audience, call.tool, call.rule.hash, signed.hash]);
     const paths = decision.paths ?? [];
     const entry = entries.get(key);
     if (entry?.effects === effects && entry.stamp === stampFiles(paths, entry.stampedAt)) {

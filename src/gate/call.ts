@@ -2,7 +2,7 @@
 import type { Repair } from "../audit/events.js";
 import type { CallSecrets } from "../content/secrets/call-secrets.js";
 import type { Redactor } from "../content/secrets/redactor.js";
-import type { Rule } from "../policy/index.js";
+import type { CompiledPolicy, Rule } from "../policy/index.js";
 import type { Content } from "../runners/content.js";
 import type { Work } from "../runners/work.js";
 import type { CallName } from "../service/authority.js";
@@ -56,7 +56,7 @@ export interface History {
   /** Names the model's message that holds the call. Undefined when none does. */
   turn(): string | undefined;
   /** The source of the first untrusted content that the model had seen by then. */
-  untrustedSource(): string | undefined;
+  untrustedSource(policy: CompiledPolicy): string | undefined;
   /** Where a value stands whole. A trusted place comes before any other. */
   find(value: string): Sighting | undefined;
   /** Hears that the conversation has no mark yet. */
@@ -74,6 +74,8 @@ export interface Call extends CallName {
   input: Snapshot;
   /** The arguments that came out of them. */
   args: Record<string, unknown>;
+  /** Calls with the same audience share cached results. */
+  audience: string;
   /** Where the call stands in the graph. A call made by a running tool has that tool's scope as a prefix. */
   scope: string;
   signal: AbortSignal | undefined;

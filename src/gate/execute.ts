@@ -73,9 +73,9 @@ function refusalOfCutShort(call: Call, error: CutShortError): Refusal {
   return new Refusal("outcome_unknown", safeText(call, `${error.message} ${advice}${printed}`));
 }
 
-/** A pause's payload and an abort's error go on to streams and checkpoints. */
-function rethrown({ secrets }: Call, error: unknown): Ending["reply"] {
-  return { rethrow: secrets.redactor.deep(error) };
+/** A pause's payload and an abort's error go on to streams and checkpoints, where the model's arguments are already. */
+function rethrown({ secrets, input }: Call, error: unknown): Ending["reply"] {
+  return { rethrow: secrets.redactor.deepBeyond(input.json, error) };
 }
 
 function endingOfError(call: Call, error: unknown): Ending {

@@ -27,10 +27,12 @@ function messageIn(response: unknown): AIMessage | undefined {
   return candidates.find((candidate) => AIMessage.isInstance(candidate));
 }
 
+const isStructuredAnswer = ({ name }: { name: string }): boolean => name.startsWith("extract-");
+
 /** LangChain takes a structured answer from its own parse, so a repair would never reach it. */
 function problemWith(reading: Reading | undefined, name: string): string | undefined {
   if (!reading || "problem" in reading) return reading?.problem;
-  return name.startsWith("extract-") && reading.rules.length > 0 ? "The text is not JSON." : undefined;
+  return isStructuredAnswer({ name }) && reading.rules.length > 0 ? "The text is not JSON." : undefined;
 }
 
 /**
@@ -45,13 +47,14 @@ export async function askUntilWhole<Response>(
   for (let repeats = 0; ; repeats++) {
     const response = await ask(corrections);
     const message = messageIn(response);
-    if (!message) return response;
+    // A structured answer that comes back unwrapped did not fit its schema, and LangChain itself asks again.
+    if (!message || (message === response && message.tool_calls?.some(isStructuredAnswer))) return response;
     const readings = settleCalls(message, targetOf);
     const calls = message.tool_calls ?? [];
     const problems = calls.map(({ name }, index) => problemWith(readings[index], name));
     if (!problems.some(Boolean)) return response;
     if (repeats === MAX_REPEATS) {
-      if (message === response && !calls.some(({ name }) => name.startsWith("extract-"))) return response;
+      if (message === response && !calls.some(isStructuredAnswer)) return response;
       throw new CallsealError(
         "invalid_json",
         `The model's structured answer is unreadable. ${problems.find(Boolean)}`,

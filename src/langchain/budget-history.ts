@@ -18,7 +18,7 @@ import {
   usageOf,
   wasStopped,
 } from "./budget-message.js";
-import { threadOf } from "./place.js";
+import { threadOf } from "./thread.js";
 
 /** The invocations that have reached a tool node. */
 const begun = new WeakSet<object>();

@@ -15,8 +15,8 @@ import type { Shortfall } from "../service/budgets.js";
 import { noteCharged, noteStop, sentParts, usageOf } from "./budget-message.js";
 import { abortable, builtModel, capped, nameOf, outputLimitOf } from "./budget-model.js";
 import { noteModelTurn } from "./budget-run.js";
-import { threadOf } from "./place.js";
 import { finishReasons } from "./raw-calls.js";
+import { threadOf } from "./thread.js";
 
 type Handler<Request> = (request: Request) => Promise<AIMessage> | AIMessage;
 type Priced = Omit<ModelRequest, "runtime">;

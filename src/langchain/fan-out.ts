@@ -50,23 +50,27 @@ function addressToNode(command: Command, nodeConfig: Config): Command {
   return command.graph?.startsWith(`${graph}|`) ? copyCommand(command, { graph }) : command;
 }
 
+/** Skips the gaps in `items`. They keep the others in the positions that they had before a resume. */
 export async function fanOut<Item>(
-  items: readonly Item[],
+  items: readonly (Item | undefined)[],
   nodeConfig: Config,
   run: (item: Item, position: number, config: Config) => Promise<Reply>,
 ): Promise<Reply[]> {
   const { __pregel_checkpointer: checkpointer, __pregel_scratchpad: nodePad } =
     nodeConfig?.configurable ?? {};
+  const present = items.flatMap((item, position) => (item === undefined ? [] : [{ item, position }]));
   if (items.length < 2 || !checkpointer)
-    return Promise.all(items.map((item, at) => run(item, at, nodeConfig)));
+    return Promise.all(present.map(({ item, position }) => run(item, position, nodeConfig)));
 
   const outputs = new Map<number, ToolOutput>();
   const job: Job = async (position, config) => {
+    const item = items[position];
+    if (item === undefined) return null;
     // A tool that calls getCurrentTaskInput() expects the user's state, not this graph's.
     Object.assign(config.configurable?.__pregel_scratchpad, { currentTaskInput: nodePad?.currentTaskInput });
     // Streams place an event by its metadata, and leave out those of a subgraph.
     const asNode = { ...config, metadata: nodeConfig?.metadata };
-    const output = await run(items[position] as Item, position, asNode).then(
+    const output = await run(item, position, asNode).then(
       (reply) => new ToolOutput(reply),
       (error: unknown) =>
         isParentCommand(error)
@@ -81,7 +85,7 @@ export async function fanOut<Item>(
   const { encoded } = await graph.invoke({ count: items.length }, { ...nodeConfig, configurable });
 
   return Promise.all(
-    items.map(async (item, position) => {
+    present.map(async ({ item, position }) => {
       const stored = encoded[position];
       const output = outputs.get(position) ?? (stored ? await ToolOutput.decode(stored) : undefined);
       return output ? (output.deliver() as Reply) : run(item, position, nodeConfig);

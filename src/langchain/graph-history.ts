@@ -6,6 +6,7 @@ import { sha256 } from "#crypto";
 import { standsIn } from "../content/untrusted/stands-in.js";
 import type { History, Sighting } from "../gate/call.js";
 import { currentCaller } from "../gate/caller.js";
+import type { CompiledPolicy } from "../policy/index.js";
 import { ghostwriterOf, isTrustedOutput, isUntrustedOutput, untrustedSourceOf } from "./provenance.js";
 
 /** Human messages that a subgraph held before its thread was marked. A later one may be a model's work. */
@@ -22,10 +23,11 @@ function textsIn(value: unknown): string[] {
 
 export function firstUntrustedSource(
   messages: readonly BaseMessage[],
+  policy: CompiledPolicy,
   end = messages.length,
 ): string | undefined {
   for (let index = 0; index < end; index++) {
-    const source = untrustedSourceOf(messages[index] as BaseMessage);
+    const source = untrustedSourceOf(messages[index] as BaseMessage, policy);
     if (source) return source.slice(0, 200).toWellFormed();
   }
   return undefined;
@@ -67,9 +69,9 @@ export class GraphHistory implements History {
     }
   }
 
-  untrustedSource(): string | undefined {
+  untrustedSource(policy: CompiledPolicy): string | undefined {
     if (this.memoryIsUnchecked) return "long-term memory";
-    return firstUntrustedSource(this.messages, this.#asked === -1 ? undefined : this.#asked + 1);
+    return firstUntrustedSource(this.messages, policy, this.#asked === -1 ? undefined : this.#asked + 1);
   }
 
   noteUnmarked(): void {

@@ -15,11 +15,12 @@ import { Refusal } from "../gate/refusal.js";
 import { coerce } from "../gate/repair/coerce.js";
 import { doubtAbout, type RepairRule, repairOf } from "../gate/repair/rules.js";
 import type { CompiledPolicy, Rule } from "../policy/index.js";
+import { inTaskOf } from "./ambient.js";
 import { refuseUnguardedSubagents } from "./delegation.js";
 import { ToolOutput } from "./output.js";
 import { pauseFor } from "./pause.js";
-import { type Place, taskFor } from "./place.js";
-import { refusalMessage, refuse, unguardedReply } from "./refusals.js";
+import type { Place } from "./place.js";
+import { lateRefusal, refusalMessage, refuse, unguardedReply } from "./refusals.js";
 import { malformed, repairsBehind } from "./repair.js";
 import { ruleFor } from "./rule-for.js";
 import { bindRule } from "./rule-of.js";
@@ -88,7 +89,8 @@ function passParsed(
     history: place.history,
     task: screened.task,
     tool: target.name,
-    scope: call.config?.configurable?.checkpoint_ns ?? place.scope,
+    audience: place.audience,
+    scope: place.scopeIn(call.config),
     rule,
     secrets,
     repair: screened.repair,
@@ -117,11 +119,12 @@ async function invokeThroughGate(
   config: ToolRunnableConfig | undefined,
 ): Promise<unknown> {
   const { rule, target, repairs: earlier } = admitted;
+  let passing: Promise<Outcome> | undefined;
   let outcome: Outcome | undefined;
   let result: unknown;
   try {
     const given = snapshot(input.args, rule.maxInputBytes);
-    const task = taskFor(call.place, call.toolCall.id, given.hash);
+    const task = call.place.taskFor(given.hash, config);
     refuseKnownValues(guard.vault, input.args);
     refuseUndeclared(target.schema, input.args);
     const args = coerce(input.args, inputSchemaOf(target.schema)) as ToolCall["args"];
@@ -129,13 +132,14 @@ async function invokeThroughGate(
     const doubt = doubtAbout(repairs, rule);
     if (doubt) throw malformed(doubt);
     const _call: GuardableTool["_call"] = async (...inner) => {
-      outcome = await passParsed(
+      passing = passParsed(
         guard,
         call,
         admitted,
         { task, input: given, repair: repairOf(repairs) },
         ...inner,
       );
+      outcome = await passing;
       // Thrown, so that streams and tracers show the call as failed.
       if ("refusal" in outcome) throw outcome.refusal;
       const output = outcome.output as ToolOutput;
@@ -149,7 +153,9 @@ async function invokeThroughGate(
   } catch (error) {
     if (isGraphBubbleUp(error) || config?.signal?.aborted) throw error;
     if (outcome && "refusal" in outcome) return refusalMessage(call, outcome.refusal);
-    return refuse(guard, call, error);
+    return passing
+      ? refusalMessage(call, lateRefusal(rule, outcome !== undefined, error))
+      : refuse(guard, call, error);
   }
   if (outcome) return result;
   throw new CallsealError(
@@ -177,7 +183,7 @@ export async function guardCall(
     reached = true;
     if (paused) throw paused;
     try {
-      return await invokeThroughGate(guard, call, admitted, input, config);
+      return await inTaskOf(call.config ?? {}, () => invokeThroughGate(guard, call, admitted, input, config));
     } catch (error) {
       if (isGraphBubbleUp(error)) paused = error;
       throw error;

@@ -21,6 +21,30 @@ function maskingInput<Target extends object>(target: Target, methods: string[], 
   });
 }
 
+type RunTask = (
+  task: (...input: unknown[]) => unknown,
+  name: string,
+  input: unknown[],
+  options: unknown,
+) => Promise<unknown>;
+
+/** The graph records a `task()` with masked input and result. The tool gets the true result, unless it is replayed. */
+function maskingTasks(runTask: RunTask, redactor: Redactor): RunTask {
+  return async (task, name, input, options) => {
+    let ran: { result: unknown } | undefined;
+    const masked = async (): Promise<unknown> => {
+      try {
+        ran = { result: await task(...input) };
+      } catch (error) {
+        throw redactor.deep(error);
+      }
+      return redactor.deep(ran.result);
+    };
+    const recorded = await runTask(masked, name, redactor.deep(input), options);
+    return ran ? ran.result : recorded;
+  };
+}
+
 export class InnerRunMask {
   readonly #secrets: CallSecrets;
   /** LangChain tells handlers apart by identity, so each has one stand-in. */
@@ -32,12 +56,17 @@ export class InnerRunMask {
 
   config<Config extends RunnableConfig>(config: Config): Config {
     const { redactor, vault } = this.#secrets;
-    const { __pregel_checkpointer: saver, __pregel_stream: stream } = config.configurable ?? {};
+    const {
+      __pregel_checkpointer: saver,
+      __pregel_stream: stream,
+      __pregel_call: runTask,
+    } = config.configurable ?? {};
     const configurable = {
       ...config.configurable,
       // A graph resumes from its checkpoints, so only what is certain to be a secret is taken out of them.
       ...(saver && { __pregel_checkpointer: maskingInput(saver, ["put", "putWrites"], vault.knownRedactor) }),
       ...(stream && { __pregel_stream: maskingInput(stream, ["push"], redactor) }),
+      ...(runTask && { __pregel_call: maskingTasks(runTask, vault.knownRedactor) }),
     };
     return { ...config, configurable, callbacks: config.callbacks && this.#callbacks(config.callbacks) };
   }

@@ -8,6 +8,7 @@ import {
 } from "@langchain/core/messages";
 import { type Command, isCommand } from "@langchain/langgraph";
 import { isPlainObject } from "../gate/arguments.js";
+import type { CompiledPolicy } from "../policy/index.js";
 import { copyCommand } from "./output.js";
 
 /** The refusals that quote the tool. */
@@ -20,7 +21,7 @@ interface Label {
   trusted?: boolean;
 }
 
-const labelOf = (message: BaseMessage): Label | undefined =>
+export const labelOf = (message: BaseMessage): Label | undefined =>
   (message as ToolMessage).metadata?.callseal as Label;
 
 export function isTrustedOutput(message: BaseMessage): boolean {
@@ -47,16 +48,26 @@ function holdsProviderResult({ content, additional_kwargs: more, response_metada
   return Array.isArray(content) && content.some((block) => PROVIDER_RESULT.test(block.type) || cites(block));
 }
 
+export function listsAsTrusted(policy: CompiledPolicy, tool: string | undefined): boolean {
+  return tool !== undefined && policy.rule(tool)?.trustedOutput === true;
+}
+
+/** Middleware drops the label from a reply that it rewrites, and writes replies of its own. These vouch for nothing. */
+function isHarmless(reply: ToolMessage, policy: CompiledPolicy): boolean {
+  const isReviewers = reply.additional_kwargs?.lc_source === "hitl_interrupt_decision";
+  return !labelOf(reply) && (isReviewers || listsAsTrusted(policy, reply.name));
+}
+
 /** A summary counts, because it may stand for results that the gate never saw. */
-export function untrustedSourceOf(message: BaseMessage): string | undefined {
-  if (isUntrustedOutput(message)) return message.name ?? "a tool";
+export function untrustedSourceOf(message: BaseMessage, policy: CompiledPolicy): string | undefined {
+  if (isUntrustedOutput(message)) return isHarmless(message, policy) ? undefined : (message.name ?? "a tool");
   if (message.type === "ai")
     return holdsProviderResult(message as AIMessage) ? "a provider's tool" : undefined;
   return message.additional_kwargs?.lc_source === "summarization" ? "a summary" : undefined;
 }
 
-function withTrust(message: ToolMessage): ToolMessage {
-  const metadata = { ...message.metadata, callseal: { ...labelOf(message), trusted: true } };
+function withTrust(message: ToolMessage, trusted: boolean): ToolMessage {
+  const metadata = { ...message.metadata, callseal: { ...labelOf(message), trusted } };
   return new ToolMessage({ ...message, metadata });
 }
 
@@ -71,14 +82,27 @@ function mapMessages(update: unknown, change: (message: unknown) => unknown): un
   });
 }
 
-/** Labels what a tool adds to the history. A hand-off repeats `earlier` messages, which stay as they are. */
+/** LangChain replies to a structured answer itself, with the model's own words. */
+export function labelStructuredAnswer<Response extends object>(response: Response): Response {
+  if (!("structuredResponse" in response && "messages" in response)) return response;
+  const messages = (response.messages as BaseMessage[]).map((message) =>
+    ToolMessage.isInstance(message) ? withTrust(message, true) : message,
+  );
+  return { ...response, messages };
+}
+
+/**
+ * Labels what a tool adds to the history. A hand-off repeats `earlier` messages, which stay as they are.
+ * With `trusted` undefined the reply needs no label.
+ */
 export function labelReply<Reply extends ToolMessage | Command>(
   reply: Reply,
-  trusted: boolean,
+  trusted: boolean | undefined,
   callId: string | undefined,
   earlier: readonly BaseMessage[],
 ): Reply {
-  if (!isCommand(reply)) return trusted ? (withTrust(reply as ToolMessage) as Reply) : reply;
+  if (!isCommand(reply))
+    return trusted === undefined ? reply : (withTrust(reply as ToolMessage, trusted) as Reply);
   const update = mapMessages(reply.update, (given) => {
     let message: BaseMessage;
     try {
@@ -86,8 +110,8 @@ export function labelReply<Reply extends ToolMessage | Command>(
     } catch {
       return given;
     }
-    if (trusted && ToolMessage.isInstance(message) && message.tool_call_id === callId)
-      return withTrust(message);
+    if (trusted !== undefined && ToolMessage.isInstance(message) && message.tool_call_id === callId)
+      return withTrust(message, trusted);
     const { id, name, content, type, text } = message;
     if (type !== "human" || earlier.some((old) => old.type === type && old.id === id && old.text === text))
       return given;

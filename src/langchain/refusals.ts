@@ -4,10 +4,12 @@ import { ToolInputParsingException } from "@langchain/core/tools";
 import { isInstance } from "../builds.js";
 import { textBudget } from "../content/bound.js";
 import type { Vault } from "../content/secrets/vault.js";
+import { printable } from "../content/visible.js";
 import { CallsealError } from "../errors.js";
 import { type Snapshot, snapshot } from "../gate/arguments.js";
 import { keptUnlisted } from "../gate/kept.js";
 import { Refusal } from "../gate/refusal.js";
+import type { Rule } from "../policy/index.js";
 import type { GraphCall, Guard, Reply } from "./guard.js";
 import { refuseKnownValues } from "./screen.js";
 
@@ -41,12 +43,24 @@ export async function refuse({ gate, vault }: Guard, call: GraphCall, error: unk
     .text(String(call.tool?.name ?? toolCall.name))
     .slice(0, MAX_NAME_LENGTH)
     .toWellFormed();
-  const name = { thread: place.thread, task: place.task, tool };
+  const name = { thread: place.thread, task: place.task(), tool };
   const args = snapshotIfHarmless(vault, toolCall.args);
   // Kept, so that `policy diff` can tell what a new entry for the tool would have done.
   const unlisted = args && error instanceof Refusal && error.code === "no_policy";
   const kept = unlisted ? keptUnlisted(tool, args.json, vault) : undefined;
   return refusalMessage(call, await gate.refuse(name, schemaRefusal(error) ?? error, args?.hash, kept));
+}
+
+/** For an error from LangChain's side of a call that may have run: a callback's, or the tool's own `timeout`. */
+export function lateRefusal({ risk }: Rule, ran: boolean, error: unknown): Refusal {
+  const cause = error instanceof Error ? ` (${printable(error.name, 100)})` : "";
+  if (ran)
+    return new Refusal("result_withheld", `This call ran, so do not repeat it. Its result was lost${cause}.`);
+  if (risk === "read") return new Refusal("timeout", `The tool was cut short${cause}.`);
+  return new Refusal(
+    "outcome_unknown",
+    `The tool was cut short${cause}. Its outcome is unknown: check before you repeat it.`,
+  );
 }
 
 function schemaRefusal(error: unknown): Refusal | undefined {

@@ -77,11 +77,18 @@ async function drain(
   }
 }
 
+type ToolConfig = ToolRunnableConfig & {
+  writer?: Writer;
+  config?: object;
+  state?: unknown;
+  toolCallId?: string;
+};
+
 export async function runTool(
   target: GuardableTool,
   args: unknown,
   runManager: CallbackManagerForToolRun | undefined,
-  config: ToolRunnableConfig & { writer?: Writer },
+  { runName, toolCall, toolCallId, state, config: _unmasked, ...config }: ToolConfig,
   secrets: CallSecrets,
 ): Promise<ToolOutput> {
   const stream: Writer | undefined = config.writer ?? config.configurable?.writer;
@@ -90,9 +97,11 @@ export async function runTool(
     ? { ...config, writer: writer.write, configurable: { ...config.configurable, writer: writer.write } }
     : config;
   const inner = secrets.delivers ? new InnerRunMask(secrets) : undefined;
-  const masked = inner?.config(writing) ?? writing;
+  // This goes on to whatever the tool invokes, so it leaves out what belongs to this call alone.
+  const ambient = inner?.config(writing) ?? writing;
+  const masked = { ...ambient, runName, toolCall, toolCallId, state, config: ambient };
   try {
-    const given = await withAmbientConfig(masked, async () => {
+    const given = await withAmbientConfig(ambient, async () => {
       const returned = await target._call(
         args,
         (runManager && inner?.manager(runManager)) ?? runManager,

@@ -9,7 +9,7 @@ import { fanOut } from "./fan-out.js";
 import type { Guard, Reply } from "./guard.js";
 import { labelledCall } from "./labelled-call.js";
 import { watchStores } from "./memory.js";
-import { placeOf } from "./place.js";
+import { Place } from "./place.js";
 import { settleCalls } from "./repair.js";
 import { ruleFor } from "./rule-for.js";
 import { keepStreamedText } from "./stream-text.js";
@@ -20,11 +20,14 @@ type NodeInput = BaseMessage[] | { messages?: BaseMessage[]; lg_tool_call?: Tool
 // biome-ignore lint/suspicious/noExplicitAny: the update has to fit whatever state the user's graph declares.
 export type ToolNodeFunction = (state: NodeInput, config?: LangGraphRunnableConfig) => Promise<any>;
 
-function unansweredCalls(messages: BaseMessage[]): ToolCall[] {
+/** The calls of the model's last message, with a gap for each that has its reply. */
+function unansweredCalls(messages: BaseMessage[]): (ToolCall | undefined)[] {
   const last = messages.findLastIndex(({ type }) => type === "ai");
   if (last === -1) throw new TypeError("The tool node needs `messages` with a message from the model.");
   const answered = new Set(messages.slice(last + 1).map((message) => (message as ToolMessage).tool_call_id));
-  return ((messages[last] as AIMessage).tool_calls ?? []).filter(({ id }) => !id || !answered.has(id));
+  return ((messages[last] as AIMessage).tool_calls ?? []).map((call) =>
+    call.id && answered.has(call.id) ? undefined : call,
+  );
 }
 
 function sendsToParent(reply: Reply): reply is Command & { goto: Send[] } {
@@ -53,9 +56,19 @@ function toUpdate(replies: Reply[], asList: boolean): unknown {
   ];
 }
 
-export function createToolNode(guard: Guard, tools: readonly { name: string }[]): ToolNodeFunction {
+export function createToolNode(
+  guard: Guard,
+  tools: readonly { name: string }[],
+  ...more: unknown[]
+): ToolNodeFunction {
   if (!Array.isArray(tools) || !tools.every((tool) => typeof tool?.name === "string")) {
     throw new CallsealError("invalid_option", "toolNode takes a list of tools.");
+  }
+  if (more.some((option) => option !== undefined)) {
+    throw new CallsealError(
+      "invalid_option",
+      "toolNode takes no options. A tool's error always becomes a reply, and the policy sets its retries.",
+    );
   }
   // An attached policy that contradicts the seal's fails now, rather than at its tool's first call.
   for (const tool of tools) ruleFor(guard.policy, tool);
@@ -76,7 +89,7 @@ export function createToolNode(guard: Guard, tools: readonly { name: string }[])
     const calls = sent ? [sent] : unansweredCalls(rest.messages ?? []);
 
     const replies = await fanOut(calls, nodeConfig, (toolCall, position, config) => {
-      const place = placeOf(nodeConfig, rest.messages, toolCall, position);
+      const place = new Place(nodeConfig, rest.messages ?? [], toolCall, position);
       return labelledCall(
         guard,
         { toolCall, tool: byName.get(toolCall.name), place, config },

@@ -98,6 +98,23 @@ export class Redactor {
     return mapDeep(value, this.#visitor);
   }
 
+  /** The same, but it leaves alone each text that `shown`, which its reader already has, holds too. */
+  deepBeyond<Value>(shown: unknown, value: Value): Value {
+    const texts = new Set<string>();
+    mapDeep(shown, {
+      text(text) {
+        texts.add(text);
+        return text;
+      },
+      key: (key) => key,
+    });
+    const { text: mask } = this.#visitor;
+    return mapDeep(value, {
+      ...this.#visitor,
+      text: (text, ...where) => (texts.has(text) ? text : mask(text, ...where)),
+    });
+  }
+
   #field(text: string, key: string | undefined, holder: object | undefined): string {
     if (isMedia(text, key, holder)) return text;
     const masked = this.text(text);
