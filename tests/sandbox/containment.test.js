@@ -1,15 +1,25 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { join } from "node:path";
 import { createSandbox } from "callseal/sandbox";
 import { describe, expect, test, vi } from "vitest";
-import { expectNoProcessWith, jailSuite, processesWith, uniqueSeconds } from "../support/jail-suite.js";
+import {
+  expectNoProcessWith,
+  jailSuite,
+  plant,
+  processesWith,
+  uniqueSeconds,
+} from "../support/jail-suite.js";
 import { describeWith } from "../support/programs.js";
 import { scratchFolder } from "../support/scratch.js";
 import { BUBBLEWRAP, openSandbox, sandboxInChild } from "./support.js";
 
 const NOBODY = 65534;
 const FORTY_PROCESSES = "for i in $(seq 40); do sleep 2 & done; wait; echo all";
+
+const childrenOf = (pid) => readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8");
+const launcherOf = ({ pid }) => Number.parseInt(childrenOf(pid), 10);
 
 describeWith(BUBBLEWRAP, "bubblewrap", () => {
   jailSuite((options) => createSandbox({ ...options, memoryMb: 256 }));
@@ -53,8 +63,7 @@ describeWith(BUBBLEWRAP, "bubblewrap", () => {
     const sandbox = sandboxInChild({});
     const running = sandbox.exec(`sleep ${seconds}`);
     await vi.waitFor(() => expect(processesWith(seconds)).not.toEqual([]), { timeout: 20_000 });
-    const { pid } = sandbox.child;
-    process.kill(Number(readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8")), "SIGKILL");
+    process.kill(launcherOf(sandbox.child), "SIGKILL");
     expect(await running).toMatchObject({ exitCode: 137, timedOut: false });
     await expectNoProcessWith(seconds);
     expect((await sandbox.exec("echo next")).stdout).toBe("next\n");
@@ -73,7 +82,7 @@ describeWith(BUBBLEWRAP, "bubblewrap", () => {
       await sandbox.exec("true", { timeoutMs, stdin: "x".repeat(100_000) });
     await sandbox.close();
     await vi.waitFor(() => expect(descriptors()).toEqual(before));
-    expect(readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8")).toBe("");
+    expect(childrenOf(pid)).toBe("");
   });
 
   test("lets its process exit while sandboxes wait, and leaves none", async () => {
@@ -100,6 +109,34 @@ describeWith(BUBBLEWRAP, "bubblewrap", () => {
       await expectNoProcessWith(workspaceRoot);
     },
   );
+
+  /** A sandbox in a child, whose bubblewrap runs `script` first. Resolves once that has begun. */
+  async function slowToStart(script) {
+    const [bin, workspaceRoot] = [scratchFolder(), scratchFolder()];
+    const program = `#!/bin/sh\n: > ${bin}/begun\n${script}\nexec ${BUBBLEWRAP.path} "$@"\n`;
+    chmodSync(plant(join(bin, "bwrap"), program), 0o755);
+    const { child, exec } = sandboxInChild({ workspaceRoot }, { env: { PATH: bin } });
+    exec("true");
+    await vi.waitFor(() => expect(existsSync(join(bin, "begun"))).toBe(true), { timeout: 20_000 });
+    return { child, workspaceRoot };
+  }
+
+  test("leaves nothing when its parent is killed during set-up", async () => {
+    const { child, workspaceRoot } = await slowToStart("sleep 20");
+    child.kill("SIGKILL");
+    await expectNoProcessWith(workspaceRoot);
+  });
+
+  test("leaves nothing when bubblewrap starts just after its parent is killed", async () => {
+    const go = join(scratchFolder(), "go");
+    const { child, workspaceRoot } = await slowToStart(`until [ -e ${go} ]; do sleep 0.02; done`);
+    const launcher = launcherOf(child);
+    process.kill(launcher, "SIGSTOP");
+    child.kill("SIGKILL");
+    await once(child, "exit");
+    plant(go);
+    await expectNoProcessWith(workspaceRoot).finally(() => process.kill(launcher, "SIGCONT"));
+  });
 
   // Run by anyone else, the tests above are already an ordinary user's.
   describe.runIf(process.getuid() === 0)("as an ordinary user", () => {

@@ -15,12 +15,13 @@ export const STATUS_FD = 4;
  * Each turn makes five fresh pipes, says so with the last job's id, and starts the words that arrive as a job, in a
  * process group of its own. It never sees a command. Its input closes when this process ends, however that happens.
  * It then kills its jobs, since one that is still being set up would not notice that its parent has gone.
+ * `status` is opened both ways: if writing to it could fail, bubblewrap would die and leave its child waiting for ever.
  */
 const SCRIPT = `${CLOSE_INHERITED}; set -m
 trap 'for job in $(jobs -rp); do kill -KILL -- -$job; done' EXIT
 while exec 3<<<'' 4<<<'' 5<<<'' 6<<<'' 7<<<'' && [[ -p /proc/self/fd/3 ]]; do
   for fd in 3 4 5 6 7; do read -u $fd; done
-  exec 4>/proc/self/fd/4 6>/proc/self/fd/6 7>/proc/self/fd/7
+  exec 4<>/proc/self/fd/4 6>/proc/self/fd/6 7>/proc/self/fd/7
   echo "$!"
   read -r size && read -r -N "$size" words || exit
   eval "$words <&5 >&6 2>&7 5<&- 6>&- 7>&- &"
