@@ -1,15 +1,12 @@
 // Policy decisions against casbin and Cedar, on the same rules and the same calls.
 // On Node 20, run with --no-turbo-inline-js-wasm-calls: Cedar crashes without it.
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import cedar from "@cedar-policy/cedar-wasm/nodejs";
-import { newEnforcer, newModelFromString } from "casbin";
-import { createSeal } from "../dist/index.js";
+import { apart } from "./support/apart.js";
+import { seeded } from "./support/inputs.js";
+import { printTable, scratchFolder } from "./support/measure.js";
 
 const TARGET_RATIO = 50;
-const CALLS = 2000;
-const ROUNDS = 7;
-const ROUND_MS = 200;
+const CALLS = 1000;
+const SIZES = [10, 100, 1000].map((size) => ({ size, rounds: 7 }));
 const CURRENCIES = ["EUR", "USD", "GBP"];
 
 /** Every tool caps an amount and lists two currencies. Writes need a passkey above a lower amount. */
@@ -23,11 +20,7 @@ function makeTools(count) {
 }
 
 function makeCalls(tools) {
-  let seed = 1;
-  const below = (limit) => {
-    seed = (seed * 48271) % 2147483647;
-    return seed % limit;
-  };
+  const below = seeded(0);
   const calls = Array.from({ length: CALLS }, () => ({
     tool: below(20) === 0 ? "unknown" : tools[below(tools.length)].name,
     args: { amount: below(5500), currency: CURRENCIES[below(10) === 0 ? 2 : below(2)] },
@@ -36,7 +29,8 @@ function makeCalls(tools) {
   return JSON.parse(JSON.stringify(calls));
 }
 
-function callsealEngine(tools) {
+async function callsealEngine(tools) {
+  const { createSeal } = await import("../dist/index.js");
   const entries = tools.map(({ name, risk, max, auto }) => [
     name,
     {
@@ -45,11 +39,7 @@ function callsealEngine(tools) {
       ...(risk === "write" && { autoApprove: { amount: { max: auto } } }),
     },
   ]);
-  // A dry run opens nothing, so this folder is never made.
-  const seal = createSeal({
-    policy: { tools: Object.fromEntries(entries) },
-    home: join(tmpdir(), "callseal-bench"),
-  });
+  const seal = createSeal({ policy: { tools: Object.fromEntries(entries) }, home: scratchFolder() });
   return (tool, args) => seal.check(tool, args).verdict;
 }
 
@@ -65,6 +55,7 @@ m = r.tool == p.tool && r.amount <= p.max && (r.currency == "EUR" || r.currency 
 
 /** One row a tool and one query a call. The verdict is read from the row that matched. */
 async function casbinEngine(tools) {
+  const { newEnforcer, newModelFromString } = await import("casbin");
   const enforcer = await newEnforcer(newModelFromString(CASBIN_MODEL));
   await enforcer.addPolicies(tools.map(({ name, max, auto, inside }) => [name, `${max}`, `${auto}`, inside]));
   return (tool, { amount, currency }) => {
@@ -75,7 +66,8 @@ async function casbinEngine(tools) {
 }
 
 /** One pre-parsed set a tool, holding one policy, and one query a call. */
-function cedarEngine(tools) {
+async function cedarEngine(tools) {
+  const { default: cedar } = await import("@cedar-policy/cedar-wasm/nodejs");
   for (const { name, max } of tools) {
     const when = `context.amount <= ${max} && ["EUR", "USD"].contains(context.currency)`;
     cedar.preparsePolicySet(name, {
@@ -95,42 +87,42 @@ function cedarEngine(tools) {
   };
 }
 
-/** Nanoseconds a decision, over whole passes through the calls. Every verdict is checked. */
-function timeRound(name, decide, calls, expected) {
-  const start = performance.now();
-  let decisions = 0;
-  do {
-    for (let index = 0; index < calls.length; index++) {
-      const { tool, args } = calls[index];
-      if (decide(tool, args) !== expected[index]) throw new Error(`${name} disagrees on call ${index}.`);
-    }
-    decisions += calls.length;
-  } while (performance.now() - start < ROUND_MS);
-  return ((performance.now() - start) * 1e6) / decisions;
+function rightVerdict(tools, { tool, args: { amount, currency } }) {
+  const known = tools.find(({ name }) => name === tool);
+  if (!known || amount > known.max || currency === "GBP") return "deny";
+  return amount <= known.auto ? known.inside : "passkey";
 }
 
-async function compare(toolCount) {
+const ENGINES = { callseal: callsealEngine, casbin: casbinEngine, Cedar: cedarEngine };
+/** Passes through the calls in a round, so that each round is long enough to time. */
+const PASSES = { callseal: 200, casbin: 1, Cedar: 1 };
+
+const race = await apart(import.meta.url, async (name, toolCount) => {
   const tools = makeTools(toolCount);
   const calls = makeCalls(tools);
-  const engines = {
-    callseal: callsealEngine(tools),
-    casbin: await casbinEngine(tools),
-    Cedar: cedarEngine(tools),
-  };
-  const expected = calls.map(({ tool, args }) => engines.Cedar(tool, args));
+  const decide = await ENGINES[name](tools);
+  const expected = calls.map((call) => rightVerdict(tools, call));
   if (new Set(expected).size !== 4) throw new Error("The calls must cover all four verdicts.");
-  // Rounds take turns and each engine keeps its best, so that other load on the machine favours none.
-  const best = {};
-  for (let round = 0; round < ROUNDS; round++) {
-    for (const [name, decide] of Object.entries(engines)) {
-      best[name] = Math.min(best[name] ?? Infinity, timeRound(name, decide, calls, expected));
+  return () => {
+    for (let pass = 0; pass < PASSES[name]; pass++) {
+      for (let index = 0; index < CALLS; index++) {
+        const { tool, args } = calls[index];
+        if (decide(tool, args) !== expected[index]) throw new Error(`${name} is wrong on call ${index}.`);
+      }
     }
-  }
-  const ratio = Math.min(best.casbin, best.Cedar) / best.callseal;
-  if (ratio < TARGET_RATIO) process.exitCode = 1;
-  const times = Object.entries(best).map(([name, ns]) => [`${name} (ns)`, Math.round(ns)]);
-  return { ...Object.fromEntries(times), "times faster": Math.floor(ratio) };
-}
+  };
+});
 
-console.log(`Time a decision. Target: ${TARGET_RATIO} times faster than the faster peer.`);
-console.table({ "10 tools": await compare(10), "1,000 tools": await compare(1000) });
+const names = Object.keys(ENGINES);
+const results = await race(Object.fromEntries(names.map((name) => [name, name])), SIZES);
+const rows = results.map((result, at) => {
+  const ns = (name) => (result[name].ms * 1e6) / (CALLS * PASSES[name]);
+  return {
+    tools: SIZES[at].size,
+    ...Object.fromEntries(names.map((name) => [`${name} ns`, ns(name)])),
+    "times faster": Math.min(ns("casbin"), ns("Cedar")) / ns("callseal"),
+    ...Object.fromEntries(names.map((name) => [`${name} MiB`, result[name].peakMiB])),
+  };
+});
+printTable(`A decision. Target: ${TARGET_RATIO} times faster. callseal's memory includes LangChain`, rows);
+if (rows.some((row) => row["times faster"] < TARGET_RATIO)) process.exitCode = 1;

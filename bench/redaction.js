@@ -1,10 +1,7 @@
 // Finding secrets against secretlint's recommended rules, the scanners' cost, and growth on awkward text.
 import { readdirSync, readFileSync } from "node:fs";
-import { lintSource } from "@secretlint/core";
-import { creator } from "@secretlint/secretlint-rule-preset-recommend";
-import { findSecrets, knownValueFinder } from "../dist/content/redact/index.js";
-import { scan } from "../dist/content/scan/index.js";
 import { madeUp, pemMarker } from "../tests/content/made-up.js";
+import { againstPeer } from "./support/apart.js";
 import { printTable, race } from "./support/measure.js";
 
 const MB = 1_000_000;
@@ -32,39 +29,41 @@ const samples = {
   logs: Array.from({ length: 3000 }, (_, n) => logLine(n)).join(""),
 };
 const planted = (piece, n) => (n % 10 ? piece : `${piece}\nghp_${madeUp(36, n)}\n`);
-const mixed = piecesOf(
-  Object.values(samples)
-    .map((text) => fill(text, MB / 3))
-    .join(""),
-  4000,
-).map(planted);
 
-const config = { rules: [{ id: "@secretlint/secretlint-rule-preset-recommend", rule: creator }] };
-async function secretlint(content) {
-  const source = { content, filePath: "output.txt", ext: ".txt", contentType: "text" };
-  return (await lintSource({ source, options: { config, noPhysicFilePath: true } })).messages;
+async function secretlint() {
+  const { lintSource } = await import("@secretlint/core");
+  const { creator } = await import("@secretlint/secretlint-rule-preset-recommend");
+  const config = { rules: [{ id: "@secretlint/secretlint-rule-preset-recommend", rule: creator }] };
+  return async (content) => {
+    const source = { content, filePath: "output.txt", ext: ".txt", contentType: "text" };
+    return (await lintSource({ source, options: { config, noPhysicFilePath: true } })).messages;
+  };
 }
 
-async function compare(input, texts) {
-  const over = (find) => async () => {
+const redact = () => import("../dist/content/redact/index.js");
+const compare = await againstPeer(import.meta.url, async ({ input, sealed }, kB) => {
+  const find = sealed ? (await redact()).findSecrets : await secretlint();
+  const parts = Object.values(samples).map((text) => fill(text, (kB * 1000) / 3));
+  const pieces = piecesOf(parts.join(""), 4000).map(planted);
+  const texts = input === "whole" ? [pieces.join("")] : pieces;
+  return async () => {
     let count = 0;
     for (const text of texts) count += (await find(text)).length;
-    if (count < mixed.length / 10 - 1) throw new Error("A planted key was missed.");
+    if (count < Math.ceil(pieces.length / 10)) throw new Error("A planted key was missed.");
   };
-  const ms = await race(
-    { callseal: over(findSecrets), secretlint: over(secretlint) },
-    { rounds: 15, warmUp: 5 },
-  );
-  const ratio = ms.secretlint / ms.callseal;
-  if (ratio < TARGET_RATIO) process.exitCode = 1;
-  return { input, "callseal (ms)": ms.callseal, "secretlint (ms)": ms.secretlint, "times faster": ratio };
+});
+
+const sizes = [100, 1000].map((size) => ({ size, rounds: 15, warmUp: 5 }));
+const finding = [];
+for (const input of ["whole", "in 4 kB pieces"]) {
+  const rows = await compare({ input }, sizes);
+  finding.push(...rows.map((row) => ({ ...row, "times faster": 1 / row["÷ peer"] })));
 }
+printTable(`Finding secrets beside secretlint, by kB. Target: ${TARGET_RATIO} times faster`, finding);
+if (finding.some((row) => row["times faster"] < TARGET_RATIO)) process.exitCode = 1;
 
-printTable(`Finding secrets. Target: ${TARGET_RATIO} times faster.`, [
-  await compare("1 MB", [mixed.join("")]),
-  await compare("1 MB in 4 kB pieces", mixed),
-]);
-
+const { findSecrets, knownValueFinder } = await redact();
+const { scan } = await import("../dist/content/scan/index.js");
 const known = madeUp(40);
 const engines = {
   findSecrets,
@@ -134,5 +133,3 @@ for (const unit of TRIGGERS) {
   growth.push({ repeated: unit.slice(0, 24), ...ten, "times 1 MB's": worst });
 }
 printTable("Milliseconds for 10 MB of one trigger", growth);
-// secretlint's profiler would keep the process busy long after the last result.
-process.exit();

@@ -1,23 +1,32 @@
-import { readArguments } from "../dist/gate/repair/read.js";
-import { printTable, race } from "./support/measure.js";
+// Reading a call's text, beside JSON.parse on the valid text of the same size. The peer repairs nothing.
+import assert from "node:assert/strict";
+import { againstPeer } from "./support/apart.js";
+import { notes } from "./support/inputs.js";
+import { printTable } from "./support/measure.js";
 
-const SHAPES = {
-  valid: (size) => `{"a":[${'"word",'.repeat(size / 7)}1]}`,
-  repaired: (size) => `{'a':[${"'word',".repeat(size / 7)}]}`,
-  "cut off": (size) => `{"a":[${'"word",'.repeat(size / 7)}`,
-  "open comments": (size) => `{${"/* ".repeat(size / 3)}`,
-  prose: (size) => "word ".repeat(size / 5),
+const SIZES = [10, 100, 1000].map((size) => ({ size, rounds: 5, warmUp: size < 100 ? 20 : 0 }));
+const READABLE = {
+  valid: (json) => json,
+  "unquoted keys": (json) => json.replace(/"(id|note)":/g, "$1:"),
+  fenced: (json) => `\`\`\`json\n${json}\n\`\`\``,
 };
+const REFUSED = {
+  "cut off": (json) => json.slice(0, -10),
+  "open comments": (json) => `{${"/* ".repeat(json.length / 3)}`,
+  prose: (json) => notes(json.length),
+};
+const SHAPES = { ...READABLE, ...REFUSED };
+
+const compare = await againstPeer(import.meta.url, async ({ shape, sealed }, kB) => {
+  const lines = notes(kB * 800).split("\n");
+  const json = JSON.stringify({ rows: lines.map((note, id) => ({ id, note })) });
+  if (!sealed) return () => assert.equal(JSON.parse(json).rows.length, lines.length);
+  const { readArguments } = await import("../dist/gate/repair/read.js");
+  const text = SHAPES[shape](json);
+  const rows = shape in READABLE ? lines.length : undefined;
+  return () => assert.equal(readArguments(text, "note").args?.rows.length, rows);
+});
 
 const rows = [];
-for (const [shape, make] of Object.entries(SHAPES)) {
-  const row = { shape };
-  for (const size of [50, 10_000, 100_000, 1_000_000]) {
-    const text = make(size);
-    const repeats = Math.ceil(20_000 / size);
-    const read = () => Array.from({ length: repeats }, () => readArguments(text, "note"));
-    row[`${size} B`] = ((await race({ read }, { rounds: 3 })).read * 1000) / repeats;
-  }
-  rows.push(row);
-}
-printTable("Reading a call's text, in microseconds", rows);
+for (const shape of Object.keys(SHAPES)) rows.push(...(await compare({ shape }, SIZES)));
+printTable("Reading a call's text beside JSON.parse, by kB", rows);

@@ -1,32 +1,46 @@
 // Start-up: the CLI's help against a bare Node, and importing callseal on top of langchain.
-import { execFileSync } from "node:child_process";
+import assert from "node:assert/strict";
 import { fileURLToPath } from "node:url";
-import { median, printTable, race } from "./support/measure.js";
+import { CLI, raceCommands, runNode } from "./support/command.js";
+import { inTurns, median, printTable } from "./support/measure.js";
 
 const cwd = fileURLToPath(new URL("..", import.meta.url));
-const node = (...args) => execFileSync(process.execPath, args, { cwd, encoding: "utf8" });
 
-const { bare, help } = await race(
-  { bare: () => node("-e", "0"), help: () => node("dist/cli/main.js", "--help") },
-  { rounds: 21 },
-);
+async function showHelp() {
+  const run = await runNode([CLI, "--help"]);
+  assert.match(run.stdout, /^Usage: callseal/);
+  return run;
+}
+const { bare, help } = await raceCommands({ bare: () => runNode(["-e", "0"]), help: showHelp }, 21);
 printTable("callseal --help (target: within 2× of node -e 0)", [
-  { "node -e 0, ms": bare, "--help, ms": help, times: help / bare },
+  {
+    "node -e 0, ms": bare.ms,
+    "--help, ms": help.ms,
+    times: help.ms / bare.ms,
+    "node -e 0, MiB": bare.peakMiB,
+    "--help, MiB": help.peakMiB,
+  },
 ]);
 
 // Both imports are timed in one process, so that drift falls on them alike.
 const IMPORTS = `
-  const start = performance.now();
-  await import("langchain");
-  const between = performance.now();
-  await import("callseal");
-  console.log(JSON.stringify({ langchain: between - start, callseal: performance.now() - between }));
+  import { peakMiB } from "./bench/support/peak.js";
+  async function load(name) {
+    const start = performance.now();
+    await import(name);
+    return { ms: performance.now() - start, MiB: peakMiB() };
+  }
+  console.log(JSON.stringify({ langchain: await load("langchain"), callseal: await load("callseal") }));
 `;
-const runs = Array.from({ length: 9 }, () => JSON.parse(node("--input-type=module", "-e", IMPORTS)));
+const importBoth = async () =>
+  JSON.parse((await runNode(["--input-type=module", "-e", IMPORTS], { cwd })).stdout);
+const { runs } = await inTurns(["runs"], importBoth, { rounds: 9, warmUp: 0 });
 printTable("Importing callseal after langchain (target: at most 25% more)", [
   {
-    "langchain, ms": median(runs.map(({ langchain }) => langchain)),
-    "callseal, ms": median(runs.map(({ callseal }) => callseal)),
-    "added, %": median(runs.map(({ langchain, callseal }) => (100 * callseal) / langchain)),
+    "langchain, ms": median(runs.map(({ langchain }) => langchain.ms)),
+    "callseal, ms": median(runs.map(({ callseal }) => callseal.ms)),
+    "added, %": median(runs.map(({ langchain, callseal }) => (100 * callseal.ms) / langchain.ms)),
+    "langchain, MiB": median(runs.map(({ langchain }) => langchain.MiB)),
+    "with callseal, MiB": median(runs.map(({ callseal }) => callseal.MiB)),
   },
 ]);
