@@ -1,24 +1,25 @@
 // Start-up: the CLI's help against a bare Node, and importing callseal on top of langchain.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
-import { CLI, raceCommands, runNode } from "./support/command.js";
-import { inTurns, median, printTable } from "./support/measure.js";
+import { CLI, runNode } from "./support/command.js";
+import { inTurns, median, printTable, race } from "./support/measure.js";
 
 const cwd = fileURLToPath(new URL("..", import.meta.url));
 
-async function showHelp() {
-  const run = await runNode([CLI, "--help"]);
-  assert.match(run.stdout, /^Usage: callseal/);
-  return run;
-}
-const { bare, help } = await raceCommands({ bare: () => runNode(["-e", "0"]), help: showHelp }, 21);
+// Timed without runNode, whose preloaded module would slow a bare Node more than the CLI.
+const node = (...args) => execFileSync(process.execPath, args, { encoding: "utf8" });
+const { bare, help } = await race(
+  { bare: () => node("-e", "0"), help: () => assert.match(node(CLI, "--help"), /^Usage: callseal/) },
+  { rounds: 21 },
+);
 printTable("callseal --help (target: within 2× of node -e 0)", [
   {
-    "node -e 0, ms": bare.ms,
-    "--help, ms": help.ms,
-    times: help.ms / bare.ms,
-    "node -e 0, MiB": bare.peakMiB,
-    "--help, MiB": help.peakMiB,
+    "node -e 0, ms": bare,
+    "--help, ms": help,
+    times: help / bare,
+    "node -e 0, MiB": (await runNode(["-e", "0"])).peakMiB,
+    "--help, MiB": (await runNode([CLI, "--help"])).peakMiB,
   },
 ]);
 
