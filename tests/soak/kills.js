@@ -108,7 +108,7 @@ export async function killAgents({ scratch, random, kills }, store) {
     child.send({ folder, options, round, threads: [...unanswered(), ...names(round, isLast ? 4 : 2000)] });
     if (!isLast) {
       // One kill in four lands while the store is opened or an earlier call is recovered.
-      if (random(4) > 0) await speaks();
+      if (round % 4 > 0) await speaks();
       // One in sixteen may come late enough to show a record that waits too long for its commit.
       await sleep(random(random(16) > 0 ? 150 : 3 * MAX_LOST_AGE_MS));
       child.kill("SIGKILL");

@@ -57,7 +57,8 @@ const parts = [
   ["outages: jumping clock", jumpingClock, onSqlite],
   ["outages: hanging service", hangingService, onSqlite],
   ["outages: lying service", lyingService, onSqlite],
-  ["bodies: SQLite", requestBodies, onSqlite],
+  // PostgreSQL is the stricter about text and numbers.
+  ...(flags.short ? [] : [["bodies: SQLite", requestBodies, onSqlite]]),
   ["bodies: PostgreSQL", requestBodies, onPostgres],
   ["load: shared service", loadShared, onPostgres],
   // The last to use PostgreSQL, which it leaves stopped.
