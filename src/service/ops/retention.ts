@@ -53,6 +53,12 @@ function* dropExpired(time: number): Work<number> {
   return (yield* all`delete from invitations where expires_at < ${time} returning role`).length;
 }
 
+/** Only a chain's start can be cut, so its first record decides and the log is not scanned. */
+function writersWithRecordsBefore(time: number): Work<{ writer: string }[]> {
+  return all`select writer from audit_heads h
+    where (select at from audit_records where writer = h.writer order by seq limit 1) < ${time}`;
+}
+
 /** Sweeps now and then hourly, until it is closed. Replicas may sweep at the same time. */
 export class Retention {
   readonly #backing: Backing;
@@ -83,7 +89,7 @@ export class Retention {
     // With no retention nothing is old, and only the challenges that nobody answered go.
     const time = this.#days ? Date.now() - this.#days * DAY_MS : 0;
     const writers = await database
-      .read(all<{ writer: string }>`select distinct writer from audit_records where at < ${time}`)
+      .read(writersWithRecordsBefore(time))
       .catch((error: unknown) => this.#report(error));
     const cuts = (writers ?? []).map(
       ({ writer }): Step =>
