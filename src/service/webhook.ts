@@ -37,19 +37,7 @@ function checkedUrl(text: string): URL {
   );
 }
 
-function warn(problem: string): void {
-  process.stderr.write(`callseal: ${problem}\n`);
-}
-
-/**
- * Posts each new request to one URL, in the background. A failure never reaches the call.
- *
- * ```ts
- * const webhooks = options.webhook && new Webhooks(options.webhook); // throws on a bad url or secret
- * webhooks?.watch(core, site.url); // once the core is open
- * webhooks?.close(); // with the service
- * ```
- */
+/** Posts each new request to one URL, in the background. A failure never reaches the call. */
 export class Webhooks {
   readonly #url: URL;
   readonly #key: Buffer;
@@ -57,7 +45,7 @@ export class Webhooks {
   readonly #deliveries = new Set<AbortController>();
 
   /** `report` hears of each announcement that was given up. */
-  constructor({ url, secret }: WebhookOptions, report: (problem: string) => void = warn) {
+  constructor({ url, secret }: WebhookOptions, report: (problem: string) => void) {
     this.#url = checkedUrl(url);
     this.#key = keyOf(secret);
     this.#report = report;

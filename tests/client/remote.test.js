@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { writeFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import { interrupt } from "@langchain/langgraph";
 import { createSeal } from "callseal";
@@ -133,6 +135,15 @@ describe("a service that fails or lies", () => {
       content: expect.stringContaining(why),
     });
     expect(runs).toEqual([]);
+  });
+
+  test("one that never finishes connecting denies at the deadline", async () => {
+    const silent = createServer((socket) => socket.resume()).listen(0, "127.0.0.1");
+    await once(silent, "listening");
+    onTestFinished(() => silent.close());
+    const url = `https://127.0.0.1:${silent.address().port}`;
+    const { start } = bank(SIGNED, { service: { ...(await openService()), url, deadlineMs: 200 } });
+    expect(replies(await start())[0].content).toContain("did not answer in time");
   });
 
   test("one that calls a request approved, with no person's signature, denies", async () => {

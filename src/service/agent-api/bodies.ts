@@ -8,7 +8,7 @@ import { amounts, bill, shortfall } from "./budget-shapes.js";
 import { MAX_NAME_LENGTHS } from "./name-lengths.js";
 
 const WEEK_MS = 7 * 24 * 3_600_000;
-export const MAX_RECORDS_A_REQUEST = 1000;
+const MAX_RECORDS_A_REQUEST = 1000;
 
 /** Of what `JSON.parse` gives, only 1e999 and half a surrogate pair have no canonical form. */
 function hasCanonicalForm(value: unknown): boolean {

@@ -43,7 +43,7 @@ function enrolmentChallenge(token: string): string {
 }
 
 /** Makes a one-time token that lets its holder enrol a passkey as `person`. */
-export function* createInvitation(person: string, role: Role, by: string, log: Log): Work<string> {
+function* createInvitation(person: string, role: Role, by: string, log: Log): Work<string> {
   if (!NAME.test(person)) throw new CallsealError("invalid_option", `A person's name is ${NAME_RULE}.`);
   const token = randomBytes(24).toString("hex");
   yield* run`insert into invitations (token_hash, person, role, invited_by, expires_at)
