@@ -21,9 +21,11 @@ const FILE_TOOLS = {
     async (file, edit) =>
       writeFile(file, (await readFile(file, "utf8")).replace(edit.old_string, edit.new_string)),
   ],
+  // The tool reads every row, to count them.
   parse_csv: [
     () => ({ path }),
-    async (file) => (await import("csv-parse/sync")).parse(await readFile(file), { delimiter: ";", to: 201 }),
+    async (file) =>
+      (await import("csv-parse/sync")).parse(await readFile(file), { delimiter: ";" }).slice(0, 201),
   ],
 };
 

@@ -51,6 +51,7 @@ export class StandInModel extends BaseChatModel {
       tool_calls,
       invalid_tool_calls,
       additional_kwargs: { tool_calls: sent },
+      response_metadata: { model_name: this.model },
       usage_metadata: { input_tokens, output_tokens: 40, total_tokens: input_tokens + 40 },
     });
     return { generations: [{ text: content, message }] };

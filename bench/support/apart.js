@@ -26,7 +26,8 @@ function serve(prepare) {
   };
   process.on("message", async (message) => {
     const reply = await orders[message.order](message);
-    if (process.connected) process.send({ reply });
+    // The parent has gone if another contender failed.
+    process.send({ reply }, () => {});
   });
   process.on("disconnect", () => orders.end().finally(() => process.exit()));
   process.send({});
