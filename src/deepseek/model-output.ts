@@ -44,13 +44,22 @@ export function messageChunk(chunk: WireChunk, metadata: object): AIMessageChunk
   });
 }
 
-/** The joined chunks as a message, in which no malformed call counts as a call. */
-export function wholeMessage({
-  content,
-  additional_kwargs,
-  response_metadata,
-  usage_metadata,
-}: AIMessageChunk): AIMessage {
+/** The last chunk, with the text of them all. */
+async function joined(chunks: AsyncIterable<WireChunk>): Promise<WireChunk> {
+  let [content, reasoning_content] = ["", ""];
+  let last: WireChunk = { choices: [] };
+  for await (last of chunks) {
+    content += last.choices[0]?.delta?.content ?? "";
+    reasoning_content += last.choices[0]?.delta?.reasoning_content ?? "";
+  }
+  const [choice] = last.choices;
+  return { ...last, choices: [{ ...choice, delta: { ...choice?.delta, content, reasoning_content } }] };
+}
+
+/** A reply as one message, in which no malformed call counts as a call. */
+export async function wholeMessage(chunks: AsyncIterable<WireChunk>, metadata: object): Promise<AIMessage> {
+  const whole = messageChunk(await joined(chunks), metadata);
+  const { content, additional_kwargs, response_metadata, usage_metadata } = whole;
   const calls = (additional_kwargs.tool_calls ?? []).map(({ id, function: { name, arguments: text } }) => ({
     id,
     name,

@@ -6,7 +6,7 @@ import type {
 import { BaseChatModel, type BindToolsInput } from "@langchain/core/language_models/chat_models";
 import type { ChatModelStreamEvent } from "@langchain/core/language_models/event";
 import type { ModelProfile } from "@langchain/core/language_models/profile";
-import { AIMessageChunk, type BaseMessage } from "@langchain/core/messages";
+import type { AIMessageChunk, BaseMessage } from "@langchain/core/messages";
 import { ChatGenerationChunk, type ChatResult } from "@langchain/core/outputs";
 import type { Runnable } from "@langchain/core/runnables";
 import { withUsage } from "../budget/failures.js";
@@ -124,10 +124,8 @@ export class DeepseekModel extends BaseChatModel<DeepseekCallOptions> {
   }
 
   async _generate(messages: BaseMessage[], options: this["ParsedCallOptions"]): Promise<ChatResult> {
-    let joined = new AIMessageChunk("");
-    for await (const { message } of this._streamResponseChunks(messages, options))
-      joined = joined.concat(message as AIMessageChunk);
-    return { generations: [{ message: wholeMessage(joined), text: joined.text }] };
+    const message = await wholeMessage(...this.#ask(messages, options));
+    return { generations: [{ message, text: message.text }] };
   }
 }
 
