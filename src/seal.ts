@@ -8,6 +8,7 @@ import { Vault } from "./content/secrets/vault.js";
 import { CallsealError } from "./errors.js";
 import { announcer } from "./gate/announce.js";
 import type { ApprovalRequest } from "./gate/call.js";
+import { callersSpending } from "./gate/caller.js";
 import { Gate } from "./gate/gate.js";
 import { describeRequest } from "./gate/waiting.js";
 import { beginningRuns, currentRun } from "./langchain/budget-run.js";
@@ -90,7 +91,10 @@ export function createSeal(options: SealOptions = {}): Seal {
   const authority = (): Promise<Authority> =>
     closing ? Promise.reject(new CallsealError("closed", "The seal is closed.")) : connection.get();
   // It may still write while the seal closes.
-  const meter = new Meter(policy.budget ?? {}, () => (flushed ? authority() : connection.get()), currentRun);
+  const meter = new Meter(policy.budget ?? {}, () => (flushed ? authority() : connection.get()), {
+    run: currentRun,
+    spending: callersSpending,
+  });
   const observe = options.mode === "observe";
   const guard = {
     policy: observe ? withUnlistedTools(policy) : policy,

@@ -1,5 +1,4 @@
 // One seal's budget: whose account a step is charged to, and the way to the store that holds the accounts.
-import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
 import type { Budget, BudgetAmounts } from "../policy/budget.js";
 import type { Authority, CallName } from "../service/authority.js";
@@ -18,21 +17,35 @@ export interface Account {
 }
 
 /** A subagent is an agent inside a tool. It spends from that tool's accounts, whatever its own config says. */
-const insideTool = new AsyncLocalStorage<{ accounts: Account[]; hasSubagent: boolean }>();
+export interface ToolSpending {
+  accounts: Account[];
+  hasSubagent: boolean;
+}
+
+/** Where the present step stands. */
+export interface Surroundings {
+  run(): string | undefined;
+  /** Of the tool that the step is inside. */
+  spending(): ToolSpending | undefined;
+}
 
 export class Meter {
   readonly budget: Budget;
+  readonly limitsUsage: boolean;
+  readonly isLimited: boolean;
   readonly lines = new Lines();
   readonly #authority: () => Promise<Authority>;
-  readonly #currentRun: () => string | undefined;
+  readonly #around: Surroundings;
   readonly #unwritten: Settlement[] = [];
   #timer: NodeJS.Timeout | undefined;
   #writing: Promise<void> = Promise.resolve();
 
-  constructor(budget: Budget, authority: () => Promise<Authority>, currentRun: () => string | undefined) {
+  constructor(budget: Budget, authority: () => Promise<Authority>, around: Surroundings) {
     this.budget = budget;
     this.#authority = authority;
-    this.#currentRun = currentRun;
+    this.#around = around;
+    this.limitsUsage = this.limits("cny", "usd", "tokens");
+    this.isLimited = this.limitsUsage || this.limits("toolCalls", "timeMs");
   }
 
   limits(...kinds: (keyof BudgetAmounts)[]): boolean {
@@ -40,21 +53,13 @@ export class Meter {
     return kinds.some((kind) => (run?.[kind] ?? thread?.[kind]) !== undefined);
   }
 
-  get limitsUsage(): boolean {
-    return this.limits("cny", "usd", "tokens");
-  }
-
-  get isLimited(): boolean {
-    return this.limitsUsage || this.limits("toolCalls", "timeMs");
-  }
-
   /** One for each seal that the present step runs under, the outermost first. */
   accounts(thread: string): Account[] {
-    const caller = insideTool.getStore();
+    const caller = this.#around.spending();
     if (caller) caller.hasSubagent = true;
     const inherited = caller?.accounts ?? [];
     if (inherited.some(({ meter }) => meter === this)) return inherited;
-    return [...inherited, { meter: this, thread, run: this.isLimited ? this.#currentRun() : undefined }];
+    return [...inherited, { meter: this, thread, run: this.isLimited ? this.#around.run() : undefined }];
   }
 
   async reserve(step: Omit<Reservation, "limits">): Promise<Reserved> {
@@ -87,9 +92,9 @@ export class Meter {
 
   /** Counts a call once, however often it arrives. Gives the budget that has no room for it, if any. */
   async countCall({ thread: own, task, tool }: CallName): Promise<Shortfall | undefined> {
-    const id = JSON.stringify([own, task, tool]);
     for (const { meter, thread, run } of this.accounts(own)) {
       if (!meter.isLimited) continue;
+      const id = JSON.stringify([own, task, tool]);
       const { shortfall } = await meter.reserve({ id, thread, run, fixed: { toolCalls: 1, timeMs: 1 } });
       if (shortfall) return shortfall;
     }
@@ -97,17 +102,16 @@ export class Meter {
   }
 
   /** A subagent's steps are timed in place of its tool, so its waits for a person do not count. */
-  async timeCall<Result>(call: CallName, work: () => Promise<Result>): Promise<Result> {
-    const frame = { accounts: this.accounts(call.thread), hasSubagent: false };
+  timeCall<Result>(call: CallName, work: (spending: ToolSpending) => Promise<Result>): Promise<Result> {
+    const spending = { accounts: this.accounts(call.thread), hasSubagent: false };
+    const timed = spending.accounts.filter(({ meter }) => meter.limits("timeMs"));
+    if (timed.length === 0) return work(spending);
     const start = performance.now();
-    try {
-      return await insideTool.run(frame, work);
-    } finally {
-      for (const { meter, thread, run } of frame.hasSubagent ? [] : frame.accounts) {
-        if (!meter.limits("timeMs")) continue;
+    return work(spending).finally(() => {
+      for (const { meter, thread, run } of spending.hasSubagent ? [] : timed) {
         meter.settle({ id: randomUUID(), thread, run, spent: { timeMs: performance.now() - start } });
       }
-    }
+    });
   }
 
   async cost(thread: string): Promise<CostReport> {

@@ -148,7 +148,10 @@ export class Gate {
     const cached = this.#cache.lookUp(call, judged, standing.effects);
     const ending = await execute(
       call,
-      () => this.meter.timeCall(call, () => runAsCaller(exposure, () => this.#dispatcher.run(call, judged))),
+      () =>
+        this.meter.timeCall(call, (spending) =>
+          runAsCaller({ exposure, spending }, () => this.#dispatcher.run(call, judged)),
+        ),
       cached,
     );
     return this.#record(authority, call, trail, await this.#admit(exposure, ending), permit);

@@ -78,7 +78,7 @@ async function chargeReplies(
   if (!asking) return;
   const accounts = meter.accounts(threadOf(config, messages) ?? randomUUID());
   const isLimited = accounts.some((account) => account.meter.limitsUsage);
-  const uncharged = unchargedIn(messages, startOfRun(config?.control, messages), asking, isLimited);
+  const uncharged = unchargedIn(messages, startOfRun(config?.writer, messages), asking, isLimited);
   const stop = await chargePast(accounts, [...uncharged.values()]);
   for (const message of uncharged.keys()) noteCharged(message);
   if (!stop) return;

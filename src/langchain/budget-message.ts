@@ -1,11 +1,9 @@
 // What a budget reads from a model's message, and notes on it.
 
-import { CallbackManagerForLLMRun } from "@langchain/core/callbacks/manager";
 import type { AIMessage, BaseMessage } from "@langchain/core/messages";
-import type { ChatGeneration } from "@langchain/core/outputs";
 import type { Usage } from "../budget/prices.js";
-import { buildsOf } from "../builds.js";
 import type { Shortfall } from "../service/budgets.js";
+import { listenToModels, type ModelRunListener } from "./model-runs.js";
 
 /** All of a message that a provider may be sent. */
 export function sentParts(message: BaseMessage): unknown[] {
@@ -56,21 +54,15 @@ export function modelBehind({ response_metadata }: AIMessage): string | undefine
   return [callseal_model, model_name, model].find((each) => typeof each === "string");
 }
 
-const naming = new WeakSet<object>();
+const namer: ModelRunListener = {
+  onReply(run, { message }) {
+    const name: unknown = Reflect.get(run, "metadata")?.ls_model_name;
+    const reply = message as AIMessage | undefined;
+    if (name && reply && modelBehind(reply) !== name) note(reply, { callseal_model: name });
+  },
+};
 
 /** Prices go by the name that a model was given. A streamed reply has none, and another may have a dated one. */
 export function keepModelNames(): void {
-  for (const { prototype } of buildsOf(CallbackManagerForLLMRun, "@langchain/core/callbacks/manager")) {
-    if (naming.has(prototype)) continue;
-    naming.add(prototype);
-    const { handleLLMEnd } = prototype;
-    prototype.handleLLMEnd = function (output, ...rest) {
-      const name = this.metadata?.ls_model_name;
-      for (const generation of name ? output.generations.flat() : []) {
-        const reply = (generation as ChatGeneration).message as AIMessage | undefined;
-        if (reply && modelBehind(reply) !== name) note(reply, { callseal_model: name });
-      }
-      return handleLLMEnd.call(this, output, ...rest);
-    };
-  }
+  listenToModels(namer);
 }

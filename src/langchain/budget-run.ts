@@ -4,11 +4,11 @@ import type { BaseMessage } from "@langchain/core/messages";
 import { getConfig, type LangGraphRunnableConfig } from "@langchain/langgraph";
 import type { ToolNodeFunction } from "./tool-node.js";
 
-/** By the object that LangGraph makes for each invocation. A resume has no name: the store knows its run. */
+/** By the writer that LangGraph makes for each invocation. A resume has no name: the store knows its run. */
 const runs = new WeakMap<object, string | undefined>();
 
 function runOf(config: LangGraphRunnableConfig | undefined, mayBeNew: boolean): string | undefined {
-  const invocation = config?.control;
+  const invocation = config?.writer;
   if (!invocation) return undefined;
   if (!runs.has(invocation)) {
     runs.set(invocation, mayBeNew && !config.configurable?.__pregel_resuming ? randomUUID() : undefined);

@@ -21,6 +21,18 @@ function textsIn(value: unknown): string[] {
     : [String(value)];
 }
 
+const hashes = new WeakMap<object, string>();
+
+/** Made once for all of a turn's calls. Undefined when the arguments of one have no JSON form. */
+function hashOfCalls({ tool_calls: calls = [] }: AIMessage): string | undefined {
+  try {
+    if (!hashes.has(calls)) hashes.set(calls, sha256(JSON.stringify(calls)));
+    return hashes.get(calls);
+  } catch {
+    return undefined;
+  }
+}
+
 export function firstUntrustedSource(
   messages: readonly BaseMessage[],
   policy: CompiledPolicy,
@@ -61,12 +73,8 @@ export class GraphHistory implements History {
   turn(): string | undefined {
     const message = this.messages[this.#asked] as AIMessage | undefined;
     if (!message?.id) return undefined;
-    try {
-      return sha256(JSON.stringify([this.#parents, message.id, this.#asked, message.tool_calls]));
-    } catch {
-      // A sibling's arguments have no JSON form.
-      return undefined;
-    }
+    const calls = hashOfCalls(message);
+    return calls && sha256(JSON.stringify([this.#parents, message.id, this.#asked, calls]));
   }
 
   untrustedSource(policy: CompiledPolicy): string | undefined {

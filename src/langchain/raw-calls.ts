@@ -79,31 +79,37 @@ function textsOf(message: AIMessage): Piece[] {
 
 function invalidCalls(message: AIMessage): Piece[] {
   const listed: Piece[] = message.invalid_tool_calls ?? [];
+  const blocks = blocksOf(message).filter(({ type }) => type === "invalid_tool_call");
+  if (blocks.length === 0) return listed;
   const known = new Set([...listed, ...(message.tool_calls ?? [])].map(({ id }) => id));
-  const blocks = blocksOf(message).filter(({ type, id }) => type === "invalid_tool_call" && !known.has(id));
-  return [...listed, ...blocks];
+  return [...listed, ...blocks.filter(({ id }) => !known.has(id))];
 }
 
-export function rawCalls(message: AIMessage): RawCall[] {
+/** With `only`, just the calls that have that id. */
+export function rawCalls(message: AIMessage, only?: string): RawCall[] {
+  const wanted = ({ id }: { id?: string }): boolean => only === undefined || (id ?? "") === only;
   // Ids may repeat, so each text is handed out once, in order.
   const texts = new Map<string, unknown[]>();
-  for (const { id, args } of textsOf(message)) texts.set(id ?? "", [...(texts.get(id ?? "") ?? []), args]);
-  const invalid = invalidCalls(message).map(({ id, name, args }): RawCall => {
-    const others = texts.get(id ?? "") ?? [];
-    if (others.includes(args)) others.splice(others.indexOf(args), 1);
-    const call: ToolCall = {
-      type: "tool_call",
-      id: id || `call_${randomUUID()}`,
-      name: name || "unnamed",
-      args: {},
-    };
-    return { call, text: typeof args === "string" ? args : "", invalid: true };
-  });
-  const parsed = (message.tool_calls ?? []).map((call): RawCall => {
+  for (const { id, args } of textsOf(message).filter(wanted))
+    texts.set(id ?? "", [...(texts.get(id ?? "") ?? []), args]);
+  const invalid = invalidCalls(message)
+    .filter(wanted)
+    .map(({ id, name, args }): RawCall => {
+      const others = texts.get(id ?? "") ?? [];
+      if (others.includes(args)) others.splice(others.indexOf(args), 1);
+      const call: ToolCall = {
+        type: "tool_call",
+        id: id || `call_${randomUUID()}`,
+        name: name || "unnamed",
+        args: {},
+      };
+      return { call, text: typeof args === "string" ? args : "", invalid: true };
+    });
+  const parsed = (message.tool_calls ?? []).filter(wanted).map((call): RawCall => {
     const text = texts.get(call.id ?? "")?.shift();
     return { call, text: typeof text === "string" ? text : undefined, invalid: false };
   });
-  return [...parsed, ...invalid];
+  return [...parsed, ...invalid.filter(({ call }) => wanted(call))];
 }
 
 /**

@@ -71,7 +71,7 @@ export function repairsBehind(
 ): RepairRule[] {
   const message = messages.findLast(({ type }) => type === "ai") as AIMessage | undefined;
   if (!message) return [];
-  const sameId = rawCalls(message).filter(({ call }) => (call.id ?? "") === (toolCall.id ?? ""));
+  const sameId = rawCalls(message, toolCall.id ?? "");
   const exact =
     sameId.length > 1 ? sameId.filter(({ call }) => isDeepStrictEqual(call.args, toolCall.args)) : [];
   const rules = (exact.length > 0 ? exact : sameId).flatMap((raw) => {

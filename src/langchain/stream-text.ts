@@ -1,10 +1,9 @@
 // Streaming drops evidence from the finished message: the finish reason, or under `streamEvents` v3 each call's
 // text, so that a duplicate key leaves no trace. This puts back what casts doubt on a call.
-import { CallbackManagerForLLMRun } from "@langchain/core/callbacks/manager";
 import type { AIMessage } from "@langchain/core/messages";
 import type { ChatGeneration } from "@langchain/core/outputs";
-import { buildsOf } from "../builds.js";
 import { plainArguments } from "../gate/repair/read.js";
+import { listenToModels, type ModelRunListener } from "./model-runs.js";
 import { blocksOf, meansCutShort } from "./raw-calls.js";
 
 interface Block {
@@ -21,7 +20,6 @@ interface BlockEvent {
 type Texts = Map<number, { id: string | undefined; text: string }>;
 
 const textsByRun = new WeakMap<object, Texts>();
-const watched = new WeakSet<object>();
 
 function observe(run: object, { index, content, delta }: BlockEvent): void {
   if (index === undefined) return;
@@ -52,21 +50,8 @@ function restore(run: object, { message, generationInfo }: ChatGeneration): void
   }
 }
 
-function watch({ prototype }: typeof CallbackManagerForLLMRun): void {
-  if (watched.has(prototype)) return;
-  watched.add(prototype);
-  const { handleChatModelStreamEvent, handleLLMEnd } = prototype;
-  prototype.handleChatModelStreamEvent = function (event) {
-    observe(this, event as BlockEvent);
-    return handleChatModelStreamEvent.call(this, event);
-  };
-  prototype.handleLLMEnd = function (output, ...rest) {
-    for (const generation of output.generations.flat()) restore(this, generation as ChatGeneration);
-    return handleLLMEnd.call(this, output, ...rest);
-  };
-}
+const keeper: ModelRunListener = { onEvent: observe, onReply: restore };
 
-/** A tool node never sees the model being called, so this is process-wide. */
 export function keepStreamedText(): void {
-  for (const build of buildsOf(CallbackManagerForLLMRun, "@langchain/core/callbacks/manager")) watch(build);
+  listenToModels(keeper);
 }

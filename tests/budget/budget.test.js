@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ChatDeepSeek } from "@langchain/deepseek";
-import { MemorySaver } from "@langchain/langgraph";
+import { MemorySaver, RunControl } from "@langchain/langgraph";
 import { ChatOpenAI } from "@langchain/openai";
 import { deepseekModel } from "callseal/deepseek";
 import { testApprover } from "callseal/testing";
@@ -113,6 +113,14 @@ describe.each(["middleware", "toolNode"])("%s", (way) => {
     expect(codes(await agent.invoke(resume(), thread()))).toEqual(["ok", "ok", "ok", "budget_exceeded"]);
     expect(codes(await agent.invoke(ask(), thread())).slice(4)).toEqual(["ok"]);
   });
+});
+
+test("invocations that share a RunControl are runs of their own", async () => {
+  const seal = openSeal({ tools, budget: { run: { toolCalls: 1 } } });
+  const agent = WAYS_IN.middleware({ seal, tools: [spyTool(look.name)], turns: [look] });
+  const shared = { ...thread(), control: new RunControl() };
+  await agent.invoke(ask(), shared);
+  expect(codes(await agent.invoke(ask(), shared))).toEqual(["ok", "ok"]);
 });
 
 test("a user's message written into the state starts no new run", async () => {
