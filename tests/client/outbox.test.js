@@ -58,4 +58,5 @@ test("a name or an argument that the service would not take holds up no record",
   ];
   const { logged } = await delivered(odd.map((more, task) => refusal(`${task}`, more)));
   expect(logged.map(({ tool }) => tool)).toEqual(["\ufffd", "t".repeat(256), "pay", "pay"]);
+  expect(logged.at(-1).kept).toBeUndefined();
 });
