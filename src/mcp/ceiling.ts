@@ -3,9 +3,12 @@ import { CallsealError } from "../errors.js";
 import { RISK_CEILING } from "../langchain/rule-for.js";
 import { ruleOf } from "../langchain/rule-of.js";
 import type { GuardableTool } from "../langchain/run-tool.js";
+import { secretsOf } from "../langchain/secrets-of.js";
 import { standIn } from "../langchain/with-policy.js";
 import { exceeds, type Risk } from "../policy/types.js";
+import { asLostCall } from "./lost.js";
 import type { McpToolInfo } from "./open.js";
+import type { ServerSecrets } from "./secrets.js";
 
 /** The client has a time limit of its own. The gate's must pass first, because it reports an unknown outcome. */
 const CLIENT_GRACE_MS = 1000;
@@ -22,6 +25,7 @@ export function behindGate(
   tool: DynamicStructuredTool,
   ceiling: Risk | undefined,
   home: string,
+  secrets: ServerSecrets,
 ): DynamicStructuredTool {
   const _call: GuardableTool["_call"] = async (args, runManager, config) => {
     const rule = ruleOf(config);
@@ -41,11 +45,16 @@ export function behindGate(
         `This tool's risk, ${rule.risk}, is above its server's maxRisk, ${ceiling}. It did not run.`,
       );
     }
+    secrets.add(secretsOf(config).vault.known.map(({ value }) => value));
     const metadata = {
       ...config?.metadata,
       timeoutMs: Math.min(rule.timeoutMs + CLIENT_GRACE_MS, 2 ** 31 - 1),
     };
-    return (tool as unknown as GuardableTool)._call(args, runManager, { ...config, metadata });
+    return (tool as unknown as GuardableTool)
+      ._call(args, runManager, { ...config, metadata })
+      .catch((error: unknown) => {
+        throw asLostCall(error) ?? error;
+      });
   };
   return standIn(tool, { _call, [RISK_CEILING]: ceiling });
 }

@@ -63,7 +63,7 @@ export async function connectMcp(options: McpOptions): Promise<McpConnection> {
   };
   const connection: McpConnection = { tools: [], withheld: [], close };
   try {
-    for (const { name, maxRisk, tools } of await Promise.all(opening)) {
+    for (const { name, maxRisk, tools, secrets } of await Promise.all(opening)) {
       const changes = lock.compare(name, pinsOf(tools.map(infoOf)), accepted);
       const unaccepted = new Set(changes.filter(({ after }) => after).map((change) => change.name));
       for (const tool of tools) {
@@ -71,7 +71,7 @@ export async function connectMcp(options: McpOptions): Promise<McpConnection> {
           connection.withheld.push({ name: tool.name, reason: accepted.has(tool.name) ? "changed" : "new" });
         } else if (admitsMoreThan(maxRisk, infoOf(tool))) {
           connection.withheld.push({ name: tool.name, reason: "risk_ceiling" });
-        } else connection.tools.push(behindGate(tool, maxRisk, home));
+        } else connection.tools.push(behindGate(tool, maxRisk, home, secrets));
       }
       if (unaccepted.size > 0) {
         console.warn(

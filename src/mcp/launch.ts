@@ -13,7 +13,7 @@ interface Launch {
 /** The MCP client adds these to whatever environment it is given. */
 const ADDED_BY_CLIENT = ["HOME", "LOGNAME", "SHELL", "TERM", "USER"];
 
-function inherited(names: readonly string[]): [name: string, value: string][] {
+export function inherited(names: readonly string[]): [name: string, value: string][] {
   return Object.entries(process.env).filter((entry): entry is [string, string] => names.includes(entry[0]));
 }
 

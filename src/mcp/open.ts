@@ -1,8 +1,11 @@
 import type { DynamicStructuredTool } from "@langchain/core/tools";
 import type * as Adapters from "@langchain/mcp-adapters";
+import { printable } from "../content/visible.js";
 import { CallsealError, messageOf } from "../errors.js";
 import { withLaunch } from "./launch.js";
+import { ServerSecrets } from "./secrets.js";
 import type { McpServer } from "./server.js";
+import { showingStderr } from "./stderr.js";
 
 /** All that a server says about a tool that can reach the model or a policy. */
 export interface McpToolInfo {
@@ -14,6 +17,7 @@ export interface McpToolInfo {
 
 export interface OpenServer {
   tools: DynamicStructuredTool[];
+  secrets: ServerSecrets;
   close(): Promise<void>;
 }
 
@@ -39,9 +43,10 @@ export async function openServer(
   hidden: readonly string[] = [],
 ): Promise<OpenServer> {
   const { MCPAdapter } = await loadAdapters();
+  const secrets = new ServerSecrets(server);
 
   async function start(
-    connection: { url: string } | { command: string; args: string[] },
+    connection: { url: string } | { command: string; args: string[]; stderr: "pipe" },
   ): Promise<OpenServer> {
     // No hooks and no elicitation: either would add to a call after the gate has judged it.
     const adapter = new MCPAdapter({
@@ -53,13 +58,17 @@ export async function openServer(
       if (new Set(tools.map((tool) => tool.name)).size < tools.length) {
         throw new Error("The MCP server lists two tools under one name.");
       }
-      return { tools, close: () => adapter.close() };
+      return { tools, secrets, close: () => adapter.close() };
     } catch (cause) {
       await adapter.close();
-      throw new CallsealError("service_unavailable", messageOf(cause), { cause });
+      // It quotes the server, and so does its cause, which is left out.
+      throw new CallsealError("service_unavailable", printable(secrets.mask(messageOf(cause))));
     }
   }
 
   const { maxRisk: _, ...connection } = server;
-  return "url" in connection ? start(connection) : withLaunch(connection, hidden, start);
+  if ("url" in connection) return start(connection);
+  return withLaunch(connection, hidden, (launch) =>
+    showingStderr(name ?? "server", secrets, () => start({ ...launch, stderr: "pipe" })),
+  );
 }

@@ -5,10 +5,11 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
+import { MCPAdapter } from "@langchain/mcp-adapters";
 import { connectMcp, listMcpTools } from "callseal/mcp";
-import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
+import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { draftPolicy } from "../../dist/policy/draft.js";
-import { ask, CLI, codes, openSeal, replies, thread, WAYS_IN } from "../support/agents.js";
+import { ask, BARE, CLI, codes, openSeal, replies, thread, WAYS_IN } from "../support/agents.js";
 import { scratchFolder } from "../support/scratch.js";
 import { answer } from "./server.js";
 
@@ -18,6 +19,18 @@ const READ_ALL = { tools: { "*": { risk: "read" } } };
 
 beforeEach(() => void vi.spyOn(console, "warn").mockImplementation(() => {}));
 afterEach(() => vi.unstubAllEnvs());
+
+async function serve(onPost) {
+  const http = createServer((request, response) =>
+    request.method === "POST" ? onPost(request, response) : response.writeHead(405).end(),
+  ).listen(0, "127.0.0.1");
+  await once(http, "listening");
+  onTestFinished(() => void http.close());
+  return `http://127.0.0.1:${http.address().port}/mcp`;
+}
+
+const reply = (response, body) =>
+  response.writeHead(body ? 200 : 202, { "content-type": "application/json" }).end(body);
 
 function project(definitions = [], extra = {}) {
   const folder = scratchFolder();
@@ -138,15 +151,11 @@ test("names cannot collide, and hooks are refused", async () => {
 });
 
 test("errors, images and structured content survive, over HTTP", async () => {
-  const http = createServer(async (request, response) => {
-    if (request.method !== "POST") return response.writeHead(405).end();
-    const body = answer(await json(request), [define("fail"), define("chart")]);
-    response.writeHead(body ? 200 : 202, { "content-type": "application/json" }).end(body);
-  }).listen(0, "127.0.0.1");
-  await once(http, "listening");
-  onTestFinished(() => void http.close());
+  const url = await serve(async (request, response) =>
+    reply(response, answer(await json(request), [define("fail"), define("chart")])),
+  );
   const { pinned, run } = project();
-  const mcp = await pinned({ db: { url: `http://127.0.0.1:${http.address().port}/mcp` } });
+  const mcp = await pinned({ db: { url } });
   const [failure, chart] = replies(await run(mcp, READ_ALL, [{ name: "db_fail" }, { name: "db_chart" }]));
   expect(failure).toMatchObject({ status: "error", text: expect.stringContaining("No such row.") });
   expect(chart.content).toContainEqual({ type: "image", data: "AAAA", mimeType: "image/png" });
@@ -180,3 +189,120 @@ test.each(["plain", "sandboxed"])(
     expect(readFileSync(join(workspaceRoot, "note.txt"), "utf8")).toBe("Hello.");
   },
 );
+
+describe("what a server says beside its results", () => {
+  const KEY = "correct horse battery";
+
+  function terminal() {
+    const write = vi.spyOn(process.stderr, "write").mockImplementation(() => true);
+    write.mockClear();
+    onTestFinished(() => write.mockRestore());
+    return () => write.mock.calls.map(([text]) => text).join("");
+  }
+
+  async function printedBy(script, more) {
+    const shown = terminal();
+    const args = [
+      "-e",
+      `(async () => { ${script}; process.stderr.write("The end.") })()`,
+      "--",
+      "--token=x7Kq92mZp4Lw",
+    ];
+    await expect(listMcpTools({ command: "node", args, ...more }, "db")).rejects.toThrow("Failed to connect");
+    await vi.waitFor(() => expect(shown()).toMatch(/The end|left out/));
+    return shown();
+  }
+
+  test.each([{}, { sandbox: {} }])("is masked plain text, even if it fails to start: %j", async (more) => {
+    vi.stubEnv("PHRASE", KEY);
+    vi.stubEnv("PAGES", "first line\nsecond line");
+    const shown = await printedBy(
+      `const { PHRASE, PAGES } = process.env;
+      console.error("\\x1b[2Jcleared\\rover", btoa(PHRASE), process.argv[1].slice(8));
+      for (const piece of [PHRASE.slice(0, 9), PHRASE.slice(9) + "\\n", ...PAGES.split(/(?<=\\n)/), " and", "\\n"]) {
+        process.stderr.write(piece);
+        await new Promise((done) => setTimeout(done, 20));
+      }`,
+      { env: ["PHRASE", "PAGES"], ...more },
+    );
+    expect(shown.replace(/<(SECRET|CREDENTIAL):.*?>/g, "*")).toContain(
+      "[db] <U+001B>[2Jcleared<U+000D>over * *\n[db] *\n[db] * and\n[db] The end.\n",
+    );
+  });
+
+  test.each([
+    ["one line", '"x".repeat(3e6)', 2200],
+    ["many lines", '"x\\n".repeat(1e5)', 7200],
+  ])("is bounded: %s", async (_, text, most) => {
+    expect((await printedBy(`console.error(${text})`)).length).toBeLessThan(most);
+  });
+
+  test("holds no secret that a call gave it", async () => {
+    const shown = terminal();
+    const { pinned, home } = project([
+      define("log", { inputSchema: { type: "object", properties: { text: {} } } }),
+    ]);
+    const { tools } = await pinned();
+    const db_log = { risk: "read", secrets: { KEY: ["text"] } };
+    const seal = openSeal({ tools: { db_log } }, { home, secrets: { KEY } });
+    const turns = [{ name: "db_log", args: { text: seal.handle("KEY") } }];
+    await WAYS_IN.createSecuredAgent({ seal, tools, turns }).invoke(ask(), thread());
+    await vi.waitFor(() => expect(shown()).toMatch(/^\[db\] Got <SECRET:[^ ]*\n$/));
+  });
+
+  test("is masked plain text in the error of a failed connection", async () => {
+    const url = await serve(({ headers }, response) =>
+      response.writeHead(400).end(`\u001b[2JBad: ${headers["x-key"]}`),
+    );
+    const error = await listMcpTools({ url, headers: { "x-key": KEY } }).catch((thrown) => thrown);
+    expect(error.message).toContain("<U+001B>[2JBad: <SECRET:");
+    expect(error.cause).toBeUndefined();
+  });
+});
+
+test("each kind of result is the adapter's own, also after notifications", async () => {
+  const names = ["notify", "kinds", "link", "empty", "structured", "mute", "fail", "chart"];
+  const { pinned, run, server } = project(names.map((name) => define(name)));
+  const turns = names.map((name) => ({ name: `db_${name}` }));
+  const adapter = new MCPAdapter({ servers: { db: server } });
+  onTestFinished(() => adapter.close());
+  const bare = await BARE.middleware({ tools: await adapter.listTools(), turns }).invoke(ask(), thread());
+  const seen = (state) =>
+    replies(state).map(({ content, artifact, status }) => ({ content, artifact, status }));
+  expect(seen(await run(await pinned(), READ_ALL, turns))).toEqual(seen(bare));
+});
+
+test.each([
+  ["hang", ["outcome_unknown", "ok"]],
+  ["unknown", ["tool_error", "ok"]],
+  ["crash", ["outcome_unknown", "tool_error"]],
+])("a side effect that ends in %s, and the call after it", async (name, expected) => {
+  const { pinned, run } = project([define(name), define("get")]);
+  const tools = {
+    "*": { risk: "write", timeoutMs: name === "hang" ? 200 : 30_000 },
+    db_get: { risk: "read" },
+  };
+  const state = await run(await pinned(), { tools }, [{ name: `db_${name}` }, { name: "db_get" }]);
+  expect(codes(state)).toEqual(expected);
+});
+
+test.each([
+  ["a dropped connection", (response) => response.destroy(), "outcome_unknown"],
+  ["a gateway's timeout", (response) => response.writeHead(504).end(), "outcome_unknown"],
+  ["a refusal", (response) => response.writeHead(403).end(), "tool_error"],
+])("a side effect over HTTP that meets %s is sent once, and the next call works", async (_, fail, code) => {
+  const sent = [];
+  const url = await serve(async (request, response) => {
+    const message = await json(request);
+    if (message.method === "tools/call") sent.push(message.params.name);
+    if (message.params?.name === "put") return fail(response);
+    reply(response, answer(message, [define("put"), define("get")]));
+  });
+  const { pinned, run } = project();
+  const tools = { db_put: { risk: "write" }, db_get: { risk: "read" } };
+  const state = await run(await pinned({ db: { url } }), { tools }, [{ name: "db_put" }, { name: "db_get" }]);
+  expect([codes(state), sent]).toEqual([
+    [code, "ok"],
+    ["put", "get"],
+  ]);
+});

@@ -5,6 +5,28 @@ import { createInterface } from "node:readline";
 const text = (value) => ({ content: [{ type: "text", text: JSON.stringify(value) }] });
 const RESULTS = {
   env: () => text(process.env),
+  log: ({ text: said }) => text(process.stderr.write(`Got ${said}\n`)),
+  kinds: () => ({
+    content: [
+      { type: "text", text: "Three things.", annotations: { priority: 1 } },
+      { type: "audio", data: "AAAA", mimeType: "audio/wav" },
+      { type: "resource", resource: { uri: "note://1", text: "A note." } },
+      { type: "resource_link", uri: "note://2", name: "Another" },
+    ],
+    _meta: { page: 1 },
+  }),
+  link: () => ({ content: [{ type: "resource_link", uri: "note://2", name: "Another" }] }),
+  empty: () => ({ content: [] }),
+  structured: () => ({ content: [], structuredContent: { rows: 2 } }),
+  mute: () => ({ content: [], isError: true }),
+  unknown: () => undefined,
+  crash: () => process.exit(1),
+  notify() {
+    const progress = { method: "notifications/progress", params: { progressToken: 1, progress: 1 } };
+    for (const notice of [progress, { method: "notifications/tools/list_changed" }])
+      process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", ...notice })}\n`);
+    return text("Changed.");
+  },
   fail: () => ({ ...text("No such row."), isError: true }),
   chart: () => ({
     content: [{ type: "image", data: "AAAA", mimeType: "image/png" }],
@@ -23,7 +45,9 @@ export function answer({ id, method, params }, tools) {
     "tools/call": () => (RESULTS[params.name] ?? text)(params.arguments),
   }[method]?.();
   const reply = result ? { result } : { error: { code: -32601, message: "Method not found" } };
-  return id === undefined ? "" : `${JSON.stringify({ jsonrpc: "2.0", id, ...reply })}\n`;
+  return id === undefined || params?.name === "hang"
+    ? ""
+    : `${JSON.stringify({ jsonrpc: "2.0", id, ...reply })}\n`;
 }
 
 if (process.argv[2] === "--tools") {
