@@ -13,10 +13,12 @@ import { attachedPolicy } from "../langchain/with-policy.js";
 import type { Seal } from "../seal.js";
 import { middlewareFor, modelFor, type SealSource, takeSeal } from "../secured-agent.js";
 import { guardedRunnable, unguardable } from "./compiled.js";
+import { withEachFileJudged } from "./each-file.js";
 import { filesOf, workspaceAt } from "./files.js";
 import { checkEntries, deepGate, type Family, type Member } from "./gates.js";
 import { isSummarizer, withGuardedSummaries } from "./model-calls.js";
 import type { SubagentPolicy } from "./narrow.js";
+import { gateLast, isSkills } from "./order.js";
 import { OWN_TOOLS } from "./ready-policy.js";
 
 export type SecuredSubagent = (SubAgent | CompiledSubAgent) & {
@@ -32,6 +34,7 @@ export interface SecuredDeepAgentOptions extends Omit<CreateDeepAgentParams, "su
 
 interface Parts {
   model?: unknown;
+  mode?: string;
   tools?: readonly object[];
   middleware?: readonly AnyAgentMiddleware[];
 }
@@ -53,7 +56,11 @@ function securedParts(seal: Seal, family: Family, member: Member, parts: Parts, 
   const middleware = withGuardedSummaries(family.guard, family.files.backend, others);
   return {
     model: modelFor(parts.model, seal),
-    middleware: [...middlewareFor(parts.model ?? inherited, middleware), deepGate(family, member)],
+    middleware: gateLast(
+      middlewareFor(parts.model ?? inherited, middleware),
+      deepGate(family, member),
+      parts.mode === "fork",
+    ),
   };
 }
 
@@ -92,14 +99,15 @@ export function createSecuredDeepAgent({
   }
 
   // Left to itself, deepagents adds a general-purpose subagent that has no gate.
+  const inherited = [...summarizers, ...(options.middleware ?? []).filter(isSkills)];
   const declared = subagents.some(({ name }) => name === GENERAL_PURPOSE_SUBAGENT.name);
   const all = declared
     ? subagents
-    : [{ ...GENERAL_PURPOSE_SUBAGENT, skills, middleware: summarizers }, ...subagents];
+    : [{ ...GENERAL_PURPOSE_SUBAGENT, skills, middleware: inherited }, ...subagents];
   const agent = createDeepAgent({
     ...agentOptions,
     ...securedParts(seal, family, { name: "main" }, options),
-    backend: family.files.backend,
+    backend: withEachFileJudged(family.files.backend),
     subagents: all.map(secured),
   } as never);
   return Object.assign(agent, { seal }) as never;

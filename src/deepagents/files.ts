@@ -6,7 +6,7 @@ import { isInstance } from "../builds.js";
 import { CallsealError } from "../errors.js";
 import type { CompiledPolicy } from "../policy/index.js";
 import { realLocation } from "../policy/paths.js";
-import { DELEGATING, IN_GRAPH, inWorkspace, type ReadyPolicy } from "./ready-policy.js";
+import { DELEGATING, hasOwnEntry, IN_GRAPH, inWorkspace, type ReadyPolicy } from "./ready-policy.js";
 import { WorkspaceBackend } from "./workspace.js";
 
 export interface Files {
@@ -71,7 +71,11 @@ function checkedFactory(make: (runtime: unknown) => unknown): (runtime: unknown)
 export function filesOf(policy: CompiledPolicy, backend: unknown, root: string | undefined): Files {
   if (root !== undefined) {
     if (backend) throw new CallsealError("invalid_option", 'Give either "workspaceRoot" or "backend".');
-    const ready = inWorkspace(root);
+    const open = inWorkspace(root, false);
+    const ready = inWorkspace(
+      root,
+      ["read_file", "write_file"].some((tool) => hasOwnEntry(policy, open, tool)),
+    );
     const hidden = policy.rule("grep", ready.get("grep"))?.protectedPaths ?? [];
     return { root, ready, backend: new WorkspaceBackend(root, hidden) };
   }

@@ -4,13 +4,17 @@ import type { Guard } from "../langchain/guard.js";
 import { fronting } from "../langchain/guard-behind.js";
 import { createGateMiddleware } from "../langchain/middleware.js";
 import { ruleFor } from "../langchain/rule-for.js";
+import type { GuardableTool } from "../langchain/run-tool.js";
 import { withPolicy } from "../langchain/with-policy.js";
 import { denial } from "../policy/decision.js";
+import type { Rule } from "../policy/index.js";
 import { commandTools } from "../tools/commands.js";
+import { judgingEachFile } from "./each-file.js";
 import type { Files } from "./files.js";
 import { maskingLateText } from "./model-calls.js";
 import { narrowed, type Rules, type SubagentPolicy } from "./narrow.js";
-import { withVirtualPaths } from "./workspace.js";
+import { hasOwnEntry } from "./ready-policy.js";
+import { withSingleSlashes, withVirtualPaths } from "./workspace.js";
 
 export interface Family {
   guard: Guard;
@@ -55,17 +59,24 @@ export function deepGate({ guard, home, files }: Family, member: Member): AgentM
     guard.policy.rule(tool, ready.get(tool) ?? attached, kind);
   const rules = narrowed(withReady, member, { home, ...files });
   const deep = { ...guard, reachesSubagents: true };
-  if (root === undefined) return fronting(deep, gateWith(deep, rules));
-
-  const gate = gateWith(deep, (tool, attached, kind) => {
+  const onFiles: Rules = (tool, attached, kind) => {
     const rule = rules(tool, attached, kind);
-    return rule && withVirtualPaths(root, tool, rule);
-  });
-  const execute = commandTools(root).find(({ name }) => name === "execute");
+    return rule && (root === undefined ? withSingleSlashes(tool, rule) : withVirtualPaths(root, tool, rule));
+  };
+  const ownRule = (tool: string): Rule | undefined =>
+    member.policy || hasOwnEntry(guard.policy, ready, tool) ? onFiles(tool) : undefined;
+  const execute = root && commandTools(root).find(({ name }) => name === "execute");
+  const guarded = (tool: GuardableTool): object =>
+    execute && tool.name === "execute" ? execute : judgingEachFile(tool, ownRule);
+
+  const gate = gateWith(deep, onFiles);
   const { wrapToolCall } = gate as Required<AgentMiddleware>;
   return fronting<AgentMiddleware>(deep, {
     ...gate,
     wrapToolCall: (request, handler) =>
-      wrapToolCall(request.tool?.name === "execute" ? { ...request, tool: execute } : request, handler),
+      wrapToolCall(
+        { ...request, tool: request.tool && (guarded(request.tool as GuardableTool) as never) },
+        handler,
+      ),
   });
 }

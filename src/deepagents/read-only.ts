@@ -1,5 +1,5 @@
 // What a file tool may not change: a protected place, by any name, or a folder that holds one.
-import { lstatSync, readdirSync } from "node:fs";
+import { type Dirent, lstatSync, readdirSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { messageOf } from "../errors.js";
 import { realLocation } from "../policy/paths.js";
@@ -10,18 +10,24 @@ import { whyReadOnly } from "../tools/files/locate.js";
 const MAX_ENTRIES = 1_000_000;
 
 /** Follows no link, just as deleting does not. */
-function protectedIn(folder: string): string | undefined {
-  const [packages] = hostPackagesIn(folder);
-  if (packages) return packages;
+export function* entriesUnder(folder: string): Generator<[path: string, entry: Dirent]> {
   const folders = [folder];
   let seen = 0;
   for (const parent of folders) {
     for (const entry of readdirSync(parent, { withFileTypes: true })) {
-      if (RUN_BY_HOST.includes(entry.name.toLowerCase())) return join(parent, entry.name);
-      if (entry.isDirectory()) folders.push(join(parent, entry.name));
+      const path = join(parent, entry.name);
+      yield [path, entry];
+      if (entry.isDirectory()) folders.push(path);
       if (++seen > MAX_ENTRIES) throw new Error(`It has over ${MAX_ENTRIES} entries.`);
     }
   }
+}
+
+function protectedIn(folder: string): string | undefined {
+  const [packages] = hostPackagesIn(folder);
+  if (packages) return packages;
+  for (const [path, { name }] of entriesUnder(folder))
+    if (RUN_BY_HOST.includes(name.toLowerCase())) return path;
   return undefined;
 }
 

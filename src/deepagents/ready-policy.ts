@@ -1,5 +1,5 @@
 // The policies of deepagents' own tools. An exact entry in the user's policy replaces one whole.
-import type { ToolPolicy } from "../policy/index.js";
+import type { CompiledPolicy, ToolPolicy } from "../policy/index.js";
 
 export type ReadyPolicy = ReadonlyMap<string, ToolPolicy>;
 
@@ -23,6 +23,11 @@ const COMMAND_MS = 120_000;
 /** `task` does nothing itself, since each of the subagent's calls is judged. As a read, it re-enters after a pause. */
 export const DELEGATING: ReadyPolicy = new Map([["task", { risk: "read", timeoutMs: DAY_MS }]]);
 
+/** Whether the user's policy governs `tool`, in place of the ready one. */
+export function hasOwnEntry(policy: CompiledPolicy, ready: ReadyPolicy, tool: string): boolean {
+  return policy.rule(tool, ready.get(tool)) === policy.rule(tool);
+}
+
 function withFileTools(policyOf: (tool: string, argument: string) => ToolPolicy): Map<string, ToolPolicy> {
   const files = [...PATH_ARGUMENTS].map(([tool, argument]) => [tool, policyOf(tool, argument)] as const);
   return new Map([...DELEGATING, ...files]);
@@ -33,10 +38,17 @@ export const IN_GRAPH: ReadyPolicy = withFileTools((tool) =>
   WRITERS.includes(tool) ? { risk: "write", afterUntrusted: "allow" } : { risk: "read" },
 );
 
-export function inWorkspace(workspaceRoot: string): ReadyPolicy {
+/** A command can reach any file. So where the user has `restricted` the file tools, a person approves each. */
+export function inWorkspace(workspaceRoot: string, restricted: boolean): ReadyPolicy {
   return withFileTools((tool, argument) => ({
     risk: tool === "delete" ? "destructive" : WRITERS.includes(tool) ? "write" : "read",
     paths: [argument],
     workspaceRoot,
-  })).set("execute", { risk: "code_exec", command: "command", workspaceRoot, timeoutMs: COMMAND_MS });
+  })).set("execute", {
+    risk: "code_exec",
+    command: "command",
+    workspaceRoot,
+    timeoutMs: COMMAND_MS,
+    ...(restricted && { approval: "passkey" }),
+  });
 }

@@ -1,14 +1,17 @@
 // A real folder, which deepagents shows to the model as "/".
-import { existsSync } from "node:fs";
-import { relative, sep } from "node:path";
+import { existsSync, lstatSync } from "node:fs";
+import { relative, resolve, sep } from "node:path";
 import { FilesystemBackend } from "deepagents";
 import { CallsealError } from "../errors.js";
 import { denial } from "../policy/decision.js";
 import { pathGuard, type Rule } from "../policy/index.js";
-import { whyUnchangeable } from "./read-only.js";
+import { entriesUnder, whyUnchangeable } from "./read-only.js";
 import { PATH_ARGUMENTS, WRITERS } from "./ready-policy.js";
 
 const onDisk = (root: string, path: string): string => `${root}${sep}${path.replace(/^\/+/, "")}`;
+
+const virtual = (root: string, location: string): string =>
+  `/${relative(root, location).replaceAll(sep, "/")}`;
 
 /** Makes a file tool's rule judge the place on disk that a virtual path stands for. `root` is a real path. */
 export function withVirtualPaths(root: string, tool: string, rule: Rule): Rule {
@@ -25,10 +28,23 @@ export function withVirtualPaths(root: string, tool: string, rule: Rule): Rule {
       const readOnly =
         WRITERS.includes(tool) && whyUnchangeable(root, onDisk(root, given), tool === "delete");
       if (readOnly) return denial("path_protected", readOnly);
-      const checked = `/${relative(root, location).replaceAll(sep, "/")}`;
+      const checked = virtual(root, location);
       // Deleting a symlink must remove the link, and not what it points to.
       return { ...decision, args: { ...decision.args, [name]: tool === "delete" ? given : checked } };
     },
+  };
+}
+
+/** For any other backend. Some read "//a" as "/a", which a condition would not. */
+export function withSingleSlashes(tool: string, rule: Rule): Rule {
+  const name = PATH_ARGUMENTS.get(tool);
+  if (!name) return rule;
+  return {
+    ...rule,
+    decide: (args) =>
+      /\/\//.test(Object(args)[name])
+        ? denial("invalid_path", `"${name}" must not have two slashes in a row.`)
+        : rule.decide(args),
   };
 }
 
@@ -60,6 +76,16 @@ export class WorkspaceBackend extends FilesystemBackend {
 
   #writable(path: string): boolean {
     return this.#inReach(path) && !whyUnchangeable(this.#root, onDisk(this.#root, path), false);
+  }
+
+  /** The files that deleting `path` would remove. */
+  filesAt(path: string): string[] {
+    const entry = resolve(onDisk(this.#root, path));
+    const stats = lstatSync(entry, { throwIfNoEntry: false });
+    if (!stats?.isDirectory()) return stats?.isFile() ? [path] : [];
+    return [...entriesUnder(entry)].flatMap(([location, found]) =>
+      found.isFile() ? virtual(this.#root, location) : [],
+    );
   }
 
   execute(): never {
