@@ -1,4 +1,4 @@
-import { AIMessage } from "@langchain/core/messages";
+import { AIMessage, HumanMessage } from "@langchain/core/messages";
 import {
   type CompiledStateGraph,
   END,
@@ -17,6 +17,12 @@ import { CrewAnnotation, type CrewState, type CrewUpdate } from "./state.js";
 
 export type Crew = CompiledStateGraph<CrewState, CrewUpdate, string> & { seal: Seal };
 type Graph = StateGraph<typeof CrewAnnotation.spec, CrewState, CrewUpdate, string>;
+
+/** With no `thread_id`, the first request names the thread that the tasks share. So there must be one. */
+function begin({ messages }: CrewState): CrewUpdate {
+  const request = messages.every(({ type }) => type === "system") ? [new HumanMessage("Begin.")] : [];
+  return { messages: request, results: null, unfinished: null, management: { rounds: 0 } };
+}
 
 async function runTask(
   { name, description, expectedOutput, agent, dependsOn }: PlannedTask,
@@ -99,7 +105,7 @@ export function createCrew(options: CrewOptions): Crew {
   const seal = source.seal as Seal;
 
   const graph = new StateGraph(CrewAnnotation) as unknown as Graph;
-  graph.addNode("begin", () => ({ results: null, unfinished: null, management: { rounds: 0 } }));
+  graph.addNode("begin", begin);
   graph.addNode("report", (state) => report(plan, state));
   for (const task of plan) graph.addNode(task.node, (state, config) => runTask(task, members, state, config));
   graph.addEdge(START, "begin").addEdge("report", END);

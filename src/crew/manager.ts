@@ -11,6 +11,9 @@ import type { CrewOptions } from "./options.js";
 import type { PlannedTask } from "./plan.js";
 import type { CrewState, CrewUpdate, Management } from "./state.js";
 
+/** A policy entry under this name would replace the tool's own, so it is not one that a user's tool would have. */
+const ASSIGN = "crew_assign";
+
 export interface Manager {
   maxRounds: number;
   node(state: CrewState, config: LangGraphRunnableConfig): Promise<CrewUpdate>;
@@ -27,7 +30,7 @@ function board(ready: PlannedTask[], correction: string | undefined): string {
   const lines = ready.map(({ name, agent, description }) => {
     return `- ${name}${agent ? ` (only for ${agent})` : ""}: ${description}`;
   });
-  const ask = "Call assign once, for one of these tasks. If none is needed, say why in words.";
+  const ask = `Call ${ASSIGN} once, for one of these tasks. If none is needed, say why in words.`;
   return [correction, ask, ...lines].filter(Boolean).join("\n");
 }
 
@@ -43,7 +46,7 @@ function choiceIn(reply: BaseMessage, ready: PlannedTask[]): Omit<Management, "r
 export function createManager(options: CrewOptions, plan: PlannedTask[], seal: Seal): Manager {
   const { model = options.model, mode, maxRounds = 2 * plan.length } = options.manager ?? {};
   const assign = tool((choice) => ["Assigned.", choice], {
-    name: "assign",
+    name: ASSIGN,
     description: "Gives one task to one agent.",
     schema: z.object({
       task: z.enum(Object.keys(options.tasks)),

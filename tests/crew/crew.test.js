@@ -185,7 +185,7 @@ function managed(choose) {
 
 test("a manager assigns each task in turn", async () => {
   const { results, unfinished } = await managed((all) => ({
-    name: "assign",
+    name: "crew_assign",
     args: lastReply(all).includes("- x") ? { task: "x", agent: "a" } : { task: "y", agent: "b" },
   }));
   expect([results, unfinished]).toEqual([{ x: "By a.", y: "By b." }, {}]);
@@ -197,7 +197,7 @@ test.each([
   ["x", "b"],
   ["y", "a"],
 ])("a manager cannot give %s to %s", async (task, agent) => {
-  const { results, unfinished } = await managed({ name: "assign", args: { task, agent } });
+  const { results, unfinished } = await managed({ name: "crew_assign", args: { task, agent } });
   expect(results).toEqual({});
   expect(unfinished.x).toMatch(/^\[(round_limit|not_assigned)\]/);
 });
@@ -277,4 +277,17 @@ test("a resume keeps the run's budget", async () => {
   });
   await seal.run(crew, ask(), thread());
   expect([drop.runs.length, look.runs.length]).toEqual([1, 0]);
+});
+
+test("with no request and no thread, the tasks of one run share limits, and other runs do not", async () => {
+  const look = spyTool("look");
+  const crew = createCrew({
+    seal: openSeal({ tools: { look: { risk: "read", limits: [{ calls: 1, per: "thread" }] } } }),
+    agents: { a: agent([{ name: "look" }, lastReply], [look]) },
+    tasks: { x: task("a"), y: task("a") },
+  });
+  for (const runs of [1, 2]) {
+    const { results } = await crew.invoke({});
+    expect([look.runs.length, results.y]).toEqual([runs, expect.stringContaining("[limit_exceeded]")]);
+  }
 });
