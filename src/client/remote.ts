@@ -109,6 +109,7 @@ export function remoteAuthority({
     settle: async (settlements) => void (await post("settle", { settlements })),
     bills: async (thread) => (await post("bills", { thread })).bills,
     record: (record) => outbox.add(record),
+    noteAnswers: async (id, answers) => void (await post("answers", { id, answers })),
     reject: async (id, by) => void (await post("reject", { id, by })),
     async settled(id, signal) {
       while (!(await post("wait", { id }, { patienceMs: LONG_POLL_MS, signal })).settled);

@@ -25,6 +25,7 @@ const raced = z.object({ status: z.literal("raced") });
 const request = z.object({
   id: text.regex(/^[\da-f]{32}$/),
   status: z.enum(["pending", "approved", "rejected", "expired"]),
+  answers: z.int().min(0).optional(),
   intent: z.strictObject({
     version: z.literal(INTENT_VERSION),
     agent: text,
@@ -101,6 +102,7 @@ export const REPLIES = {
   bills: z.object({ bills: z.array(bill) }),
   records: z.object({}),
   reject: z.object({}),
+  answers: z.object({}),
   wait: z.object({ settled: z.boolean() }),
   trace: z.custom<Trace>((trace) => Object(trace).callseal?.version === TRACE_VERSION),
   pending: z.object({ requests: z.array(request) }),

@@ -92,7 +92,7 @@ async function followRequest(
     await authority.reject(request.id, "changed arguments");
     throw new Refusal("arguments_changed", "The arguments changed after a person was asked. It did not run.");
   }
-  const answers = call.pause?.takeAnswers();
+  const answers = call.pause?.takeAnswers(request.answers);
   if (answers?.rejected) {
     await authority.reject(request.id, "resume value");
     return "again";

@@ -39,7 +39,7 @@ export interface Output {
 
 /** The graph's side of a pause. What comes back through it can wake or reject a call, and nothing else. */
 export interface Pause {
-  /** Takes up to `limit` of the resume values that the graph holds for this call. */
+  /** Takes the resume values that the graph holds for this call, up to `limit`, and tells of all taken so far. */
   takeAnswers(limit?: number): { count: number; rejected: boolean };
   /** Throws the graph's interrupt. */
   suspend(request: ApprovalRequest): never;

@@ -21,7 +21,7 @@ import { OBSERVE_WARNING, observed, waivesLimit } from "./observe.js";
 import { Refusal } from "./refusal.js";
 import { Trail } from "./trail.js";
 import { Turns } from "./turns.js";
-import { awaitPerson } from "./waiting.js";
+import { awaitPerson, spendWakeUps } from "./waiting.js";
 
 const AGENT_CHALLENGE_MS = 60_000;
 const MAX_KEPT_RESULT_CHARACTERS = 4_000_000;
@@ -71,9 +71,13 @@ export class Gate {
       }
     } catch (error) {
       if (call.isPause(error)) throw error;
-      if (!call.signal?.aborted) return { refusal: await this.#refuse(trail, error) };
-      await this.#refuse(trail, new Refusal("aborted", "The run was aborted before this call began."));
-      throw error;
+      if (call.signal?.aborted) {
+        await this.#refuse(trail, new Refusal("aborted", "The run was aborted before this call began."));
+        throw error;
+      }
+      const { request } = trail;
+      if (request) await this.#use((authority) => spendWakeUps(authority, call, request)).catch(() => {});
+      return { refusal: await this.#refuse(trail, error) };
     }
     if ("rethrow" in reply) throw reply.rethrow;
     return reply;
@@ -89,19 +93,22 @@ export class Gate {
   /** Keeps the mark of a history that the gate may never have seen, before anything can trim it. */
   async markHistory(thread: string, source: string): Promise<void> {
     if (this.#knownMarked.get(thread)) return;
-    const authority = await this.#options.authority();
-    await authority.whileOpen(() => authority.mark({ thread, source, cleanTurns: [], findings: [] }));
+    await this.#use((authority) => authority.mark({ thread, source, cleanTurns: [], findings: [] }));
     this.#knownMarked.set(thread, true);
   }
 
-  async useMemory(use: MemoryUse): Promise<boolean> {
-    const authority = await this.#options.authority();
-    return authority.whileOpen(() => authority.useMemory(use));
+  useMemory(use: MemoryUse): Promise<boolean> {
+    return this.#use((authority) => authority.useMemory(use));
   }
 
   /** Stops every child, sandbox and container. */
   close(): Promise<void> {
     return this.#dispatcher.close();
+  }
+
+  async #use<Result>(work: (authority: Authority) => Promise<Result>): Promise<Result> {
+    const authority = await this.#options.authority();
+    return authority.whileOpen(() => work(authority));
   }
 
   /** The pipeline: decide, approve, claim, cache or run, bound, mark, record. */
@@ -110,6 +117,7 @@ export class Gate {
     const asGiven = judge(call, call.args);
     const lifetimeMs = asGiven.decision.verdict === "passkey" ? rule.approvalTimeoutMs : AGENT_CHALLENGE_MS;
     let standing = await authority.challenge(call, lifetimeMs);
+    trail.request = standing.claim ? undefined : standing.request;
     const exposure = new Exposure(authority, call, standing.mark);
     if (!standing.denial) await exposure.assess(this.#options.policy);
     const byPolicy = preferRecorded(call, asGiven, standing);

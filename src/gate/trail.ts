@@ -1,7 +1,7 @@
 import { sha256 } from "#crypto";
 import type { CallOutcome, CallRecord } from "../audit/events.js";
 import { reportCall } from "../audit/telemetry.js";
-import type { CallName } from "../service/authority.js";
+import type { CallName, RecordedRequest } from "../service/authority.js";
 import type { Ending } from "./execute.js";
 import type { Refusal } from "./refusal.js";
 
@@ -25,6 +25,9 @@ export class Trail {
 
   /** In observe mode: a limit has refused this call, which now goes on without being charged. */
   overLimit = false;
+
+  /** The request that a person was asked, while no claim has used it. */
+  request: RecordedRequest | undefined;
 
   note(facts: Facts): void {
     Object.assign(this.#facts, facts);

@@ -1,4 +1,4 @@
-import type { Authority } from "../service/authority.js";
+import type { Authority, RecordedRequest } from "../service/authority.js";
 import type { AwaitPerson } from "./approval.js";
 import type { ApprovalRequest, Call } from "./call.js";
 import type { Trail } from "./trail.js";
@@ -32,4 +32,14 @@ export async function awaitPerson(
     if (call.signal?.aborted) await authority.reject(request.id, "abort");
     throw error;
   }
+}
+
+/** What woke a call that is then refused must not answer the next interrupt in its task, now or on a replay. */
+export async function spendWakeUps(
+  authority: Authority,
+  { pause }: Call,
+  request: RecordedRequest,
+): Promise<void> {
+  const taken = pause?.takeAnswers(request.answers);
+  if (taken && request.answers === undefined) await authority.noteAnswers(request.id, taken.count);
 }

@@ -32,9 +32,11 @@ function isRejection(answer: unknown): boolean {
   );
 }
 
-const graphPause: Pause = {
-  takeAnswers(limit = MAX_ANSWERS) {
-    const answers: unknown[] = [];
+class GraphPause implements Pause {
+  readonly #answers: unknown[] = [];
+
+  takeAnswers(limit = MAX_ANSWERS): ReturnType<Pause["takeAnswers"]> {
+    const answers = this.#answers;
     try {
       // LangGraph replays every earlier answer first, and throws when it has none left.
       while (answers.length < limit) answers.push(interrupt(undefined));
@@ -42,9 +44,9 @@ const graphPause: Pause = {
       if (!isGraphInterrupt(error)) throw error;
     }
     return { count: answers.length, rejected: answers.some(isRejection) };
-  },
+  }
 
-  suspend(request) {
+  suspend(request: ApprovalRequest): never {
     this.takeAnswers();
     try {
       interrupt(interruptValue(request));
@@ -54,9 +56,9 @@ const graphPause: Pause = {
       throw Object.assign(error as Error, { message, stack: message });
     }
     throw new Error(`The call was resumed more than ${MAX_ANSWERS} times.`);
-  },
-};
+  }
+}
 
 export function pauseFor(config: LangGraphRunnableConfig | undefined): Pause | undefined {
-  return config?.configurable?.__pregel_checkpointer ? graphPause : undefined;
+  return config?.configurable?.__pregel_checkpointer ? new GraphPause() : undefined;
 }

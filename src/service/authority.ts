@@ -53,6 +53,8 @@ export interface RecordedRequest {
   intent: Intent;
   why: string;
   inputHash: string;
+  /** How many resume values its call took, once that was refused. */
+  answers?: number;
 }
 
 /** Says that a conversation holds untrusted content. */
@@ -187,6 +189,7 @@ export interface Authority {
   bills(thread: string): Promise<Bill[]>;
   record(record: CallRecord): void;
   reject(id: string, by: string): Promise<void>;
+  noteAnswers(id: string, answers: number): Promise<void>;
   /** Resolves once the request is no longer pending. */
   settled(id: string, signal?: AbortSignal): Promise<void>;
   pending(): Promise<RecordedRequest[]>;

@@ -90,6 +90,7 @@ async function authorityOf(service: EmbeddedService, keyPath: string): Promise<A
     bills: (thread) => calls.bills(agent, thread),
     record: (record) => calls.record(agent, record),
     reject: (id, by) => requests.reject(id, by),
+    noteAnswers: (id, answers) => requests.noteAnswers(id, answers),
     settled: (id, signal) => requests.settled(id, signal),
     pending: () => requests.pending(agentId),
     trace: (thread) => exportTrace(service.core, thread, agentId),

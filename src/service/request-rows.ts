@@ -28,6 +28,7 @@ interface Row {
   approvals: string;
   expires_at: number;
   grant_document: string | null;
+  answers: number | null;
 }
 
 function statusOf(row: Pick<Row, "status" | "expires_at">): RequestStatus {
@@ -48,6 +49,7 @@ function fromRow(row: Row): StoredRequest {
     terms: JSON.parse(row.terms),
     origins: row.origins ? JSON.parse(row.origins) : undefined,
     approvals,
+    answers: row.answers ?? undefined,
     // A proposal goes with its last signature, which is withdrawn when its signer is removed.
     grant: row.grant_document && approvals.length > 0 ? JSON.parse(row.grant_document) : undefined,
   };
@@ -91,6 +93,11 @@ export function* saveApprovals(id: string, approvals: PasskeyApproval[], complet
 export function* saveProposedGrant({ id, intent }: StoredRequest, grant: Grant | undefined): Work {
   const expiresAt = Math.min(Date.parse(intent.expiresAt), Date.parse((grant ?? intent).expiresAt));
   yield* run`update requests set grant_document = ${grant ? JSON.stringify(grant) : null}, expires_at = ${expiresAt} where id = ${id}`;
+}
+
+/** The first count stands, since later resumes are for other interrupts. */
+export function* saveAnswers(id: string, answers: number): Work {
+  yield* run`update requests set answers = ${answers} where id = ${id} and answers is null`;
 }
 
 export function* markUsed(id: string): Work {

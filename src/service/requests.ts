@@ -12,6 +12,7 @@ import {
   pendingRequests,
   requestById,
   type StoredRequest,
+  saveAnswers,
   saveApprovals,
   saveProposedGrant,
 } from "./request-rows.js";
@@ -133,6 +134,10 @@ export class Requests {
   }
 
   /** Rejects a request, even an approved one and its grant, unless its call has been claimed. */
+  noteAnswers(id: string, answers: number): Promise<void> {
+    return this.#backing.journal.commit(() => saveAnswers(id, answers));
+  }
+
   async reject(id: string, by: string): Promise<void> {
     const { agent, thread } = (await this.#find(id)).intent;
     await this.#backing.journal.commit(function* (log) {

@@ -82,6 +82,14 @@ describe("a tool's exception", () => {
     }),
   );
 
+  test("is retried by toolRetry with no second side effect", async () => {
+    const broken = spyTool("act", undefined, () => Promise.reject(new Error("Broken.")));
+    const middleware = [toolRetryMiddleware({ initialDelayMs: 0 })];
+    const agent = sealed(AGENT, { act: WRITE }).make({ tools: [broken], turns: act({}), middleware });
+    expect(texts(await agent.invoke(ask(), thread()))).toEqual([expect.stringMatching(/3 attempts/)]);
+    expect(broken.runs).toHaveLength(1);
+  });
+
   test("toolNode does not ignore ToolNode's options in silence", async () => {
     const broken = spyTool("act", undefined, () => Promise.reject(new Error("Broken.")));
     const messages = [await scriptedModel(act({})).invoke("Go.")];

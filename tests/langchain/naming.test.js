@@ -3,7 +3,8 @@ import { SystemMessage, ToolMessage } from "@langchain/core/messages";
 import { interrupt } from "@langchain/langgraph";
 import { scriptedModel, testApprover } from "callseal/testing";
 import { describe, expect, test } from "vitest";
-import { ask, spyTool, thread } from "../support/agents.js";
+import { ask, codes, resume, spyTool, thread } from "../support/agents.js";
+import { openService } from "../support/service.js";
 import { AGENT, asBare, BOTH, resumeAdding, review, sealed, texts } from "./as-bare.js";
 import { act, PASSKEY, READ, WRITE } from "./way.js";
 
@@ -55,3 +56,29 @@ test("a subagent whose model is cached makes its side effect on each request", (
     await agent.invoke(ask(), thread());
     return send.runs;
   }));
+
+test.each(["embedded", "shared"])(
+  "%s: a rejected call's wake-up does not answer the next interrupt in its task",
+  async (kind) => {
+    const answers = [];
+    const options = kind === "shared" ? { service: await openService() } : {};
+    const { make } = sealed(AGENT, { act: PASSKEY }, options);
+    const agent = make({ tools: [spyTool("act")], turns: act({}), middleware: review(answers) });
+    await agent.invoke(ask(), thread());
+    const { __interrupt__ } = await agent.invoke(resume("reject"), thread());
+    expect([answers, __interrupt__[0].value]).toEqual([[], "review"]);
+    const state = await agent.invoke(resume("fine"), thread());
+    expect([answers, codes(state)]).toEqual([["fine"], ["rejected"]]);
+  },
+);
+
+test("nor does it when a person rejected the call on its page", async () => {
+  const answers = [];
+  const { seal, make } = sealed(AGENT, { act: PASSKEY });
+  const agent = make({ tools: [spyTool("act")], turns: act({}), middleware: review(answers) });
+  await agent.invoke(ask(), thread());
+  await (await testApprover(seal)).reject((await seal.pending())[0].id);
+  await agent.invoke(resume("wake"), thread());
+  await agent.invoke(resume("fine"), thread());
+  expect(answers).toEqual(["fine"]);
+});

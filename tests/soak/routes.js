@@ -38,6 +38,7 @@ async function agentBodies(agent) {
     "/v1/settle": { settlements: [{ ...step, spent: tokens }] },
     "/v1/bills": { thread },
     "/v1/records": { records: [record] },
+    "/v1/answers": { id, answers: 1 },
     "/v1/reject": { id, by: "soak" },
     "/v1/wait": { id },
     "/v1/trace": { thread: "empty" },

@@ -28,6 +28,7 @@ const text = (max: number): z.ZodString =>
     .max(max)
     .refine((value) => value.isWellFormed(), "Bad Unicode");
 const hash = z.string().regex(/^[\w-]{43}$/);
+const requestId = z.string().regex(/^[\da-f]{32}$/);
 const count = z
   .int()
   .min(0)
@@ -124,7 +125,7 @@ export const BODIES = {
   challenge: z.object({ ...callName, lifetimeMs: z.int().min(1).max(WEEK_MS) }),
   ask: z.object({
     ...signed,
-    id: z.string().regex(/^[\da-f]{32}$/),
+    id: requestId,
     why: text(10_000),
     origins: z
       .array(z.object({ argument: text(1024), value: text(4096), trusted: z.boolean(), account: text(1024) }))
@@ -167,8 +168,9 @@ export const BODIES = {
   }),
   bills: z.object({ thread: callName.thread }),
   records: z.object({ records: z.array(record).max(MAX_RECORDS_A_REQUEST) }),
-  reject: z.object({ id: z.string().regex(/^[\da-f]{32}$/), by: text(64) }),
-  wait: z.object({ id: z.string().regex(/^[\da-f]{32}$/) }),
+  reject: z.object({ id: requestId, by: text(64) }),
+  answers: z.object({ id: requestId, answers: count }),
+  wait: z.object({ id: requestId }),
   trace: z.object({ thread: callName.thread }),
   pending: z.object({}),
 };

@@ -14,6 +14,7 @@ const SUMMARIES: Record<keyof typeof BODIES, string> = {
   settle: "Charge what steps really used",
   bills: "List the tokens and cost of a thread's model requests",
   records: "Add records of calls to the audit log",
+  answers: "Note how many resume values a refused call took",
   reject: "Withdraw one of the agent's own requests",
   wait: "Wait up to 20 seconds for a request to be settled",
   trace: "Sign a trace of the agent's own records in one thread",

@@ -86,6 +86,12 @@ function operations({ core }: Site): Operations {
       await requests.reject(id, `agent: ${by}`);
       return {};
     },
+    async answers(agent, { id, answers }) {
+      if (agent.isSuccessor) requireDelegation(agent);
+      await requireOwn(agent, id);
+      await requests.noteAnswers(id, answers);
+      return {};
+    },
     async wait(agent, { id }, { signal }) {
       await requireOwn(agent, id);
       const patience = new AbortController();

@@ -2,7 +2,8 @@ export const CALL_TABLES: readonly string[] = [
   `create table requests (
     id text primary key, call_key text not null unique, agent text not null, intent text not null,
     challenge text not null, input_hash text not null, why text not null, terms text not null,
-    status text not null, approvals text not null, expires_at bigint not null, grant_document text, origins text)`,
+    status text not null, approvals text not null, expires_at bigint not null, grant_document text, origins text,
+    answers integer)`,
   "create index requests_by_status on requests (status, expires_at)",
   `create table claims (
     call_key text primary key, args_hash text not null, challenge text not null, signed_by text not null,
