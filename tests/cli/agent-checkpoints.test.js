@@ -15,6 +15,13 @@ const step = fc.record({
   }),
 });
 
+const WRITTEN_TWICE = ["put", "write", "write"].map((action, value) => ({
+  action,
+  thread: "a",
+  task: ["t1"],
+  writes: ["messages", "__interrupt__"].map((channel) => [channel, value]),
+}));
+
 async function play(saver, steps, run) {
   const at = (thread, checkpoint_id) => ({
     configurable: { thread_id: `${run}${thread}`, checkpoint_ns: "", checkpoint_id },
@@ -47,5 +54,6 @@ test("the agent's checkpoints read back as those of LangGraph's saver do", async
   await fc.assert(fc.asyncProperty(fc.array(step, { minLength: 12, maxLength: 20 }), agrees), {
     seed: 1,
     numRuns: 20,
+    examples: [[WRITTEN_TWICE]],
   });
 });
