@@ -1,4 +1,5 @@
 // Runs each benchmark in a process of its own. Usage: npm run bench [-- NAME ...]
+// BENCH_ROUNDS=1 gives a quick look. `node --cpu-prof bench/NAME.js` writes a profile of each contender.
 import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { cpus } from "node:os";
@@ -14,12 +15,11 @@ console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}`);
 for (const name of wanted) {
   if (!known.includes(name))
     throw new Error(`There is no benchmark "${name}". There are: ${known.join(", ")}.`);
-  // Cedar's WebAssembly crashes Node 20 without the first flag.
-  const flags = [
-    "--no-turbo-inline-js-wasm-calls",
-    `--import=${new URL("support/peak-memory.js", import.meta.url)}`,
-  ];
-  if (spawnSync(process.execPath, [...flags, `${folder}${name}.js`], { stdio: "inherit" }).status !== 0) {
-    process.exitCode = 1;
-  }
+  const start = performance.now();
+  // Cedar's WebAssembly crashes Node 20 without the flag.
+  const args = ["--no-turbo-inline-js-wasm-calls", `${folder}${name}.js`];
+  const passed = spawnSync(process.execPath, args, { stdio: "inherit" }).status === 0;
+  const seconds = Math.round((performance.now() - start) / 1000);
+  console.log(`${name} ${passed ? "took" : "failed, or missed its target, after"} ${seconds} s.`);
+  if (!passed) process.exitCode = 1;
 }

@@ -49,6 +49,7 @@ function cachedReads({ size, sealed }) {
   };
 }
 
+/** The time includes the person's side. On a tool node, the peer's tool calls `interrupt` itself. */
 function passkey({ size, sealed, way }) {
   const approve = { decisions: [{ type: "approve" }] };
   let [approver, pauses] = [undefined, 0];

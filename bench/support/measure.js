@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { peakMiB } from "./peak.js";
 
 export function median(values) {
   return values.toSorted((a, b) => a - b)[values.length >> 1];
@@ -46,4 +47,6 @@ export function printTable(title, rows) {
   console.table(
     rows.map((row) => Object.fromEntries(Object.entries(row).map(([key, value]) => [key, round(value)]))),
   );
+  if (!/MiB|MB/.test(Object.keys(rows[0] ?? {}).join()))
+    console.log(`Peak memory so far, of all contenders together: ${Math.round(peakMiB())} MiB`);
 }
