@@ -66,6 +66,15 @@ function threadName(method: string, id: unknown): string {
   throw new CallsealError("invalid_option", `${method} needs a thread's id, as in configurable.thread_id.`);
 }
 
+/** `createAgent` takes any value as middleware, and one with no hooks would leave every tool unguarded. */
+function notMiddleware<Value extends object>(value: Value): Value {
+  return Object.defineProperty(value, "wrapToolCall", {
+    get(): never {
+      throw new CallsealError("invalid_option", "Call it in the list: middleware: [seal.middleware()].");
+    },
+  });
+}
+
 /**
  * Makes the gate for one policy. It throws on a bad option or policy, and opens nothing until a call needs it.
  *
@@ -110,10 +119,10 @@ export function createSeal(options: SealOptions = {}): Seal {
   };
   const middleware = fronting(guard, createGateMiddleware(guard));
 
-  return {
+  return notMiddleware<Seal>({
     home,
     serviceUrl: service?.url,
-    middleware: () => middleware,
+    middleware: notMiddleware(() => middleware),
     toolNode: (...given) => fronting(guard, beginningRuns(createToolNode(guard, ...given))),
     forModel: (messages) => forModel(messages.map(coerceMessageLikeToMessage)),
     run: (agent, input, config) =>
@@ -149,5 +158,5 @@ export function createSeal(options: SealOptions = {}): Seal {
         .finally(() => guard.gate.close());
       return closing;
     },
-  };
+  });
 }

@@ -1,6 +1,5 @@
 import { execFile } from "node:child_process";
 import { accessSync, constants, statSync } from "node:fs";
-import { createRequire } from "node:module";
 import { promisify } from "node:util";
 import { printable } from "../content/visible.js";
 import { messageOf } from "../errors.js";
@@ -31,21 +30,10 @@ function checkHome(home: string): string {
   return home;
 }
 
-/** In a child process, because an addon that was built for a newer Node ends the one that loads it. */
 async function checkSqlite(): Promise<string> {
-  const require = createRequire(import.meta.url);
-  const name = `better-sqlite3 ${require("better-sqlite3/package.json").version}`;
-  const open = ["-e", 'require(process.argv[1])(":memory:")', require.resolve("better-sqlite3")];
-  try {
-    await promisify(execFile)(process.execPath, open, { timeout: TIMEOUT_MS });
-    return name;
-  } catch {
-    const cure =
-      Number.parseInt(process.versions.node, 10) < 22 && !name.includes(" 12.")
-        ? "It needs Node 22. Run: npm install better-sqlite3@12"
-        : "Allow its install script, then run: npm rebuild better-sqlite3";
-    throw new Error(`${name} does not load. ${cure}`);
-  }
+  const { ADDON_VERSION, connect } = await import("../store/sqlite-connection.js");
+  connect(":memory:").close();
+  return `better-sqlite3 ${ADDON_VERSION}`;
 }
 
 async function checkSandbox(backend: SandboxOptions["backend"]): Promise<string> {

@@ -2,9 +2,11 @@ import { isParentCommand } from "@langchain/langgraph";
 import { guardCall, type Reply } from "./guard.js";
 import { watchMemory } from "./memory.js";
 import { labelReply, listsAsTrusted } from "./provenance.js";
+import { requireThreadId } from "./thread.js";
 
 /** `guardCall`, with memories read so far counted first, and the reply labelled with who wrote it. */
 export async function labelledCall(...[guard, call, proceed]: Parameters<typeof guardCall>): Promise<Reply> {
+  requireThreadId(call.config);
   const { history, thread } = call.place;
   // With no label, a reply from such a tool would pass as one that middleware rewrote.
   const needsLabel = listsAsTrusted(guard.policy, call.toolCall.name);

@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import type { BaseMessage } from "@langchain/core/messages";
 import type { LangGraphRunnableConfig } from "@langchain/langgraph";
+import { CallsealError } from "../errors.js";
 
 type Config = LangGraphRunnableConfig | undefined;
 
@@ -37,8 +38,18 @@ export function threadOf(config: Config, messages: readonly BaseMessage[] = []):
   return id === undefined || id === null ? undefined : String(id).toWellFormed();
 }
 
+const hasThreadId = (config: Config): boolean => (config?.configurable?.thread_id ?? null) !== null;
+
+/** A checkpointer fails without one, but only after the tools have run, and the next try would run them again. */
+export function requireThreadId(config: Config): void {
+  if (!config?.configurable?.__pregel_checkpointer || hasThreadId(config)) return;
+  throw new CallsealError(
+    "invalid_option",
+    'A graph with a checkpointer needs a thread, so no tool ran. Pass { configurable: { thread_id: "…" } }.',
+  );
+}
+
 /** Who may be given a cached result. Users with no `thread_id` may all begin with the same example message. */
 export function audienceOf(config: Config, thread: string): string {
-  const isNamed = (config?.configurable?.thread_id ?? null) !== null;
-  return isNamed ? thread : `${thread} ${invocationOf(config)?.id}`;
+  return hasThreadId(config) ? thread : `${thread} ${invocationOf(config)?.id}`;
 }

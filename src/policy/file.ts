@@ -9,7 +9,8 @@ import { faultIn, MAX_ALIAS_USES, syntaxFault } from "./yaml-faults.js";
 const MAX_FILE_BYTES = 5_000_000;
 
 function readText(file: string): string {
-  const stats = statSync(file);
+  const stats = statSync(file, { throwIfNoEntry: false });
+  if (!stats) throw new Error("there is no such file.");
   if (!stats.isFile()) throw new Error("it is not a file.");
   if (stats.size > MAX_FILE_BYTES) throw new Error(`it is larger than ${MAX_FILE_BYTES} bytes.`);
   return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));

@@ -26,5 +26,8 @@ export function homeFiles(home: string): { database: string; agentKey: string; s
 export function requireHome(home: string, keyFile = homeFiles(home).serviceKey): void {
   const missing = [homeFiles(home).database, keyFile].find((path) => !existsSync(path));
   if (missing)
-    throw new CallsealError("not_found", `${missing} does not exist. Check --home or CALLSEAL_HOME.`);
+    throw new CallsealError(
+      "not_found",
+      `Nothing is stored here until an agent, enroll or serve has run: ${missing} does not exist. Check --home or CALLSEAL_HOME.`,
+    );
 }

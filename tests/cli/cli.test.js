@@ -1,14 +1,6 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import {
-  cpSync,
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { createServer } from "node:net";
 import { join } from "node:path";
@@ -136,9 +128,8 @@ test("doctor says how to mend a SQLite addon that was never built", () => {
     cpSync(join(ROOT, part), join(copy, "callseal", part), { recursive: true });
   symlinkSync(join(ROOT, "node_modules"), join(copy, "node_modules"));
   const addon = join(copy, "callseal/node_modules/better-sqlite3");
-  mkdirSync(addon, { recursive: true });
-  writeFileSync(join(addon, "package.json"), '{ "version": "12.11.1" }');
-  writeFileSync(join(addon, "index.js"), 'require("./missing.node")');
+  for (const part of ["lib", "package.json"])
+    cpSync(join(ROOT, "node_modules/better-sqlite3", part), join(addon, part), { recursive: true });
   const main = join(copy, "callseal/dist/cli/main.js");
   const { status, stdout } = spawnSync(process.execPath, [main, "doctor"], { encoding: "utf8" });
   expect(status).toBe(1);

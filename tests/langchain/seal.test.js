@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { createSeal, createSecuredAgent, withPolicy } from "callseal";
 import { scriptedModel, testApprover } from "callseal/testing";
+import { createAgent } from "langchain";
 import { expect, test } from "vitest";
 import { ask, codes, openSeal, spyTool, thread } from "../support/agents.js";
 import { scratchFolder } from "../support/scratch.js";
@@ -17,6 +18,8 @@ test.each([
   ['"policy" must be', () => createSeal({ policy: null })],
   ['"home" must be', () => createSeal({ home: "" })],
   ['"onApproval" must be', () => createSeal({ onApproval: true })],
+  ["[seal.middleware()]", () => createAgent({ model, middleware: [createSeal().middleware] })],
+  ["[seal.middleware()]", () => createAgent({ model, middleware: [createSeal()] })],
   ["a list of tools", () => createSeal().toolNode(spyTool("act"))],
   ['"seal" must come from createSeal', () => createSecuredAgent({ model, seal: { policy: {} } })],
   ['give "policy" to createSeal', () => createSecuredAgent({ model, seal: createSeal(), policy: {} })],

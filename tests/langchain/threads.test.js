@@ -121,3 +121,10 @@ describe("with no thread id", () => {
     }),
   );
 });
+
+test.each(BOTH)("%s: with a checkpointer and no thread id, the run fails before a tool runs", async (way) => {
+  const send = spyTool("act");
+  const agent = sealed(way, { act: UNCONFINED }).make({ tools: [send], turns: act({}) });
+  await expect(agent.invoke(ask())).rejects.toThrow("thread_id");
+  expect(send.runs).toEqual([]);
+});
