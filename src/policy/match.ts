@@ -27,9 +27,15 @@ export function patternMatcher(source: string): Matcher {
   return bounded(regex, repeats, occurrences(skeleton, /[|?]/g));
 }
 
+function respell(found: string): string {
+  // picomatch shortens a run of backslashes, and never returns from one that ends the glob.
+  if (found === "\\\\") return "\\x5c";
+  // It would read these as regular-expression syntax, and miss a folder named "(old)".
+  return found.length > 1 ? found : `\\${found}`;
+}
+
 function plainGlobMatcher(glob: string): Matcher {
-  // picomatch would read these as regular-expression syntax, and miss a folder named "(old)".
-  const literal = glob.replace(/\\.|[()|+]/gs, (found) => (found.length > 1 ? found : `\\${found}`));
+  const literal = glob.replace(/\\.|[()|+]/gs, respell);
   const options = { dot: true, nonegate: true, windows: false, fastpaths: false, flags: "s", debug: true };
   return bounded(picomatch.makeRe(literal, options), occurrences(glob, /\*+/g), occurrences(glob, /,/g));
 }

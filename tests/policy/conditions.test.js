@@ -88,6 +88,15 @@ test.each([
   expect(passes({ value })).toBe(false);
 });
 
+test.each([
+  [String.raw`\\\\host\\*`, String.raw`\\host\a`, String.raw`\host\a`],
+  [String.raw`a\\\\`, "a\\\\", "a\\"],
+  [String.raw`a[\\_]b`, "a\\b", "axb"],
+])("the glob %s counts its backslashes", (glob, inside, outside) => {
+  const passes = passing({ value: { glob } });
+  expect([passes({ value: inside }), passes({ value: outside })]).toEqual([true, false]);
+});
+
 test("long text and long lists pass ordinary patterns", () => {
   expect(passing({ value: { pattern: "[a-z ]+" } })({ value: "word ".repeat(200_000) })).toBe(true);
   expect(passing({ value: { pattern: "\\w+(-\\w+)*" } })({ value: Array(10_000).fill("a-b") })).toBe(true);

@@ -9,9 +9,10 @@ const CHILD = fileURLToPath(new URL("./feed.js", import.meta.url));
 
 export async function parsers({ scratch, seed, texts, limitMs }) {
   const job = JSON.stringify({ folder: mkdtempSync(join(scratch, "parsers-")), seed, texts });
-  const { stdout } = await runProgram(process.execPath, [`--max-old-space-size=${HEAP_MB}`, CHILD, job], {
+  const feeding = runProgram(process.execPath, [`--max-old-space-size=${HEAP_MB}`, CHILD, job], {
     timeout: limitMs,
     killSignal: "SIGKILL",
   });
-  return stdout.trim();
+  process.once("exit", () => feeding.child.kill("SIGKILL"));
+  return (await feeding).stdout.trim();
 }
