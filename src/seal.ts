@@ -123,7 +123,8 @@ export function createSeal(options: SealOptions = {}): Seal {
     home,
     serviceUrl: service?.url,
     middleware: notMiddleware(() => middleware),
-    toolNode: (...given) => fronting(guard, beginningRuns(createToolNode(guard, ...given))),
+    toolNode: (...given) =>
+      fronting(guard, Object.assign(beginningRuns(createToolNode(guard, ...given)), { tools: given[0] })),
     forModel: (messages) => forModel(messages.map(coerceMessageLikeToMessage)),
     run: (agent, input, config) =>
       runToEnd(authority, agent, input, config as RunnableConfig | undefined) as never,

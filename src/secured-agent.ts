@@ -12,6 +12,8 @@ import {
 import { withStablePrefix } from "./deepseek/compress.js";
 import { DeepseekModel, deepseekModel } from "./deepseek/model.js";
 import { CallsealError } from "./errors.js";
+import { guardBehind } from "./langchain/guard-behind.js";
+import { seeingHandles } from "./langchain/side-requests.js";
 import { seeingToolErrors } from "./langchain/tool-errors.js";
 import { attachedPolicy } from "./langchain/with-policy.js";
 import { SEAL_OPTION_NAMES, type SealOptions } from "./options.js";
@@ -46,8 +48,13 @@ export function modelFor(model: unknown, seal: Seal): unknown {
 }
 
 /** What goes before the gate. A DeepSeek model given by name also gets the middleware that keeps its prompt cache warm. */
-export function middlewareFor(model: unknown, given: AnyAgentMiddleware[]): readonly AnyAgentMiddleware[] {
-  const others = given.map(seeingToolErrors);
+export function middlewareFor(
+  model: unknown,
+  given: AnyAgentMiddleware[],
+  seal: Seal,
+): readonly AnyAgentMiddleware[] {
+  const vault = guardBehind(seal.middleware())?.vault;
+  const others = given.map((each) => seeingToolErrors(vault ? seeingHandles(vault, each) : each));
   return typeof model === "string" && model.startsWith("deepseek:") ? withStablePrefix(others) : others;
 }
 
@@ -77,7 +84,7 @@ export function createSecuredAgent<
   const agent = createAgent({
     ...agentOptions,
     model: modelFor(options.model, seal),
-    middleware: [...middlewareFor(options.model, others), gate],
+    middleware: [...middlewareFor(options.model, others, seal), gate],
   } as never);
   return Object.assign(agent, { seal }) as never;
 }

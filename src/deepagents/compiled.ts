@@ -28,7 +28,7 @@ function stepsOf(graph: unknown, parents: string[] = []): Step[] {
 }
 
 const runsToolsItself = (step: unknown): boolean =>
-  step instanceof ToolNode || Array.isArray(Object(step).tools);
+  !guardBehind(step) && (step instanceof ToolNode || Array.isArray(Object(step).tools));
 
 export function guardedRunnable(family: Family, member: Member, runnable: unknown): unknown {
   const { options, graph } = Object(runnable);

@@ -64,7 +64,9 @@ export function deepGate({ guard, home, files }: Family, member: Member): AgentM
     return rule && (root === undefined ? withSingleSlashes(tool, rule) : withVirtualPaths(root, tool, rule));
   };
   const ownRule = (tool: string): Rule | undefined =>
-    member.policy || hasOwnEntry(guard.policy, ready, tool) ? onFiles(tool) : undefined;
+    !guard.gate.observes && (member.policy || hasOwnEntry(guard.policy, ready, tool))
+      ? onFiles(tool)
+      : undefined;
   const execute = root && commandTools(root).find(({ name }) => name === "execute");
   const guarded = (tool: GuardableTool): object =>
     execute && tool.name === "execute" ? execute : judgingEachFile(tool, ownRule);

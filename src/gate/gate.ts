@@ -48,6 +48,10 @@ export class Gate {
     if (options.observe) process.stderr.write(OBSERVE_WARNING);
   }
 
+  get observes(): boolean {
+    return this.#options.observe;
+  }
+
   get meter(): Meter {
     return this.#options.meter;
   }

@@ -69,7 +69,7 @@ export async function fanOut<Item>(
     // A tool that calls getCurrentTaskInput() expects the user's state, not this graph's.
     Object.assign(config.configurable?.__pregel_scratchpad, { currentTaskInput: nodePad?.currentTaskInput });
     // Streams place an event by its metadata, and leave out those of a subgraph.
-    const asNode = { ...config, metadata: nodeConfig?.metadata };
+    const asNode = { ...config, metadata: nodeConfig?.metadata, callbacks: nodeConfig?.callbacks };
     const output = await run(item, position, asNode).then(
       (reply) => new ToolOutput(reply),
       (error: unknown) =>

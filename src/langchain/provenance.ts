@@ -16,6 +16,10 @@ const QUOTING_CODES: readonly unknown[] = ["tool_error", "timeout", "outcome_unk
 const PROVIDER_RESULT =
   /tool_result|tool_call_result|^server_tool|_search_call|^mcp_call|^codeExecutionResult/;
 
+/** All that toolCallLimitMiddleware says of a call that it blocked. */
+const CALL_LIMIT_REPLY =
+  /^Tool call limit exceeded\. Do not (make additional tool calls|call '[\w-]{1,64}' again)\.$/;
+
 interface Label {
   code?: string;
   trusted?: boolean;
@@ -55,7 +59,10 @@ export function listsAsTrusted(policy: CompiledPolicy, tool: string | undefined)
 /** Middleware drops the label from a reply that it rewrites, and writes replies of its own. These vouch for nothing. */
 function isHarmless(reply: ToolMessage, policy: CompiledPolicy): boolean {
   const isReviewers = reply.additional_kwargs?.lc_source === "hitl_interrupt_decision";
-  return !labelOf(reply) && (isReviewers || listsAsTrusted(policy, reply.name));
+  return (
+    !labelOf(reply) &&
+    (isReviewers || CALL_LIMIT_REPLY.test(reply.text) || listsAsTrusted(policy, reply.name))
+  );
 }
 
 /** A summary counts, because it may stand for results that the gate never saw. */
