@@ -19,7 +19,7 @@ const model = new StandInModel([...times(2, (page) => ({ name: "read", args: { p
 /** Picks the first task on the list that it is shown. */
 const manager = new StandInModel([
   (messages) => ({
-    name: "assign",
+    name: "crew_assign",
     args: { task: /^- (\w+)/m.exec(messages.at(-1).text)[1], agent: "clerk" },
   }),
 ]);
@@ -43,7 +43,7 @@ function byHand({ process, tasks, tools, checkpointer }) {
   }
   if (process === "managed") {
     const schema = z.object({ task: z.enum(names), agent: z.string() });
-    const assign = tool(({ task }) => task, { name: "assign", schema, returnDirect: true });
+    const assign = tool(({ task }) => task, { name: "crew_assign", schema, returnDirect: true });
     const agent = createAgent({ model: manager, tools: [assign] });
     graph.addNode("manager", async ({ messages, results }, config) => {
       const board = names.filter((name) => !results[name]).map((name) => `- ${name}`);

@@ -1,5 +1,6 @@
 // Finding secrets against secretlint's recommended rules, the scanners' cost, and growth on awkward text.
 import { readdirSync, readFileSync } from "node:fs";
+import perfHooks from "node:perf_hooks";
 import { madeUp, pemMarker } from "../tests/content/made-up.js";
 import { againstPeer } from "./support/apart.js";
 import { printTable, race } from "./support/measure.js";
@@ -31,6 +32,8 @@ const samples = {
 const planted = (piece, n) => (n % 10 ? piece : `${piece}\nghp_${madeUp(36, n)}\n`);
 
 async function secretlint() {
+  // Its profiler's observer works between rounds, for a time that grows with the square of all calls so far.
+  perfHooks.PerformanceObserver = undefined;
   const { lintSource } = await import("@secretlint/core");
   const { creator } = await import("@secretlint/secretlint-rule-preset-recommend");
   const config = { rules: [{ id: "@secretlint/secretlint-rule-preset-recommend", rule: creator }] };
