@@ -34,11 +34,15 @@ export async function race(contenders, options) {
   return Object.fromEntries(Object.entries(times).map(([name, values]) => [name, median(values)]));
 }
 
+let scratch;
+
 /** A folder that is removed at exit. */
 export function scratchFolder() {
-  const folder = mkdtempSync(join(tmpdir(), "callseal-bench-"));
-  process.once("exit", () => rmSync(folder, { recursive: true, force: true }));
-  return folder;
+  if (!scratch) {
+    scratch = mkdtempSync(join(tmpdir(), "callseal-bench-"));
+    process.once("exit", () => rmSync(scratch, { recursive: true, force: true }));
+  }
+  return mkdtempSync(join(scratch, "/"));
 }
 
 export function printTable(title, rows) {
