@@ -83,10 +83,10 @@ export async function openFortSignalAuthority(connection: Connection, home: stri
       return local.verify(claiming);
     },
     // The call has its allow already, but does not start again once the delegation has ended.
-    async reenter(call, attempt, lease) {
+    async reenter(call, seen, lease) {
       const path = `/agent/delegation/${encodeURIComponent(agentId)}/status`;
       if ((await http.expect(DELEGATION, { path })).status === "ACTIVE")
-        return local.reenter(call, attempt, lease);
+        return local.reenter(call, seen, lease);
       throw new CallsealError("forbidden", "The agent's delegation is no longer in force.");
     },
     close: () => local.close().finally(() => http.close()),

@@ -2,6 +2,7 @@
 import type { z } from "zod";
 import { verifyEd25519 } from "#crypto";
 import { Lazy } from "../lazy.js";
+import { reentryPayload } from "../service/agent-api/reentry.js";
 import { AGENT_HEADER, agentToken, TOKEN_LIFETIME_MS } from "../service/agent-api/token.js";
 import type { Authority, CallName, Claimed, Claiming, Standing } from "../service/authority.js";
 import { InFlight } from "../service/in-flight.js";
@@ -100,8 +101,14 @@ export function remoteAuthority({
       if (reply.status === "claimed") await checkReceipt(reply, claiming, serviceKey);
       return reply;
     },
-    reenter: async ({ thread, task, tool }, attempt, lease) =>
-      (await post("reenter", { thread, task, tool, attempt, lease })).won,
+    async reenter({ thread, task, tool }, seen, lease) {
+      const reply = await post("reenter", { thread, task, tool, seen, lease });
+      const payload = reentryPayload(agentId, { thread, task, tool }, seen, lease);
+      if (reply.won && !verifyEd25519(serviceKey, payload, reply.signature)) {
+        throw badReply("its leave to run the call again is not signed by the service's key");
+      }
+      return reply.won;
+    },
     finish: async (finish, record) => void (await post("finish", { ...finish, record })),
     mark: (marking) => post("mark", marking),
     useMemory: async (use) => (await post("memory", use)).untrusted,

@@ -90,7 +90,10 @@ export const REPLIES = {
   }),
   ask: z.discriminatedUnion("status", [z.object({ status: z.literal("asked") }), denied, raced]),
   verify: z.discriminatedUnion("status", [claimed, denied, raced]),
-  reenter: z.object({ won: z.boolean() }),
+  reenter: z.discriminatedUnion("won", [
+    z.object({ won: z.literal(false) }),
+    z.object({ won: z.literal(true), signature: text }),
+  ]),
   finish: z.object({}),
   mark,
   memory: z.object({ untrusted: z.boolean() }),

@@ -18,6 +18,7 @@ import { type Judged, judge, preferRecorded } from "./judge.js";
 import { keptCall } from "./kept.js";
 import { type Permit, revisit } from "./ledger.js";
 import { OBSERVE_WARNING, observed, waivesLimit } from "./observe.js";
+import { Patience } from "./patience.js";
 import { Refusal } from "./refusal.js";
 import { Trail } from "./trail.js";
 import { Turns } from "./turns.js";
@@ -34,6 +35,8 @@ export interface GateOptions {
   meter: Meter;
   observe: boolean;
 }
+
+type Step = Ending | AwaitPerson | "again" | "busy";
 
 export class Gate {
   readonly #options: GateOptions;
@@ -59,18 +62,19 @@ export class Gate {
   /** Takes a call through the pipeline. It throws only to pause or abort the graph; any other failure denies. */
   async pass(call: Call): Promise<Outcome> {
     const trail = new Trail(call);
+    const patience = new Patience();
     let reply: Ending["reply"] | undefined;
     try {
       // After every wait the call starts over, so it is judged on how things stand when it runs.
       while (!reply) {
         const authority = await this.#options.authority();
-        const attempt = (): Promise<Ending | AwaitPerson | "again"> =>
-          authority.whileOpen(() => this.#attempt(authority, call, trail));
+        const attempt = (): Promise<Step> => authority.whileOpen(() => this.#attempt(authority, call, trail));
         const step = await (call.rule.parallelSafe
           ? attempt()
           : this.#turns.take(call.thread, call.scope, attempt));
-        if (step === "again") continue;
-        if ("reply" in step) reply = step.reply;
+        if (step === "again") patience.raced();
+        else if (step === "busy") await patience.busy(call);
+        else if ("reply" in step) reply = step.reply;
         else await awaitPerson(authority, call, step, trail, this.#options.announce);
       }
     } catch (error) {
@@ -116,7 +120,7 @@ export class Gate {
   }
 
   /** The pipeline: decide, approve, claim, cache or run, bound, mark, record. */
-  async #attempt(authority: Authority, call: Call, trail: Trail): Promise<Ending | AwaitPerson | "again"> {
+  async #attempt(authority: Authority, call: Call, trail: Trail): Promise<Step> {
     const { rule } = call;
     const asGiven = judge(call, call.args);
     const lifetimeMs = asGiven.decision.verdict === "passkey" ? rule.approvalTimeoutMs : AGENT_CHALLENGE_MS;
@@ -150,7 +154,7 @@ export class Gate {
           if (this.#options.observe && waivesLimit(judged, error, trail)) return "again" as const;
           throw error;
         });
-    if (permit === "again" || (permit && "request" in permit)) return permit;
+    if (typeof permit === "string" || (permit && "request" in permit)) return permit;
     if (permit && "result" in permit) {
       const replayed = await this.#admit(exposure, await replay(call, permit, "replayed"));
       return this.#record(authority, call, trail, replayed);

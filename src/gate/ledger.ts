@@ -1,7 +1,6 @@
 // What happens when a call that was already claimed arrives again.
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Authority, Claim, Lease } from "../service/authority.js";
 import type { Call } from "./call.js";
 import type { Judged } from "./judge.js";
@@ -23,11 +22,13 @@ export interface Replay {
 const HOST = hostname();
 const LEASE_SLACK_MS = 10_000;
 const MAX_LEASE_MS = 2 ** 32;
-const POLL_MS = 25;
+
+export function leaseMsOf(call: Call): number {
+  return Math.min(longestRunMs(call) + LEASE_SLACK_MS, MAX_LEASE_MS);
+}
 
 export function leaseFor(call: Call): Lease {
-  const ms = Math.min(longestRunMs(call) + LEASE_SLACK_MS, MAX_LEASE_MS);
-  return { holder: `${process.pid}@${HOST} ${randomUUID()}`, ms };
+  return { holder: `${process.pid}@${HOST} ${randomUUID()}`, ms: leaseMsOf(call) };
 }
 
 /** Saves waiting out the lease after a crash on this machine. A wrong guess never reruns a side effect. */
@@ -47,11 +48,8 @@ export async function revisit(
   call: Call,
   { decision, signed }: Judged,
   claim: Claim,
-): Promise<Permit | Replay | "again"> {
-  if (claim.state === "running" && !claim.overdue && !holderHasDied(claim)) {
-    await sleep(POLL_MS, undefined, { signal: call.signal });
-    return "again";
-  }
+): Promise<Permit | Replay | "again" | "busy"> {
+  if (claim.state === "running" && !claim.overdue && !holderHasDied(claim)) return "busy";
   if (claim.argsHash !== signed.hash) {
     throw new Refusal(
       "already_ran",
@@ -73,7 +71,9 @@ export async function revisit(
         "Check whether it took effect before you repeat it.",
     );
   }
-  if (!(await authority.reenter(call, claim.attempt, leaseFor(call)))) return "again";
+  const { attempt, state, argsHash, signedBy } = claim;
+  if (!(await authority.reenter(call, { attempt, state, argsHash, signedBy }, leaseFor(call))))
+    return "again";
   call.pause?.takeAnswers(claim.answers);
-  return { attempt: claim.attempt + 1, challenge: claim.challenge };
+  return { attempt: attempt + 1, challenge: claim.challenge };
 }

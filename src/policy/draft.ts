@@ -107,11 +107,6 @@ export function draftTool(tool: DescribedTool): Draft {
   return { name, policy, notes };
 }
 
-/** A first policy for these tools, for a person to read and edit. Where nothing is known, it is strict. */
-export function draftPolicy(tools: readonly DescribedTool[]): Policy {
-  return policyOf(tools.map(draftTool), ".");
-}
-
 export function policyOf(drafts: readonly Draft[], workspaceRoot: string): Policy {
   const entries = drafts.flatMap(({ name, policy }) => (policy ? [[name, policy] as const] : []));
   const needsRoot = entries.some(([, { paths, command }]) => paths || command);

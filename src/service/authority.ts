@@ -47,6 +47,9 @@ export interface Claim {
   result: string | null;
 }
 
+/** What the gate relied on when it decided to run a claimed call again. */
+export type SeenClaim = Pick<Claim, "attempt" | "state" | "argsHash" | "signedBy">;
+
 export interface RecordedRequest {
   id: string;
   status: RequestStatus;
@@ -176,7 +179,7 @@ export interface Authority {
   /** Checks the signatures, charges the limits, claims the call and logs its receipt, in one durable commit. */
   verify(claiming: Claiming): Promise<Claimed | Denial | Raced>;
   /** Takes over a claim that is still at `attempt`. Only one taker wins. */
-  reenter(call: CallName, attempt: number, lease: Lease): Promise<boolean>;
+  reenter(call: CallName, seen: SeenClaim, lease: Lease): Promise<boolean>;
   finish(finish: Finish, record: CallRecord): Promise<void>;
   /** Adds to a conversation's mark, durably, and returns it. */
   mark(marking: Marking): Promise<Mark>;

@@ -18,6 +18,7 @@ import type {
   Marking,
   MemoryUse,
   Raced,
+  SeenClaim,
   SignedIntent,
   Standing,
 } from "./authority.js";
@@ -105,7 +106,9 @@ export class Calls {
     );
   }
 
-  reenter(agent: Agent, call: CallName, attempt: number, lease: Lease): Promise<boolean> {
+  reenter(agent: Agent, call: CallName, seen: SeenClaim, { holder, ms }: Lease): Promise<boolean> {
+    // The winner asks again when the reply was lost, and wins again only on the same terms.
+    const lease = { holder: `${holder} ${seen.state} ${seen.signedBy} ${seen.argsHash}`, ms };
     const key = callKey(agent.id, call);
     return this.#backing.journal.commit(function* (log) {
       if (agent.delegated) {
@@ -117,17 +120,20 @@ export class Calls {
           );
         }
       }
-      const challenge = yield* retakeClaim(key, attempt, lease);
+      const challenge = yield* retakeClaim(key, seen, lease);
       if (challenge === undefined) return (yield* findClaim(key))?.holder === lease.holder;
-      log({ kind: "reentered", agent: agent.id, thread: call.thread, challenge, attempt: attempt + 1 });
+      log({ kind: "reentered", agent: agent.id, thread: call.thread, challenge, attempt: seen.attempt + 1 });
       return true;
     });
   }
 
-  /** With `record`, the two commit together. Without, the caller records the call itself. */
-  finish(agent: Agent, finish: Finish, record?: CallRecord): Promise<void> {
+  finish(agent: Agent, finish: Finish, record: CallRecord): Promise<void> {
     function* change(log: Log): Work {
-      if ((yield* finishClaim(agent.id, finish)) && record) log({ ...record, kind: "call", agent: agent.id });
+      // A repeated finish is not logged twice. An attempt that was taken over still ended, so it is logged.
+      const isNew =
+        (yield* finishClaim(agent.id, finish)) ||
+        ((yield* findClaim(callKey(agent.id, finish)))?.attempt ?? 0) > finish.attempt;
+      if (isNew) log({ ...record, kind: "call", agent: agent.id });
     }
     // Losing this to a power cut leaves the outcome unknown, which is safe. So it needs no fsync of its own.
     return this.#backing.journal.commit(change, { durable: false });

@@ -80,9 +80,8 @@ async function authorityOf(service: EmbeddedService, keyPath: string): Promise<A
     challenge: (call, lifetimeMs) => calls.challenge(agent, call, lifetimeMs),
     ask: (signed) => calls.ask(agent, signed),
     verify: (signed) => calls.verify(agent, signed),
-    reenter: (call, attempt, lease) => calls.reenter(agent, call, attempt, lease),
-    // The record joins the next group commit, which saves signing a head for it alone.
-    finish: (finish, record) => calls.finish(agent, finish).then(() => calls.record(agent, record)),
+    reenter: (call, seen, lease) => calls.reenter(agent, call, seen, lease),
+    finish: (finish, record) => calls.finish(agent, finish, record),
     mark: (marking) => calls.mark(agent, marking),
     useMemory: (use) => calls.useMemory(agent, use),
     reserve: (reservation) => calls.reserve(agent, reservation),

@@ -2,7 +2,7 @@
 import { sha256 } from "#crypto";
 import { overRows } from "../store/rows.js";
 import { first, run, type Work } from "../store/sql.js";
-import type { CallName, Claim, Finish, Lease } from "./authority.js";
+import type { CallName, Claim, Finish, Lease, SeenClaim } from "./authority.js";
 
 export function callKey(agent: string, { thread, task, tool }: CallName): string {
   return sha256(JSON.stringify([agent, thread, task, tool]));
@@ -48,11 +48,12 @@ export function* insertClaims(claims: readonly NewClaim[]): Work {
   );
 }
 
-/** Compare-and-set on the attempt number. Gives the claim's challenge to the one caller that wins. */
-export function* retakeClaim(key: string, attempt: number, lease: Lease): Work<string | undefined> {
+/** Compare-and-set on what the caller saw. Gives the claim's challenge to the one caller that wins. */
+export function* retakeClaim(key: string, seen: SeenClaim, lease: Lease): Work<string | undefined> {
   const row = yield* first<{ challenge: string }>`update claims
     set state = 'running', attempt = attempt + 1, holder = ${lease.holder}, deadline = ${Date.now() + lease.ms}
-    where call_key = ${key} and attempt = ${attempt} and state not in ('done', 'failed') returning challenge`;
+    where call_key = ${key} and attempt = ${seen.attempt} and state = ${seen.state} and args_hash = ${seen.argsHash}
+      and signed_by = ${seen.signedBy} and state not in ('done', 'failed') returning challenge`;
   return row?.challenge;
 }
 

@@ -8,7 +8,7 @@ import { testApprover } from "callseal/testing";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { bank, PASSKEY, pay, runSql, SIGNED, WAYS } from "../gate/bank.js";
-import { ask, auditLog, codes, openSeal, replies, thread } from "../support/agents.js";
+import { ask, auditLog, codes, openSeal, replies, spyTool, thread, WAYS_IN } from "../support/agents.js";
 import { scratchFolder } from "../support/scratch.js";
 import { behindProxy, openService } from "../support/service.js";
 
@@ -160,6 +160,41 @@ describe("a service that fails or lies", () => {
     await start();
     expect(replies(await wake())[0].content).toContain("lacks a person's signature");
     expect(runs).toEqual([]);
+  });
+
+  const pausedClaim = (reply, claim) => {
+    reply.json.claim = { ...claim, state: "paused" };
+    return reply;
+  };
+
+  test("one that makes up a paused claim and leave to go on denies", async () => {
+    let argsHash;
+    const service = await behindProxy(await openService(), async ({ path, body, forward }) => {
+      if (path === "/v1/reenter") return { status: 200, json: { won: true, signature: "A".repeat(86) } };
+      if (path === "/v1/ask") argsHash = body.inputHash;
+      const reply = await forward();
+      if (path !== "/v1/challenge" || !argsHash) return reply;
+      const facts = { challenge: "", answers: 0, attempt: 1, holder: "", overdue: false, claimedAt: 1 };
+      return pausedClaim(reply, { ...facts, argsHash, signedBy: "passkey", result: null });
+    });
+    const { start, wake, runs } = bank(PASSKEY, { service });
+    await start();
+    expect(replies(await wake())[0].content).toContain("not signed by the service's key");
+    expect(runs).toEqual([]);
+  });
+
+  test("one that calls a claim with an unknown outcome paused gets no second effect", async () => {
+    const service = await behindProxy(await openService(), async ({ path, forward }) => {
+      const reply = await forward();
+      return path === "/v1/challenge" && reply.json.claim ? pausedClaim(reply, reply.json.claim) : reply;
+    });
+    const slow = spyTool("pay", undefined, () => new Promise(() => {}));
+    const seal = openSeal({ tools: { pay: { ...SIGNED, timeoutMs: 20 } } }, { service });
+    const wrapToolCall = (request, handler) => handler(request).then(() => handler(request));
+    const middleware = [{ name: "twice", wrapToolCall }];
+    const agent = WAYS_IN.createSecuredAgent({ seal, tools: [slow], turns: [{ name: "pay" }], middleware });
+    expect(replies(await agent.invoke(ask(), thread()))[0].content).toContain("keeps answering");
+    expect(slow.runs).toHaveLength(1);
   });
 
   test("lost replies and a 429 are retried, with one request, one receipt and one effect", async () => {

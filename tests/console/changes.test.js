@@ -68,6 +68,18 @@ describeOnEachStore("changes to the team", (newStore) => {
     expect((await lead.call("agents")).body).toMatchObject([{ publicKey: made.publicKey }]);
   });
 
+  test("fields that cannot be signed, and bodies of brackets, are the caller's fault", async () => {
+    const { lead } = await newTeam();
+    const proof = await lead.proof("agents/rekey", {});
+    const errorOf = async (body) => {
+      const reply = await lead.call("agents/rekey", body);
+      return `${reply.status} ${reply.body.error}`;
+    };
+    expect(await errorOf({ id: "a", publicKey: "\ud800", proof })).toMatch(/^400 /);
+    expect(await errorOf("[".repeat(101))).toBe("400 The body is nested over 100 deep.");
+    expect(await errorOf(JSON.stringify({ id: `\\"${"[".repeat(200)}` }))).not.toContain("nested");
+  });
+
   test("the list commands show what the console does", async () => {
     const { lead, json, callseal } = await newTeam();
     for (const list of ["people", "api-keys", "agents", "policies", "delegations", "grants"]) {

@@ -8,7 +8,7 @@ import { fileURLToPath } from "node:url";
 import { MCPAdapter } from "@langchain/mcp-adapters";
 import { connectMcp, listMcpTools } from "callseal/mcp";
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
-import { draftPolicy } from "../../dist/policy/draft.js";
+import { draftTool, policyOf } from "../../dist/policy/draft.js";
 import { ask, BARE, CLI, codes, openSeal, replies, thread, WAYS_IN } from "../support/agents.js";
 import { scratchFolder } from "../support/scratch.js";
 import { answer } from "./server.js";
@@ -175,7 +175,7 @@ test.each(["plain", "sandboxed"])(
       args: [`${modules}/@modelcontextprotocol/server-filesystem/dist/index.js`, workspaceRoot],
     };
     if (kind === "sandboxed") files.sandbox = { workspaceRoot, readOnly: [modules] };
-    const policy = { ...draftPolicy(await listMcpTools(files, "files")), workspaceRoot };
+    const policy = policyOf((await listMcpTools(files, "files")).map(draftTool), workspaceRoot);
     const state = await run(await pinned({ files }), policy, [
       { name: "files_create_directory", args: { path: "made" } },
       { name: "files_read_text_file", args: { path: "note.txt" } },

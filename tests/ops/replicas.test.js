@@ -5,7 +5,7 @@ import { readLog } from "../../dist/audit/read-log.js";
 import { openCore } from "../../dist/service/open.js";
 import { openSeal } from "../support/agents.js";
 import { describeOnPostgres } from "../support/postgres.js";
-import { newLease, payCall, signCall } from "../support/replica.js";
+import { justClaimed, newLease, payCall, signCall } from "../support/replica.js";
 import { runNode } from "../support/workers.js";
 import { agentAt, audit, replica, service } from "./support.js";
 
@@ -27,7 +27,9 @@ describeOnPostgres("two replicas", (newStore) => {
       const signed = await signCall(agents[0], `task ${round}`);
       const verifies = await race((agent) => agent.verify({ ...signed, lease: newLease() }));
       expect(verifies.map(({ status }) => status).sort()).toEqual(["claimed", ...Array(19).fill("raced")]);
-      const claims = await race((agent) => agent.reenter(payCall(`task ${round}`), 1, newLease()));
+      const claims = await race((agent) =>
+        agent.reenter(payCall(`task ${round}`), justClaimed(signed), newLease()),
+      );
       expect(claims.filter(Boolean)).toHaveLength(1);
     }
     expect((await audit("verify", store)).stdout).toContain("Receipts: 10.");

@@ -53,6 +53,7 @@ export function lyingService(sizes, store) {
     "a bare allow": ["/v1/verify", async () => ok({ status: "claimed" }), '"receipt" is missing'],
     "an earlier receipt": ["/v1/verify", async (_, lastClaim) => lastClaim, "for another call"],
     "a forged signature": ["/v1/verify", edited({ signature: "A".repeat(86) }), "not signed by", true],
+    "an endless race": ["/v1/verify", async () => ok({ status: "raced" }), "keeps answering"],
     "an edited receipt": [
       "/v1/verify",
       edited({ verifiedAt: new Date(0).toISOString() }),

@@ -54,8 +54,7 @@ async function checkReceived(received, log, store) {
   for (const [thread, tool, round, at] of received) {
     if (tool === "pay") assert(kept.has(challenges.get(thread)), `The ledger lost the result of ${thread}.`);
     if (recorded.has(`${thread} ${tool}`)) continue;
-    // Embedded, the record of a side effect's result waits for the next group, like that of a read.
-    assert(tool === "look" || !store.database, `The log lost the result of ${thread}.`);
+    assert(tool === "look", `The log lost the result of ${thread}.`);
     const age = Math.round(lastSeen.get(round) - at);
     assert(
       age < MAX_LOST_AGE_MS,

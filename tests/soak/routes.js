@@ -2,7 +2,7 @@
 import { proofChallenge } from "../../dist/service/console/shared.js";
 import { newSeed, signerFromSeed } from "../../dist/store/key-file.js";
 import { SoftwarePasskey } from "../../dist/testing/software-passkey.js";
-import { askPerson, newLease, payCall, signCall } from "../support/replica.js";
+import { askPerson, justClaimed, newLease, payCall, signCall } from "../support/replica.js";
 
 const HASH = "A".repeat(43);
 
@@ -18,7 +18,11 @@ async function agentBodies(agent) {
     "/v1/challenge": { ...payCall("challenged"), lifetimeMs: 60_000 },
     "/v1/verify": await signCall(agent, "verified"),
     "/v1/ask": { ...(await signCall(agent, "asked")), id: "a".repeat(32), why: "It pays.", quorum: 1 },
-    "/v1/reenter": { ...payCall("verified"), attempt: 1, lease: newLease() },
+    "/v1/reenter": {
+      ...payCall("verified"),
+      seen: justClaimed(await signCall(agent, "verified")),
+      lease: newLease(),
+    },
     "/v1/finish": {
       ...payCall("verified"),
       attempt: 1,

@@ -31,7 +31,7 @@ const sizes = {
   kills: Math.ceil(count("kills", 4, 1000) / 4),
   calls: count("calls", 4000, 100_000),
   bodiesARoute: flags.short ? 10 : 200,
-  maxBodyBytes: flags.short ? 2 ** 17 : 2 ** 20,
+  maxBodyBytes: flags.short ? 2 ** 17 : 2 ** 24,
   jailed: flags.short ? 4 : 200,
   texts: flags.short ? 200 : 5000,
 };

@@ -5,6 +5,8 @@ import { once } from "node:events";
 import { fileURLToPath } from "node:url";
 import { connect } from "../../dist/client/connect.js";
 import { resolveService } from "../../dist/client/settings.js";
+import { canonicalJson } from "../../dist/verify/canonical.js";
+import { sha256 } from "../../dist/verify/crypto.node.js";
 import { challengeOf, INTENT_VERSION } from "../../dist/verify/intent.js";
 
 const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
@@ -69,3 +71,11 @@ export async function askPerson(agent, task) {
   await agent.ask({ ...(await signCall(agent, task)), id, why: "It pays.", quorum: 1 });
   return id;
 }
+
+/** The ledger's line for `payCall` just after its claim. */
+export const justClaimed = ({ intent }) => ({
+  attempt: 1,
+  state: "running",
+  argsHash: sha256(canonicalJson(intent.args)),
+  signedBy: "agent",
+});

@@ -134,7 +134,16 @@ export const BODIES = {
     quorum: z.int().min(1).max(MAX_APPROVERS).default(1),
   }),
   verify: z.object({ ...signed, lease, answers: count, sideEffect: z.boolean(), quorum: count }),
-  reenter: z.object({ ...callName, attempt: count, lease }),
+  reenter: z.object({
+    ...callName,
+    seen: z.object({
+      attempt: count,
+      state: z.enum(["running", "paused", "unknown"]),
+      argsHash: hash,
+      signedBy: z.enum(["agent", "passkey"]),
+    }),
+    lease,
+  }),
   finish: z.object({
     ...callName,
     attempt: count,

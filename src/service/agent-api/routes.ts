@@ -8,11 +8,12 @@ import { exportTrace } from "../../audit/trace.js";
 import { CallsealError } from "../../errors.js";
 import type { Work } from "../../store/sql.js";
 import { NO_DELEGATION } from "../delegated.js";
-import { jsonBody } from "../http/errors.js";
+import { jsonBody } from "../http/json-body.js";
 import { limitBody } from "../http/origin.js";
 import type { Site } from "../http/site.js";
 import { authenticator, type Caller } from "./authenticate.js";
 import { BODIES } from "./bodies.js";
+import { reentryPayload } from "./reentry.js";
 
 const LONG_POLL_MS = 20_000;
 const TIME_FOR_A_PERSON_MS = 3_600_000;
@@ -63,9 +64,10 @@ function operations({ core }: Site): Operations {
       if (signers.length === 0) return reply;
       return { ...reply, passkeys: (await people.passkeys()).filter(({ id }) => signers.includes(id)) };
     },
-    reenter: async (agent, { attempt, lease, ...call }) => ({
-      won: await calls.reenter(agent, call, attempt, lease),
-    }),
+    async reenter(agent, { seen, lease, ...call }) {
+      if (!(await calls.reenter(agent, call, seen, lease))) return { won: false };
+      return { won: true, signature: core.signer.sign(reentryPayload(agent.id, call, seen, lease)) };
+    },
     finish: (agent, { record, ...finish }) => calls.finish(agent, finish, record).then(() => ({})),
     mark: (agent, marking) => calls.mark(agent, marking),
     memory: async (agent, use) => ({ untrusted: await calls.useMemory(agent, use) }),

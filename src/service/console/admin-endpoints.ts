@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { Log } from "../../audit/journal.js";
 import type { Work } from "../../store/sql.js";
 import { listGrants, revokeGrant } from "../grants.js";
-import { jsonBody } from "../http/errors.js";
+import { jsonBody } from "../http/json-body.js";
 import { createAgent, listAgents, rekeyAgent } from "../team/agents.js";
 import { createApiKey, listApiKeys, revokeApiKey } from "../team/api-keys.js";
 import {

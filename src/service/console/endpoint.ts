@@ -5,7 +5,7 @@ import type { Log } from "../../audit/journal.js";
 import { CallsealError } from "../../errors.js";
 import type { Work } from "../../store/sql.js";
 import type { JsonObject } from "../../verify/canonical.js";
-import { jsonBody } from "../http/errors.js";
+import { jsonBody } from "../http/json-body.js";
 import type { Site } from "../http/site.js";
 import { checkProof, proofBody, spendProof } from "./proofs.js";
 import { memberOf } from "./sessions.js";

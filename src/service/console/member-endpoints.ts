@@ -3,7 +3,7 @@ import { z } from "zod";
 import { printable } from "../../content/visible.js";
 import { CallsealError } from "../../errors.js";
 import type { Work } from "../../store/sql.js";
-import { jsonBody } from "../http/errors.js";
+import { jsonBody } from "../http/json-body.js";
 import { pendingRequests } from "../request-rows.js";
 import { NAME, NAME_RULE } from "../team/names.js";
 import { invite } from "../team/people.js";

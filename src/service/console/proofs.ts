@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { z } from "zod";
 import { verifyEd25519 } from "#crypto";
 import type { Log } from "../../audit/journal.js";
-import { CallsealError } from "../../errors.js";
+import { CallsealError, messageOf } from "../../errors.js";
 import type { Signer } from "../../store/key-file.js";
 import { first, run, type Work } from "../../store/sql.js";
 import type { JsonObject } from "../../verify/canonical.js";
@@ -43,6 +43,16 @@ function* activePasskey(id: string): Work<PersonsPasskey> {
   throw new CallsealError("verification_failed", "This passkey is not enrolled here, or was removed.");
 }
 
+function challengeFor(...parts: Parameters<typeof proofChallenge>): string {
+  try {
+    return proofChallenge(...parts);
+  } catch (cause) {
+    throw new CallsealError("invalid_request", `The fields cannot be signed: ${messageOf(cause)}.`, {
+      cause,
+    });
+  }
+}
+
 export async function checkProof(
   { core, origin }: Site,
   action: string,
@@ -54,7 +64,7 @@ export async function checkProof(
   const approval = { person: passkey.person, origin, assertion };
   const genuine =
     verifyEd25519(core.signer.publicKey, noncePayload(`${expiry}.${random}`), signature) &&
-    (await verifyPasskeyApproval(approval, proofChallenge(action, fields, nonce), passkey));
+    (await verifyPasskeyApproval(approval, challengeFor(action, fields, nonce), passkey));
   if (genuine) return { action, fields, nonce, approval };
   throw new CallsealError("verification_failed", "The passkey did not sign this action on this page.");
 }

@@ -1,6 +1,5 @@
-import type { Context, Hono } from "hono";
+import type { Hono } from "hono";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
-import type { z } from "zod";
 import { CallsealError, type CallsealErrorCode } from "../../errors.js";
 
 const STATUS_OF: Partial<Record<CallsealErrorCode, ContentfulStatusCode>> = {
@@ -24,25 +23,4 @@ export function answerErrorsInJson(app: Hono, report: (error: Error) => void = (
     report(error);
     return context.json({ error: "The service cannot use its store.", code: "store_unavailable" }, 503);
   });
-}
-
-const MAX_JSON_DEPTH = 100;
-
-function isTooDeep(value: unknown, depth = 0): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return depth >= MAX_JSON_DEPTH || Object.values(value).some((item) => isTooDeep(item, depth + 1));
-}
-
-export async function jsonBody<Body>(context: Context, schema: z.ZodType<Body>): Promise<Body> {
-  const body: unknown = await context.req.json().catch((error: unknown) => {
-    throw error instanceof CallsealError
-      ? error
-      : new CallsealError("invalid_request", "The body is not JSON.");
-  });
-  if (isTooDeep(body))
-    throw new CallsealError("invalid_request", `The body is nested over ${MAX_JSON_DEPTH} deep.`);
-  const parsed = schema.safeParse(body);
-  if (parsed.success) return parsed.data;
-  const [issue] = parsed.error.issues;
-  throw new CallsealError("invalid_request", `${issue?.path.join(".") || "The body"}: ${issue?.message}`);
 }

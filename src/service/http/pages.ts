@@ -2,7 +2,7 @@
 import { Hono } from "hono";
 import { z } from "zod";
 import type { Core } from "../core.js";
-import { jsonBody } from "./errors.js";
+import { jsonBody } from "./json-body.js";
 import { limitBody, ownPagesOnly } from "./origin.js";
 import { asset, pageShell } from "./shell.js";
 import { assertionBody, registrationBody } from "./webauthn-bodies.js";

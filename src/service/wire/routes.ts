@@ -3,7 +3,7 @@ import { type Context, Hono } from "hono";
 import { CallsealError } from "../../errors.js";
 import type { Work } from "../../store/sql.js";
 import { requireApiKey } from "../http/api-key.js";
-import { jsonBody } from "../http/errors.js";
+import { jsonBody } from "../http/json-body.js";
 import { limitBody } from "../http/origin.js";
 import type { Site } from "../http/site.js";
 import { assertionBody, registrationBody } from "../http/webauthn-bodies.js";
