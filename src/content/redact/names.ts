@@ -36,7 +36,19 @@ const KINDS: readonly (readonly [RegExp, NameKind])[] = [
   [/token$|(?:^|_)(?:pass|pwd|auth|credentials?)$|(?:app|client|service|auth|shared|ssh|hmac)_key$/, "maybe"],
 ];
 
+/** Most names that are met are one of the words alone, so those are judged once. */
+const COMMONEST = new Map(
+  NAME_WORDS.flatMap((word) => [word, word.replace(/^./, (first) => first.toUpperCase())]).map((word) => [
+    word,
+    judgeName(word),
+  ]),
+);
+
 export function kindOfName(name: string): NameKind | undefined {
+  return COMMONEST.has(name) ? COMMONEST.get(name) : judgeName(name);
+}
+
+function judgeName(name: string): NameKind | undefined {
   const words = name
     .slice(-MAX_NAME_LENGTH)
     .replace(/([a-z\d])([A-Z])/g, "$1_$2")

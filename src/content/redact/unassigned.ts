@@ -26,13 +26,13 @@ export function readUnassigned(
   at: number,
   found: SecretSpan[],
 ): number {
-  const kind = kindOfName(name);
-  if (!kind || kind === "cookie" || kind === "authorization") return at;
   const isElement = separator === ">";
   const { start, end } = isElement
     ? { start: at, end: Math.max(at, endOfMatch(ELEMENT_TEXT, text, at)) }
     : readLiteral(text, at);
   const [value, quoted] = [text.slice(start, end), start > at];
+  const kind = value === "" ? undefined : kindOfName(name);
+  if (!kind || kind === "cookie" || kind === "authorization") return at;
   const isValue = isElement || (separator === " " ? isMeantAsValue(name, kind, value, quoted) : quoted);
   if (!isValue || !isSecretValue(kind, value)) return at;
   found.push({ start, end, family: "field" });
