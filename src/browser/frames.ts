@@ -1,12 +1,10 @@
 // Runs the in-page functions in an isolated world, where a page cannot replace the DOM's methods to lie.
 import { randomBytes } from "node:crypto";
+import { readFileSync } from "node:fs";
 import type { CDPSession, Frame, Page } from "playwright-core";
-import * as acting from "./in-page/act.js";
-import * as elements from "./in-page/elements.js";
-import * as reading from "./in-page/read.js";
-import * as visibility from "./in-page/visibility.js";
+import type { PageCalls } from "./page-calls.js";
 
-const LIBRARY = [visibility, elements, reading, acting].flatMap(Object.values).join("\n");
+const SCRIPT = readFileSync(new URL("./in-page.js", import.meta.url), "utf8");
 
 export interface World {
   session: CDPSession;
@@ -16,13 +14,13 @@ export interface World {
 type Argument = { value: unknown } | { objectId: string | undefined };
 type FrameTree = { frame: { id: string; parentId?: string }; childFrames?: FrameTree[] };
 
-async function evaluate<Result>(world: World, body: string, args: Argument[]): Promise<Result> {
+async function evaluate<Result>(world: World, name: keyof PageCalls, args: Argument[]): Promise<Result> {
   const prefix = randomBytes(3).toString("hex");
   const { result, exceptionDetails } = await world.session.send("Runtime.callFunctionOn", {
     // A symbol, because an element's id becomes a global name.
-    functionDeclaration: `function (...args) { ${LIBRARY}
-      const memory = (globalThis[Symbol.for("callseal")] ??= ${acting.newMemory.name}("${prefix}"));
-      return ${body}; }`,
+    functionDeclaration: `function (...args) {
+      const open = () => { ${SCRIPT}; return inPage.openCalls("${prefix}"); };
+      return (globalThis[Symbol.for("callseal")] ??= open()).${name}(...args); }`,
     executionContextId: world.contextId,
     arguments: args,
     returnByValue: true,
@@ -32,21 +30,20 @@ async function evaluate<Result>(world: World, body: string, args: Argument[]): P
   return result.value;
 }
 
-export function runIn<Args extends unknown[], Result>(
+export function runIn<Name extends keyof PageCalls>(
   world: World,
-  work: (memory: elements.Memory, ...args: Args) => Result,
-  ...args: Args
-): Promise<Result> {
+  name: Name,
+  ...args: Parameters<PageCalls[Name]>
+): Promise<ReturnType<PageCalls[Name]>> {
   const values = args.map((value) => ({ value }));
-  return evaluate(world, `(${work})(memory, ...args)`, values);
+  return evaluate(world, name, values);
 }
 
 async function showsFrame(parent: World, frameId: string): Promise<boolean> {
   const { session, contextId: executionContextId } = parent;
   const { backendNodeId } = await session.send("DOM.getFrameOwner", { frameId });
   const { object } = await session.send("DOM.resolveNode", { backendNodeId, executionContextId });
-  const body = `${visibility.isVisible.name}(args[0], { backdrops: new Map(), colours: new Map() })`;
-  return evaluate(parent, body, [{ objectId: object.objectId }]);
+  return evaluate(parent, "shows", [{ objectId: object.objectId }]);
 }
 
 const sessions = new WeakMap<Frame, CDPSession>();

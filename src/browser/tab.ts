@@ -5,9 +5,7 @@ import type { Call } from "../tools/builtin.js";
 import { page as textPage } from "../tools/text.js";
 import type { Fence } from "./fence.js";
 import { runIn, visibleFrames } from "./frames.js";
-import { type Action, act } from "./in-page/act.js";
-import type { Claim } from "./in-page/elements.js";
-import { read } from "./in-page/read.js";
+import type { Action, Claim } from "./page-calls.js";
 
 const SETTLE_MS = 200;
 const LOAD_MS = 5000;
@@ -44,7 +42,7 @@ export class Tab {
 
   async read(offset: number, call: Call): Promise<string> {
     const { worlds, hidden: frames } = await visibleFrames(this.#page);
-    const readings = await Promise.all(worlds.map((world) => runIn(world, read)));
+    const readings = await Promise.all(worlds.map((world) => runIn(world, "read")));
     const hidden = readings.reduce((sum, reading) => sum + reading.hidden, 0);
     const notes = [
       this.#refusals(),
@@ -64,9 +62,9 @@ export class Tab {
   async act({ ref, ...claim }: Claim & { ref: string }, action: Action, call: Call): Promise<string> {
     this.#fence.allow(call.rule);
     for (const world of (await visibleFrames(this.#page)).worlds) {
-      if (!(await runIn(world, (memory, wanted) => memory.refs.has(wanted), ref))) continue;
+      if (!(await runIn(world, "hasRef", ref))) continue;
       call.signal?.throwIfAborted();
-      const problem = await runIn(world, act, ref, claim, action);
+      const problem = await runIn(world, "act", ref, claim, action);
       if (problem) throw new CallsealError("conflict", `Nothing was done. ${problem}`);
       await this.#settle();
       // The action happened, so a page that is still moving must not make it look failed.

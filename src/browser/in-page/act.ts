@@ -1,10 +1,6 @@
-import { type Claim, describe, isField, type Memory, submission } from "./elements.js";
-import { isVisible, type Sight } from "./visibility.js";
-
-export type Action =
-  | { kind: "click" | "submit" }
-  | { kind: "type"; text: string; mask: string | undefined }
-  | { kind: "upload"; name: string; base64: string };
+import type { Action, Claim } from "../page-calls.js";
+import { describe, isField, type Memory, submission } from "./elements.js";
+import { isVisible, newSight } from "./visibility.js";
 
 /** After any action but a submit, a form that the page's script sends is held back. */
 export function newMemory(prefix: string): Memory {
@@ -29,7 +25,7 @@ export function newMemory(prefix: string): Memory {
   return memory;
 }
 
-export function enter(element: HTMLElement, role: string, text: string): string | undefined {
+function enter(element: HTMLElement, role: string, text: string): string | undefined {
   if (element instanceof HTMLSelectElement) {
     const option = [...element.options].find(({ label, disabled }) => label === text && !disabled);
     if (!option) return "The list has no such option.";
@@ -47,7 +43,7 @@ export function enter(element: HTMLElement, role: string, text: string): string 
   return undefined;
 }
 
-export function attach(element: HTMLElement, name: string, base64: string): string | undefined {
+function attach(element: HTMLElement, name: string, base64: string): string | undefined {
   if (!(element instanceof HTMLInputElement) || element.type !== "file") return "This element takes no file.";
   const binary = atob(base64);
   const transfer = new DataTransfer();
@@ -56,12 +52,7 @@ export function attach(element: HTMLElement, name: string, base64: string): stri
   return undefined;
 }
 
-export function perform(
-  element: HTMLElement,
-  role: string,
-  action: Action,
-  memory: Memory,
-): string | undefined {
+function perform(element: HTMLElement, role: string, action: Action, memory: Memory): string | undefined {
   const { form } = submission(element, memory) ?? {};
   if (action.kind === "click" && form) return "This element submits a form. Use browser_submit.";
   if (action.kind === "submit" && !form) return "This element submits no form. Use browser_click.";
@@ -89,7 +80,7 @@ export function perform(
 /** Checks and acts in one turn, so that no script of the page runs in between. Gives the reason if it refuses. */
 export function act(memory: Memory, ref: string, claimed: Claim, action: Action): string | undefined {
   const { element, state } = memory.refs.get(ref) ?? {};
-  const sight: Sight = { backdrops: new Map(), colours: new Map() };
+  const sight = newSight();
   if (!element?.isConnected || !isVisible(element, sight)) return "The element is gone. Read the page again.";
   const now = describe(element, memory, sight);
   if (now.state !== state) return "The page changed since it was read. Read it again.";

@@ -1,15 +1,7 @@
+import type { Claim } from "../page-calls.js";
 import { isVisible, type Sight } from "./visibility.js";
 
 export type Field = HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement;
-
-/** What a model repeats in its call, and so what the policy and a person judge. */
-export interface Claim {
-  url: string;
-  role: string;
-  label: string;
-  target?: string | undefined;
-  fields?: string[] | undefined;
-}
 
 /** Kept for each document, where the page's own scripts cannot reach. */
 export interface Memory {
@@ -36,7 +28,7 @@ export function childrenOf(node: Node): Node[] {
   return [...Reflect.get(Node.prototype, "childNodes", shadow || node)];
 }
 
-export function visibleText(node: Node, sight: Sight): string {
+function visibleText(node: Node, sight: Sight): string {
   if (node instanceof Text) return !node.data.trim() || isVisible(node, sight) ? node.data : "";
   return isField(node) ? "" : childrenOf(node).reduce((text, child) => text + visibleText(child, sight), "");
 }
@@ -59,7 +51,7 @@ export function roleOf(element: HTMLElement): string | undefined {
 }
 
 /** What a person sees comes first. Attributes name only an element that shows no text. */
-export function labelOf(element: HTMLElement, sight: Sight): string {
+function labelOf(element: HTMLElement, sight: Sight): string {
   const sources = isField(element) ? [...(element.labels ?? [])] : element.isContentEditable ? [] : [element];
   const candidates = [
     element instanceof HTMLInputElement && roleOf(element) === "button" ? element.value : "",

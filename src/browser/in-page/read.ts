@@ -1,15 +1,9 @@
+import type { Reading } from "../page-calls.js";
 import { brief, childrenOf, describe, isField, type Memory, roleOf, shownValue } from "./elements.js";
-import { isVisible, type Sight } from "./visibility.js";
-
-export interface Reading {
-  url: string;
-  text: string;
-  hidden: number;
-  heldBack: boolean;
-}
+import { isVisible, newSight, type Sight } from "./visibility.js";
 
 /** A reference names one element in one state. When the state changes, the element gets a new one. */
-export function elementLine(element: HTMLElement, memory: Memory, sight: Sight): string {
+function elementLine(element: HTMLElement, memory: Memory, sight: Sight): string {
   const { claim, state } = describe(element, memory, sight);
   let ref = memory.latest.get(element) ?? "";
   if (memory.refs.get(ref)?.state !== state) {
@@ -26,7 +20,7 @@ export function elementLine(element: HTMLElement, memory: Memory, sight: Sight):
 }
 
 export function read(memory: Memory): Reading {
-  const sight: Sight = { backdrops: new Map(), colours: new Map() };
+  const sight = newSight();
   const parts: string[] = [];
   let hidden = 0;
 

@@ -1,7 +1,4 @@
-/// <reference lib="dom" />
-// The functions of this folder run in the page, from their source text. They can use only each other.
-
-export function parentOf(node: Element | Text): Element | null {
+function parentOf(node: Element | Text): Element | null {
   const parent = node.assignedSlot ?? Reflect.get(Node.prototype, "parentNode", node);
   return parent instanceof ShadowRoot ? parent.host : parent instanceof Element ? parent : null;
 }
@@ -22,8 +19,12 @@ export interface Sight {
   colours: Map<string, number[]>;
 }
 
+export function newSight(): Sight {
+  return { backdrops: new Map(), colours: new Map() };
+}
+
 /** A canvas turns every notation into red, green, blue and alpha. */
-export function paint(colour: string, over: number[], { colours }: Sight): number[] {
+function paint(colour: string, over: number[], { colours }: Sight): number[] {
   if (!colours.has(colour)) {
     const canvas = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
     if (canvas) canvas.fillStyle = colour;
@@ -35,7 +36,7 @@ export function paint(colour: string, over: number[], { colours }: Sight): numbe
   return over.map((under, index) => (rgba[index] ?? 0) * alpha + under * (1 - alpha));
 }
 
-export function pageBackdrop(): Backdrop {
+function pageBackdrop(): Backdrop {
   const { scrollWidth, scrollHeight, clientWidth } = document.scrollingElement ?? document.documentElement;
   const root = getComputedStyle(document.documentElement);
   const left = (root.direction === "rtl" ? clientWidth - scrollWidth : 0) - scrollX;
@@ -48,7 +49,7 @@ export function pageBackdrop(): Backdrop {
   };
 }
 
-export function areaInside(element: Element, style: CSSStyleDeclaration, outer: Backdrop): Backdrop["area"] {
+function areaInside(element: Element, style: CSSStyleDeclaration, outer: Backdrop): Backdrop["area"] {
   const area = style.position === "fixed" ? new DOMRect(0, 0, innerWidth, innerHeight) : outer.area;
   let { left, top, right, bottom } = area;
   const isPage = element === document.documentElement || element === document.body;
@@ -63,7 +64,7 @@ export function areaInside(element: Element, style: CSSStyleDeclaration, outer: 
   return { left, top, right, bottom };
 }
 
-export function backdropOf(element: Element | null, sight: Sight): Backdrop {
+function backdropOf(element: Element | null, sight: Sight): Backdrop {
   if (!element) return pageBackdrop();
   const known = sight.backdrops.get(element);
   if (known) return known;
@@ -89,7 +90,7 @@ export function backdropOf(element: Element | null, sight: Sight): Backdrop {
   return backdrop;
 }
 
-export function overlaps(box: DOMRect, area: Backdrop["area"]): boolean {
+function overlaps(box: DOMRect, area: Backdrop["area"]): boolean {
   const width = Math.min(box.right, area.right) - Math.max(box.left, area.left);
   return width > 1 && Math.min(box.bottom, area.bottom) - Math.max(box.top, area.top) > 1;
 }
