@@ -6,8 +6,8 @@ import { dirname, relative, resolve, sep } from "node:path";
 import { build } from "esbuild";
 
 const FOLDERS = ["policy", "content", "gate", "langchain", "deepseek"];
-// The CLI and isolated children load these alone.
-const KEPT_APART = ["content/visible.js", "content/bound.js"].map((file) => resolve("dist", file));
+// Isolated children load this alone.
+const KEPT_APART = [resolve("dist/content/bound.js")];
 const MERGED = "merged.js";
 const options = { bundle: true, format: "esm", platform: "node", packages: "external", write: false };
 

@@ -1,10 +1,10 @@
 // A trace as one HTML file, with no script and nothing to fetch.
 import { html, raw } from "hono/html";
 import { sha256 } from "#crypto";
-import { printable, printableJson } from "../content/visible.js";
 import { ownValue } from "../verify/arguments.js";
 import type { Json } from "../verify/canonical.js";
 import { KIND_KEYS, labelIn, type TraceReader } from "../verify/read-trace.js";
+import { printable, printableJson } from "../visible.js";
 
 type Markup = ReturnType<typeof html>;
 

@@ -3,11 +3,11 @@ import { readLog } from "../audit/read-log.js";
 import { indentedJson } from "../audit/timeline.js";
 import { exportTrace } from "../audit/trace.js";
 import { verifyLog } from "../audit/verify-log.js";
-import { printableJson } from "../content/visible.js";
 import { CallsealError } from "../errors.js";
 import type { Core } from "../service/core.js";
 import type { StoreOptions } from "../service/open.js";
 import type { TrustedKeys } from "../verify/receipt.js";
+import { printableJson } from "../visible.js";
 import { withExistingStore } from "./home.js";
 import { withProgress } from "./progress.js";
 

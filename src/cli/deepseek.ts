@@ -1,9 +1,9 @@
-import { printable, printableJson } from "../content/visible.js";
 import { getBalance } from "../deepseek/balance.js";
 import { runBatch } from "../deepseek/batch.js";
 import type { BatchOptions } from "../deepseek/batch-options.js";
 import type { BatchBudget } from "../deepseek/batch-purse.js";
 import { type FimOptions, fillInMiddle } from "../deepseek/fim.js";
+import { printable, printableJson } from "../visible.js";
 import { readPrompts, readText } from "./deepseek-prompts.js";
 import { printableLines } from "./printable-lines.js";
 import { withProgress } from "./progress.js";

@@ -1,11 +1,11 @@
 import { execFile } from "node:child_process";
 import { accessSync, constants, statSync } from "node:fs";
 import { promisify } from "node:util";
-import { printable } from "../content/visible.js";
 import { messageOf } from "../errors.js";
 import { createSandbox, type SandboxOptions } from "../runners/sandbox/index.js";
 import { findProgram } from "../runners/sandbox/paths.js";
 import { resolveHome } from "../store/home.js";
+import { printable } from "../visible.js";
 import type { HomeOption } from "./home.js";
 
 const TIMEOUT_MS = 15_000;

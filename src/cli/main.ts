@@ -2,7 +2,7 @@
 // `commands/` declares the commands. Each one's code loads only when it runs, so that `--help` is instant.
 import { createRequire } from "node:module";
 import { Command } from "commander";
-import { printable } from "../content/visible.js";
+import { printable } from "../visible.js";
 import { addAgentCommand } from "./commands/agent.js";
 import { addAuditCommands } from "./commands/audit.js";
 import { addDeepseekCommands } from "./commands/deepseek.js";

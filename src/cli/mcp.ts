@@ -1,9 +1,9 @@
 import { createInterface } from "node:readline";
-import { printable, printableJson } from "../content/visible.js";
 import { Lock } from "../mcp/lock.js";
 import type { Change } from "../mcp/pins.js";
 import { resolveHome } from "../store/home.js";
 import { canonicalJson } from "../verify/canonical.js";
+import { printable, printableJson } from "../visible.js";
 
 const FIELDS = ["description", "inputSchema", "annotations"] as const;
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { printable } from "../content/visible.js";
 import { CallsealError } from "../errors.js";
 import { INVITATION_MINUTES } from "../service/team/people.js";
 import { requireHome, resolveHome } from "../store/home.js";
+import { printable } from "../visible.js";
 import { type HomeOption, withService } from "./home.js";
 
 const POLL_MS = 200;

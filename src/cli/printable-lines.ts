@@ -1,4 +1,4 @@
-import { printable } from "../content/visible.js";
+import { printable } from "../visible.js";
 
 /** Like `printable`, but whole, and with line breaks and tabs kept. */
 export function printableLines(text: string): string {

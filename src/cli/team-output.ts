@@ -1,4 +1,4 @@
-import { printable, printableJson } from "../content/visible.js";
+import { printable, printableJson } from "../visible.js";
 
 export interface JsonOption {
   json?: boolean;

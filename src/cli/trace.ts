@@ -1,10 +1,10 @@
 import { existsSync, statSync, writeFileSync } from "node:fs";
-import { printable } from "../content/visible.js";
 import { CallsealError } from "../errors.js";
 import { ownValue } from "../verify/arguments.js";
 import { TraceReader } from "../verify/read-trace.js";
 import type { TrustedKeys } from "../verify/receipt.js";
 import { verifyTrace } from "../verify/verify-trace.js";
+import { printable } from "../visible.js";
 import { readJsonFile } from "./json-file.js";
 
 function openTrace(file: string, maxBytes: number): TraceReader {

@@ -2,9 +2,9 @@
 import type { JWK } from "jose";
 import { z } from "zod";
 import { fromBase64url } from "#crypto";
-import { printable } from "../content/visible.js";
 import type { Denial } from "../service/authority.js";
 import { type ArtifactClaims, type Params, paramsHash, readArtifact } from "../service/wire/artifact.js";
+import { printable } from "../visible.js";
 import { badReply } from "./http.js";
 import type { Connection } from "./remote.js";
 

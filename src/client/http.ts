@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Dispatcher, Pool } from "undici";
 import type { z } from "zod";
-import { printable } from "../content/visible.js";
 import { CallsealError, messageOf } from "../errors.js";
+import { printable } from "../visible.js";
 import { roundTrip } from "./round-trip.js";
 import type { ResolvedService } from "./settings.js";
 

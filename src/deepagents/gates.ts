@@ -1,10 +1,10 @@
 // The middleware of one agent in the family. All share the seal's gate, and so its limits, budget and log.
 import type { AgentMiddleware } from "langchain";
-import type { Guard } from "../langchain/guard.js";
 import { fronting } from "../langchain/guard-behind.js";
 import { createGateMiddleware } from "../langchain/middleware.js";
 import { ruleFor } from "../langchain/rule-for.js";
 import type { GuardableTool } from "../langchain/run-tool.js";
+import type { Guard } from "../langchain/types.js";
 import { withPolicy } from "../langchain/with-policy.js";
 import { denial } from "../policy/decision.js";
 import type { Rule } from "../policy/index.js";

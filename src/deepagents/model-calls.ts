@@ -6,8 +6,8 @@ import type { AgentMiddleware, AnyAgentMiddleware } from "langchain";
 import { withinBudget } from "../langchain/budget.js";
 import { wasStopped } from "../langchain/budget-message.js";
 import { builtModel, intercepted } from "../langchain/budget-model.js";
-import type { Guard } from "../langchain/guard.js";
 import { secretsForModel } from "../langchain/model-secrets.js";
+import type { Guard } from "../langchain/types.js";
 import { standIn } from "../langchain/with-policy.js";
 
 type WrapModelCall = Required<AgentMiddleware>["wrapModelCall"];

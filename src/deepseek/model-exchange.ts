@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { withUsage } from "../budget/failures.js";
 import { NO_USAGE, tokensOf } from "../budget/prices.js";
-import { printable } from "../content/visible.js";
 import { CallsealError } from "../errors.js";
+import { printable } from "../visible.js";
 import { DsmlFilter } from "./dsml.js";
 import type { Send } from "./model-client.js";
 import type { Plan } from "./model-plan.js";

@@ -4,8 +4,8 @@ import type { AIMessageChunk } from "@langchain/core/messages";
 import { type Runnable, RunnableLambda } from "@langchain/core/runnables";
 import { toJsonSchema } from "@langchain/core/utils/json_schema";
 import { interopParseAsync, isInteropZodSchema } from "@langchain/core/utils/types";
-import { printable } from "../content/visible.js";
 import { CallsealError } from "../errors.js";
+import { printable } from "../visible.js";
 import { type Schema, violation } from "./strict.js";
 
 /** `withStructuredOutput` as a call of one tool, checked against the schema. */

@@ -2,9 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { CircuitBreakerPolicy } from "cockatiel";
 import { usageDespite, withUsage } from "../budget/failures.js";
 import { NO_USAGE } from "../budget/prices.js";
-import { printable } from "../content/visible.js";
 import { CallsealError, type CallsealErrorCode, messageOf } from "../errors.js";
 import { Lazy, outsideRun } from "../lazy.js";
+import { printable } from "../visible.js";
 import { fetchUnlessStalled } from "./stall.js";
 
 export interface TransportOptions {

@@ -1,5 +1,5 @@
-import { printable } from "../content/visible.js";
 import { messageOf } from "../errors.js";
+import { printable } from "../visible.js";
 import type { ApprovalRequest } from "./call.js";
 
 function printLink({ tool, why, url }: ApprovalRequest): void {

@@ -1,8 +1,9 @@
 // Promise 5: once untrusted content is in the conversation, the policy confines a side effect or a person signs it.
-import { printable } from "../content/visible.js";
+
 import { type Decision, decision, denial, strictest } from "../policy/decision.js";
 import type { Rule } from "../policy/index.js";
 import type { Origin } from "../service/views.js";
+import { printable } from "../visible.js";
 import type { Exposure } from "./exposure.js";
 import type { Judged } from "./judge.js";
 

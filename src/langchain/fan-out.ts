@@ -9,8 +9,8 @@ import {
   START,
   StateGraph,
 } from "@langchain/langgraph";
-import type { Reply } from "./guard.js";
 import { copyCommand, ToolOutput } from "./output.js";
+import type { Reply } from "./types.js";
 
 type Config = LangGraphRunnableConfig | undefined;
 type Job = (position: number, config: LangGraphRunnableConfig) => Promise<string | null>;

@@ -1,4 +1,4 @@
-import type { Guard } from "./guard.js";
+import type { Guard } from "./types.js";
 
 const guards = new WeakMap<object, Guard>();
 

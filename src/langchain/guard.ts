@@ -1,25 +1,21 @@
 // The one bridge from a LangChain tool call to the gate. Every way in goes through `guardCall`.
 import type { CallbackManagerForToolRun } from "@langchain/core/callbacks/manager";
-import type { ToolMessage } from "@langchain/core/messages";
 import type { ToolCall } from "@langchain/core/messages/tool";
 import type { ToolRunnableConfig } from "@langchain/core/tools";
-import { type Command, isGraphBubbleUp, type LangGraphRunnableConfig } from "@langchain/langgraph";
+import { isGraphBubbleUp } from "@langchain/langgraph";
 import type { Repair } from "../audit/events.js";
 import { CallSecrets } from "../content/secrets/call-secrets.js";
-import type { Vault } from "../content/secrets/vault.js";
 import { CallsealError } from "../errors.js";
 import { isPlainObject, type Snapshot, snapshot } from "../gate/arguments.js";
 import type { Outcome } from "../gate/call.js";
-import type { Gate } from "../gate/gate.js";
 import { Refusal } from "../gate/refusal.js";
 import { coerce } from "../gate/repair/coerce.js";
 import { doubtAbout, type RepairRule, repairOf } from "../gate/repair/rules.js";
-import type { CompiledPolicy, Rule } from "../policy/index.js";
+import type { Rule } from "../policy/index.js";
 import { inTaskOf } from "./ambient.js";
 import { refuseUnguardedSubagents } from "./delegation.js";
 import { ToolOutput } from "./output.js";
 import { pauseFor } from "./pause.js";
-import type { Place } from "./place.js";
 import { lateRefusal, refusalMessage, refuse, unguardedReply } from "./refusals.js";
 import { malformed, repairsBehind } from "./repair.js";
 import { ruleFor } from "./rule-for.js";
@@ -27,25 +23,9 @@ import { bindRule } from "./rule-of.js";
 import { type GuardableTool, guardable, runTool } from "./run-tool.js";
 import { inputSchemaOf, refuseKnownValues, refuseMisnamed, refuseUndeclared } from "./screen.js";
 import { bindSecrets, resolvesHandles } from "./secrets-of.js";
+import type { GraphCall, Guard, Reply } from "./types.js";
 import { standIn } from "./with-policy.js";
 import { workOf } from "./work-tool.js";
-
-export interface Guard {
-  policy: CompiledPolicy;
-  gate: Gate;
-  vault: Vault;
-  /** Whether every subagent that `task` can start has this gate too. */
-  reachesSubagents?: boolean;
-}
-
-export type Reply = ToolMessage | Command;
-
-export interface GraphCall {
-  toolCall: ToolCall;
-  tool: { name: string } | undefined;
-  place: Place;
-  config: LangGraphRunnableConfig | undefined;
-}
 
 interface Admitted {
   rule: Rule;

@@ -1,8 +1,9 @@
 import { isParentCommand } from "@langchain/langgraph";
-import { guardCall, type Reply } from "./guard.js";
+import { guardCall } from "./guard.js";
 import { watchMemory } from "./memory.js";
 import { labelReply, listsAsTrusted } from "./provenance.js";
 import { requireThreadId } from "./thread.js";
+import type { Reply } from "./types.js";
 
 /** `guardCall`, with memories read so far counted first, and the reply labelled with who wrote it. */
 export async function labelledCall(...[guard, call, proceed]: Parameters<typeof guardCall>): Promise<Reply> {

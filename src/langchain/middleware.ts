@@ -8,7 +8,6 @@ import { askUntilWhole, targetsAmong } from "./ask-again.js";
 import { withinBudget } from "./budget.js";
 import { forModel } from "./for-model.js";
 import { firstUntrustedSource } from "./graph-history.js";
-import type { Guard } from "./guard.js";
 import { labelledCall } from "./labelled-call.js";
 import { watchMemory, watchStores } from "./memory.js";
 import { secretsForModel } from "./model-secrets.js";
@@ -17,6 +16,7 @@ import { labelStructuredAnswer } from "./provenance.js";
 import { providerToolFilter } from "./provider-tools.js";
 import { keepStreamedText } from "./stream-text.js";
 import { threadOf } from "./thread.js";
+import type { Guard } from "./types.js";
 
 /** An agent gives each call its own graph task, except with `version: "v1"` or after a jump to the tools. */
 function positionInTask(config: LangGraphRunnableConfig, messages: BaseMessage[], call: ToolCall): number {

@@ -1,6 +1,6 @@
 import { interrupt, isGraphInterrupt, type LangGraphRunnableConfig } from "@langchain/langgraph";
-import { printable } from "../content/visible.js";
 import type { ApprovalRequest, Pause } from "../gate/call.js";
+import { printable } from "../visible.js";
 
 const MAX_ANSWERS = 10_000;
 

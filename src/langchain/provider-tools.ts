@@ -1,6 +1,6 @@
 import { Runnable } from "@langchain/core/runnables";
-import { printable } from "../content/visible.js";
 import type { CompiledPolicy } from "../policy/index.js";
+import { printable } from "../visible.js";
 
 /** The name of a tool that the provider runs on its own servers. Undefined for one whose calls come back to us. */
 function providerToolName(tool: object): string | undefined {

@@ -4,14 +4,14 @@ import { ToolInputParsingException } from "@langchain/core/tools";
 import { isInstance } from "../builds.js";
 import { textBudget } from "../content/bound.js";
 import type { Vault } from "../content/secrets/vault.js";
-import { printable } from "../content/visible.js";
 import { CallsealError } from "../errors.js";
 import { type Snapshot, snapshot } from "../gate/arguments.js";
 import { keptUnlisted } from "../gate/kept.js";
 import { Refusal } from "../gate/refusal.js";
 import type { Rule } from "../policy/index.js";
-import type { GraphCall, Guard, Reply } from "./guard.js";
+import { printable } from "../visible.js";
 import { refuseKnownValues } from "./screen.js";
+import type { GraphCall, Guard, Reply } from "./types.js";
 
 const MAX_NAME_LENGTH = 200;
 const MAX_HASHED_BYTES = 1_000_000;

@@ -4,10 +4,10 @@ import { isZodSchemaV4 } from "@langchain/core/utils/types";
 import { toJSONSchema } from "zod/v4/core";
 import type { Vault } from "../content/secrets/vault.js";
 import { mapDeep } from "../content/secrets/walk.js";
-import { printable } from "../content/visible.js";
 import { isPlainObject } from "../gate/arguments.js";
 import { Refusal } from "../gate/refusal.js";
 import { findUndeclared, misnamedArguments, type Rule } from "../policy/index.js";
+import { printable } from "../visible.js";
 
 const MAX_NAMES_SHOWN = 10;
 const ONE_VALUE = { type: "object", properties: { input: {} }, additionalProperties: false };

@@ -6,13 +6,13 @@ import { CallsealError } from "../errors.js";
 import { targetsAmong } from "./ask-again.js";
 import { replyCharger } from "./budget-history.js";
 import { fanOut } from "./fan-out.js";
-import type { Guard, Reply } from "./guard.js";
 import { labelledCall } from "./labelled-call.js";
 import { watchStores } from "./memory.js";
 import { Place } from "./place.js";
 import { settleCalls } from "./repair.js";
 import { ruleFor } from "./rule-for.js";
 import { keepStreamedText } from "./stream-text.js";
+import type { Guard, Reply } from "./types.js";
 
 type NodeInput = BaseMessage[] | { messages?: BaseMessage[]; lg_tool_call?: ToolCall };
 

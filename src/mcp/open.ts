@@ -1,7 +1,7 @@
 import type { DynamicStructuredTool } from "@langchain/core/tools";
 import type * as Adapters from "@langchain/mcp-adapters";
-import { printable } from "../content/visible.js";
 import { CallsealError, messageOf } from "../errors.js";
+import { printable } from "../visible.js";
 import { withLaunch } from "./launch.js";
 import { ServerSecrets } from "./secrets.js";
 import type { McpServer } from "./server.js";

@@ -1,5 +1,5 @@
 // Drafts as YAML. Names and values are written as JSON, which YAML reads as the same text.
-import { printable, printableJson } from "../content/visible.js";
+import { printable, printableJson } from "../visible.js";
 import { type Draft, policyOf } from "./draft.js";
 
 const MAX_COMMENT = 300;

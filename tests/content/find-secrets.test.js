@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { findSecrets, isSecretField, isSecretName } from "../../dist/content/redact/index.js";
+import { findSecrets, isSecretField } from "../../dist/content/redact/index.js";
 import { madeUp, madeUpJwt, madeUpPem, pemMarker } from "./made-up.js";
 
 const HANDLE = `<SECRET:password:${"0a".repeat(16)}>`;
@@ -199,7 +199,7 @@ test("judges object keys, and members by key and value", () => {
     "publicKey",
     "bypass",
   ];
-  expect([...secret, ...plain].filter(isSecretName)).toEqual(secret);
+  expect([...secret, ...plain].filter((key) => isSecretField(key, value))).toEqual(secret);
   expect([isSecretField("token", value), isSecretField("token", "ETH")]).toEqual([true, false]);
 });
 

@@ -1,8 +1,8 @@
 import type { ToolCall, ToolMessage } from "@langchain/core/messages";
-import { printable } from "../../content/visible.js";
 import type { ApprovalRequest } from "../../gate/call.js";
 import type { Seal } from "../../seal.js";
 import { openCore } from "../../service/open.js";
+import { printable } from "../../visible.js";
 import type { Screen } from "./screen.js";
 
 const VERDICTS = { allow: "allowed", agent: "signed by the agent", passkey: "signed with a passkey" };

@@ -1,6 +1,6 @@
 import { styleText } from "node:util";
 import type { CostReport } from "../../budget/report.js";
-import { printable } from "../../content/visible.js";
+import { printable } from "../../visible.js";
 import { printableLines } from "../printable-lines.js";
 
 type Style = "bold" | "dim" | "green" | "yellow" | "red" | "cyan";

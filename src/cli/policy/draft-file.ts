@@ -1,9 +1,9 @@
 import { lstatSync, writeFileSync } from "node:fs";
 import { dirname, relative, resolve } from "node:path";
-import { printable } from "../../content/visible.js";
 import { CallsealError } from "../../errors.js";
 import type { Draft } from "../../policy/draft.js";
 import { policyYaml } from "../../policy/write.js";
+import { printable } from "../../visible.js";
 
 export interface DraftOptions {
   out: string;

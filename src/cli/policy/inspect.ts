@@ -1,4 +1,3 @@
-import { printable } from "../../content/visible.js";
 import { CallsealError, messageOf } from "../../errors.js";
 import { readPolicyFile } from "../../policy/file.js";
 import { lintTool } from "../../policy/lint.js";
@@ -7,6 +6,7 @@ import { parsePolicy } from "../../policy/parse.js";
 import { quoted } from "../../policy/write.js";
 import { resolveHome } from "../../store/home.js";
 import { isRecord } from "../../verify/arguments.js";
+import { printable } from "../../visible.js";
 import type { HomeOption } from "../home.js";
 
 const say = (line: string): void => console.log(printable(line));

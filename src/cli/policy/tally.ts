@@ -1,5 +1,5 @@
-import { printable } from "../../content/visible.js";
 import { quoted } from "../../policy/write.js";
+import { printable } from "../../visible.js";
 
 const MAX_GROUPS = 500;
 const MAX_SHOWN = 200;

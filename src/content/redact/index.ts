@@ -8,7 +8,7 @@ import { type SecretSpan, spansOutsideHandles } from "./spans.js";
 import { findTokens, TOKEN_PREFIXES } from "./tokens.js";
 
 export { type Encoding, type KnownValueSpan, knownValueFinder } from "./known-values.js";
-export { isSecretName, pairedNames } from "./names.js";
+export { pairedNames } from "./names.js";
 export type { SecretFamily, SecretSpan } from "./spans.js";
 export { isSecretField } from "./values.js";
 

@@ -73,11 +73,6 @@ export function mentionsSecret(text: string): boolean {
   return MENTIONS_A_SECRET.test(text);
 }
 
-/** Whether an object key such as `apiKey` or `DB_PASSWORD` names a secret. `nextPageToken` does not. */
-export function isSecretName(key: string): boolean {
-  return mentionsSecret(key) && kindOfName(key) !== undefined;
-}
-
 /** The names that the member `key` goes by, if it is the value in a pair such as `{ name, value }`. */
 export function pairedNames(holder: object | undefined, key: string): string[] {
   if (key !== "value" && key !== "Value") return [];

@@ -1,5 +1,5 @@
 import { sha256 } from "#crypto";
-import { printable } from "../visible.js";
+import { printable } from "../../visible.js";
 import { scanAddresses } from "./addresses.js";
 import { scanEncoded } from "./encoded.js";
 import type { Finding, Scanner, ScannerFinding, Severity } from "./finding.js";

@@ -1,7 +1,7 @@
 // Where a known secret may go: the tool, the argument and the host.
 import type { Rule } from "../../policy/index.js";
 import { EACH } from "../../verify/arguments.js";
-import { printable } from "../visible.js";
+import { printable } from "../../visible.js";
 import { handleRefused } from "./handles.js";
 import type { KnownSecret } from "./known.js";
 

@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import type { Command, Redirect, SyntaxNode } from "unbash";
 import { withDeadline } from "../deadline.js";
 import type { Reader, Reading } from "./reading.js";
-import { hiddenBy, isBashOnly, variableSetBy } from "./syntax.js";
+import { hiddenBy, variableSetBy } from "./syntax.js";
 import { setVariable } from "./variables.js";
 import { isKnown, joinParts, programName, toWord, type Word } from "./words.js";
 import { HANDLERS } from "./wrappers.js";
@@ -32,7 +32,7 @@ function filesOf({ operator, target }: Redirect): Reading["files"] {
 export function readCommand(command: string): Reading | undefined {
   unbash ??= createRequire(import.meta.url)("unbash") as typeof import("unbash");
   const { parse, forEachChild } = unbash;
-  const reading: Reading = { programs: [], files: [], changesFolder: false, needsBash: false };
+  const reading: Reading = { programs: [], files: [], changesFolder: false };
   let nesting = 0;
   let treeDepth = 0;
   let tooDeep = false;
@@ -73,7 +73,6 @@ export function readCommand(command: string): Reading | undefined {
   }
 
   function inspect(node: SyntaxNode, posix: boolean): void {
-    reading.needsBash ||= isBashOnly(node);
     const hidden = hiddenBy(node, posix);
     if (hidden) unreadable(hidden);
     const variable = variableSetBy(node);

@@ -7,8 +7,6 @@ export interface Reading {
   /** The targets of redirections. */
   files: { target: Word; writes: boolean }[];
   changesFolder: boolean;
-  /** Whether it has syntax that a plain sh reads differently. */
-  needsBash: boolean;
   /** The first thing that could not be read. Completes "It …". */
   unreadable?: string;
 }

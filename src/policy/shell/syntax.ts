@@ -28,7 +28,7 @@ function arithmeticIn(node: SyntaxNode): (string | undefined)[] {
 }
 
 /** A plain sh reads these differently: `[[ a || rm ]]` and `ls &> log rm` both start rm there. */
-export function isBashOnly(node: SyntaxNode): boolean {
+function isBashOnly(node: SyntaxNode): boolean {
   if (node.type === "Redirect") return node.operator.startsWith("&");
   if (node.type === "ArithmeticExpansion") return node.text.startsWith("$[");
   return node.type === "AnsiCQuoted" || node.type === "TestCommand" || node.type === "ArithmeticCommand";

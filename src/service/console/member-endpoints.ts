@@ -1,8 +1,8 @@
 // Signing in, and what every member can do: the inbox and their own passkeys.
 import { z } from "zod";
-import { printable } from "../../content/visible.js";
 import { CallsealError } from "../../errors.js";
 import type { Work } from "../../store/sql.js";
+import { printable } from "../../visible.js";
 import { jsonBody } from "../http/json-body.js";
 import { pendingRequests } from "../request-rows.js";
 import { NAME, NAME_RULE } from "../team/names.js";

@@ -1,4 +1,4 @@
-import { codePointLabel, HIDDEN_CHARACTER } from "../../content/visible.js";
+import { codePointLabel, HIDDEN_CHARACTER } from "../../visible.js";
 import { el } from "./dom.js";
 import { type Budget, drawFolded, LINE_COST, type Pieces } from "./fold.js";
 

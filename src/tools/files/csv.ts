@@ -61,14 +61,14 @@ export async function readCsv(
   const lineEnd = /\r\n?|\n|$/g;
   for (let line = 0; line < Math.max(skipLines, declared ? 1 : 0); line++) lineEnd.exec(text);
   const bytes = Buffer.from(text.slice(lineEnd.lastIndex));
-  const records = parser({ ...DIALECT, delimiter: delimiter ?? declared?.[1] ?? detectDelimiter(bytes) });
+  const separator = delimiter ?? declared?.[1] ?? detectDelimiter(bytes);
 
   let columns: string[] = [];
   let named = 0;
   let widest = 0;
   let totalRows = 0;
   const rows: string[][] = [];
-  function add(row: string[]): void {
+  function add(row: string[]): undefined {
     const width = widthOf(row);
     if (width === 0) return;
     widest = Math.max(widest, width);
@@ -83,9 +83,10 @@ export async function readCsv(
     }
     if (totalRows++ >= offset && rows.length < limit) rows.push(row);
   }
-  await pipeline(chunks(bytes, signal), records, async (source: AsyncIterable<string[]>) => {
-    for await (const row of source) add(row);
-  });
+  await pipeline(
+    chunks(bytes, signal),
+    parser({ ...DIALECT, delimiter: separator, on_record: add }).resume(),
+  );
   const even = (row: string[]): string[] => Array.from({ length: widest }, (_, index) => row[index] ?? "");
   return { columns: even(columns), rows: rows.map(even), totalRows };
 }
