@@ -1,7 +1,8 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { createSandbox } from "callseal/sandbox";
 import { describe, expect, test, vi } from "vitest";
 import {
@@ -11,11 +12,12 @@ import {
   processesWith,
   uniqueSeconds,
 } from "../support/jail-suite.js";
-import { describeWith } from "../support/programs.js";
+import { describeWith, findProgram } from "../support/programs.js";
 import { scratchFolder } from "../support/scratch.js";
 import { BUBBLEWRAP, openSandbox, sandboxInChild } from "./support.js";
 
 const NOBODY = 65534;
+const DENO = { path: findProgram(["deno"]), name: "deno", install: "micromamba install -c conda-forge deno" };
 const FORTY_PROCESSES = "for i in $(seq 40); do sleep 2 & done; wait; echo all";
 
 const childrenOf = (pid) => readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8");
@@ -85,6 +87,12 @@ describeWith(BUBBLEWRAP, "bubblewrap", () => {
     expect(childrenOf(pid)).toBe("");
   });
 
+  test("runs in a worker thread, whose end closes none of the application's descriptors", () => {
+    const script = fileURLToPath(new URL("worker.js", import.meta.url));
+    const { stdout, stderr } = spawnSync(process.execPath, [script], { encoding: "utf8", timeout: 20_000 });
+    expect([JSON.parse(stdout), stderr]).toEqual([{ outputs: ["a", "b"], lost: [] }, ""]);
+  });
+
   test("lets its process exit while sandboxes wait, and leaves none", async () => {
     const workspaceRoot = scratchFolder();
     const sandbox = sandboxInChild({ workspaceRoot });
@@ -136,6 +144,16 @@ describeWith(BUBBLEWRAP, "bubblewrap", () => {
     await once(child, "exit");
     plant(go);
     await expectNoProcessWith(workspaceRoot).finally(() => process.kill(launcher, "SIGCONT"));
+  });
+
+  describeWith(DENO, "under Deno", () => {
+    test("runs a command", () => {
+      const code = `import { createSandbox } from "${new URL("../../dist/sandbox/index.js", import.meta.url)}";
+        console.log((await createSandbox().exec("cat /dev/stdin", { stdin: "a" })).stdout);`;
+      const env = { ...process.env, DENO_DIR: scratchFolder(), DENO_NO_UPDATE_CHECK: "1" };
+      const options = { env, encoding: "utf8", timeout: 20_000 };
+      expect(execFileSync(DENO.path, ["eval", "--no-lock", code], options)).toBe("a\n");
+    });
   });
 
   // Run by anyone else, the tests above are already an ordinary user's.

@@ -2,7 +2,8 @@ import { existsSync, realpathSync } from "node:fs";
 import { dirname } from "node:path";
 import { capture, KILLED } from "../capture.js";
 import { type Backend, type Started, unavailable, whenClosed } from "./backend.js";
-import { Launcher, STATUS_FD } from "./launcher.js";
+import { startDirectly } from "./direct.js";
+import { CAN_LAUNCH, Launcher, STATUS_FD } from "./launcher.js";
 import type { Layout, Mount } from "./layout.js";
 import type { Settings } from "./options.js";
 import { findProgram } from "./paths.js";
@@ -62,6 +63,11 @@ export function bubblewrap(settings: Settings, layout: Layout): Backend {
   const ownSession = ["/usr/bin/setsid"].filter(existsSync);
   const waiter = [...ownSession, ...SHELL, `${setLimits(settings)}; ${AWAIT_COMMAND}`];
   const confine = confinement(settings, layout);
+  if (!CAN_LAUNCH) {
+    // No spares: with no launcher, nothing would end one that was still being set up at exit.
+    const start = (mounts: Mount[]): Promise<Started> => startDirectly([...confine(mounts), "--", ...waiter]);
+    return { spares: 0, remedy: REQUIREMENTS, start };
+  }
   let launcher: Launcher | undefined;
 
   async function start(mounts: Mount[]): Promise<Started> {

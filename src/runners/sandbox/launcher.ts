@@ -3,10 +3,17 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { constants, openSync } from "node:fs";
 import { Socket } from "node:net";
+import { isMainThread } from "node:worker_threads";
 import { CallsealError, messageOf } from "../../errors.js";
 import { quote } from "../quote.js";
 import { inBackground, type Started, unavailable } from "./backend.js";
 import { CLOSE_INHERITED, HOST_SPAWN, SHELL } from "./shell.js";
+
+/**
+ * The launcher's pipes are opened as files and closed as sockets. Deno refuses that. A worker thread closes their
+ * numbers again when it ends, and by then they are other files'.
+ */
+export const CAN_LAUNCH = isMainThread && !process.versions.deno;
 
 /** A started program's descriptor for `status`. */
 export const STATUS_FD = 4;

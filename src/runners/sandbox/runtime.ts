@@ -1,22 +1,20 @@
 // The back end on @anthropic-ai/sandbox-runtime. That library is a singleton which takes over signals and keeps its
 // process alive, so each command gets a host process of its own.
 
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { mkdtempSync, realpathSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { createRequire } from "node:module";
-import type { Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { invalid } from "../options.js";
 import { quote } from "../quote.js";
-import { type Backend, inBackground, type Started, unavailable } from "./backend.js";
+import { type Backend, type Started, unavailable } from "./backend.js";
+import { startDirectly } from "./direct.js";
 import type { Layout, Mount } from "./layout.js";
 import type { Settings } from "./options.js";
 import type { HostOrder } from "./runtime-host.js";
-import { AWAIT_COMMAND, CLOSE_INHERITED, exitCodeOf, HOST_SPAWN, SHELL, setLimits } from "./shell.js";
+import { AWAIT_COMMAND, setLimits } from "./shell.js";
 
 const PACKAGE = "@anthropic-ai/sandbox-runtime";
 const HOST = fileURLToPath(new URL("runtime-host.js", import.meta.url));
@@ -28,32 +26,6 @@ function packageFolder(): string {
   } catch {
     throw unavailable(`${PACKAGE} is not installed`, `Install it with: npm install ${PACKAGE}`);
   }
-}
-
-/** Node gives a child sockets, on which /dev/stdout and the like cannot be opened. This puts real pipes in between. */
-const WITH_PIPES = 'exec "$@" < <(exec cat 2>&- 3<&-) > >(exec cat 3<&-) 2> >(exec cat >&2 3<&-)';
-
-async function startHost(order: HostOrder): Promise<Started> {
-  const [bash, ...flags] = SHELL;
-  const args = [
-    ...flags,
-    `${CLOSE_INHERITED}; ${WITH_PIPES}`,
-    "sandbox",
-    process.execPath,
-    HOST,
-    JSON.stringify(order),
-  ];
-  const child = spawn(bash, args, { ...HOST_SPAWN, stdio: ["pipe", "pipe", "pipe", "pipe"] });
-  await once(child, "spawn");
-  child.unref();
-  const [stdin, stdout, stderr, command] = ([...child.stdio] as Socket[]).map(inBackground) as [
-    Socket,
-    Socket,
-    Socket,
-    Socket,
-  ];
-  const exitCode = once(child, "close").then(([code, signal]) => exitCodeOf(code, signal));
-  return { group: child.pid as number, stdin, stdout, stderr, command: command.resume(), exitCode };
 }
 
 export function sandboxRuntime(settings: Settings, layout: Layout): Backend {
@@ -91,7 +63,7 @@ export function sandboxRuntime(settings: Settings, layout: Layout): Backend {
       ].join("; "),
     };
     const cleanUp = (): void => void rm(scratch, { recursive: true, force: true }).catch(() => {});
-    const starting = startHost(order);
+    const starting = startDirectly([process.execPath, HOST, JSON.stringify(order)]);
     starting.then(({ exitCode }) => exitCode).then(cleanUp, cleanUp);
     return starting;
   }
