@@ -57,3 +57,26 @@ test("the agent's checkpoints read back as those of LangGraph's saver do", async
     examples: [[WRITTEN_TWICE]],
   });
 });
+
+test("a listing covers every namespace or thread that its config leaves out", async () => {
+  const saver = new FolderCheckpoints(scratchFolder(), "/project");
+  onTestFinished(() => saver.close());
+  for (const [thread_id, checkpoint_ns, id] of [
+    ["a", "", "1"],
+    ["a", "inner", "2"],
+    ["b", "", "3"],
+  ]) {
+    await saver.put({ configurable: { thread_id, checkpoint_ns } }, { ...emptyCheckpoint(), id }, {});
+  }
+  async function listed(configurable) {
+    const ids = [];
+    for await (const { checkpoint } of saver.list({ configurable })) ids.push(checkpoint.id);
+    return ids;
+  }
+  expect(await listed({})).toEqual(["3", "2", "1"]);
+  expect(await listed({ thread_id: "a" })).toEqual(["2", "1"]);
+  expect(await listed({ thread_id: "a", checkpoint_ns: "" })).toEqual(["1"]);
+  const latest = await saver.getTuple({ configurable: { thread_id: "a", checkpoint_id: "" } });
+  expect(latest.checkpoint.id).toBe("1");
+  expect(await saver.getTuple({})).toBeUndefined();
+});

@@ -28,7 +28,7 @@ type Place = [thread: string, space: string, id: string | null];
 type Stored<Columns> = Columns & { type: string; value: Uint8Array };
 
 function placeOf({ configurable = {} }: RunnableConfig): Place {
-  return [configurable.thread_id, configurable.checkpoint_ns ?? "", configurable.checkpoint_id ?? null];
+  return [configurable.thread_id, configurable.checkpoint_ns ?? "", configurable.checkpoint_id || null];
 }
 
 function configOf(...[thread_id, checkpoint_ns, checkpoint_id]: Place): RunnableConfig {
@@ -51,7 +51,9 @@ export class FolderCheckpoints extends BaseCheckpointSaver {
   }
 
   async getTuple(config: RunnableConfig): Promise<CheckpointTuple | undefined> {
-    for await (const tuple of this.list(config, { limit: 1 })) return tuple;
+    const place = placeOf(config);
+    if (place[0] === undefined) return undefined;
+    for await (const tuple of this.list(configOf(...place), { limit: 1 })) return tuple;
     return undefined;
   }
 
@@ -59,16 +61,22 @@ export class FolderCheckpoints extends BaseCheckpointSaver {
     config: RunnableConfig,
     { before = {}, filter = {}, limit = Infinity }: CheckpointListOptions = {},
   ): AsyncGenerator<CheckpointTuple> {
-    const [thread, space, only] = placeOf(config);
-    const ids = this.#rows<{ id: string }>(
-      `select id from checkpoints where thread = ? and space = ? and id = coalesce(?, id)
-       and coalesce(id < ?, true) order by id desc`,
-      [thread, space, only, placeOf(before)[2]],
+    const [thread, , only] = placeOf(config);
+    const tests = Object.entries({
+      "thread = ?": thread,
+      "space = ?": config.configurable?.checkpoint_ns,
+      "id = ?": only,
+      "id < ?": placeOf(before)[2],
+    }).filter(([, value]) => value !== undefined && value !== null);
+    const found = this.#rows<{ thread: string; space: string; id: string }>(
+      `select thread, space, id from checkpoints where ${["true", ...tests.map(([test]) => test)].join(" and ")}
+       order by id desc`,
+      tests.map(([, value]) => value),
     );
     let left = limit;
-    for (const { id } of ids) {
+    for (const row of found) {
       if (left <= 0) return;
-      const tuple = await this.#load(thread, space, id);
+      const tuple = await this.#load(row.thread, row.space, row.id);
       if (!isDeepStrictEqual({ ...tuple.metadata, ...filter }, tuple.metadata)) continue;
       left--;
       yield tuple;
