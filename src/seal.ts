@@ -109,7 +109,6 @@ export function createSeal(options: SealOptions = {}): Seal {
     policy: observe ? withUnlistedTools(policy) : policy,
     vault,
     gate: new Gate({
-      policy,
       authority,
       meter,
       observe,

@@ -71,7 +71,8 @@ async function unknownWords(line) {
   const command = [];
   let help = await helpOf(command);
   for (const word of words) {
-    const subcommands = help.split("\nCommands:")[1];
+    // Commands follow the options, under one heading or several.
+    const subcommands = /^Usage:.*\[command\]/.test(help) && help.split("\nOptions:")[1];
     if (!subcommands || !/^[a-z]/.test(word)) break;
     if (!subcommands.includes(`\n  ${word} `)) return [word];
     command.push(word);

@@ -2,7 +2,7 @@
 import type { Repair } from "../audit/events.js";
 import type { CallSecrets } from "../content/secrets/call-secrets.js";
 import type { Redactor } from "../content/secrets/redactor.js";
-import type { CompiledPolicy, Rule } from "../policy/index.js";
+import type { Rule } from "../policy/index.js";
 import type { Content } from "../runners/content.js";
 import type { Work } from "../runners/work.js";
 import type { CallName } from "../service/authority.js";
@@ -56,7 +56,7 @@ export interface History {
   /** Names the model's message that holds the call. Undefined when none does. */
   turn(): string | undefined;
   /** The source of the first untrusted content that the model had seen by then. */
-  untrustedSource(policy: CompiledPolicy): string | undefined;
+  untrustedSource(): string | undefined;
   /** Where a value stands whole. A trusted place comes before any other. */
   find(value: string): Sighting | undefined;
   /** Hears that the conversation has no mark yet. */

@@ -3,13 +3,17 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import type { ToolSpending } from "../budget/meter.js";
 import type { Exposure } from "./exposure.js";
 
-interface RunningTool {
+export interface RunningTool {
   exposure: Exposure;
   spending: ToolSpending;
 }
 
 // One store for both: before Node 24, each slows every promise in the process.
-const running = new AsyncLocalStorage<RunningTool>();
+const running = new AsyncLocalStorage<RunningTool | undefined>();
+
+export function runningTool(): RunningTool | undefined {
+  return running.getStore();
+}
 
 /** The exposure of the guarded call whose tool is running the present code. */
 export function currentCaller(): Exposure | undefined {
@@ -20,6 +24,6 @@ export function callersSpending(): ToolSpending | undefined {
   return running.getStore()?.spending;
 }
 
-export function runAsCaller<Result>(tool: RunningTool, run: () => Result): Result {
+export function runAsCaller<Result>(tool: RunningTool | undefined, run: () => Result): Result {
   return running.run(tool, run);
 }

@@ -1,7 +1,6 @@
 // What untrusted content one call has met: before it, in its conversation, and during it, through its tool.
 import { type Scanner, scan } from "../content/scan/index.js";
 import { type ConversationRisk, higherRisk } from "../content/untrusted/risk.js";
-import type { CompiledPolicy } from "../policy/index.js";
 import type { Authority, Mark, Marking } from "../service/authority.js";
 import type { Call, Outcome } from "./call.js";
 import { currentCaller } from "./caller.js";
@@ -35,9 +34,9 @@ export class Exposure {
   }
 
   /** The store's mark decides. The caller and the history can add one, and nothing can take it away. */
-  async assess(policy: CompiledPolicy): Promise<void> {
+  async assess(): Promise<void> {
     const { history } = this.call;
-    const seen = this.caller?.source ?? history.untrustedSource(policy);
+    const seen = this.caller?.source ?? history.untrustedSource();
     const inherited = this.caller?.risk ?? "normal";
     if (seen && (!this.#mark || higherRisk(this.#mark.risk, inherited) !== this.#mark.risk)) {
       await this.#addMark({ source: seen, cleanTurns: [], findings: [], risk: inherited });

@@ -3,7 +3,6 @@ import type { Meter } from "../budget/meter.js";
 import { describeShortfall } from "../budget/report.js";
 import type { Scanner } from "../content/scan/index.js";
 import { messageOf } from "../errors.js";
-import type { CompiledPolicy } from "../policy/index.js";
 import type { KeptCall } from "../policy/kept.js";
 import type { Authority, CallName, MemoryUse } from "../service/authority.js";
 import { type AwaitPerson, approve } from "./approval.js";
@@ -28,7 +27,6 @@ const AGENT_CHALLENGE_MS = 60_000;
 const MAX_KEPT_RESULT_CHARACTERS = 4_000_000;
 
 export interface GateOptions {
-  policy: CompiledPolicy;
   authority(): Promise<Authority>;
   announce(request: ApprovalRequest): Promise<void>;
   scanners: readonly Scanner[];
@@ -127,7 +125,7 @@ export class Gate {
     let standing = await authority.challenge(call, lifetimeMs);
     trail.request = standing.claim ? undefined : standing.request;
     const exposure = new Exposure(authority, call, standing.mark);
-    if (!standing.denial) await exposure.assess(this.#options.policy);
+    if (!standing.denial) await exposure.assess();
     const byPolicy = preferRecorded(call, asGiven, standing);
     // A claimed call was authorized on what its model had seen then.
     const enforced = standing.claim ? byPolicy : escalate(exposure, byPolicy);

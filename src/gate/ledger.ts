@@ -49,6 +49,8 @@ export async function revisit(
   { decision, signed }: Judged,
   claim: Claim,
 ): Promise<Permit | Replay | "again" | "busy"> {
+  // However this ends, what woke the call must not answer the next interrupt in its task.
+  call.pause?.takeAnswers(claim.answers);
   if (claim.state === "running" && !claim.overdue && !holderHasDied(claim)) return "busy";
   if (claim.argsHash !== signed.hash) {
     throw new Refusal(
@@ -59,7 +61,6 @@ export async function revisit(
   if (claim.state === "done" || claim.state === "failed") {
     if (claim.result === null)
       throw new Refusal("already_ran", "This call already ran. Its result was not kept.");
-    call.pause?.takeAnswers(claim.answers);
     return { state: claim.state, result: claim.result };
   }
   const tightened =
@@ -74,6 +75,5 @@ export async function revisit(
   const { attempt, state, argsHash, signedBy } = claim;
   if (!(await authority.reenter(call, { attempt, state, argsHash, signedBy }, leaseFor(call))))
     return "again";
-  call.pause?.takeAnswers(claim.answers);
   return { attempt: attempt + 1, challenge: claim.challenge };
 }

@@ -1,7 +1,21 @@
 import { AsyncLocalStorageProviderSingleton } from "@langchain/core/singletons";
 import type { LangGraphRunnableConfig as Config } from "@langchain/langgraph";
+import { type RunningTool, runAsCaller, runningTool } from "../gate/caller.js";
 
 const CHILD_CONFIG = Symbol.for("lc:child_config");
+/** Holds a function, which nothing that copies, masks or stores a config looks into. */
+const CALLER = "__callseal_caller";
+
+/** For the `configurable` that a running tool hands on. */
+export function namingCaller(): Record<string, unknown> {
+  const tool = runningTool();
+  return { [CALLER]: () => tool };
+}
+
+/** The tool that `config` came down from. Unlike the async context, it is the same on every resume and replay. */
+export function callerIn(config: Config | undefined): RunningTool | undefined {
+  return config?.configurable?.[CALLER]?.();
+}
 
 /**
  * Runs `work` with `config` as what `getConfig()`, `interrupt()` and inner runnables find. LangChain's
@@ -21,5 +35,6 @@ export function withAmbientConfig<Result>(config: Config, work: () => Result): R
 export function inTaskOf<Result>(own: Config, work: (config: Config) => Result): Result {
   const ambient: Config | undefined = AsyncLocalStorageProviderSingleton.getRunnableConfig();
   const isOwn = ambient?.configurable?.__pregel_scratchpad === own.configurable?.__pregel_scratchpad;
-  return ambient && isOwn ? work(ambient) : withAmbientConfig(own, () => work(own));
+  if (ambient && isOwn) return work(ambient);
+  return runAsCaller(callerIn(own), () => withAmbientConfig(own, () => work(own)));
 }

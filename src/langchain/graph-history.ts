@@ -6,11 +6,15 @@ import { sha256 } from "#crypto";
 import { standsIn } from "../content/untrusted/stands-in.js";
 import type { History, Sighting } from "../gate/call.js";
 import { currentCaller } from "../gate/caller.js";
-import type { CompiledPolicy } from "../policy/index.js";
 import { ghostwriterOf, isTrustedOutput, isUntrustedOutput, untrustedSourceOf } from "./provenance.js";
 
 /** Human messages that a subgraph held before its thread was marked. A later one may be a model's work. */
 const earlyRequests = new LRUCache<string, true>({ max: 10_000 });
+/** Replies that this process labelled as trusted. Elsewhere, one that has lost its label marks its thread. */
+const trustedReplies = new LRUCache<string, true>({ max: 10_000 });
+
+const replyKey = (thread: string, tool: string | undefined, callId: string | undefined): string =>
+  sha256(JSON.stringify([thread, tool, callId]));
 
 /** In JSON a line break is a backslash and a letter, which would join the word after it. */
 const unescaped = (text: string): string => text.replace(/\\[nrt]/g, " ");
@@ -35,11 +39,13 @@ function hashOfCalls({ tool_calls: calls = [] }: AIMessage): string | undefined 
 
 export function firstUntrustedSource(
   messages: readonly BaseMessage[],
-  policy: CompiledPolicy,
+  thread: string,
   end = messages.length,
 ): string | undefined {
+  const wasTrusted = ({ name, tool_call_id }: ToolMessage): boolean =>
+    trustedReplies.has(replyKey(thread, name, tool_call_id));
   for (let index = 0; index < end; index++) {
-    const source = untrustedSourceOf(messages[index] as BaseMessage, policy);
+    const source = untrustedSourceOf(messages[index] as BaseMessage, wasTrusted);
     if (source) return source.slice(0, 200).toWellFormed();
   }
   return undefined;
@@ -51,6 +57,7 @@ export class GraphHistory implements History {
   /** The service could not say whether the memories that were read are trusted. */
   memoryIsUnchecked = false;
   readonly #thread: string;
+  readonly #call: ToolCall;
   /** The nodes that hold this graph, outermost first. */
   readonly #parents: string[];
   readonly #isSubagent: boolean;
@@ -60,6 +67,7 @@ export class GraphHistory implements History {
   constructor(messages: readonly BaseMessage[], call: ToolCall, thread: string, scope: string) {
     this.messages = messages;
     this.#thread = thread;
+    this.#call = call;
     this.#parents = scope
       .replace(/:[^|]*/g, "")
       .split("|")
@@ -77,9 +85,13 @@ export class GraphHistory implements History {
     return calls && sha256(JSON.stringify([this.#parents, message.id, this.#asked, calls]));
   }
 
-  untrustedSource(policy: CompiledPolicy): string | undefined {
+  untrustedSource(): string | undefined {
     if (this.memoryIsUnchecked) return "long-term memory";
-    return firstUntrustedSource(this.messages, policy, this.#asked === -1 ? undefined : this.#asked + 1);
+    return firstUntrustedSource(
+      this.messages,
+      this.#thread,
+      this.#asked === -1 ? undefined : this.#asked + 1,
+    );
   }
 
   noteUnmarked(): void {
@@ -114,6 +126,7 @@ export class GraphHistory implements History {
 
   trustReply(): void {
     this.replyIsTrusted = true;
+    trustedReplies.set(replyKey(this.#thread, this.#call.name, this.#call.id), true);
   }
 
   #ghostwriter(message: BaseMessage): string | undefined {
@@ -141,7 +154,7 @@ export class GraphHistory implements History {
       const rest = parts
         .toSorted((a, b) => b.length - a.length)
         .reduce((left, part) => left.replace(part, ""), wanted);
-      return rest === "" || squeezed(JSON.stringify(args)).includes(wanted);
+      return rest === "" || [...parts, squeezed(JSON.stringify(args))].some((text) => text.includes(wanted));
     });
   }
 

@@ -77,7 +77,7 @@ function passParsed(
     input: screened.input,
     args,
     signal: config?.signal,
-    pause: pauseFor(call.config),
+    pause: pauseFor(call.config, screened.task),
     isPause: isGraphBubbleUp,
     work: workOf(target),
     outputOf: (content) => new ToolOutput(content),

@@ -1,8 +1,10 @@
 // Masks what the chains, models and graphs inside a tool tell to callback handlers, streams and checkpoints.
 import type { Callbacks } from "@langchain/core/callbacks/manager";
 import type { RunnableConfig } from "@langchain/core/runnables";
+import { getConfig } from "@langchain/langgraph";
 import type { CallSecrets } from "../content/secrets/call-secrets.js";
 import type { Redactor } from "../content/secrets/redactor.js";
+import { withAmbientConfig } from "./ambient.js";
 
 /** Tracers record a run's input in `_createRunFor…`, before `handle…` is called. */
 const REPORTS = /^(handle|_createRunFor)/;
@@ -21,6 +23,8 @@ function maskingInput<Target extends object>(target: Target, methods: string[], 
   });
 }
 
+type Adapt = <Config extends RunnableConfig>(config: Config) => Config;
+
 type RunTask = (
   task: (...input: unknown[]) => unknown,
   name: string,
@@ -29,12 +33,13 @@ type RunTask = (
 ) => Promise<unknown>;
 
 /** The graph records a `task()` with masked input and result. The tool gets the true result, unless it is replayed. */
-function maskingTasks(runTask: RunTask, redactor: Redactor): RunTask {
+function maskingTasks(runTask: RunTask, redactor: Redactor, mask: Adapt): RunTask {
   return async (task, name, input, options) => {
     let ran: { result: unknown } | undefined;
     const masked = async (): Promise<unknown> => {
       try {
-        ran = { result: await task(...input) };
+        // The graph gives a task a config of its own, with nothing masked but the callbacks.
+        ran = { result: await withAmbientConfig(mask(getConfig()), () => task(...input)) };
       } catch (error) {
         throw redactor.deep(error);
       }
@@ -47,14 +52,20 @@ function maskingTasks(runTask: RunTask, redactor: Redactor): RunTask {
 
 export class InnerRunMask {
   readonly #secrets: CallSecrets;
+  readonly #handOn: Adapt;
   /** LangChain tells handlers apart by identity, so each has one stand-in. */
   readonly #standIns = new Map<object, object>();
 
-  constructor(secrets: CallSecrets) {
+  constructor(secrets: CallSecrets, handOn: Adapt) {
     this.#secrets = secrets;
+    this.#handOn = handOn;
   }
 
   config<Config extends RunnableConfig>(config: Config): Config {
+    return { ...this.#maskGraph(config), callbacks: config.callbacks && this.#callbacks(config.callbacks) };
+  }
+
+  readonly #maskGraph: Adapt = (config) => {
     const { redactor, vault } = this.#secrets;
     const {
       __pregel_checkpointer: saver,
@@ -66,10 +77,10 @@ export class InnerRunMask {
       // A graph resumes from its checkpoints, so only what is certain to be a secret is taken out of them.
       ...(saver && { __pregel_checkpointer: maskingInput(saver, ["put", "putWrites"], vault.knownRedactor) }),
       ...(stream && { __pregel_stream: maskingInput(stream, ["push"], redactor) }),
-      ...(runTask && { __pregel_call: maskingTasks(runTask, vault.knownRedactor) }),
+      ...(runTask && { __pregel_call: maskingTasks(runTask, vault.knownRedactor, this.#maskGraph) }),
     };
-    return { ...config, configurable, callbacks: config.callbacks && this.#callbacks(config.callbacks) };
-  }
+    return this.#handOn({ ...config, configurable });
+  };
 
   manager<Manager extends object>(manager: Manager): Manager {
     const copy = Object.assign(Object.create(Object.getPrototypeOf(manager)), manager);

@@ -27,14 +27,14 @@ function positionInTask(config: LangGraphRunnableConfig, messages: BaseMessage[]
 
 /** A failure here stops nothing: a tool call looks at the same things, and is denied while the store is down. */
 async function noteWhatModelReads(
-  { gate, policy }: Guard,
+  { gate }: Guard,
   config: LangGraphRunnableConfig,
   thread: string | undefined,
   messages: BaseMessage[],
 ): Promise<void> {
   if (thread === undefined) return;
   const caller = currentCaller();
-  const source = caller?.source ?? firstUntrustedSource(messages, policy);
+  const source = caller?.source ?? firstUntrustedSource(messages, thread);
   if (source) caller?.carry();
   if (source) await gate.markHistory(thread, source).catch(() => {});
   await watchMemory(gate, config, thread);

@@ -59,6 +59,14 @@ class GraphPause implements Pause {
   }
 }
 
-export function pauseFor(config: LangGraphRunnableConfig | undefined): Pause | undefined {
-  return config?.configurable?.__pregel_checkpointer ? new GraphPause() : undefined;
+/** By the scratchpad that counts a graph task's interrupts. A call that is retried takes its answers once. */
+const pauses = new WeakMap<object, Map<string, Pause>>();
+
+export function pauseFor(config: LangGraphRunnableConfig | undefined, task: string): Pause | undefined {
+  const { __pregel_checkpointer: saver, __pregel_scratchpad: scratchpad = {} } = config?.configurable ?? {};
+  if (!saver) return undefined;
+  const byTask = pauses.get(scratchpad) ?? new Map<string, Pause>();
+  const pause = byTask.get(task) ?? new GraphPause();
+  pauses.set(scratchpad, byTask.set(task, pause));
+  return pause;
 }

@@ -5,6 +5,7 @@ import type { ToolCall } from "@langchain/core/messages/tool";
 import type { LangGraphRunnableConfig } from "@langchain/langgraph";
 import { sha256 } from "#crypto";
 import { currentCaller } from "../gate/caller.js";
+import { callerIn } from "./ambient.js";
 import { GraphHistory } from "./graph-history.js";
 import { audienceOf, threadOf } from "./thread.js";
 
@@ -81,7 +82,7 @@ export class Place {
     const asked = message?.tool_calls?.filter(({ id }) => id === this.#call.id);
     if (!message?.id || !asked?.length) return undefined;
     const nodes = String(config.configurable.checkpoint_ns).replace(/:[^|]*/g, "");
-    const where = [currentCaller()?.call.task, nodes, config.metadata?.langgraph_path];
+    const where = [callerIn(config)?.exposure.call.task, nodes, config.metadata?.langgraph_path];
     try {
       return sha256(JSON.stringify([where, message.id, index, asked.map(({ name, args }) => [name, args])]));
     } catch {

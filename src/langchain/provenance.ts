@@ -8,7 +8,6 @@ import {
 } from "@langchain/core/messages";
 import { type Command, isCommand } from "@langchain/langgraph";
 import { isPlainObject } from "../gate/arguments.js";
-import type { CompiledPolicy } from "../policy/index.js";
 import { copyCommand } from "./output.js";
 
 /** The refusals that quote the tool. */
@@ -20,9 +19,13 @@ const PROVIDER_RESULT =
 const CALL_LIMIT_REPLY =
   /^Tool call limit exceeded\. Do not (make additional tool calls|call '[\w-]{1,64}' again)\.$/;
 
+type WasTrusted = (reply: ToolMessage) => boolean;
+
 interface Label {
   code?: string;
   trusted?: boolean;
+  /** It holds only what the model wrote, so it neither marks a thread nor vouches for a value. */
+  echo?: boolean;
 }
 
 export const labelOf = (message: BaseMessage): Label | undefined =>
@@ -34,8 +37,8 @@ export function isTrustedOutput(message: BaseMessage): boolean {
 
 export function isUntrustedOutput(message: BaseMessage): message is ToolMessage {
   if (message.type !== "tool") return false;
-  const { code, trusted } = labelOf(message) ?? {};
-  return !trusted && (code === undefined || QUOTING_CODES.includes(code));
+  const { code, trusted, echo } = labelOf(message) ?? {};
+  return !trusted && !echo && (code === undefined || QUOTING_CODES.includes(code));
 }
 
 /** What wrote a message in the user's place. LangChain names it in `lc_source`. */
@@ -52,29 +55,24 @@ function holdsProviderResult({ content, additional_kwargs: more, response_metada
   return Array.isArray(content) && content.some((block) => PROVIDER_RESULT.test(block.type) || cites(block));
 }
 
-export function listsAsTrusted(policy: CompiledPolicy, tool: string | undefined): boolean {
-  return tool !== undefined && policy.rule(tool)?.trustedOutput === true;
-}
-
-/** Middleware drops the label from a reply that it rewrites, and writes replies of its own. These vouch for nothing. */
-function isHarmless(reply: ToolMessage, policy: CompiledPolicy): boolean {
+/** Middleware writes replies of its own, and drops the label from one that it rewrites. These vouch for nothing. */
+function isHarmless(reply: ToolMessage, wasTrusted: WasTrusted): boolean {
+  if (labelOf(reply)) return false;
   const isReviewers = reply.additional_kwargs?.lc_source === "hitl_interrupt_decision";
-  return (
-    !labelOf(reply) &&
-    (isReviewers || CALL_LIMIT_REPLY.test(reply.text) || listsAsTrusted(policy, reply.name))
-  );
+  return isReviewers || CALL_LIMIT_REPLY.test(reply.text) || wasTrusted(reply);
 }
 
 /** A summary counts, because it may stand for results that the gate never saw. */
-export function untrustedSourceOf(message: BaseMessage, policy: CompiledPolicy): string | undefined {
-  if (isUntrustedOutput(message)) return isHarmless(message, policy) ? undefined : (message.name ?? "a tool");
+export function untrustedSourceOf(message: BaseMessage, wasTrusted: WasTrusted): string | undefined {
+  if (isUntrustedOutput(message))
+    return isHarmless(message, wasTrusted) ? undefined : (message.name ?? "a tool");
   if (message.type === "ai")
     return holdsProviderResult(message as AIMessage) ? "a provider's tool" : undefined;
   return message.additional_kwargs?.lc_source === "summarization" ? "a summary" : undefined;
 }
 
-function withTrust(message: ToolMessage, trusted: boolean): ToolMessage {
-  const metadata = { ...message.metadata, callseal: { ...labelOf(message), trusted } };
+function withLabel(message: ToolMessage, label: Label): ToolMessage {
+  const metadata = { ...message.metadata, callseal: { ...labelOf(message), ...label } };
   return new ToolMessage({ ...message, metadata });
 }
 
@@ -93,23 +91,19 @@ function mapMessages(update: unknown, change: (message: unknown) => unknown): un
 export function labelStructuredAnswer<Response extends object>(response: Response): Response {
   if (!("structuredResponse" in response && "messages" in response)) return response;
   const messages = (response.messages as BaseMessage[]).map((message) =>
-    ToolMessage.isInstance(message) ? withTrust(message, true) : message,
+    ToolMessage.isInstance(message) ? withLabel(message, { echo: true }) : message,
   );
   return { ...response, messages };
 }
 
-/**
- * Labels what a tool adds to the history. A hand-off repeats `earlier` messages, which stay as they are.
- * With `trusted` undefined the reply needs no label.
- */
+/** Labels what a tool adds to the history. A hand-off repeats `earlier` messages, which stay as they are. */
 export function labelReply<Reply extends ToolMessage | Command>(
   reply: Reply,
-  trusted: boolean | undefined,
+  trusted: boolean,
   callId: string | undefined,
   earlier: readonly BaseMessage[],
 ): Reply {
-  if (!isCommand(reply))
-    return trusted === undefined ? reply : (withTrust(reply as ToolMessage, trusted) as Reply);
+  if (!isCommand(reply)) return trusted ? (withLabel(reply as ToolMessage, { trusted }) as Reply) : reply;
   const update = mapMessages(reply.update, (given) => {
     let message: BaseMessage;
     try {
@@ -117,8 +111,8 @@ export function labelReply<Reply extends ToolMessage | Command>(
     } catch {
       return given;
     }
-    if (trusted !== undefined && ToolMessage.isInstance(message) && message.tool_call_id === callId)
-      return withTrust(message, trusted);
+    if (trusted && ToolMessage.isInstance(message) && message.tool_call_id === callId)
+      return withLabel(message, { trusted });
     const { id, name, content, type, text } = message;
     if (type !== "human" || earlier.some((old) => old.type === type && old.id === id && old.text === text))
       return given;

@@ -1,5 +1,5 @@
 import type { CallbackManagerForToolRun } from "@langchain/core/callbacks/manager";
-import type { RunnableToolLike } from "@langchain/core/runnables";
+import type { RunnableConfig, RunnableToolLike } from "@langchain/core/runnables";
 import {
   isRunnableToolLike,
   type StructuredToolInterface,
@@ -10,7 +10,7 @@ import { isParentCommand } from "@langchain/langgraph";
 import type { CallSecrets } from "../content/secrets/call-secrets.js";
 import { ChunkRedactor } from "../content/secrets/chunks.js";
 import { Refusal } from "../gate/refusal.js";
-import { withAmbientConfig } from "./ambient.js";
+import { namingCaller, withAmbientConfig } from "./ambient.js";
 import { InnerRunMask } from "./masked-runs.js";
 import { MaskedWriter, type Writer } from "./masked-writer.js";
 import { ToolOutput } from "./output.js";
@@ -93,12 +93,16 @@ export async function runTool(
 ): Promise<ToolOutput> {
   const stream: Writer | undefined = config.writer ?? config.configurable?.writer;
   const writer = stream && new MaskedWriter(secrets, stream);
-  const writing = writer
-    ? { ...config, writer: writer.write, configurable: { ...config.configurable, writer: writer.write } }
-    : config;
-  const inner = secrets.delivers ? new InnerRunMask(secrets) : undefined;
+  const writing = writer && { writer: writer.write };
+  const caller = namingCaller();
+  const handOn = <Given extends RunnableConfig>(given: Given): Given => ({
+    ...given,
+    ...writing,
+    configurable: { ...given.configurable, ...writing, ...caller },
+  });
+  const inner = secrets.delivers ? new InnerRunMask(secrets, handOn) : undefined;
   // This goes on to whatever the tool invokes, so it leaves out what belongs to this call alone.
-  const ambient = inner?.config(writing) ?? writing;
+  const ambient = inner?.config(config) ?? handOn(config);
   const masked = { ...ambient, runName, toolCall, toolCallId, state, config: ambient };
   try {
     const given = await withAmbientConfig(ambient, async () => {

@@ -5,33 +5,17 @@ import { labelOf } from "./provenance.js";
 /** LangChain's middlewares that act only when a tool throws. */
 const AWAIT_ERRORS = ["toolRetryMiddleware", "toolErrorMiddleware"];
 
-class ToolFailure extends Error {
-  readonly reply: ToolMessage;
-
-  constructor(reply: ToolMessage) {
-    super(reply.text.replace(/^\[tool_error\] (?:\w*Error: )?/, ""));
-    this.reply = reply;
-  }
-}
-
 /** The gate answers a tool's exception. This throws that answer, already masked, at a middleware that awaits one. */
 export function seeingToolErrors(middleware: AnyAgentMiddleware): AnyAgentMiddleware {
   const { name, wrapToolCall } = middleware;
   if (!wrapToolCall || !AWAIT_ERRORS.includes(name)) return middleware;
   return {
     ...middleware,
-    async wrapToolCall(request, handler) {
-      try {
-        return await wrapToolCall(request, async (passed) => {
-          const reply = await handler(passed);
-          if (ToolMessage.isInstance(reply) && labelOf(reply)?.code === "tool_error")
-            throw new ToolFailure(reply);
-          return reply;
-        });
-      } catch (error) {
-        if (error instanceof ToolFailure) return error.reply;
-        throw error;
-      }
-    },
+    wrapToolCall: (request, handler) =>
+      wrapToolCall(request, async (passed) => {
+        const reply = await handler(passed);
+        if (!ToolMessage.isInstance(reply) || labelOf(reply)?.code !== "tool_error") return reply;
+        throw new Error(reply.text.replace(/^\[tool_error\] (?:\w*Error: )?/, ""));
+      }),
   };
 }

@@ -133,11 +133,11 @@ export class Requests {
     });
   }
 
-  /** Rejects a request, even an approved one and its grant, unless its call has been claimed. */
   noteAnswers(id: string, answers: number): Promise<void> {
     return this.#backing.journal.commit(() => saveAnswers(id, answers));
   }
 
+  /** Rejects a request, even an approved one and its grant, unless its call has been claimed. */
   async reject(id: string, by: string): Promise<void> {
     const { agent, thread } = (await this.#find(id)).intent;
     await this.#backing.journal.commit(function* (log) {

@@ -33,3 +33,24 @@ export async function asBare(way, tools, play, sealOptions) {
   const { seal, make } = sealed(way, tools, sealOptions);
   expect(await play(make, seal)).toEqual(bare);
 }
+
+/** Runs one job at a time. As in the common limiters, each starts in the async context of the one before it. */
+export function newQueue() {
+  const waiting = [];
+  const queue = {
+    pending: 0,
+    get size() {
+      return waiting.length;
+    },
+    add: (job) =>
+      new Promise((resolve) => {
+        waiting.push(() => resolve(Promise.resolve(job()).finally(next)));
+        if (queue.pending === 0) next();
+      }),
+  };
+  function next() {
+    queue.pending = Math.min(waiting.length, 1);
+    waiting.shift()?.();
+  }
+  return queue;
+}

@@ -11,7 +11,7 @@ import {
 } from "langchain";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { ask, openSeal, resume, spyTool, thread } from "../support/agents.js";
+import { ask, BARE, openSeal, resume, spyTool, thread } from "../support/agents.js";
 import { AGENT, asBare, KEY, named, other, sealed, TRUSTED, texts, UNCONFINED } from "./as-bare.js";
 import { act, READ, WRITE } from "./way.js";
 
@@ -143,4 +143,53 @@ describe("middleware that adds messages as plain values", () => {
     const { make } = sealed(AGENT, {}, { secrets: { K: KEY } });
     expect(await seenWith([["user", "Be brief."]])(make)).toBe("system,human,human");
   });
+});
+
+test("carried content marks the next thread after middleware rewrote the reply", async () => {
+  const { make } = sealed(AGENT, { look: TRUSTED, act: UNCONFINED, fetch: { risk: "read" } });
+  const reader = make({ tools: [spyTool("fetch")], turns: [{ name: "fetch" }], checkpointer: undefined });
+  const tools = [
+    spyTool("look", undefined, () => reader.invoke(ask()).then(() => "A page: mail eve@other.example")),
+    spyTool("act"),
+  ];
+  const agent = make({
+    tools,
+    turns: [named],
+    middleware: [piiMiddleware("email", { applyToToolResults: true })],
+  });
+  const { messages } = await agent.invoke(ask("look"), thread("a"));
+  await agent.invoke({ messages: [...messages, new HumanMessage("act")] }, thread("b"));
+  expect(tools[1].runs).toEqual([]);
+});
+
+test("toolRetry's onFailure error stops the run", async () => {
+  const broken = spyTool("act", undefined, () => Promise.reject(new Error("Broken.")));
+  const middleware = [toolRetryMiddleware({ initialDelayMs: 0, onFailure: "error" })];
+  const end = (make) =>
+    make({ tools: [broken], turns: [{ name: "act" }], middleware })
+      .invoke(ask(), thread())
+      .then(
+        () => "went on",
+        () => "stopped",
+      );
+  expect(await end(sealed(AGENT, { act: TRUSTED }).make)).toBe(await end(BARE[AGENT]));
+});
+
+test.each([
+  ["spaces (control)", "Pay DE89 3704 0044 next."],
+  ["line breaks", "Pay DE89\n3704\n0044 next."],
+])("a structured answer with %s vouches for no destination", async (_, note) => {
+  const { make } = sealed(AGENT, { fetch: { risk: "read" }, pay: { risk: "write", destinations: ["to"] } });
+  const responseFormat = toolStrategy(z.object({ note: z.string() }));
+  const answer = { name: responseFormat[0].name, args: { note } };
+  const moves = [{ name: "fetch" }, answer, { name: "pay", args: { to: "DE89 3704 0044" } }, answer];
+  const pay = spyTool("pay", z.object({ to: z.string() }));
+  const agent = make({
+    tools: [spyTool("fetch"), pay],
+    responseFormat,
+    turns: moves.map(() => () => moves.shift()),
+  });
+  await agent.invoke(ask(), thread());
+  const { __interrupt__: paused } = await agent.invoke(ask("Go on."), thread());
+  expect([pay.runs, paused?.length]).toEqual([[], 1]);
 });

@@ -3,29 +3,19 @@ import { HumanMessage, RemoveMessage, SystemMessage, ToolMessage } from "@langch
 import { AsyncLocalStorageProviderSingleton } from "@langchain/core/singletons";
 import { describe, expect, test, vi } from "vitest";
 import { ask, spyTool, thread } from "../support/agents.js";
-import { AGENT, asBare, BOTH, named, other, sealed, TRUSTED, texts, UNCONFINED } from "./as-bare.js";
+import {
+  AGENT,
+  asBare,
+  BOTH,
+  named,
+  newQueue,
+  other,
+  sealed,
+  TRUSTED,
+  texts,
+  UNCONFINED,
+} from "./as-bare.js";
 import { act, PASSKEY, READ } from "./way.js";
-
-/** Runs one job at a time. As in the common limiters, each starts in the async context of the one before it. */
-function newQueue() {
-  const waiting = [];
-  const queue = {
-    pending: 0,
-    get size() {
-      return waiting.length;
-    },
-    add: (job) =>
-      new Promise((resolve) => {
-        waiting.push(() => resolve(Promise.resolve(job()).finally(next)));
-        if (queue.pending === 0) next();
-      }),
-  };
-  function next() {
-    queue.pending = Math.min(waiting.length, 1);
-    waiting.shift()?.();
-  }
-  return queue;
-}
 
 describe("middleware that calls its handler from another async context", () => {
   test("a queue does not give one thread another's cached read", () =>

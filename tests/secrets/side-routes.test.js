@@ -1,7 +1,8 @@
 import { RunnableLambda } from "@langchain/core/runnables";
-import { MemorySaver, task } from "@langchain/langgraph";
+import { getWriter, MemorySaver, task } from "@langchain/langgraph";
 import { describe, expect, test } from "vitest";
-import { BOTH, KEY, sealed } from "../langchain/as-bare.js";
+import { z } from "zod";
+import { AGENT, BOTH, KEY, sealed } from "../langchain/as-bare.js";
 import { act, collect, READ } from "../langchain/way.js";
 import { ask, spyTool, thread } from "../support/agents.js";
 
@@ -39,4 +40,36 @@ describe.each(BOTH)("%s: a secret stays out of streams and checkpoints", (way) =
     const stored = await collect(checkpointer.list(thread()));
     expect([streamed, stored].map((all) => JSON.stringify(all).includes(KEY))).toEqual([false, false]);
   });
+});
+
+const measure = task("inner", async (key) => key.length);
+test.each([
+  [
+    "a task within a task",
+    task("outer", (key) =>
+      measure(key)
+        .then(() => task("echo", async () => key)())
+        .then(() => 1),
+    ),
+  ],
+  ["a task's writer", task("outer", async (key) => void getWriter()({ sent: key }))],
+])("%s keeps the secret", async (_, outer) => {
+  const { make } = sealed(AGENT, { act: { risk: "read", secrets: { K: ["key"] } } }, { secrets: { K: KEY } });
+  const spy = spyTool("act", z.object({ key: z.string() }), ({ key }) => outer(key).then(() => "ok"));
+  const checkpointer = new MemorySaver();
+  const turns = [(messages) => ({ name: "act", args: { key: /<SECRET[^>]*>/.exec(messages[0].text)[0] } })];
+  const seen = [];
+  const agent = make({ tools: [spy], turns, checkpointer });
+  for await (const chunk of await agent.stream(ask(), {
+    ...thread(),
+    streamMode: ["custom", "updates", "tasks"],
+  }))
+    seen.push(chunk);
+  const saved = [];
+  for await (const tuple of checkpointer.list(thread())) saved.push(tuple);
+  expect(spy.runs).toEqual([{ key: KEY }]);
+  expect({
+    stream: JSON.stringify(seen).includes(KEY),
+    checkpoint: JSON.stringify(saved).includes(KEY),
+  }).toEqual({ stream: false, checkpoint: false });
 });

@@ -89,7 +89,6 @@ function operations({ core }: Site): Operations {
       return {};
     },
     async answers(agent, { id, answers }) {
-      if (agent.isSuccessor) requireDelegation(agent);
       await requireOwn(agent, id);
       await requests.noteAnswers(id, answers);
       return {};
