@@ -13,6 +13,7 @@ import { apart } from "./support/apart.js";
 import { notes, times } from "./support/inputs.js";
 import { printTable } from "./support/measure.js";
 
+const MAX_SAVED_STEPS = 100;
 const RULES = {
   reads: { risk: "read", allow: { id: { min: 0 } } },
   writes: {
@@ -35,6 +36,8 @@ const race = await apart(import.meta.url, async ({ way, kind }, steps, atEnd) =>
   const schema = z.object({ id: z.number(), to: z.string(), note: z.string() });
   const play = await conversation({
     way,
+    // Saving the whole history at each step is quadratic, and would hide all else behind minutes and gigabytes.
+    durability: steps > MAX_SAVED_STEPS ? "exit" : undefined,
     tools: [tool(({ id }) => outputs[id], { name: "work", description: "Does the work.", schema })],
     request: "Mail bob@team.example.",
     turns: times(steps, (id) => ({ name: "work", args: { id, to: "bob@team.example", note: `step ${id}` } })),
@@ -45,7 +48,7 @@ const race = await apart(import.meta.url, async ({ way, kind }, steps, atEnd) =>
 });
 
 const sizes = (process.argv.length > 2 ? process.argv.slice(2).map(Number) : [60, 600]).map((size) =>
-  size > 100 ? { size, rounds: 1, warmUp: 0 } : { size, rounds: 31, warmUp: 10 },
+  size > MAX_SAVED_STEPS ? { size, rounds: 1, warmUp: 0 } : { size, rounds: 21, warmUp: 10 },
 );
 const [reads, writes] = [[], []];
 const row = (way, steps, ours, peer) => ({

@@ -22,6 +22,11 @@ export class StandInModel extends BaseChatModel {
     this.turns = turns;
   }
 
+  /** So large that a deep agent never summarizes, which would restart the script. */
+  get profile() {
+    return { maxInputTokens: 1e8 };
+  }
+
   _llmType() {
     return this.model;
   }
@@ -91,11 +96,18 @@ const BUILDERS = {
 export const WAYS = Object.keys(BUILDERS);
 
 /** Gives a function that plays `turns` in a new thread, and resolves to the last state. */
-export async function conversation({ way = "middleware", turns, request = "Go.", resume, ...options }) {
+export async function conversation({
+  way = "middleware",
+  turns,
+  request = "Go.",
+  resume,
+  durability,
+  ...options
+}) {
   const checkpointer = new MemorySaver();
   const agent = await BUILDERS[way]({ model: new StandInModel(turns), checkpointer, ...options });
   return async (thread_id = randomUUID()) => {
-    const config = { configurable: { thread_id }, recursionLimit: 1e5 };
+    const config = { configurable: { thread_id }, recursionLimit: 1e4, durability };
     let state = await agent.invoke({ messages: request }, config);
     while (resume && state.__interrupt__) state = await agent.invoke(await resume(state), config);
     await checkpointer.deleteThread(thread_id);
