@@ -39,13 +39,16 @@ export async function loadJails({ jailed }, store) {
         workspaceRoot,
         toCommand: () => ({ command: `setsid sleep ${MARK} >/dev/null 2>&1 & ${command}` }),
       });
-    const node = seal.toolNode([shell("ends", 60_000, "echo ended"), shell("hangs", 1000, `sleep ${MARK}`)]);
+    const ends = shell("ends", 60_000, "echo ended");
     let made = 0;
     async function lane() {
       while (made < jailed) {
-        const [name, id] = [++made % 4 > 0 ? "ends" : "hangs", `${where.runner}-${made}`];
+        const id = `${where.runner}-${++made}`;
+        // Each that hangs has a name of its own, since a tool that keeps timing out is given a rest.
+        const tool = made % 4 > 0 ? ends : shell(id, 1000, `sleep ${MARK}`);
+        const { name } = tool;
         const message = new AIMessage({ content: "", tool_calls: [{ name, id, args: {} }] });
-        const [reply] = await node([message], { configurable: { thread_id: id } });
+        const [reply] = await seal.toolNode([tool])([message], { configurable: { thread_id: id } });
         assert.match(
           `${codeOf(reply)} ${reply.content}`,
           name === "ends" ? /^ok .*ended/s : /^outcome_unknown/,
