@@ -1,5 +1,8 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { MemorySaver } from "@langchain/langgraph";
 import { emptyCheckpoint } from "@langchain/langgraph-checkpoint";
+import Sqlite from "better-sqlite3";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { FolderCheckpoints } from "../../dist/cli/agent/checkpoints.js";
@@ -79,4 +82,13 @@ test("a listing covers every namespace or thread that its config leaves out", as
   const latest = await saver.getTuple({ configurable: { thread_id: "a", checkpoint_id: "" } });
   expect(latest.checkpoint.id).toBe("1");
   expect(await saver.getTuple({})).toBeUndefined();
+});
+
+test("the threads' file has a version, and a newer one is refused", () => {
+  const home = scratchFolder();
+  new FolderCheckpoints(home, "folder").close();
+  const file = new Sqlite(join(home, "threads", readdirSync(join(home, "threads"))[0]));
+  expect(file.pragma("user_version", { simple: true })).toBe(1);
+  file.exec("pragma user_version = 2").close();
+  expect(() => new FolderCheckpoints(home, "folder")).toThrow("Upgrade callseal");
 });

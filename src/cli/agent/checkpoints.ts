@@ -14,10 +14,12 @@ import {
   WRITES_IDX_MAP,
 } from "@langchain/langgraph-checkpoint";
 import { sha256 } from "#crypto";
+import { CallsealError } from "../../errors.js";
 import { type Connection, connect } from "../../store/sqlite-connection.js";
 
+const VERSION = 1;
 const SCHEMA = `
-  pragma busy_timeout = 5000;
+  pragma user_version = ${VERSION};
   create table if not exists checkpoints (
     thread text, space text, id text, parent text, type text, value blob, primary key (thread, space, id));
   create table if not exists writes (
@@ -47,6 +49,12 @@ export class FolderCheckpoints extends BaseCheckpointSaver {
     // SQLite would make the file readable by all. Its journals copy this mode.
     closeSync(openSync(file, "a", 0o600));
     this.#connection = connect(file);
+    this.#connection.exec("pragma busy_timeout = 5000");
+    const [stored] = this.#connection.prepare("pragma user_version").all() as [{ user_version: number }];
+    if (stored.user_version > VERSION) {
+      this.#connection.close();
+      throw new CallsealError("store_unavailable", `A newer callseal wrote ${file}. Upgrade callseal.`);
+    }
     this.#connection.exec(SCHEMA);
   }
 
