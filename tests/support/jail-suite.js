@@ -178,7 +178,7 @@ export function jailSuite(create) {
 
   test("stops a memory hog, and runs the next command", async () => {
     const { jail } = await open();
-    const hog = 'const kept = Buffer.alloc(5e8, 1); setTimeout(() => console.log("kept", kept.length), 1000)';
+    const hog = 'const kept = Buffer.alloc(3e8, 1); setTimeout(() => console.log("kept", kept.length), 1000)';
     const result = await jail.exec(`echo ran; node -e '${hog}'`);
     expect(result).toMatchObject({ stdout: "ran\n", exitCode: 137, timedOut: false });
     expect((await jail.exec("echo next")).stdout).toBe("next\n");
