@@ -23,6 +23,7 @@ import { checkOptions, type SealOptions } from "./options.js";
 import { type Decision, loadPolicy } from "./policy/index.js";
 import { withUnlistedTools } from "./policy/observe.js";
 import type { Authority } from "./service/authority.js";
+import { withAuthority } from "./service/in-flight.js";
 import { resolveHome } from "./store/home.js";
 import type { Trace } from "./verify/trace-format.js";
 
@@ -142,8 +143,7 @@ export function createSeal(options: SealOptions = {}): Seal {
     },
     async trace(threadId): Promise<Trace> {
       const thread = threadName("trace", threadId);
-      const opened = await authority();
-      return opened.whileOpen(() => opened.trace(thread));
+      return withAuthority(authority, (opened) => opened.trace(thread));
     },
     cost: async (threadId) => meter.cost(threadName("cost", threadId)),
     close(): Promise<void> {

@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import type { Budget, BudgetAmounts } from "../policy/budget.js";
 import type { Authority, CallName } from "../service/authority.js";
 import type { Reservation, Reserved, Settlement, Shortfall } from "../service/budgets.js";
+import { withAuthority } from "../service/in-flight.js";
 import { Lines } from "./lines.js";
 import { type CostReport, reportOf } from "./report.js";
 
@@ -66,7 +67,9 @@ export class Meter {
     // What is not yet written would be missing from the totals.
     await this.flush();
     const { run, thread } = this.budget;
-    return this.#use((authority) => authority.reserve({ ...step, limits: { run, thread } }));
+    return withAuthority(this.#authority, (authority) =>
+      authority.reserve({ ...step, limits: { run, thread } }),
+    );
   }
 
   /** Joins the next write, so it costs the step nothing. */
@@ -82,7 +85,7 @@ export class Meter {
     const write = async (): Promise<void> => {
       while (this.#unwritten.length > 0) {
         const batch = this.#unwritten.slice(0, BATCH_SIZE);
-        await this.#use((authority) => authority.settle(batch));
+        await withAuthority(this.#authority, (authority) => authority.settle(batch));
         this.#unwritten.splice(0, batch.length);
       }
     };
@@ -116,11 +119,6 @@ export class Meter {
 
   async cost(thread: string): Promise<CostReport> {
     await this.flush();
-    return reportOf(await this.#use((authority) => authority.bills(thread)));
-  }
-
-  async #use<Result>(work: (authority: Authority) => Promise<Result>): Promise<Result> {
-    const authority = await this.#authority();
-    return authority.whileOpen(() => work(authority));
+    return reportOf(await withAuthority(this.#authority, (authority) => authority.bills(thread)));
   }
 }

@@ -10,7 +10,7 @@ import type { Lookup } from "./cache.js";
 import type { Call, Outcome, Output } from "./call.js";
 import type { Judged } from "./judge.js";
 import type { Replay } from "./ledger.js";
-import { Refusal } from "./refusal.js";
+import { Refusal, UNKNOWN_OUTCOME_ADVICE } from "./refusal.js";
 
 /** A runner has already cut its text. Its labels and marks fit in this much more, so they are not cut in turn. */
 const RUNNER_NOTE_BYTES = 500;
@@ -69,8 +69,10 @@ function refusalOfCutShort(call: Call, error: CutShortError): Refusal {
   const printed = timedOut && error.output ? `\n${error.output}` : "";
   if (!hasSideEffect(call))
     return new Refusal(timedOut ? "timeout" : "tool_error", safeText(call, error.message + printed));
-  const advice = "Its outcome is unknown: check before you repeat it.";
-  return new Refusal("outcome_unknown", safeText(call, `${error.message} ${advice}${printed}`));
+  return new Refusal(
+    "outcome_unknown",
+    safeText(call, `${error.message} ${UNKNOWN_OUTCOME_ADVICE}${printed}`),
+  );
 }
 
 /** A pause's payload and an abort's error go on to streams and checkpoints, where the model's arguments are already. */

@@ -5,6 +5,7 @@ import type { Scanner } from "../content/scan/index.js";
 import { messageOf } from "../errors.js";
 import type { KeptCall } from "../policy/kept.js";
 import type { Authority, CallName, MemoryUse } from "../service/authority.js";
+import { withAuthority } from "../service/in-flight.js";
 import { type AwaitPerson, approve } from "./approval.js";
 import { ReadCache } from "./cache.js";
 import type { ApprovalRequest, Call, Outcome } from "./call.js";
@@ -82,7 +83,10 @@ export class Gate {
         throw error;
       }
       const { request } = trail;
-      if (request) await this.#use((authority) => spendWakeUps(authority, call, request)).catch(() => {});
+      if (request)
+        await withAuthority(this.#options.authority, (authority) =>
+          spendWakeUps(authority, call, request),
+        ).catch(() => {});
       return { refusal: await this.#refuse(trail, error) };
     }
     if ("rethrow" in reply) throw reply.rethrow;
@@ -99,22 +103,19 @@ export class Gate {
   /** Keeps the mark of a history that the gate may never have seen, before anything can trim it. */
   async markHistory(thread: string, source: string): Promise<void> {
     if (this.#knownMarked.get(thread)) return;
-    await this.#use((authority) => authority.mark({ thread, source, cleanTurns: [], findings: [] }));
+    await withAuthority(this.#options.authority, (authority) =>
+      authority.mark({ thread, source, cleanTurns: [], findings: [] }),
+    );
     this.#knownMarked.set(thread, true);
   }
 
   useMemory(use: MemoryUse): Promise<boolean> {
-    return this.#use((authority) => authority.useMemory(use));
+    return withAuthority(this.#options.authority, (authority) => authority.useMemory(use));
   }
 
   /** Stops every child, sandbox and container. */
   close(): Promise<void> {
     return this.#dispatcher.close();
-  }
-
-  async #use<Result>(work: (authority: Authority) => Promise<Result>): Promise<Result> {
-    const authority = await this.#options.authority();
-    return authority.whileOpen(() => work(authority));
   }
 
   /** The pipeline: decide, approve, claim, cache or run, bound, mark, record. */

@@ -35,3 +35,5 @@ export class Refusal extends Error {
     this.code = code;
   }
 }
+
+export const UNKNOWN_OUTCOME_ADVICE = "Its outcome is unknown: check before you repeat it.";

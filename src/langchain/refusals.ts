@@ -7,7 +7,7 @@ import type { Vault } from "../content/secrets/vault.js";
 import { CallsealError } from "../errors.js";
 import { type Snapshot, snapshot } from "../gate/arguments.js";
 import { keptUnlisted } from "../gate/kept.js";
-import { Refusal } from "../gate/refusal.js";
+import { Refusal, UNKNOWN_OUTCOME_ADVICE } from "../gate/refusal.js";
 import type { Rule } from "../policy/index.js";
 import { printable } from "../visible.js";
 import { refuseKnownValues } from "./screen.js";
@@ -57,10 +57,7 @@ export function lateRefusal({ risk }: Rule, ran: boolean, error: unknown): Refus
   if (ran)
     return new Refusal("result_withheld", `This call ran, so do not repeat it. Its result was lost${cause}.`);
   if (risk === "read") return new Refusal("timeout", `The tool was cut short${cause}.`);
-  return new Refusal(
-    "outcome_unknown",
-    `The tool was cut short${cause}. Its outcome is unknown: check before you repeat it.`,
-  );
+  return new Refusal("outcome_unknown", `The tool was cut short${cause}. ${UNKNOWN_OUTCOME_ADVICE}`);
 }
 
 function schemaRefusal(error: unknown): Refusal | undefined {

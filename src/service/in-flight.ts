@@ -1,4 +1,5 @@
 import { CallsealError } from "../errors.js";
+import type { Authority } from "./authority.js";
 
 /** Work that closing has to wait for. */
 export class InFlight {
@@ -21,4 +22,13 @@ export class InFlight {
     this.#closed = true;
     await Promise.allSettled(this.#running);
   }
+}
+
+/** Opens the authority if need be, and keeps it from closing until `work` has ended. */
+export async function withAuthority<Result>(
+  open: () => Promise<Authority>,
+  work: (authority: Authority) => Promise<Result>,
+): Promise<Result> {
+  const authority = await open();
+  return authority.whileOpen(() => work(authority));
 }
