@@ -1,9 +1,9 @@
-import type { ServiceSettings } from "./client/settings.js";
 import type { Scanner } from "./content/scan/index.js";
 import type { SecretOption } from "./content/secrets/known.js";
 import { CallsealError } from "./errors.js";
 import type { ApprovalRequest } from "./gate/call.js";
 import type { Policy } from "./policy/index.js";
+import type { ServiceSettings } from "./protocol/client/settings.js";
 
 export interface SealOptions {
   /** A policy, or the path of a YAML or JSON file. Without one, only tools from `withPolicy` can run. */

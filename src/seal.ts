@@ -1,27 +1,27 @@
 import { type BaseMessage, type BaseMessageLike, coerceMessageLikeToMessage } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { AgentMiddleware } from "langchain";
-import { Meter } from "./budget/meter.js";
-import type { CostReport } from "./budget/report.js";
-import { resolveService } from "./client/settings.js";
 import { Vault } from "./content/secrets/vault.js";
 import { CallsealError } from "./errors.js";
-import { announcer } from "./gate/announce.js";
+import { announcer } from "./gate/approve/announce.js";
+import { describeRequest } from "./gate/approve/waiting.js";
+import { Meter } from "./gate/budget/meter.js";
+import type { CostReport } from "./gate/budget/report.js";
 import type { ApprovalRequest } from "./gate/call.js";
-import { callersSpending } from "./gate/caller.js";
 import { Gate } from "./gate/gate.js";
-import { describeRequest } from "./gate/waiting.js";
-import { beginningRuns, currentRun } from "./langchain/budget-run.js";
-import { forModel } from "./langchain/for-model.js";
-import { fronting } from "./langchain/guard-behind.js";
+import { callersSpending } from "./gate/run/caller.js";
+import { beginningRuns, currentRun } from "./langchain/budget/run.js";
+import { registerSeal } from "./langchain/guard-behind.js";
 import { createGateMiddleware } from "./langchain/middleware.js";
-import { ruleFor } from "./langchain/rule-for.js";
+import { forModel } from "./langchain/model/for-model.js";
 import { type Invokable, runToEnd } from "./langchain/run.js";
+import { ruleFor } from "./langchain/tool/rule-for.js";
 import { createToolNode, type ToolNodeFunction } from "./langchain/tool-node.js";
 import { Lazy } from "./lazy.js";
 import { checkOptions, type SealOptions } from "./options.js";
+import { withUnlistedTools } from "./policy/decide/observe.js";
 import { type Decision, loadPolicy } from "./policy/index.js";
-import { withUnlistedTools } from "./policy/observe.js";
+import { resolveService } from "./protocol/client/settings.js";
 import type { Authority } from "./service/authority.js";
 import { withAuthority } from "./service/in-flight.js";
 import { resolveHome } from "./store/home.js";
@@ -93,7 +93,7 @@ export function createSeal(options: SealOptions = {}): Seal {
   const vault = new Vault(options.secrets ?? {}, options.redact ?? true);
   const connection = new Lazy(async () =>
     service
-      ? (await import("./client/connect.js")).connect(service, home)
+      ? (await import("./protocol/client/connect.js")).connect(service, home)
       : (await import("./service/embedded.js")).openEmbeddedAuthority(home),
   );
   let closing: Promise<void> | undefined;
@@ -117,14 +117,14 @@ export function createSeal(options: SealOptions = {}): Seal {
       scanners: [...(options.scanners ?? [])],
     }),
   };
-  const middleware = fronting(guard, createGateMiddleware(guard));
+  const middleware = registerSeal(guard, createGateMiddleware(guard));
 
   return notMiddleware<Seal>({
     home,
     serviceUrl: service?.url,
     middleware: notMiddleware(() => middleware),
     toolNode: (...given) =>
-      fronting(guard, Object.assign(beginningRuns(createToolNode(guard, ...given)), { tools: given[0] })),
+      registerSeal(guard, Object.assign(beginningRuns(createToolNode(guard, ...given)), { tools: given[0] })),
     forModel: (messages) => forModel(messages.map(coerceMessageLikeToMessage)),
     run: (agent, input, config) =>
       runToEnd(authority, agent, input, config as RunnableConfig | undefined) as never,

@@ -13,9 +13,9 @@ import { withStablePrefix } from "./deepseek/compress.js";
 import { DeepseekModel, deepseekModel } from "./deepseek/model.js";
 import { CallsealError } from "./errors.js";
 import { guardBehind } from "./langchain/guard-behind.js";
-import { seeingHandles } from "./langchain/side-requests.js";
+import { seeingHandles } from "./langchain/secrets/side-requests.js";
+import { attachedPolicy } from "./langchain/tool/with-policy.js";
 import { seeingToolErrors } from "./langchain/tool-errors.js";
-import { attachedPolicy } from "./langchain/with-policy.js";
 import { SEAL_OPTION_NAMES, type SealOptions } from "./options.js";
 import { createSeal, type Seal } from "./seal.js";
 

@@ -1,7 +1,7 @@
 import { sha256 } from "#crypto";
 import type { Signer } from "../store/key-file.js";
 import { overRows } from "../store/rows.js";
-import { run, type Work } from "../store/sql.js";
+import { run, type SqlTask } from "../store/sql.js";
 import type { AuditEntry } from "./events.js";
 
 const AUDIT_VERSION = "callseal.audit.v1";
@@ -36,7 +36,7 @@ export function threadColumn(thread: string | undefined): string | null {
 const insertRecords = overRows("insert into audit_records (writer, seq, at, thread, body, hash) values ...");
 
 /** Adds entries to a chain and signs its new head. */
-export function* append(from: Head, entries: readonly AuditEntry[], signer: Signer): Work<Head> {
+export function* append(from: Head, entries: readonly AuditEntry[], signer: Signer): SqlTask<Head> {
   if (entries.length === 0) return from;
   let head = from;
   const rows = entries.map((entry) => {

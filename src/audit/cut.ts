@@ -1,7 +1,7 @@
 // Retention removes the start of a chain, and signs the place where the rest begins.
 import { verifyEd25519 } from "#crypto";
 import type { Signer } from "../store/key-file.js";
-import { first, run, type Work } from "../store/sql.js";
+import { first, run, type SqlTask } from "../store/sql.js";
 import { emptyChain, type Head } from "./chain.js";
 import { broken, links, recordsAfter } from "./links.js";
 
@@ -10,7 +10,7 @@ function cutPayload({ writer, seq, hash }: Head): Uint8Array {
   return Buffer.from(JSON.stringify(["callseal.audit-cut.v1", writer, seq, hash]));
 }
 
-export function* startOfChain(writer: string, serviceKey: string): Work<Head> {
+export function* startOfChain(writer: string, serviceKey: string): SqlTask<Head> {
   const row = yield* first<Head & { signature: string }>`
     select writer, seq, hash, signature from audit_cuts where writer = ${writer}`;
   if (!row) return emptyChain(writer);
@@ -20,7 +20,7 @@ export function* startOfChain(writer: string, serviceKey: string): Work<Head> {
 }
 
 /** Removes up to a page of records from before `time`, and counts them. They are checked first: a cut hides no edit. */
-export function* cutChain(writer: string, time: number, signer: Signer): Work<number> {
+export function* cutChain(writer: string, time: number, signer: Signer): SqlTask<number> {
   const start = yield* startOfChain(writer, signer.publicKey);
   let cut = start;
   for (const { head, entry } of links(start, yield* recordsAfter(start, Number.MAX_SAFE_INTEGER))) {

@@ -1,5 +1,5 @@
 import type { Verdict } from "../policy/index.js";
-import type { KeptCall } from "../policy/kept.js";
+import type { LoggedCall } from "../policy/logged-call.js";
 import type { Intent } from "../verify/intent.js";
 import type { Passkey, PasskeyApproval } from "../verify/passkey.js";
 import type { Receipt } from "../verify/receipt.js";
@@ -29,7 +29,7 @@ export interface CallRecord {
   resultHash?: string;
   runner?: string;
   repair?: Repair;
-  kept?: KeptCall;
+  kept?: LoggedCall;
   /** What would have stopped the call, had the seal not been in observe mode. */
   observed?: { verdict: Verdict; reason: string };
   ms: number;

@@ -1,13 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { CallsealError, messageOf } from "../errors.js";
 import type { Signer } from "../store/key-file.js";
-import type { Database, Work } from "../store/sql.js";
+import type { Database, SqlTask } from "../store/sql.js";
 import { append, emptyChain, type Head } from "./chain.js";
 import type { AuditEntry, AuditEvent } from "./events.js";
 
 export type Log = (event: AuditEvent) => void;
 /** A change to the store, with the audit events that describe it. It may be run again after a rollback. */
-export type Change<Result> = (log: Log) => Work<Result>;
+export type Change<Result> = (log: Log) => SqlTask<Result>;
 
 interface Queued {
   change: Change<unknown>;
@@ -106,7 +106,7 @@ export class Journal {
     for (const queued of batch) queued.reject(error);
   }
 
-  *#apply(batch: Queued[], waiting: AuditEntry[]): Work<{ head: Head; results: unknown[] }> {
+  *#apply(batch: Queued[], waiting: AuditEntry[]): SqlTask<{ head: Head; results: unknown[] }> {
     const entries = [...waiting];
     const log: Log = (event) => entries.push({ at: Date.now(), ...event });
     const results: unknown[] = [];

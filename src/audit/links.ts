@@ -1,6 +1,6 @@
 // Reading a chain a page at a time, with each record checked against the one before.
 import { CallsealError } from "../errors.js";
-import { all, type Work } from "../store/sql.js";
+import { all, type SqlTask } from "../store/sql.js";
 import { extend, type Head, threadColumn } from "./chain.js";
 import type { AuditEntry } from "./events.js";
 
@@ -23,7 +23,7 @@ export function broken(writer: string, seq: number, problem: string): CallsealEr
   return new CallsealError("verification_failed", `Record ${seq} of writer ${writer}: ${problem}`);
 }
 
-export function recordsAfter({ writer, seq }: Head, lastSeq: number): Work<RecordRow[]> {
+export function recordsAfter({ writer, seq }: Head, lastSeq: number): SqlTask<RecordRow[]> {
   return all<RecordRow>`select seq, at, thread, body, hash from audit_records
     where writer = ${writer} and seq > ${seq} and seq <= ${lastSeq} order by seq limit ${PAGE_SIZE}`;
 }

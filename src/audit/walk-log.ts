@@ -1,6 +1,6 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import { verifyEd25519 } from "#crypto";
-import { all, type Database, first, type Work } from "../store/sql.js";
+import { all, type Database, first, type SqlTask } from "../store/sql.js";
 import { type Head, headPayload } from "./chain.js";
 import { startOfChain } from "./cut.js";
 import { broken, type Link, links, PAGE_SIZE, recordsAfter } from "./links.js";
@@ -61,7 +61,7 @@ async function* chainPages(
 }
 
 /** A record outside every signed chain. It hops from writer to writer in the index, and reads no record. */
-function strayRecord(): Work<Pick<Head, "writer" | "seq"> | undefined> {
+function strayRecord(): SqlTask<Pick<Head, "writer" | "seq"> | undefined> {
   return first`with recursive writers (writer) as (
       select min(writer) from audit_records union all
       select (select min(writer) from audit_records where writer > writers.writer) from writers where writer is not null

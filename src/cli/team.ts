@@ -3,8 +3,8 @@ import { rmSync, writeFileSync } from "node:fs";
 import { parse } from "node:path";
 import type { Change } from "../audit/journal.js";
 import { CallsealError } from "../errors.js";
-import { readPolicyFile } from "../policy/file.js";
-import { listGrants, revokeGrant } from "../service/grants.js";
+import { readPolicyFile } from "../policy/load/file.js";
+import { listGrants, revokeGrant } from "../service/approvals/grants.js";
 import type { StoreOptions } from "../service/open.js";
 import { createAgent, listAgents, rekeyAgent } from "../service/team/agents.js";
 import { createApiKey, listApiKeys, revokeApiKey } from "../service/team/api-keys.js";
@@ -20,14 +20,14 @@ import { INVITATION_MINUTES, invite } from "../service/team/people.js";
 import { listPeople, removePasskey, removePerson, setRole } from "../service/team/roster.js";
 import { servicePolicySchema } from "../service/team/service-policy.js";
 import { keyFileText, newSeed, signerFromSeed } from "../store/key-file.js";
-import type { Work } from "../store/sql.js";
+import type { SqlTask } from "../store/sql.js";
 import { withExistingStore } from "./home.js";
 import { type JsonOption, report, table, time } from "./team-output.js";
 
 type Options = StoreOptions & JsonOption;
 type Linking = Options & { url: string };
 
-function read<Result>(options: Options, work: Work<Result>): Promise<Result> {
+function read<Result>(options: Options, work: SqlTask<Result>): Promise<Result> {
   return withExistingStore(options, ({ database }) => database.read(work));
 }
 

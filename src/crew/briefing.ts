@@ -1,8 +1,8 @@
 // What an agent is told, and who the gate takes to have written each part.
 import { AIMessage, type BaseMessage, HumanMessage, ToolMessage } from "@langchain/core/messages";
 import type { LangGraphRunnableConfig } from "@langchain/langgraph";
-import { GraphHistory } from "../langchain/graph-history.js";
 import { threadOf } from "../langchain/thread.js";
+import { GraphHistory } from "../langchain/trust/graph-history.js";
 import { nodeOf } from "./plan.js";
 import type { CrewState } from "./state.js";
 

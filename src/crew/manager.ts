@@ -3,7 +3,7 @@ import type { BaseMessage, ToolMessage } from "@langchain/core/messages";
 import { tool } from "@langchain/core/tools";
 import type { LangGraphRunnableConfig } from "@langchain/langgraph";
 import { z } from "zod";
-import { withPolicy } from "../langchain/with-policy.js";
+import { withPolicy } from "../langchain/tool/with-policy.js";
 import type { Seal } from "../seal.js";
 import { briefing } from "./briefing.js";
 import { createMember, isStop } from "./member.js";

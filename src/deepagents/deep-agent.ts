@@ -9,7 +9,7 @@ import {
 import type { AnyAgentMiddleware } from "langchain";
 import { CallsealError } from "../errors.js";
 import { guardBehind } from "../langchain/guard-behind.js";
-import { attachedPolicy } from "../langchain/with-policy.js";
+import { attachedPolicy } from "../langchain/tool/with-policy.js";
 import type { Seal } from "../seal.js";
 import { middlewareFor, modelFor, type SealSource, takeSeal } from "../secured-agent.js";
 import { guardedRunnable, unguardable } from "./compiled.js";

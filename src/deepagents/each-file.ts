@@ -8,8 +8,8 @@ import {
   StateBackend,
 } from "deepagents";
 import { ruleOf } from "../langchain/rule-of.js";
-import type { GuardableTool } from "../langchain/run-tool.js";
-import { standIn } from "../langchain/with-policy.js";
+import type { GuardableTool } from "../langchain/tool/run-tool.js";
+import { standIn } from "../langchain/tool/with-policy.js";
 import type { Rule } from "../policy/index.js";
 import { PATH_ARGUMENTS } from "./ready-policy.js";
 import { WorkspaceBackend } from "./workspace.js";

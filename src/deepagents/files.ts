@@ -4,8 +4,8 @@ import { resolve } from "node:path";
 import { CompositeBackend, FilesystemBackend, StateBackend, StoreBackend } from "deepagents";
 import { isInstance } from "../builds.js";
 import { CallsealError } from "../errors.js";
+import { realLocation } from "../policy/decide/paths.js";
 import type { CompiledPolicy } from "../policy/index.js";
-import { realLocation } from "../policy/paths.js";
 import { DELEGATING, hasOwnEntry, IN_GRAPH, inWorkspace, type ReadyPolicy } from "./ready-policy.js";
 import { WorkspaceBackend } from "./workspace.js";
 

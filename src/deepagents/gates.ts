@@ -1,12 +1,12 @@
 // The middleware of one agent in the family. All share the seal's gate, and so its limits, budget and log.
 import type { AgentMiddleware } from "langchain";
-import { fronting } from "../langchain/guard-behind.js";
+import { registerSeal } from "../langchain/guard-behind.js";
 import { createGateMiddleware } from "../langchain/middleware.js";
-import { ruleFor } from "../langchain/rule-for.js";
-import type { GuardableTool } from "../langchain/run-tool.js";
-import type { Guard } from "../langchain/types.js";
-import { withPolicy } from "../langchain/with-policy.js";
-import { denial } from "../policy/decision.js";
+import { ruleFor } from "../langchain/tool/rule-for.js";
+import type { GuardableTool } from "../langchain/tool/run-tool.js";
+import { withPolicy } from "../langchain/tool/with-policy.js";
+import type { SealContext } from "../langchain/types.js";
+import { denial } from "../policy/decide/decision.js";
 import type { Rule } from "../policy/index.js";
 import { commandTools } from "../tools/commands.js";
 import { judgingEachFile } from "./each-file.js";
@@ -17,7 +17,7 @@ import { hasOwnEntry } from "./ready-policy.js";
 import { withSingleSlashes, withVirtualPaths } from "./workspace.js";
 
 export interface Family {
-  guard: Guard;
+  guard: SealContext;
   home: string;
   files: Files;
 }
@@ -29,8 +29,8 @@ export interface Member {
 
 const NO_POLICY = denial("no_policy", "This agent has no policy for this tool. Use another tool.");
 
-function gateWith(guard: Guard, rule: Rules): AgentMiddleware {
-  const derived: Guard = {
+function gateWith(guard: SealContext, rule: Rules): AgentMiddleware {
+  const derived: SealContext = {
     ...guard,
     policy: {
       ...guard.policy,
@@ -49,7 +49,10 @@ export function checkEntries({ guard, files }: Family): void {
 
 /** For an agent whose tools are all its author's, whatever their names. */
 export function compiledGate({ guard, home }: Family, member: Member): AgentMiddleware {
-  return fronting(guard, gateWith(guard, narrowed(guard.policy.rule, member, { home, ready: new Map() })));
+  return registerSeal(
+    guard,
+    gateWith(guard, narrowed(guard.policy.rule, member, { home, ready: new Map() })),
+  );
 }
 
 /** For an agent to which deepagents adds its own tools. */
@@ -73,7 +76,7 @@ export function deepGate({ guard, home, files }: Family, member: Member): AgentM
 
   const gate = gateWith(deep, onFiles);
   const { wrapToolCall } = gate as Required<AgentMiddleware>;
-  return fronting<AgentMiddleware>(deep, {
+  return registerSeal<AgentMiddleware>(deep, {
     ...gate,
     wrapToolCall: (request, handler) =>
       wrapToolCall(

@@ -3,12 +3,12 @@ import type { AIMessage, BaseMessage } from "@langchain/core/messages";
 import type { Runnable, RunnableConfig } from "@langchain/core/runnables";
 import { createSummarizationMiddleware, StateBackend } from "deepagents";
 import type { AgentMiddleware, AnyAgentMiddleware } from "langchain";
-import { withinBudget } from "../langchain/budget.js";
-import { wasStopped } from "../langchain/budget-message.js";
-import { builtModel, intercepted } from "../langchain/budget-model.js";
-import { secretsForModel } from "../langchain/model-secrets.js";
-import type { Guard } from "../langchain/types.js";
-import { standIn } from "../langchain/with-policy.js";
+import { wasStopped } from "../langchain/budget/message.js";
+import { builtModel, intercepted } from "../langchain/budget/model.js";
+import { withinBudget } from "../langchain/budget/request.js";
+import { secretsForModel } from "../langchain/secrets/model-secrets.js";
+import { standIn } from "../langchain/tool/with-policy.js";
+import type { SealContext } from "../langchain/types.js";
 
 type WrapModelCall = Required<AgentMiddleware>["wrapModelCall"];
 type Request = Parameters<WrapModelCall>[0];
@@ -25,7 +25,7 @@ class OutOfBudget extends Error {
   }
 }
 
-function guardedSummaries({ gate, vault }: Guard, summarize: WrapModelCall): WrapModelCall {
+function guardedSummaries({ gate, vault }: SealContext, summarize: WrapModelCall): WrapModelCall {
   const withHandles = secretsForModel(vault);
   const send = withinBudget<Request>(gate.meter, ({ model, messages, modelSettings }) =>
     (model as Runnable).invoke(messages, modelSettings),
@@ -51,7 +51,7 @@ function guardedSummaries({ gate, vault }: Guard, summarize: WrapModelCall): Wra
 
 /** `given`, with a summarizer that sees no secret and keeps the budget. By its name, it replaces deepagents' own. */
 export function withGuardedSummaries(
-  guard: Guard,
+  guard: SealContext,
   backend: unknown,
   given: readonly AnyAgentMiddleware[],
 ): AnyAgentMiddleware[] {
@@ -68,7 +68,7 @@ export function withGuardedSummaries(
 }
 
 /** Memory and skills join the system message after the gate, so it is masked once more as it is sent. */
-export function maskingLateText({ vault }: Guard, gate: AgentMiddleware): AgentMiddleware {
+export function maskingLateText({ vault }: SealContext, gate: AgentMiddleware): AgentMiddleware {
   if (vault.known.length === 0) return gate;
   const masking = (bound: Runnable): Runnable =>
     standIn(bound, {

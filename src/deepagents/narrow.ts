@@ -1,7 +1,7 @@
 // A subagent's own policy. It can only take away: both policies judge each call, and the stricter verdict wins.
 import { sha256 } from "#crypto";
 import { CallsealError } from "../errors.js";
-import { strictest } from "../policy/decision.js";
+import { strictest } from "../policy/decide/decision.js";
 import { type CompiledPolicy, loadPolicy, type Policy, type Rule, type ToolPolicy } from "../policy/index.js";
 import { AFTER_UNTRUSTED } from "../policy/types.js";
 import type { Files } from "./files.js";

@@ -2,7 +2,7 @@
 import { BaseCallbackHandler } from "@langchain/core/callbacks/base";
 import { mergeConfigs, type RunnableConfig } from "@langchain/core/runnables";
 import { CallsealError } from "../errors.js";
-import { currentCaller } from "../gate/caller.js";
+import { currentCaller } from "../gate/run/caller.js";
 
 export interface Invokable {
   invoke(state: unknown, config: RunnableConfig): Promise<unknown>;

@@ -3,7 +3,7 @@ import { existsSync, lstatSync } from "node:fs";
 import { relative, resolve, sep } from "node:path";
 import { FilesystemBackend } from "deepagents";
 import { CallsealError } from "../errors.js";
-import { denial } from "../policy/decision.js";
+import { denial } from "../policy/decide/decision.js";
 import { pathGuard, type Rule } from "../policy/index.js";
 import { entriesUnder, whyUnchangeable } from "./read-only.js";
 import { PATH_ARGUMENTS, WRITERS } from "./ready-policy.js";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Prices, Usage } from "../budget/prices.js";
+import type { Prices, Usage } from "../gate/budget/prices.js";
 import { budgetSchema } from "../policy/budget.js";
 import type { BatchBudget } from "./batch-purse.js";
 import { API_OPTIONS, type ApiOptions, MODEL } from "./plain-api.js";

@@ -1,3 +1,4 @@
+import { CallsealError } from "../errors.js";
 import {
   CURRENCIES,
   costOf,
@@ -7,8 +8,7 @@ import {
   tokensOf,
   totalUsage,
   type Usage,
-} from "../budget/prices.js";
-import { CallsealError } from "../errors.js";
+} from "../gate/budget/prices.js";
 
 const UNITS = [...CURRENCIES, "tokens"] as const;
 type Unit = (typeof UNITS)[number];

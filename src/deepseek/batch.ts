@@ -1,8 +1,8 @@
 // The API has no batch endpoint, so a batch is ordinary requests, a few at a time.
 import { z } from "zod";
-import { usageDespite } from "../budget/failures.js";
-import { maxInputTokens, type Usage } from "../budget/prices.js";
 import { CallsealError, messageOf } from "../errors.js";
+import { usageDespite } from "../gate/budget/failures.js";
+import { maxInputTokens, type Usage } from "../gate/budget/prices.js";
 import {
   BATCH_ITEM,
   BATCH_OPTIONS,

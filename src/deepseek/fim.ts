@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Usage } from "../budget/prices.js";
+import type { Usage } from "../gate/budget/prices.js";
 import { API_OPTIONS, type ApiOptions, checked, connect, MODEL, readReply, USAGE } from "./plain-api.js";
 
 export interface FimOptions extends ApiOptions {

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import { withUsage } from "../budget/failures.js";
-import { NO_USAGE, tokensOf } from "../budget/prices.js";
 import { CallsealError } from "../errors.js";
+import { withUsage } from "../gate/budget/failures.js";
+import { NO_USAGE, tokensOf } from "../gate/budget/prices.js";
 import { printable } from "../visible.js";
 import { DsmlFilter } from "./dsml.js";
 import type { Send } from "./model-client.js";

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { CircuitBreakerPolicy } from "cockatiel";
-import { usageDespite, withUsage } from "../budget/failures.js";
-import { NO_USAGE } from "../budget/prices.js";
 import { CallsealError, type CallsealErrorCode, messageOf } from "../errors.js";
+import { usageDespite, withUsage } from "../gate/budget/failures.js";
+import { NO_USAGE } from "../gate/budget/prices.js";
 import { Lazy, outsideRun } from "../lazy.js";
 import { printable } from "../visible.js";
 import { fetchUnlessStalled } from "./stall.js";

@@ -1,6 +1,6 @@
 // Token counts as the API gives them.
-import { usageDespite, withUsage } from "../budget/failures.js";
-import { totalUsage, type Usage } from "../budget/prices.js";
+import { usageDespite, withUsage } from "../gate/budget/failures.js";
+import { totalUsage, type Usage } from "../gate/budget/prices.js";
 
 export interface WireUsage {
   prompt_tokens: number;

@@ -4,10 +4,10 @@ import type { CallSecrets } from "../content/secrets/call-secrets.js";
 import type { Redactor } from "../content/secrets/redactor.js";
 import type { Rule } from "../policy/index.js";
 import type { Content } from "../runners/content.js";
-import type { Work } from "../runners/work.js";
+import type { IsolatedJob } from "../runners/job.js";
 import type { CallName } from "../service/authority.js";
 import type { JsonObject } from "../verify/canonical.js";
-import type { Snapshot } from "./arguments.js";
+import type { Snapshot } from "./check/arguments.js";
 import type { Refusal } from "./refusal.js";
 
 /** A call that awaits a person. */
@@ -82,7 +82,7 @@ export interface Call extends CallName {
   /** Absent when the graph has no checkpointer to pause on. */
   pause: Pause | undefined;
   /** What a runner is to run. Undefined for a closure, which `run` runs. */
-  work: Work | undefined;
+  work: IsolatedJob | undefined;
   outputOf(content: Content): Output;
   run(args: Record<string, unknown>, signal: AbortSignal): Promise<Output>;
   decode(encoded: string): Promise<Output>;

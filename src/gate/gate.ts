@@ -1,28 +1,28 @@
 import { LRUCache } from "lru-cache";
-import type { Meter } from "../budget/meter.js";
-import { describeShortfall } from "../budget/report.js";
 import type { Scanner } from "../content/scan/index.js";
 import { messageOf } from "../errors.js";
-import type { KeptCall } from "../policy/kept.js";
+import type { LoggedCall } from "../policy/logged-call.js";
 import type { Authority, CallName, MemoryUse } from "../service/authority.js";
 import { withAuthority } from "../service/in-flight.js";
-import { type AwaitPerson, approve } from "./approval.js";
-import { ReadCache } from "./cache.js";
+import { type AwaitPerson, approve } from "./approve/approval.js";
+import { awaitPerson, spendWakeUps } from "./approve/waiting.js";
+import type { Meter } from "./budget/meter.js";
+import { describeShortfall } from "./budget/report.js";
 import type { ApprovalRequest, Call, Outcome } from "./call.js";
-import { runAsCaller } from "./caller.js";
-import { Dispatcher } from "./dispatch.js";
-import { escalate } from "./escalate.js";
-import { type Ending, execute, hasSideEffect, replay } from "./execute.js";
-import { Exposure } from "./exposure.js";
-import { type Judged, judge, preferRecorded } from "./judge.js";
-import { keptCall } from "./kept.js";
-import { type Permit, revisit } from "./ledger.js";
+import { type Permit, revisit } from "./claim/ledger.js";
+import { Patience } from "./claim/retry-budget.js";
+import { Turns } from "./claim/thread-lock.js";
+import { escalate } from "./decide/escalate.js";
+import { type Judged, judge, preferRecorded } from "./decide/judge.js";
+import { Exposure } from "./decide/taint.js";
 import { OBSERVE_WARNING, observed, waivesLimit } from "./observe.js";
-import { Patience } from "./patience.js";
+import { Trail } from "./record/audit-draft.js";
+import { keptCall } from "./record/logged-args.js";
 import { Refusal } from "./refusal.js";
-import { Trail } from "./trail.js";
-import { Turns } from "./turns.js";
-import { awaitPerson, spendWakeUps } from "./waiting.js";
+import { ReadCache } from "./run/cache.js";
+import { runAsCaller } from "./run/caller.js";
+import { Dispatcher } from "./run/dispatch.js";
+import { type Ending, execute, hasSideEffect, replay } from "./run/execute.js";
 
 const AGENT_CHALLENGE_MS = 60_000;
 const MAX_KEPT_RESULT_CHARACTERS = 4_000_000;
@@ -94,7 +94,7 @@ export class Gate {
   }
 
   /** Records a call that was stopped before it reached the pipeline. */
-  refuse(call: CallName, error: unknown, argsHash: string | undefined, kept?: KeptCall): Promise<Refusal> {
+  refuse(call: CallName, error: unknown, argsHash: string | undefined, kept?: LoggedCall): Promise<Refusal> {
     const trail = new Trail(call);
     trail.note({ argsHash, kept });
     return this.#refuse(trail, error);

@@ -1,18 +1,18 @@
 // Observe mode: the policy's verdict is recorded and not applied. What guards secrets and callseal itself still is.
 import { HANDLE_LIKE } from "../content/secrets/handles.js";
 import { mapDeep } from "../content/secrets/walk.js";
-import { confine, type Guard } from "../policy/confine.js";
-import { type Decision, decision, denial } from "../policy/decision.js";
+import { type ArgumentCheck, confine } from "../policy/decide/confine.js";
+import { type Decision, decision, denial } from "../policy/decide/decision.js";
+import { closureDenial } from "../policy/decide/isolation.js";
+import { type PathScope, protectionGuard } from "../policy/decide/paths.js";
 import type { Rule } from "../policy/index.js";
-import { closureDenial } from "../policy/isolation.js";
-import { type PathScope, protectionGuard } from "../policy/paths.js";
 import { roleOf } from "../policy/roles.js";
 import { commandJudge } from "../policy/shell/judge.js";
-import { snapshot } from "./arguments.js";
 import type { Call } from "./call.js";
-import type { Judged } from "./judge.js";
+import { snapshot } from "./check/arguments.js";
+import type { Judged } from "./decide/judge.js";
+import type { Trail } from "./record/audit-draft.js";
 import { Refusal } from "./refusal.js";
-import type { Trail } from "./trail.js";
 
 /** Signed by the agent, so that a shared service still applies its delegation. */
 const WAIVED = decision("agent", "signature_required", "Observe mode lets this call run.");
@@ -49,7 +49,7 @@ function screenText({ tool, rule }: Call, args: unknown): string[] | Decision {
   return reaches ? PROTECTED : [...new Set(paths)];
 }
 
-function redirectsToProtected(command: unknown, guard: Guard): boolean {
+function redirectsToProtected(command: unknown, guard: ArgumentCheck): boolean {
   return commandJudge("command", undefined, guard, [])({ command })?.reason === "path_protected";
 }
 

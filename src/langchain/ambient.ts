@@ -1,6 +1,6 @@
 import { AsyncLocalStorageProviderSingleton } from "@langchain/core/singletons";
 import type { LangGraphRunnableConfig as Config } from "@langchain/langgraph";
-import { type RunningTool, runAsCaller, runningTool } from "../gate/caller.js";
+import { type RunningTool, runAsCaller, runningTool } from "../gate/run/caller.js";
 
 const CHILD_CONFIG = Symbol.for("lc:child_config");
 /** Holds a function, which nothing that copies, masks or stores a config looks into. */

@@ -1,13 +1,13 @@
-import type { Guard } from "./types.js";
+import type { SealContext } from "./types.js";
 
-const guards = new WeakMap<object, Guard>();
+const guards = new WeakMap<object, SealContext>();
 
 /** Notes that `front`, a seal or one of its middlewares or tool nodes, stands for `guard`. */
-export function fronting<Front extends object>(guard: Guard, front: Front): Front {
+export function registerSeal<Front extends object>(guard: SealContext, front: Front): Front {
   guards.set(front, guard);
   return front;
 }
 
-export function guardBehind(front: unknown): Guard | undefined {
+export function guardBehind(front: unknown): SealContext | undefined {
   return guards.get(Object(front));
 }

@@ -1,8 +1,8 @@
 import { isParentCommand } from "@langchain/langgraph";
-import { guardCall } from "./guard.js";
-import { watchMemory } from "./memory.js";
-import { labelReply } from "./provenance.js";
 import { requireThreadId } from "./thread.js";
+import { guardCall } from "./tool/guard.js";
+import { watchMemory } from "./trust/memory.js";
+import { labelReply } from "./trust/provenance.js";
 import type { Reply } from "./types.js";
 
 /** `guardCall`, with memories read so far counted first, and the reply labelled with who wrote it. */

@@ -2,21 +2,21 @@ import { type AIMessage, type BaseMessage, coerceMessageLikeToMessage } from "@l
 import type { ToolCall } from "@langchain/core/messages/tool";
 import { getCurrentTaskInput, type LangGraphRunnableConfig } from "@langchain/langgraph";
 import { type AgentMiddleware, createMiddleware } from "langchain";
-import { currentCaller } from "../gate/caller.js";
+import { currentCaller } from "../gate/run/caller.js";
 import { inTaskOf } from "./ambient.js";
-import { askUntilWhole, targetsAmong } from "./ask-again.js";
-import { withinBudget } from "./budget.js";
-import { forModel } from "./for-model.js";
-import { firstUntrustedSource } from "./graph-history.js";
+import { withinBudget } from "./budget/request.js";
+import { askingIndex, Place } from "./call-id.js";
 import { labelledCall } from "./labelled-call.js";
-import { watchMemory, watchStores } from "./memory.js";
-import { secretsForModel } from "./model-secrets.js";
-import { askingIndex, Place } from "./place.js";
-import { labelStructuredAnswer } from "./provenance.js";
-import { providerToolFilter } from "./provider-tools.js";
-import { keepStreamedText } from "./stream-text.js";
+import { askUntilWhole, targetsAmong } from "./model/ask-again.js";
+import { forModel } from "./model/for-model.js";
+import { providerToolFilter } from "./model/provider-tools.js";
+import { keepStreamedText } from "./model/stream-text.js";
+import { secretsForModel } from "./secrets/model-secrets.js";
 import { threadOf } from "./thread.js";
-import type { Guard } from "./types.js";
+import { firstUntrustedSource } from "./trust/graph-history.js";
+import { watchMemory, watchStores } from "./trust/memory.js";
+import { labelStructuredAnswer } from "./trust/provenance.js";
+import type { SealContext } from "./types.js";
 
 /** An agent gives each call its own graph task, except with `version: "v1"` or after a jump to the tools. */
 function positionInTask(config: LangGraphRunnableConfig, messages: BaseMessage[], call: ToolCall): number {
@@ -27,7 +27,7 @@ function positionInTask(config: LangGraphRunnableConfig, messages: BaseMessage[]
 
 /** A failure here stops nothing: a tool call looks at the same things, and is denied while the store is down. */
 async function noteWhatModelReads(
-  { gate }: Guard,
+  { gate }: SealContext,
   config: LangGraphRunnableConfig,
   thread: string | undefined,
   messages: BaseMessage[],
@@ -41,7 +41,7 @@ async function noteWhatModelReads(
 }
 
 /** Uses only the two wrapping hooks. Every other hook is a graph node, with a checkpoint and a step to its name. */
-export function createGateMiddleware(guard: Guard): AgentMiddleware {
+export function createGateMiddleware(guard: SealContext): AgentMiddleware {
   const mayBeOffered = providerToolFilter(guard.policy);
   const withHandles = secretsForModel(guard.vault);
   watchStores();

@@ -5,13 +5,13 @@ import { isInstance } from "../builds.js";
 import { textBudget } from "../content/bound.js";
 import type { Vault } from "../content/secrets/vault.js";
 import { CallsealError } from "../errors.js";
-import { type Snapshot, snapshot } from "../gate/arguments.js";
-import { keptUnlisted } from "../gate/kept.js";
+import { type Snapshot, snapshot } from "../gate/check/arguments.js";
+import { keptUnlisted } from "../gate/record/logged-args.js";
 import { Refusal, UNKNOWN_OUTCOME_ADVICE } from "../gate/refusal.js";
 import type { Rule } from "../policy/index.js";
 import { printable } from "../visible.js";
 import { refuseKnownValues } from "./screen.js";
-import type { GraphCall, Guard, Reply } from "./types.js";
+import type { GraphCall, Reply, SealContext } from "./types.js";
 
 const MAX_NAME_LENGTH = 200;
 const MAX_HASHED_BYTES = 1_000_000;
@@ -37,7 +37,11 @@ function snapshotIfHarmless(vault: Vault, args: unknown): Snapshot | undefined {
   }
 }
 
-export async function refuse({ gate, vault }: Guard, call: GraphCall, error: unknown): Promise<ToolMessage> {
+export async function refuse(
+  { gate, vault }: SealContext,
+  call: GraphCall,
+  error: unknown,
+): Promise<ToolMessage> {
   const { place, toolCall } = call;
   const tool = vault.knownRedactor
     .text(String(call.tool?.name ?? toolCall.name))
@@ -66,7 +70,7 @@ function schemaRefusal(error: unknown): Refusal | undefined {
 }
 
 /** Inner middleware may stop a call. A result that the guarded tool did not make means another tool ran. */
-export async function unguardedReply(guard: Guard, call: GraphCall, reply: Reply): Promise<Reply> {
+export async function unguardedReply(guard: SealContext, call: GraphCall, reply: Reply): Promise<Reply> {
   await refuse(guard, call, new Refusal("stopped_by_middleware", "Other middleware answered this call."));
   if (ToolMessage.isInstance(reply) && reply.status === "error") return reply;
   throw new CallsealError(

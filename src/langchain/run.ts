@@ -1,7 +1,7 @@
 import type { RunnableConfig } from "@langchain/core/runnables";
 import { Command, type Interrupt } from "@langchain/langgraph";
 import type { Authority } from "../service/authority.js";
-import type { ApprovalInterrupt } from "./pause.js";
+import type { ApprovalInterrupt } from "./tool/pause.js";
 
 /** An agent or a compiled graph. */
 export interface Invokable {

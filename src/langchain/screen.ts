@@ -4,7 +4,7 @@ import { isZodSchemaV4 } from "@langchain/core/utils/types";
 import { toJSONSchema } from "zod/v4/core";
 import type { Vault } from "../content/secrets/vault.js";
 import { mapDeep } from "../content/secrets/walk.js";
-import { isPlainObject } from "../gate/arguments.js";
+import { isPlainObject } from "../gate/check/arguments.js";
 import { Refusal } from "../gate/refusal.js";
 import { findUndeclared, misnamedArguments, type Rule } from "../policy/index.js";
 import { printable } from "../visible.js";

@@ -1,6 +1,6 @@
 import type { CallSecrets } from "../content/secrets/call-secrets.js";
 import { CallsealError } from "../errors.js";
-import { standIn } from "./with-policy.js";
+import { standIn } from "./tool/with-policy.js";
 
 const RESOLVES_HANDLES = Symbol.for("callseal.resolvesHandles");
 // Keyed, like the rule, by the signal that the gate makes for each run.

@@ -3,16 +3,16 @@ import type { ToolCall } from "@langchain/core/messages/tool";
 import { Command, getConfig, isCommand, type LangGraphRunnableConfig, Send } from "@langchain/langgraph";
 import { isInstance } from "../builds.js";
 import { CallsealError } from "../errors.js";
-import { targetsAmong } from "./ask-again.js";
-import { replyCharger } from "./budget-history.js";
-import { fanOut } from "./fan-out.js";
+import { replyCharger } from "./budget/history.js";
+import { Place } from "./call-id.js";
 import { labelledCall } from "./labelled-call.js";
-import { watchStores } from "./memory.js";
-import { Place } from "./place.js";
-import { settleCalls } from "./repair.js";
-import { ruleFor } from "./rule-for.js";
-import { keepStreamedText } from "./stream-text.js";
-import type { Guard, Reply } from "./types.js";
+import { targetsAmong } from "./model/ask-again.js";
+import { settleCalls } from "./model/repair.js";
+import { keepStreamedText } from "./model/stream-text.js";
+import { fanOut } from "./tool/fan-out.js";
+import { ruleFor } from "./tool/rule-for.js";
+import { watchStores } from "./trust/memory.js";
+import type { Reply, SealContext } from "./types.js";
 
 type NodeInput = BaseMessage[] | { messages?: BaseMessage[]; lg_tool_call?: ToolCall };
 
@@ -57,7 +57,7 @@ function toUpdate(replies: Reply[], asList: boolean): unknown {
 }
 
 export function createToolNode(
-  guard: Guard,
+  guard: SealContext,
   tools: readonly { name: string }[],
   ...more: unknown[]
 ): ToolNodeFunction {

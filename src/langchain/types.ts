@@ -4,9 +4,9 @@ import type { Command, LangGraphRunnableConfig } from "@langchain/langgraph";
 import type { Vault } from "../content/secrets/vault.js";
 import type { Gate } from "../gate/gate.js";
 import type { CompiledPolicy } from "../policy/index.js";
-import type { Place } from "./place.js";
+import type { Place } from "./call-id.js";
 
-export interface Guard {
+export interface SealContext {
   policy: CompiledPolicy;
   gate: Gate;
   vault: Vault;

@@ -1,10 +1,10 @@
 import type { DynamicStructuredTool } from "@langchain/core/tools";
 import { CallsealError } from "../errors.js";
-import { RISK_CEILING } from "../langchain/rule-for.js";
 import { ruleOf } from "../langchain/rule-of.js";
-import type { GuardableTool } from "../langchain/run-tool.js";
 import { secretsOf } from "../langchain/secrets-of.js";
-import { standIn } from "../langchain/with-policy.js";
+import { RISK_CEILING } from "../langchain/tool/rule-for.js";
+import type { GuardableTool } from "../langchain/tool/run-tool.js";
+import { standIn } from "../langchain/tool/with-policy.js";
 import { exceeds, type Risk } from "../policy/types.js";
 import { asLostCall } from "./lost.js";
 import type { McpToolInfo } from "./open.js";

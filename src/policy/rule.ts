@@ -2,15 +2,15 @@ import { resolve } from "node:path";
 import { sha256 } from "#crypto";
 import { withoutOptionalMark } from "../verify/arguments.js";
 import { canonicalJson } from "../verify/canonical.js";
-import { approvalOf, checkContradictions } from "./contradictions.js";
-import { type Decision, denial } from "./decision.js";
-import { closureDenial, runnerOf } from "./isolation.js";
-import { compileJudge } from "./judge.js";
-import { pathGuard } from "./paths.js";
-import { Problem } from "./problem.js";
-import { type CompiledTerms, compileTerms } from "./terms.js";
+import { type Decision, denial } from "./decide/decision.js";
+import { closureDenial, runnerOf } from "./decide/isolation.js";
+import { compileJudge } from "./decide/judge.js";
+import { pathGuard } from "./decide/paths.js";
+import { type CompiledTerms, compileTerms } from "./decide/terms.js";
+import { compileUntrusted, type UntrustedTerms } from "./decide/untrusted.js";
+import { approvalOf, checkContradictions } from "./load/contradictions.js";
+import { Problem } from "./load/problem.js";
 import { exceeds, type Policy, type Risk, type Runner, type ToolKind, type ToolPolicy } from "./types.js";
-import { compileUntrusted, type UntrustedTerms } from "./untrusted.js";
 
 /** One tool's policy, compiled, with defaults filled in. */
 export interface Rule extends CompiledTerms, UntrustedTerms {

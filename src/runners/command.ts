@@ -3,9 +3,9 @@ import type { Rule } from "../policy/index.js";
 import { KILLED } from "./capture.js";
 import { TimeoutError } from "./in-process.js";
 import type { ExecResult, Jail, JailOptions } from "./jail.js";
+import type { CommandWork } from "./job.js";
 import { probe } from "./probe.js";
 import type { Runner } from "./runner.js";
-import type { CommandWork } from "./work.js";
 
 /** An image without bash runs commands under sh, which splits some of them differently. So does bash's POSIX mode. */
 const IS_BASH = 'test -n "$BASH_VERSION" && ! shopt -qo posix';

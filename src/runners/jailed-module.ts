@@ -2,12 +2,12 @@ import { fileURLToPath } from "node:url";
 import type { Rule } from "../policy/index.js";
 import { TimeoutError } from "./in-process.js";
 import type { Jail, JailOptions } from "./jail.js";
+import type { ModuleWork } from "./job.js";
 import { filesNeededBy } from "./module-files.js";
 import { probe } from "./probe.js";
 import { decodeReply, encodeRequest, maxReplyBytes } from "./process/protocol.js";
 import { quote } from "./quote.js";
 import { CrashError, type Runner } from "./runner.js";
-import type { ModuleWork } from "./work.js";
 
 const ENTRY = fileURLToPath(new URL("./process/once.js", import.meta.url));
 const MAX_CRASH_TEXT = 2000;

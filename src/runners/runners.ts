@@ -2,8 +2,8 @@ import { CallsealError } from "../errors.js";
 import { Lazy, outsideRun } from "../lazy.js";
 import type { Rule } from "../policy/index.js";
 import type { Jail, JailOptions } from "./jail.js";
+import type { IsolatedJob } from "./job.js";
 import type { Runner } from "./runner.js";
-import type { Work } from "./work.js";
 
 interface Closable {
   close(): Promise<void>;
@@ -11,13 +11,13 @@ interface Closable {
 
 /** A seal's runners. Each is loaded and started by the first call that needs it. */
 export class Runners {
-  readonly #byRule = new WeakMap<Rule, WeakMap<Work, Lazy<Runner>>>();
+  readonly #byRule = new WeakMap<Rule, WeakMap<IsolatedJob, Lazy<Runner>>>();
   /** Pools and jails. Tools that need the very same one share it. */
   readonly #resources = new Map<string, Closable>();
   #closed = false;
 
-  get(rule: Rule, work: Work): Promise<Runner> {
-    const byWork = this.#byRule.get(rule) ?? new WeakMap<Work, Lazy<Runner>>();
+  get(rule: Rule, work: IsolatedJob): Promise<Runner> {
+    const byWork = this.#byRule.get(rule) ?? new WeakMap<IsolatedJob, Lazy<Runner>>();
     let runner = byWork.get(work);
     if (!runner) {
       runner = new Lazy(() => this.#open(rule, work));
@@ -31,7 +31,7 @@ export class Runners {
     await Promise.all([...this.#resources.values()].map((resource) => resource.close()));
   }
 
-  async #open(rule: Rule, work: Work): Promise<Runner> {
+  async #open(rule: Rule, work: IsolatedJob): Promise<Runner> {
     if (rule.runner === "process" && work.kind === "module") {
       const { Pool, processRunner } = await outsideRun(() => import("./process/pool.js"));
       return processRunner(

@@ -10,9 +10,9 @@ import type { Signers } from "../verify/grant.js";
 import type { Intent } from "../verify/intent.js";
 import type { Receipt } from "../verify/receipt.js";
 import type { Trace } from "../verify/trace-format.js";
-import type { Bill, Reservation, Reserved, Settlement } from "./budgets.js";
+import type { Origin, RequestStatus } from "./approvals/views.js";
+import type { Bill, Reservation, Reserved, Settlement } from "./ledger/budgets.js";
 import type { PolicyBreach } from "./team/service-policy.js";
-import type { Origin, RequestStatus } from "./views.js";
 
 /** Names one call. It does not change across resumes, replays and processes. */
 export interface CallName {
@@ -89,7 +89,7 @@ export interface MemoryUse {
 }
 
 /** Where a call stands, with a fresh nonce to sign it under. */
-export interface Standing {
+export interface CallStatus {
   nonce: string;
   expiresAt: string;
   /** Rises as each of this agent's side effects starts and ends. A cached read is good while it stays the same. */
@@ -173,7 +173,7 @@ export interface Finish extends CallName {
 export interface Authority {
   readonly agentId: string;
   readonly signer: Signer;
-  challenge(call: CallName, lifetimeMs: number): Promise<Standing>;
+  challenge(call: CallName, lifetimeMs: number): Promise<CallStatus>;
   /** Records a request for a person's passkey. */
   ask(asking: Asking): Promise<{ status: "asked" } | Denial | Raced>;
   /** Checks the signatures, charges the limits, claims the call and logs its receipt, in one durable commit. */

@@ -1,8 +1,8 @@
 import { Journal } from "../audit/journal.js";
 import type { Signer } from "../store/key-file.js";
 import type { Database } from "../store/sql.js";
-import { Calls } from "./calls.js";
-import { Requests } from "./requests.js";
+import { Requests } from "./approvals/requests.js";
+import { Calls } from "./ledger/calls.js";
 import { People } from "./team/people.js";
 
 /** What each part of the service works with. Reads go to `database`; every write goes through `journal`. */

@@ -1,5 +1,6 @@
 import type { Hono } from "hono";
 import { Lazy } from "../lazy.js";
+import { Webhooks } from "./approvals/webhook.js";
 import type { Core } from "./core.js";
 import { InFlight } from "./in-flight.js";
 import { openCore } from "./open.js";
@@ -9,7 +10,6 @@ import { errorsOnly, jsonLines } from "./ops/log.js";
 import { Metrics } from "./ops/metrics.js";
 import { checkOptions, type ServiceOptions } from "./ops/options.js";
 import { Retention } from "./ops/retention.js";
-import { Webhooks } from "./webhook.js";
 
 export type { ServiceOptions };
 

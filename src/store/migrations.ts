@@ -4,14 +4,14 @@ import { CALL_TABLES } from "./schema/calls.js";
 import { RETENTION_INDEXES } from "./schema/retention.js";
 import { TEAM_TABLES } from "./schema/team.js";
 import { WIRE_TABLES } from "./schema/wire.js";
-import { first, run, type Work } from "./sql.js";
+import { first, run, type SqlTask } from "./sql.js";
 
 /** Each entry takes the database one version up. A released entry is never edited. Times are epoch milliseconds. */
 const MIGRATIONS: readonly (readonly string[])[] = [
   [...TEAM_TABLES, ...CALL_TABLES, ...AUDIT_TABLES, ...WIRE_TABLES, ...RETENTION_INDEXES],
 ];
 
-export function* migrate(): Work {
+export function* migrate(): SqlTask {
   yield* run`create table if not exists migrations (version integer primary key, applied_at bigint not null)`;
   const applied = yield* first<{ version: number | null }>`select max(version) as version from migrations`;
   const current = applied?.version ?? 0;

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import type { Pool, PoolClient, PoolConfig, QueryConfig } from "pg";
 import { CallsealError, messageOf } from "../errors.js";
 import { migrate } from "./migrations.js";
-import { type Database, first, type Statement, type Work } from "./sql.js";
+import { type Database, first, type SqlTask, type Statement } from "./sql.js";
 
 const READ_CONNECTIONS = 8;
 const CONNECT_TIMEOUT_MS = 10_000;
@@ -35,7 +35,7 @@ function blamed(error: unknown): unknown {
   return new CallsealError("invalid_request", "A value in the request cannot be stored.", { cause: error });
 }
 
-async function transact<Result>(client: PoolClient, work: Work<Result>): Promise<Result> {
+async function transact<Result>(client: PoolClient, work: SqlTask<Result>): Promise<Result> {
   await client.query(BEGIN);
   const { stream } = client.connection;
   let failure: unknown;
@@ -77,7 +77,7 @@ class PostgresDatabase implements Database {
     }
   }
 
-  async read<Result>(work: Work<Result>): Promise<Result> {
+  async read<Result>(work: SqlTask<Result>): Promise<Result> {
     try {
       let step = work.next([]);
       while (!step.done) step = work.next((await this.#readers.query(queryOf(step.value))).rows);
@@ -88,7 +88,7 @@ class PostgresDatabase implements Database {
   }
 
   /** Always durable: other replicas act on a commit at once, so none may be taken back. */
-  async write<Result>(work: Work<Result>): Promise<Result> {
+  async write<Result>(work: SqlTask<Result>): Promise<Result> {
     const client = await this.#writer.connect();
     let reusable = true;
     try {

@@ -1,4 +1,4 @@
-import type { Value, Work } from "./sql.js";
+import type { SqlTask, Value } from "./sql.js";
 
 const ROWS_A_STATEMENT = 32;
 
@@ -6,7 +6,7 @@ const ROWS_A_STATEMENT = 32;
  * Makes a statement that takes many rows where its text says `values ...`.
  * PostgreSQL answers each statement on its own, and that costs more than the rows do.
  */
-export function overRows<Row = never>(sql: string): (rows: readonly Value[][]) => Work<Row[]> {
+export function overRows<Row = never>(sql: string): (rows: readonly Value[][]) => SqlTask<Row[]> {
   const textsByCount: string[][] = [];
   const rowsUnread = sql.startsWith("insert") || undefined;
   return function* (rows) {

@@ -2,13 +2,13 @@
 import { existsSync } from "node:fs";
 import { CallsealError } from "../errors.js";
 import { ensureKeyFile, newSeed, type Signer, signerFromSeed } from "./key-file.js";
-import { type Database, first, run, type Work } from "./sql.js";
+import { type Database, first, run, type SqlTask } from "./sql.js";
 
-function* setting(name: string): Work<string | undefined> {
+function* setting(name: string): SqlTask<string | undefined> {
   return (yield* first<{ value: string }>`select value from settings where name = ${name}`)?.value;
 }
 
-function* keyInDatabase(): Work<Signer> {
+function* keyInDatabase(): SqlTask<Signer> {
   const seed = yield* setting("service_private_key");
   if (seed) return signerFromSeed(seed);
   if (yield* setting("service_public_key")) throw keyIsElsewhere();
@@ -17,7 +17,7 @@ function* keyInDatabase(): Work<Signer> {
   return yield* pin(signerFromSeed(made));
 }
 
-function* pin(signer: Signer): Work<Signer> {
+function* pin(signer: Signer): SqlTask<Signer> {
   yield* run`insert into settings (name, value) values ('service_public_key', ${signer.publicKey})
     on conflict (name) do nothing`;
   if ((yield* setting("service_public_key")) !== signer.publicKey) throw keyIsElsewhere();

@@ -11,26 +11,26 @@ export interface Statement {
   rowsUnread?: true;
 }
 
-export type Work<Result = void> = Generator<Statement, Result, unknown[]>;
+export type SqlTask<Result = void> = Generator<Statement, Result, unknown[]>;
 
 export interface Database {
-  read<Result>(work: Work<Result>): Promise<Result>;
+  read<Result>(work: SqlTask<Result>): Promise<Result>;
   /**
    * Runs `work` as one transaction, with no other writer active in any process.
    * A commit always survives a crash of the process. A durable one also survives a power cut.
    */
-  write<Result>(work: Work<Result>, options: { durable: boolean }): Promise<Result>;
+  write<Result>(work: SqlTask<Result>, options: { durable: boolean }): Promise<Result>;
   close(): Promise<void>;
 }
 
-export function* all<Row>(text: readonly string[], ...parameters: Value[]): Work<Row[]> {
+export function* all<Row>(text: readonly string[], ...parameters: Value[]): SqlTask<Row[]> {
   return (yield { text, parameters }) as Row[];
 }
 
-export function* first<Row>(text: readonly string[], ...parameters: Value[]): Work<Row | undefined> {
+export function* first<Row>(text: readonly string[], ...parameters: Value[]): SqlTask<Row | undefined> {
   return (yield { text, parameters })[0] as Row | undefined;
 }
 
-export function* run(text: readonly string[], ...parameters: Value[]): Work {
+export function* run(text: readonly string[], ...parameters: Value[]): SqlTask {
   yield { text, parameters, rowsUnread: true };
 }

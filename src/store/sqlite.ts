@@ -2,7 +2,7 @@ import { closeSync, existsSync, openSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CallsealError, messageOf } from "../errors.js";
 import { migrate } from "./migrations.js";
-import type { Database, Statement, Work } from "./sql.js";
+import type { Database, SqlTask, Statement } from "./sql.js";
 import { type Connection, connect, type Prepared } from "./sqlite-connection.js";
 
 const LOCK_TIMEOUT_MS = 5000;
@@ -18,11 +18,11 @@ class SqliteDatabase implements Database {
     this.#connection = connection;
   }
 
-  async read<Result>(work: Work<Result>): Promise<Result> {
+  async read<Result>(work: SqlTask<Result>): Promise<Result> {
     return this.#drive(work);
   }
 
-  async write<Result>(work: Work<Result>, { durable }: { durable: boolean }): Promise<Result> {
+  async write<Result>(work: SqlTask<Result>, { durable }: { durable: boolean }): Promise<Result> {
     if (durable !== this.#durable) {
       this.#connection.exec(`pragma synchronous = ${durable ? "full" : "normal"}`);
       this.#durable = durable;
@@ -44,7 +44,7 @@ class SqliteDatabase implements Database {
     this.#connection.close();
   }
 
-  #drive<Result>(work: Work<Result>): Result {
+  #drive<Result>(work: SqlTask<Result>): Result {
     let step = work.next([]);
     while (!step.done) step = work.next(this.#execute(step.value));
     return step.value;

@@ -1,7 +1,7 @@
 import { CallsealError } from "../errors.js";
 import type { Seal } from "../seal.js";
+import type { RequestView } from "../service/approvals/views.js";
 import { openCore } from "../service/open.js";
-import type { RequestView } from "../service/views.js";
 import { challengeOfGrant, grantFor } from "../verify/grant.js";
 import { challengeOf } from "../verify/intent.js";
 import { enrollSoftwarePasskey } from "./enroll.js";

@@ -4,7 +4,7 @@ import type { CallSecrets } from "../content/secrets/call-secrets.js";
 import { CallsealError } from "../errors.js";
 import { ruleOf } from "../langchain/rule-of.js";
 import { resolvingHandles, secretsOf } from "../langchain/secrets-of.js";
-import { withPolicy } from "../langchain/with-policy.js";
+import { withPolicy } from "../langchain/tool/with-policy.js";
 import type { Rule, ToolPolicy } from "../policy/index.js";
 import { PAGE_BYTES } from "./text.js";
 

@@ -1,6 +1,6 @@
 import { type StructuredTool, tool } from "@langchain/core/tools";
 import { z } from "zod";
-import { withPolicy } from "../langchain/with-policy.js";
+import { withPolicy } from "../langchain/tool/with-policy.js";
 import { evaluate, FUNCTION_NAMES, MAX_EXPRESSION_LENGTH } from "./arithmetic.js";
 
 /** Shows only the digits that a double holds reliably. */

@@ -1,6 +1,6 @@
 import type { StructuredToolInterface } from "@langchain/core/tools";
 import { z } from "zod";
-import { commandTool } from "../langchain/command-tool.js";
+import { commandTool } from "../langchain/tool/command-tool.js";
 
 const WHERE =
   "It runs in a fresh sandbox, in the workspace. Only files in the workspace last from one call to the next.";

@@ -1,7 +1,7 @@
 import { createService } from "callseal/service";
 import { testApprover } from "callseal/testing";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { afterCharges, saveUsage } from "../../dist/service/limits.js";
+import { afterCharges, saveUsage } from "../../dist/service/ledger/limits.js";
 import { openCore } from "../../dist/service/open.js";
 import { all, run } from "../../dist/store/sql.js";
 import { bank } from "../gate/bank.js";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { grantable } from "../../dist/gate/grantable.js";
+import { grantable } from "../../dist/gate/decide/grantable.js";
 import { loadPolicy } from "../../dist/policy/index.js";
 import { scratchFolder } from "../support/scratch.js";
 import { refusalOf, toolChecker } from "./support.js";

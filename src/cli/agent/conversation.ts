@@ -6,7 +6,7 @@ import {
   ToolMessage,
 } from "@langchain/core/messages";
 import { Command, type Interrupt, type Pregel } from "@langchain/langgraph";
-import type { ApprovalInterrupt } from "../../langchain/pause.js";
+import type { ApprovalInterrupt } from "../../langchain/tool/pause.js";
 import type { Seal } from "../../seal.js";
 import type { CallView } from "./calls.js";
 import type { Screen } from "./screen.js";

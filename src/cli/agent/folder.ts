@@ -1,5 +1,5 @@
 import { CallsealError } from "../../errors.js";
-import { contains, realLocation } from "../../policy/paths.js";
+import { contains, realLocation } from "../../policy/decide/paths.js";
 
 /** The current folder, unless working there would put callseal's keys among the agent's files. */
 export function workingFolder(home: string): string {

@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import type { CostReport } from "../../budget/report.js";
+import type { CostReport } from "../../gate/budget/report.js";
 import { printable } from "../../visible.js";
 import { printableLines } from "../printable-lines.js";
 

@@ -1,5 +1,5 @@
-import { loadPolicy } from "../../policy/load.js";
-import { replayCall } from "../../policy/replay.js";
+import { replayCall } from "../../policy/authoring/replay.js";
+import { loadPolicy } from "../../policy/load/load.js";
 import { resolveHome } from "../../store/home.js";
 import { eachCall, type LogOptions } from "./recorded.js";
 import { Tally } from "./tally.js";

@@ -1,8 +1,8 @@
 import { lstatSync, writeFileSync } from "node:fs";
 import { dirname, relative, resolve } from "node:path";
 import { CallsealError } from "../../errors.js";
-import type { Draft } from "../../policy/draft.js";
-import { policyYaml } from "../../policy/write.js";
+import type { Draft } from "../../policy/authoring/draft.js";
+import { policyYaml } from "../../policy/authoring/write.js";
 import { printable } from "../../visible.js";
 
 export interface DraftOptions {

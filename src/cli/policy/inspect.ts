@@ -1,9 +1,9 @@
 import { CallsealError, messageOf } from "../../errors.js";
-import { readPolicyFile } from "../../policy/file.js";
-import { lintTool } from "../../policy/lint.js";
-import { loadPolicy } from "../../policy/load.js";
-import { parsePolicy } from "../../policy/parse.js";
-import { quoted } from "../../policy/write.js";
+import { lintTool } from "../../policy/authoring/lint.js";
+import { quoted } from "../../policy/authoring/write.js";
+import { readPolicyFile } from "../../policy/load/file.js";
+import { loadPolicy } from "../../policy/load/load.js";
+import { parsePolicy } from "../../policy/load/parse.js";
 import { resolveHome } from "../../store/home.js";
 import { isRecord } from "../../verify/arguments.js";
 import { printable } from "../../visible.js";

@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
 import { CallsealError } from "../../errors.js";
-import { ToolLearner } from "../../policy/learn/tool.js";
-import { loadPolicy } from "../../policy/load.js";
-import { pathGuard } from "../../policy/paths.js";
-import { replayCall } from "../../policy/replay.js";
+import { ToolLearner } from "../../policy/authoring/learn/tool.js";
+import { replayCall } from "../../policy/authoring/replay.js";
+import { pathGuard } from "../../policy/decide/paths.js";
+import { loadPolicy } from "../../policy/load/load.js";
 import { resolveHome } from "../../store/home.js";
 import { type DraftOptions, refuseExisting, writeDraft } from "./draft-file.js";
 import { eachCall, type LogOptions } from "./recorded.js";

@@ -1,4 +1,4 @@
-import { quoted } from "../../policy/write.js";
+import { quoted } from "../../policy/authoring/write.js";
 import { printable } from "../../visible.js";
 
 const MAX_GROUPS = 500;

@@ -1,5 +1,5 @@
 import { isIP } from "node:net";
-import { isPublicAddress } from "../../policy/address.js";
+import { isPublicAddress } from "../../policy/decide/address.js";
 import type { ScannerFinding } from "./finding.js";
 
 const SCHEME_END = "://";

@@ -1,4 +1,4 @@
-import { isPlainObject } from "../arguments.js";
+import { isPlainObject } from "../check/arguments.js";
 
 interface Schema {
   type?: string | string[];

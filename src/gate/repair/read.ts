@@ -1,6 +1,6 @@
 import { messageOf } from "../../errors.js";
 import { parseStrictJson } from "../../verify/strict-json.js";
-import { isPlainObject } from "../arguments.js";
+import { isPlainObject } from "../check/arguments.js";
 import { rewrite } from "./rewrite.js";
 import type { RepairRule } from "./rules.js";
 

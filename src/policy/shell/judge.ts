@@ -1,7 +1,7 @@
 import { argumentValues } from "../../verify/arguments.js";
-import type { Guard } from "../confine.js";
-import { type Decision, denial, strictest } from "../decision.js";
-import type { Place } from "../problem.js";
+import type { ArgumentCheck } from "../decide/confine.js";
+import { type Decision, denial, strictest } from "../decide/decision.js";
+import type { Place } from "../load/problem.js";
 import type { ToolPolicy } from "../types.js";
 import { MAX_NESTING, readCommand } from "./read.js";
 import { judgeRedirection } from "./redirections.js";
@@ -22,7 +22,7 @@ const TOO_COMPLEX = denial(
 export function commandJudge(
   name: string,
   commands: ToolPolicy["commands"],
-  guardPath: Guard | undefined,
+  guardPath: ArgumentCheck | undefined,
   place: Place,
 ): (args: unknown) => Decision | undefined {
   const judgeProgram = compileCommandRules(commands, place);

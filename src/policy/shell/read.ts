@@ -1,7 +1,7 @@
 // Walks a command's syntax tree and lists what it would do. Nothing is run.
 import { createRequire } from "node:module";
 import type { Command, Redirect, SyntaxNode } from "unbash";
-import { withDeadline } from "../deadline.js";
+import { withDeadline } from "../decide/deadline.js";
 import type { Reader, Reading } from "./reading.js";
 import { hiddenBy, variableSetBy } from "./syntax.js";
 import { setVariable } from "./variables.js";

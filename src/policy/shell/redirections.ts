@@ -1,6 +1,6 @@
 import { isAbsolute } from "node:path";
-import type { Guard } from "../confine.js";
-import { type Decision, decision, denial } from "../decision.js";
+import type { ArgumentCheck } from "../decide/confine.js";
+import { type Decision, decision, denial } from "../decide/decision.js";
 import type { Reading } from "./reading.js";
 import { unreadable } from "./rules.js";
 import { couldStartWith, isKnown, quote } from "./words.js";
@@ -20,7 +20,7 @@ function reachesOutside(what: string): Decision {
 export function judgeRedirection(
   { target, writes }: Reading["files"][number],
   changesFolder: boolean,
-  guardPath: Guard | undefined,
+  guardPath: ArgumentCheck | undefined,
 ): Decision | undefined {
   const path = target.text;
   if (!isKnown(target)) {

@@ -1,5 +1,5 @@
-import { type Decision, decision, denial, strictest } from "../decision.js";
-import { type Place, Problem } from "../problem.js";
+import { type Decision, decision, denial, strictest } from "../decide/decision.js";
+import { type Place, Problem } from "../load/problem.js";
 import { type ToolPolicy, VERDICTS, type Verdict } from "../types.js";
 import { resembles, startsWith } from "./match.js";
 import { quote, type Word } from "./words.js";

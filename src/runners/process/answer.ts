@@ -2,7 +2,7 @@
 import { pathToFileURL } from "node:url";
 import { textBudget } from "../../content/bound.js";
 import { mapContentText, toContent } from "../content.js";
-import type { IsolatedContext } from "../work.js";
+import type { IsolatedContext } from "../job.js";
 import { maxReplyBytes, type Reply, type Request } from "./protocol.js";
 
 type ToolFunction = (args: unknown, context: IsolatedContext) => unknown;

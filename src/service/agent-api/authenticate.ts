@@ -3,8 +3,8 @@ import type { Context } from "hono";
 import { LRUCache } from "lru-cache";
 import { CallsealError } from "../../errors.js";
 import type { Core } from "../core.js";
-import type { Agent } from "../delegated.js";
 import { acceptKey, offeredKeyHash, requireApiKey } from "../http/api-key.js";
+import type { Agent } from "../ledger/delegated.js";
 import { findAgent, type RegisteredAgent } from "../team/agents.js";
 import { AGENT_HEADER, parseAgentToken } from "./token.js";
 

@@ -6,11 +6,11 @@ import type { CallRecord } from "../../audit/events.js";
 import type { Log } from "../../audit/journal.js";
 import { exportTrace } from "../../audit/trace.js";
 import { CallsealError } from "../../errors.js";
-import type { Work } from "../../store/sql.js";
-import { NO_DELEGATION } from "../delegated.js";
+import type { SqlTask } from "../../store/sql.js";
 import { jsonBody } from "../http/json-body.js";
 import { limitBody } from "../http/origin.js";
 import type { Site } from "../http/site.js";
+import { NO_DELEGATION } from "../ledger/delegated.js";
 import { authenticator, type Caller } from "./authenticate.js";
 import { BODIES } from "./bodies.js";
 import { reentryPayload } from "./reentry.js";
@@ -28,7 +28,7 @@ type Operations = {
 };
 
 // biome-ignore lint/correctness/useYield: a change with no statement of its own, which commits only its events.
-function* logAll(agent: Caller, records: CallRecord[], log: Log): Work {
+function* logAll(agent: Caller, records: CallRecord[], log: Log): SqlTask {
   for (const record of records) log({ ...record, kind: "call", agent: agent.id });
 }
 

@@ -1,8 +1,8 @@
 // What only administrators can do.
 import { z } from "zod";
 import type { Log } from "../../audit/journal.js";
-import type { Work } from "../../store/sql.js";
-import { listGrants, revokeGrant } from "../grants.js";
+import type { SqlTask } from "../../store/sql.js";
+import { listGrants, revokeGrant } from "../approvals/grants.js";
 import { jsonBody } from "../http/json-body.js";
 import { createAgent, listAgents, rekeyAgent } from "../team/agents.js";
 import { createApiKey, listApiKeys, revokeApiKey } from "../team/api-keys.js";
@@ -26,7 +26,7 @@ type Define = <Shape extends z.ZodRawShape>(
   path: string,
   summary: string,
   shape: Shape,
-  apply: (fields: z.infer<z.ZodObject<Shape>>, by: string, log: Log) => Work<unknown>,
+  apply: (fields: z.infer<z.ZodObject<Shape>>, by: string, log: Log) => SqlTask<unknown>,
 ) => Endpoint;
 
 function changes(signed: boolean): Define {

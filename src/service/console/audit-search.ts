@@ -2,7 +2,7 @@ import { setImmediate as breathe } from "node:timers/promises";
 import { z } from "zod";
 import { threadColumn } from "../../audit/chain.js";
 import type { StoredRecord } from "../../audit/read-log.js";
-import { all, type Database, type Work } from "../../store/sql.js";
+import { all, type Database, type SqlTask } from "../../store/sql.js";
 import type { AuditPage } from "./shared.js";
 
 const PAGE_RECORDS = 50;
@@ -19,7 +19,7 @@ export const auditQuery = z.strictObject({
   before: place.optional(),
 });
 
-function olderThan({ at, writer, seq }: z.infer<typeof place>, thread?: string): Work<StoredRecord[]> {
+function olderThan({ at, writer, seq }: z.infer<typeof place>, thread?: string): SqlTask<StoredRecord[]> {
   return thread
     ? all<StoredRecord>`select writer, seq, at, body from audit_records where thread = ${threadColumn(thread)}
         and (at, writer, seq) < (${at}, ${writer}, ${seq}) order by at desc, writer desc, seq desc limit ${BATCH}`

@@ -3,7 +3,7 @@ import type { Context } from "hono";
 import type { z } from "zod";
 import type { Log } from "../../audit/journal.js";
 import { CallsealError } from "../../errors.js";
-import type { Work } from "../../store/sql.js";
+import type { SqlTask } from "../../store/sql.js";
 import type { JsonObject } from "../../verify/canonical.js";
 import { jsonBody } from "../http/json-body.js";
 import type { Site } from "../http/site.js";
@@ -27,7 +27,7 @@ interface Guarded {
   access: "member" | "administrator";
 }
 
-function* admit(context: Context, site: Site, { access }: Guarded): Work<Member> {
+function* admit(context: Context, site: Site, { access }: Guarded): SqlTask<Member> {
   const member = yield* memberOf(context, site);
   if (!member) throw new CallsealError("unauthorized", "Sign in with your passkey.");
   if (access === "administrator" && member.role !== access) {
@@ -47,14 +47,14 @@ export function guarded(
   };
 }
 
-export function listing(about: Guarded, list: (member: Member) => Work<object[]>): Endpoint {
+export function listing(about: Guarded, list: (member: Member) => SqlTask<object[]>): Endpoint {
   return guarded(about, ({ core }, member) => core.database.read(list(member)));
 }
 
 /** One commit. A `signed` one also takes the member's own passkey, over this path and these fields. */
 export function change<Schema extends z.ZodObject>(
   about: Guarded & { fields: Schema; signed: boolean },
-  apply: (fields: z.infer<Schema>, member: Member, log: Log, site: Site) => Work<unknown>,
+  apply: (fields: z.infer<Schema>, member: Member, log: Log, site: Site) => SqlTask<unknown>,
 ): Endpoint {
   const body: z.ZodObject = about.signed ? about.fields.extend({ proof: proofBody }) : about.fields;
   return guarded({ ...about, body }, async (site, { name }, context) => {

@@ -1,10 +1,10 @@
 // Signing in, and what every member can do: the inbox and their own passkeys.
 import { z } from "zod";
 import { CallsealError } from "../../errors.js";
-import type { Work } from "../../store/sql.js";
+import type { SqlTask } from "../../store/sql.js";
 import { printable } from "../../visible.js";
+import { pendingRequests } from "../approvals/request-rows.js";
 import { jsonBody } from "../http/json-body.js";
-import { pendingRequests } from "../request-rows.js";
 import { NAME, NAME_RULE } from "../team/names.js";
 import { invite } from "../team/people.js";
 import { listPeople, removePasskey } from "../team/roster.js";
@@ -26,7 +26,7 @@ function notTheirs(): CallsealError {
   return new CallsealError("forbidden", "Only an administrator may do this for another person or role.");
 }
 
-function* inboxOf({ name, role }: Member): Work<InboxRow[]> {
+function* inboxOf({ name, role }: Member): SqlTask<InboxRow[]> {
   return (yield* pendingRequests())
     .filter(
       ({ terms }) =>

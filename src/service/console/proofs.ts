@@ -5,7 +5,7 @@ import { verifyEd25519 } from "#crypto";
 import type { Log } from "../../audit/journal.js";
 import { CallsealError, messageOf } from "../../errors.js";
 import type { Signer } from "../../store/key-file.js";
-import { first, run, type Work } from "../../store/sql.js";
+import { first, run, type SqlTask } from "../../store/sql.js";
 import type { JsonObject } from "../../verify/canonical.js";
 import { type PasskeyApproval, verifyPasskeyApproval } from "../../verify/passkey.js";
 import type { Site } from "../http/site.js";
@@ -37,7 +37,7 @@ export function newNonce(signer: Signer): string {
   return `${stem}.${signer.sign(noncePayload(stem))}`;
 }
 
-function* activePasskey(id: string): Work<PersonsPasskey> {
+function* activePasskey(id: string): SqlTask<PersonsPasskey> {
   const passkey = (yield* activePasskeys()).find((candidate) => candidate.id === id);
   if (passkey) return passkey;
   throw new CallsealError("verification_failed", "This passkey is not enrolled here, or was removed.");
@@ -70,7 +70,7 @@ export async function checkProof(
 }
 
 /** Uses a proof up, in the same commit as the change that it allows, and puts its assertion in the log. */
-export function* spendProof(proof: CheckedProof, log: Log): Work {
+export function* spendProof(proof: CheckedProof, log: Log): SqlTask {
   const { action, nonce, approval } = proof;
   const [now, expiresAt] = [Date.now(), Number.parseInt(nonce, 10)];
   yield* activePasskey(approval.assertion.id);

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import type { Context } from "hono";
 import { getCookie, setCookie } from "hono/cookie";
 import { sha256 } from "#crypto";
-import { first, run, type Work } from "../../store/sql.js";
+import { first, run, type SqlTask } from "../../store/sql.js";
 import type { Site } from "../http/site.js";
 import { type CheckedProof, spendProof } from "./proofs.js";
 import type { Member } from "./shared.js";
@@ -26,7 +26,7 @@ function tokenHash(context: Context, site: Site): string {
 }
 
 /** Looked up on every request, so that a removal or a new role holds at once. */
-export function memberOf(context: Context, site: Site): Work<Member | undefined> {
+export function memberOf(context: Context, site: Site): SqlTask<Member | undefined> {
   return first<Member>`select people.name, people.role from sessions
     join passkeys on passkeys.id = sessions.passkey and passkeys.removed_at is null
     join people on people.name = passkeys.person and people.role <> 'user'

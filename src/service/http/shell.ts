@@ -43,7 +43,7 @@ export async function asset(context: Context, name: string): Promise<Response> {
     throw new CallsealError("not_found", "There is no such file.");
   };
   if (!/^[a-z-]+\.(css|page\.js)$/.test(name)) missing();
-  const text = await readFile(new URL(`../web/${name}`, import.meta.url), "utf8").catch(missing);
+  const text = await readFile(new URL(`../../web/${name}`, import.meta.url), "utf8").catch(missing);
   const type = name.endsWith(".css") ? "text/css" : "text/javascript";
   return context.body(text, 200, { "content-type": `${type}; charset=utf-8` });
 }

@@ -1,12 +1,12 @@
 import { Hono } from "hono";
 import { messageOf } from "../../errors.js";
+import { wireRoutes } from "../../fortsignal/server/routes.js";
 import { agentRoutes } from "../agent-api/routes.js";
 import { consoleRoutes } from "../console/routes.js";
 import type { Core } from "../core.js";
 import { answerErrorsInJson } from "../http/errors.js";
 import { pageRoutes } from "../http/pages.js";
 import type { Site } from "../http/site.js";
-import { wireRoutes } from "../wire/routes.js";
 import type { Logger } from "./log.js";
 import type { Metrics } from "./metrics.js";
 import { observe } from "./observe.js";

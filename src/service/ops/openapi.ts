@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
+import { paths as wirePaths } from "../../fortsignal/server/openapi.js";
 import { describeAgentApi } from "../agent-api/openapi.js";
 import { paths as consolePaths } from "../console/openapi.js";
-import { paths as wirePaths } from "../wire/openapi.js";
 
 /** An operation that takes no API key. */
 function open(summary: string): object {

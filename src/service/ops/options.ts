@@ -1,8 +1,8 @@
 import { isIP } from "node:net";
 import { z } from "zod";
 import { CallsealError } from "../../errors.js";
+import type { WebhookOptions } from "../approvals/webhook.js";
 import { checkStoreOptions, type StoreOptions } from "../open.js";
-import type { WebhookOptions } from "../webhook.js";
 import type { Logger } from "./log.js";
 
 export interface ServiceOptions extends StoreOptions {

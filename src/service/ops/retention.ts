@@ -3,7 +3,7 @@
 import { cutChain } from "../../audit/cut.js";
 import { messageOf } from "../../errors.js";
 import { pruneWire } from "../../store/schema/wire.js";
-import { all, run, type Work } from "../../store/sql.js";
+import { all, run, type SqlTask } from "../../store/sql.js";
 import type { Backing } from "../core.js";
 import type { Logger } from "./log.js";
 
@@ -13,9 +13,9 @@ const SWEEP_EVERY_MS = 3_600_000;
 const ROWS_A_STEP = 200;
 
 /** Prunes a few rows from before `time`, and counts them. */
-type Step = (time: number) => Work<number>;
+type Step = (time: number) => SqlTask<number>;
 
-function* dropResults(time: number): Work<number> {
+function* dropResults(time: number): SqlTask<number> {
   const pruned = yield* all`update claims set result = null, parsed = null where call_key in (
     select call_key from claims where deadline < ${time} and (result is not null or parsed is not null)
     limit ${ROWS_A_STEP}) returning call_key`;
@@ -23,7 +23,7 @@ function* dropResults(time: number): Work<number> {
 }
 
 /** With no input hash, what is left can never be taken for a call's arguments. A delegation's request has none, and stays. */
-function* dropArguments(time: number): Work<number> {
+function* dropArguments(time: number): SqlTask<number> {
   const rows = yield* all<{ id: string; intent: string }>`
     select id, intent from requests where expires_at < ${time} and input_hash <> '' limit ${ROWS_A_STEP}`;
   const why = JSON.stringify("Its arguments are no longer kept.");
@@ -34,27 +34,27 @@ function* dropArguments(time: number): Work<number> {
   return rows.length;
 }
 
-function* dropUsage(time: number): Work<number> {
+function* dropUsage(time: number): SqlTask<number> {
   const pruned = yield* all`delete from usage where (counter, at) in (
     select counter, at from usage where needed_until < ${time} limit ${ROWS_A_STEP}) returning at`;
   return pruned.length;
 }
 
 /** Each receipt holds its own copy of its grant. */
-function* dropGrants(time: number): Work<number> {
+function* dropGrants(time: number): SqlTask<number> {
   const pruned = yield* all<{ id: string }>`delete from grants where id in (
     select id from grants where expires_at < ${time} limit ${ROWS_A_STEP}) returning id`;
   for (const { id } of pruned) yield* run`update requests set grant_document = null where id = ${id}`;
   return pruned.length;
 }
 
-function* dropExpired(time: number): Work<number> {
+function* dropExpired(time: number): SqlTask<number> {
   yield* pruneWire(time);
   return (yield* all`delete from invitations where expires_at < ${time} returning role`).length;
 }
 
 /** Only a chain's start can be cut, so its first record decides and the log is not scanned. */
-function writersWithRecordsBefore(time: number): Work<{ writer: string }[]> {
+function writersWithRecordsBefore(time: number): SqlTask<{ writer: string }[]> {
   return all`select writer from audit_heads h
     where (select at from audit_records where writer = h.writer order by seq limit 1) < ${time}`;
 }

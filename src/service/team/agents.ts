@@ -1,6 +1,6 @@
 import type { Log } from "../../audit/journal.js";
 import { CallsealError } from "../../errors.js";
-import { all, first, run, type Work } from "../../store/sql.js";
+import { all, first, run, type SqlTask } from "../../store/sql.js";
 import type { AgentRow } from "./rows.js";
 import type { ServicePolicy } from "./service-policy.js";
 
@@ -26,7 +26,10 @@ export interface RegisteredAgent {
 }
 
 /** With `apiKeyHash`, nobody is found unless that API key is valid. Asking both at once saves a round trip. */
-export function* findAgent(id: string, apiKeyHash: string | null = null): Work<RegisteredAgent | undefined> {
+export function* findAgent(
+  id: string,
+  apiKeyHash: string | null = null,
+): SqlTask<RegisteredAgent | undefined> {
   type Row = Pick<RegisteredAgent, "publicKey" | "registeredAt"> &
     Omit<Delegation, "id" | "rules"> & {
       delegationId: string | null;
@@ -56,7 +59,7 @@ export function* registerAgent(
   publicKey: string,
   by: string,
   log: Log,
-): Work<{ registeredAt: number; delegationInvalidated: boolean }> {
+): SqlTask<{ registeredAt: number; delegationInvalidated: boolean }> {
   if (!/^[\w.@:-]{1,128}$/.test(id)) {
     throw new CallsealError("invalid_request", "An agent's id is 1 to 128 letters, digits and . _ @ : -");
   }
@@ -74,7 +77,7 @@ export function* registerAgent(
   return { registeredAt, delegationInvalidated: before?.delegation !== undefined };
 }
 
-export function listAgents(): Work<AgentRow[]> {
+export function listAgents(): SqlTask<AgentRow[]> {
   return all<AgentRow>`select a.id, a.public_key as "publicKey", a.registered_at as "registeredAt",
       d.expires_at as "delegatedUntil"
     from agents a left join delegations d on d.id = a.delegation and d.state = 'active' and d.expires_at > ${Date.now()}
@@ -82,13 +85,13 @@ export function listAgents(): Work<AgentRow[]> {
 }
 
 /** Like `registerAgent`, but a mistyped id cannot replace the key of an agent that is at work. */
-export function* createAgent(id: string, publicKey: string, by: string, log: Log): Work {
+export function* createAgent(id: string, publicKey: string, by: string, log: Log): SqlTask {
   if (yield* findAgent(id)) throw new CallsealError("conflict", "An agent with this id exists already.");
   yield* registerAgent(id, publicKey, by, log);
 }
 
 /** Like `registerAgent`, but a mistyped id cannot pass for success while the old key stays valid. */
-export function* rekeyAgent(id: string, publicKey: string, by: string, log: Log): Work {
+export function* rekeyAgent(id: string, publicKey: string, by: string, log: Log): SqlTask {
   if (!(yield* findAgent(id))) throw new CallsealError("not_found", "There is no such agent.");
   yield* registerAgent(id, publicKey, by, log);
 }

@@ -2,10 +2,10 @@
 import { randomBytes } from "node:crypto";
 import type { Log } from "../../audit/journal.js";
 import { CallsealError } from "../../errors.js";
-import { all, first, run, type Work } from "../../store/sql.js";
+import { all, first, run, type SqlTask } from "../../store/sql.js";
 import { challengeOf, INTENT_VERSION, type Intent } from "../../verify/intent.js";
 import type { PasskeyApproval } from "../../verify/passkey.js";
-import { insertRequest, markRejected, markUsed } from "../request-rows.js";
+import { insertRequest, markRejected, markUsed } from "../approvals/request-rows.js";
 import { findAgent, SERVICE_AGENT } from "./agents.js";
 import { requireName } from "./names.js";
 import { isActiveAdministrator, listPeople } from "./roster.js";
@@ -24,7 +24,7 @@ export interface Proposal {
 }
 
 /** A policy is never edited, so a delegation always means what its signers saw. */
-export function* createPolicy(name: string, rules: ServicePolicy, by: string, log: Log): Work<string> {
+export function* createPolicy(name: string, rules: ServicePolicy, by: string, log: Log): SqlTask<string> {
   requireName(name, "A policy");
   const id = `pol_${randomBytes(8).toString("hex")}`;
   yield* run`insert into policies (id, name, rules, created_at)
@@ -37,7 +37,7 @@ export function* proposeDelegation(
   { agentId, policyId, expiresAt, quorum }: Proposal,
   by: string,
   log: Log,
-): Work<{ id: string; request: string }> {
+): SqlTask<{ id: string; request: string }> {
   const agent = yield* findAgent(agentId);
   const policy = yield* first<{ rules: string }>`select rules from policies where id = ${policyId}`;
   if (!agent || !policy)
@@ -83,7 +83,7 @@ export function* proposeDelegation(
 }
 
 /** If the approved request was for a delegation, puts it in force in place of the agent's last one. */
-export function* applyDelegationRequest(request: string, approvals: PasskeyApproval[], log: Log): Work {
+export function* applyDelegationRequest(request: string, approvals: PasskeyApproval[], log: Log): SqlTask {
   const granted = yield* first<{ id: string; agent: string }>`update delegations
     set state = 'active', issued_at = ${Date.now()} where request = ${request} and state = 'proposed' returning id, agent`;
   if (!granted) return;
@@ -95,13 +95,13 @@ export function* applyDelegationRequest(request: string, approvals: PasskeyAppro
   log({ kind: "administered", action: "delegation.grant", subject: id, by, details: { agent, request } });
 }
 
-export function* listPolicies(): Work<PolicyRow[]> {
+export function* listPolicies(): SqlTask<PolicyRow[]> {
   const rows = yield* all<Omit<PolicyRow, "rules"> & { rules: string }>`
     select id, name, rules, created_at as "createdAt" from policies order by created_at desc, id`;
   return rows.map((row) => ({ ...row, rules: JSON.parse(row.rules) }));
 }
 
-export function listDelegations(): Work<DelegationRow[]> {
+export function listDelegations(): SqlTask<DelegationRow[]> {
   const now = Date.now();
   return all<DelegationRow>`select d.id, d.agent, d.policy, p.name as "policyName", d.request, d.expires_at as "expiresAt",
       case when d.state = 'proposed' and r.status = 'rejected' then 'rejected'
@@ -112,7 +112,7 @@ export function listDelegations(): Work<DelegationRow[]> {
 }
 
 /** The caller has checked an administrator's passkey. Every call looks its delegation up, so this holds at once. */
-export function* revokeDelegation(id: string, by: string, log: Log): Work {
+export function* revokeDelegation(id: string, by: string, log: Log): SqlTask {
   const revoked = yield* first<{ agent: string; request: string }>`update delegations set state = 'revoked'
     where id = ${id} and state in ('proposed', 'active') returning agent, request`;
   if (!revoked) throw new CallsealError("not_found", "No delegation with this id is proposed or in force.");

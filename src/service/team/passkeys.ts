@@ -1,7 +1,7 @@
 import type { RegistrationResponseJSON } from "@simplewebauthn/server";
 import type { Log } from "../../audit/journal.js";
 import { CallsealError, messageOf } from "../../errors.js";
-import { all, first, run, type Work } from "../../store/sql.js";
+import { all, first, run, type SqlTask } from "../../store/sql.js";
 import type { Passkey } from "../../verify/passkey.js";
 
 /** EdDSA, ES256 and RS256, which are what SimpleWebAuthn offers. Left alone, it would accept even SHA-1. */
@@ -15,17 +15,17 @@ export interface PersonsPasskey extends Passkey {
 }
 
 /** Removed ones too: what they signed before still has to verify. */
-export function allPasskeys(): Work<Passkey[]> {
+export function allPasskeys(): SqlTask<Passkey[]> {
   return all<Passkey>`select id, person, public_key as "publicKey" from passkeys order by created_at`;
 }
 
-export function activePasskeys(): Work<PersonsPasskey[]> {
+export function activePasskeys(): SqlTask<PersonsPasskey[]> {
   return all<PersonsPasskey>`select id, person, public_key as "publicKey", role
     from passkeys join people on people.name = passkeys.person where removed_at is null and role <> 'user'`;
 }
 
 /** `role` is for a new person. One who exists keeps theirs. */
-export function* addPasskey(passkey: Passkey, role: Role, log: Log): Work {
+export function* addPasskey(passkey: Passkey, role: Role, log: Log): SqlTask {
   const { id, person, publicKey } = passkey;
   yield* run`insert into people (name, role) values (${person}, ${role}) on conflict (name) do nothing`;
   const holder = yield* first<{ role: Role }>`select role from people where name = ${person}`;

@@ -7,7 +7,7 @@ import type {
 import { fromBase64url, sha256 } from "#crypto";
 import type { Log } from "../../audit/journal.js";
 import { CallsealError } from "../../errors.js";
-import { first, run, type Work } from "../../store/sql.js";
+import { first, run, type SqlTask } from "../../store/sql.js";
 import type { Passkey } from "../../verify/passkey.js";
 import type { Backing } from "../core.js";
 import { NAME, NAME_RULE, STORE_OWNER } from "./names.js";
@@ -29,7 +29,7 @@ interface Invitation {
 }
 
 /** A user's token is not a link: enrolling here would leave their lost passkey valid. */
-function* openInvitation(token: string): Work<Invitation> {
+function* openInvitation(token: string): SqlTask<Invitation> {
   const invitation = yield* first<Invitation>`
     select person, role, expires_at from invitations where token_hash = ${sha256(token)} and expires_at > ${Date.now()}
     and role <> 'user'`;
@@ -43,7 +43,7 @@ function enrolmentChallenge(token: string): string {
 }
 
 /** Makes a one-time token that lets its holder enrol a passkey as `person`. */
-function* createInvitation(person: string, role: Role, by: string, log: Log): Work<string> {
+function* createInvitation(person: string, role: Role, by: string, log: Log): SqlTask<string> {
   if (!NAME.test(person)) throw new CallsealError("invalid_option", `A person's name is ${NAME_RULE}.`);
   const token = randomBytes(24).toString("hex");
   yield* run`insert into invitations (token_hash, person, role, invited_by, expires_at)
@@ -57,7 +57,7 @@ export function* invite(
   { name, role, url }: { name: string; role: Role; url: string },
   by: string,
   log: Log,
-): Work<Invited> {
+): SqlTask<Invited> {
   const holder = yield* first<{ role: Role }>`select role from people where name = ${name}`;
   if (role === "user" && holder?.role !== "user") {
     throw new CallsealError("not_found", "No user that an app registered has this name.");

@@ -1,11 +1,11 @@
 // Changes to people who are already enrolled. None may leave the service without an administrator.
 import type { Log } from "../../audit/journal.js";
 import { CallsealError } from "../../errors.js";
-import { all, first, run, type Work } from "../../store/sql.js";
-import { pendingRequests, saveApprovals } from "../request-rows.js";
+import { all, first, run, type SqlTask } from "../../store/sql.js";
+import { pendingRequests, saveApprovals } from "../approvals/request-rows.js";
 import type { PersonRow } from "./rows.js";
 
-export function* listPeople(): Work<PersonRow[]> {
+export function* listPeople(): SqlTask<PersonRow[]> {
   type Row = Omit<PersonRow, "passkeys"> & { id: string | null; createdAt: number };
   const rows = yield* all<Row>`select name, role, id, created_at as "createdAt" from people
     left join passkeys on person = name and removed_at is null order by name, created_at`;
@@ -22,7 +22,7 @@ export function isActiveAdministrator({ role, passkeys }: PersonRow): boolean {
 }
 
 /** Finds someone who is about to lose their rights, and refuses if nobody else could then administer. */
-function* dispensable(name: string): Work<PersonRow> {
+function* dispensable(name: string): SqlTask<PersonRow> {
   const people = yield* listPeople();
   const person = people.find((candidate) => candidate.name === name);
   if (!person) throw new CallsealError("not_found", "There is no such person.");
@@ -33,7 +33,7 @@ function* dispensable(name: string): Work<PersonRow> {
 }
 
 /** An open link would bring back the rights just taken away, and a signature would still count towards a quorum. */
-function* withdrawUnfinished(name: string): Work {
+function* withdrawUnfinished(name: string): SqlTask {
   yield* run`delete from invitations where person = ${name} or invited_by = ${name}`;
   for (const { id, approvals } of yield* pendingRequests()) {
     const others = approvals.filter(({ person }) => person !== name);
@@ -41,7 +41,7 @@ function* withdrawUnfinished(name: string): Work {
   }
 }
 
-export function* setRole(name: string, role: "administrator" | "approver", by: string, log: Log): Work {
+export function* setRole(name: string, role: "administrator" | "approver", by: string, log: Log): SqlTask {
   if (role === "approver") yield* dispensable(name);
   // A user's passkey was registered on an API key's word, so it never gains a role.
   const changed =
@@ -52,7 +52,7 @@ export function* setRole(name: string, role: "administrator" | "approver", by: s
 }
 
 /** Their passkeys stay, marked as removed, so that what they signed still verifies. */
-export function* removePerson(name: string, by: string, log: Log): Work {
+export function* removePerson(name: string, by: string, log: Log): SqlTask {
   yield* dispensable(name);
   yield* run`update passkeys set removed_at = ${Date.now()} where person = ${name} and removed_at is null`;
   yield* run`delete from people where name = ${name}`;
@@ -60,7 +60,7 @@ export function* removePerson(name: string, by: string, log: Log): Work {
   log({ kind: "administered", action: "person.remove", subject: name, by });
 }
 
-export function* removePasskey(name: string, id: string, by: string, log: Log): Work {
+export function* removePasskey(name: string, id: string, by: string, log: Log): SqlTask {
   const held = yield* all<{
     id: string;
   }>`select id from passkeys where person = ${name} and removed_at is null`;

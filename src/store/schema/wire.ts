@@ -1,4 +1,4 @@
-import { run, type Work } from "../sql.js";
+import { run, type SqlTask } from "../sql.js";
 
 export const WIRE_TABLES: readonly string[] = [
   `create table wire_challenges (
@@ -14,7 +14,7 @@ export const WIRE_TABLES: readonly string[] = [
 const LATE_MS = 600_000;
 
 /** Drops the signals whose artifacts expired before `before`, and the challenges that nobody answered. */
-export function* pruneWire(before: number): Work {
+export function* pruneWire(before: number): SqlTask {
   yield* run`delete from wire_challenges where expires_at < ${Math.max(before, Date.now() - LATE_MS)}`;
   yield* run`delete from wire_signals where expires_at < ${before}`;
 }

@@ -1,7 +1,7 @@
 // The body of query_sql. It runs in a child process, because nothing else can stop a running query.
 import { existsSync, readdirSync, readlinkSync } from "node:fs";
 import Database from "better-sqlite3";
-import type { IsolatedContext } from "../../runners/work.js";
+import type { IsolatedContext } from "../../runners/job.js";
 import { fitting, PAGE_BYTES } from "../text.js";
 import { changedPath, HAS_PROC, withFile } from "./descriptors.js";
 import { locate } from "./locate.js";

@@ -2,7 +2,7 @@ import type { Dirent } from "node:fs";
 import { readdir } from "node:fs/promises";
 import type { StructuredToolInterface } from "@langchain/core/tools";
 import { z } from "zod";
-import { isolatedTool } from "../../langchain/isolated-tool.js";
+import { isolatedTool } from "../../langchain/tool/isolated-tool.js";
 import { outsideRun } from "../../lazy.js";
 import type { ToolPolicy } from "../../policy/index.js";
 import { builtin, offsetField, pathField } from "../builtin.js";

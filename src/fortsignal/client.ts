@@ -1,0 +1,94 @@
+// The `Authority` for a server that speaks only FortSignal's protocol. The ledger, limits, log and passkeys
+// stay in `home`; the server must also allow each signed call before it is claimed there.
+import type { JWK } from "jose";
+import { z } from "zod";
+import { sha256 } from "#crypto";
+import { CallsealError } from "../errors.js";
+import type { Connection } from "../protocol/client/remote.js";
+import { PUBLISHED_KEYS } from "../protocol/client/replies.js";
+import type { Authority, Claiming } from "../service/authority.js";
+import { openEmbeddedAuthority } from "../service/embedded.js";
+import { recipientsOf } from "../service/ledger/delegated.js";
+import { challengeOf } from "../verify/intent.js";
+import { obtainAllow } from "./allow.js";
+import { MAX_ACTION_LENGTH, MAX_RECIPIENT_LENGTH, type Params } from "./server/artifact.js";
+
+const KEYS_LIFETIME_MS = 5 * 60_000;
+const DELEGATION = z.object({ status: z.string() });
+
+/** Text cut to fit could pass a prefix rule that the whole would fail. Its hash passes none. */
+function fitted(text: string, max: number): string {
+  return text.length <= max ? text : `sha256:${sha256(text)}`;
+}
+
+/** The protocol has one recipient to an action, so the server is asked about each. */
+function actionsOf(claiming: Claiming, source: string | undefined): Params[] {
+  const { intent } = claiming;
+  const { tool, task, args } = intent;
+  // The intent's hash has a nonce in it, so an artifact for an earlier call with these arguments does not fit.
+  const metadata = { tool, tool_call_id: task, args, intent: challengeOf(intent) };
+  const action = fitted(tool, MAX_ACTION_LENGTH);
+  const amount = amountOf(args.amount);
+  return [...new Set(recipientsOf(claiming))].map((recipient) => ({
+    action,
+    recipient: fitted(recipient, MAX_RECIPIENT_LENGTH),
+    amount,
+    source,
+    metadata,
+  }));
+}
+
+/** An amount that was left out would count as 0, and pass the server's maximum. */
+function amountOf(given: unknown): number | undefined {
+  if (given === undefined || given === null) return undefined;
+  if (typeof given === "number") return given;
+  if (typeof given === "string" && /^-?\d{1,30}(\.\d+)?$/.test(given)) return Number(given);
+  throw new CallsealError(
+    "invalid_request",
+    'The approval service needs the argument "amount" to be a number.',
+  );
+}
+
+/** Fetched again now and then, so that a key that the server withdraws stops counting. */
+function publishedKeys({ http, settings }: Connection): () => Promise<JWK[]> {
+  let [keys, goodUntil]: [JWK[], number] = [[], 0];
+  return async () => {
+    if (Date.now() < goodUntil) return keys;
+    const published = await http.expect(PUBLISHED_KEYS, { path: "/.well-known/fs-keys.json" });
+    keys = published.keys.filter(({ x }) => x === (settings.publicKey ?? x));
+    goodUntil = Date.now() + KEYS_LIFETIME_MS;
+    return keys;
+  };
+}
+
+export async function openFortSignalAuthority(connection: Connection, home: string): Promise<Authority> {
+  const { http, settings, agentId, signer } = connection;
+  const local = await openEmbeddedAuthority(home);
+  // The server's challenges are opaque. Were the keys one, it could have any intent of its own making signed.
+  if (local.signer.publicKey === signer.publicKey) {
+    await local.close();
+    throw new CallsealError(
+      "invalid_key_file",
+      `The key file ${settings.agentKey} holds the key that signs the receipts in ${home}. This service needs a key of its own.`,
+    );
+  }
+  const keys = publishedKeys(connection);
+  return {
+    ...local,
+    async verify(claiming) {
+      for (const params of actionsOf(claiming, settings.source)) {
+        const denial = await obtainAllow(connection, params, keys);
+        if (denial) return denial;
+      }
+      return local.verify(claiming);
+    },
+    // The call has its allow already, but does not start again once the delegation has ended.
+    async reenter(call, seen, lease) {
+      const path = `/agent/delegation/${encodeURIComponent(agentId)}/status`;
+      if ((await http.expect(DELEGATION, { path })).status === "ACTIVE")
+        return local.reenter(call, seen, lease);
+      throw new CallsealError("forbidden", "The agent's delegation is no longer in force.");
+    },
+    close: () => local.close().finally(() => http.close()),
+  };
+}

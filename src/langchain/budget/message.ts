@@ -1,0 +1,68 @@
+// What a budget reads from a model's message, and notes on it.
+
+import type { AIMessage, BaseMessage } from "@langchain/core/messages";
+import type { Usage } from "../../gate/budget/prices.js";
+import type { Shortfall } from "../../service/ledger/budgets.js";
+import { listenToModels, type ModelRunListener } from "../model/model-runs.js";
+
+/** All of a message that a provider may be sent. */
+export function sentParts(message: BaseMessage): unknown[] {
+  const { content, name, tool_calls, additional_kwargs } = message as AIMessage;
+  return [content, name, tool_calls, additional_kwargs, Object(message).tool_call_id];
+}
+
+export function usageOf({ usage_metadata: usage }: AIMessage): Usage | undefined {
+  if (!usage) return undefined;
+  const { input_tokens: input, output_tokens: output } = usage;
+  const cacheHit = usage.input_token_details?.cache_read ?? 0;
+  // Some providers count reasoning in the total alone.
+  const counts = {
+    cacheHit,
+    cacheMiss: input - cacheHit,
+    output: Math.max(output, usage.total_tokens - input || 0),
+  };
+  const isSound =
+    input > 0 && Object.values(counts).every((count) => Number.isSafeInteger(count) && count >= 0);
+  return isSound ? counts : undefined;
+}
+
+/** In place, which suits any reducer. */
+function note(message: AIMessage, metadata: object): void {
+  message.response_metadata = { ...message.response_metadata, ...metadata };
+  message.lc_kwargs.response_metadata = message.response_metadata;
+}
+
+/** Keeps a tool node that meets the message later, in any thread, from charging it again. */
+export function noteCharged(message: AIMessage): void {
+  note(message, { callseal_charged: true });
+}
+
+export function isCharged(message: AIMessage): boolean {
+  return message.response_metadata?.callseal_charged === true;
+}
+
+export function noteStop(message: AIMessage, stop: Shortfall): void {
+  note(message, { callseal: { code: "budget_exceeded", ...stop } });
+}
+
+export function wasStopped(message: AIMessage): boolean {
+  return Object(message.response_metadata?.callseal).code === "budget_exceeded";
+}
+
+export function modelBehind({ response_metadata }: AIMessage): string | undefined {
+  const { callseal_model, model_name, model } = Object(response_metadata);
+  return [callseal_model, model_name, model].find((each) => typeof each === "string");
+}
+
+const namer: ModelRunListener = {
+  onReply(run, { message }) {
+    const name: unknown = Reflect.get(run, "metadata")?.ls_model_name;
+    const reply = message as AIMessage | undefined;
+    if (name && reply && modelBehind(reply) !== name) note(reply, { callseal_model: name });
+  },
+};
+
+/** Prices go by the name that a model was given. A streamed reply has none, and another may have a dated one. */
+export function keepModelNames(): void {
+  listenToModels(namer);
+}

@@ -1,0 +1,70 @@
+import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
+import { CallsealError } from "../../errors.js";
+import type { Reading } from "../../gate/repair/read.js";
+import type { CompiledPolicy } from "../../policy/index.js";
+import { ruleFor } from "../tool/rule-for.js";
+import { malformed, settleCalls, type Target } from "./repair.js";
+
+const MAX_REPEATS = 2;
+const HELD_BACK =
+  "[not_run] This call did not run, because another in the same reply was malformed. Emit it again.";
+
+export function targetsAmong(policy: CompiledPolicy, tools: readonly object[]): (name: string) => Target {
+  return (name) => {
+    const tool = (tools as { name: string; schema?: object }[]).find((offered) => offered.name === name);
+    try {
+      return { rule: tool && ruleFor(policy, tool), schema: tool?.schema };
+    } catch {
+      // The gate refuses a tool whose policies contradict each other, and says why.
+      return {};
+    }
+  };
+}
+
+/** A structured answer arrives wrapped, with the model's message first among its messages. */
+function messageIn(response: unknown): AIMessage | undefined {
+  const candidates = [response, ...((response as { messages?: unknown[] }).messages ?? [])];
+  return candidates.find((candidate) => AIMessage.isInstance(candidate));
+}
+
+const isStructuredAnswer = ({ name }: { name: string }): boolean => name.startsWith("extract-");
+
+/** LangChain takes a structured answer from its own parse, so a repair would never reach it. */
+function problemWith(reading: Reading | undefined, name: string): string | undefined {
+  if (!reading || "problem" in reading) return reading?.problem;
+  return isStructuredAnswer({ name }) && reading.rules.length > 0 ? "The text is not JSON." : undefined;
+}
+
+/**
+ * Asks until the model's calls can be read, a few times at most. `ask` gets the messages to add to its request.
+ * The last reply stands even if it is broken: the gate then refuses the call, which answers it.
+ */
+export async function askUntilWhole<Response>(
+  targetOf: (name: string) => Target,
+  ask: (corrections: BaseMessage[]) => Response | Promise<Response>,
+): Promise<Response> {
+  const corrections: BaseMessage[] = [];
+  for (let repeats = 0; ; repeats++) {
+    const response = await ask(corrections);
+    const message = messageIn(response);
+    // A structured answer that comes back unwrapped did not fit its schema, and LangChain itself asks again.
+    if (!message || (message === response && message.tool_calls?.some(isStructuredAnswer))) return response;
+    const readings = settleCalls(message, targetOf);
+    const calls = message.tool_calls ?? [];
+    const problems = calls.map(({ name }, index) => problemWith(readings[index], name));
+    if (!problems.some(Boolean)) return response;
+    if (repeats === MAX_REPEATS) {
+      if (message === response && !calls.some(isStructuredAnswer)) return response;
+      throw new CallsealError(
+        "invalid_json",
+        `The model's structured answer is unreadable. ${problems.find(Boolean)}`,
+      );
+    }
+    const replies = calls.map(({ id = "", name }, index) => {
+      const refusal = problems[index] && malformed(problems[index]);
+      const content = refusal ? `[${refusal.code}] ${refusal.message}` : HELD_BACK;
+      return new ToolMessage({ status: "error", name, tool_call_id: id, content });
+    });
+    corrections.push(message, ...replies);
+  }
+}

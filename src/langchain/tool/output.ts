@@ -1,0 +1,113 @@
+// Everything that a LangChain tool can return, behind the gate's `Output`.
+import { ToolMessage } from "@langchain/core/messages";
+import { Command, isCommand, MemorySaver, ParentCommand } from "@langchain/langgraph";
+import type { Redactor } from "../../content/secrets/redactor.js";
+import type { Output } from "../../gate/call.js";
+import { isPlainObject } from "../../gate/check/arguments.js";
+import { isBlockList, mapContentText, toContent } from "../../runners/content.js";
+import { isRecordList } from "./blocks.js";
+
+type Change = (text: string) => string;
+
+// The checkpointers' serializer, so that whatever a checkpoint can hold, the ledger can too.
+const { serde } = new MemorySaver();
+
+function copyMessage(message: ToolMessage, changes: Partial<ToolMessage>): ToolMessage {
+  const { id, name, content, status, artifact, metadata, tool_call_id } = message;
+  const { additional_kwargs, response_metadata } = message;
+  const fields = { id, name, content, status, artifact, metadata, tool_call_id };
+  return new ToolMessage({ ...fields, additional_kwargs, response_metadata, ...changes });
+}
+
+export function copyCommand({ graph, update, resume, goto }: Command, changes: object = {}): Command {
+  return new Command({ graph, update, resume, goto, ...changes });
+}
+
+function mapContent(content: unknown, change: Change): unknown {
+  if (typeof content === "string") return change(content);
+  if (isRecordList(content)) return change(toContent({ toJSON: () => content }) as string);
+  if (ToolMessage.isInstance(content)) {
+    return copyMessage(content, { content: mapContent(content.content, change) as string });
+  }
+  if (isCommand(content)) return copyCommand(content, { update: mapReplies(content.update, change) });
+  return isBlockList(content) ? mapContentText(content, change) : content;
+}
+
+/** In a state update only the tool messages are text for the model. The rest is the application's data. */
+function mapReplies(update: unknown, change: Change, depth = 3): unknown {
+  if (ToolMessage.isInstance(update)) return mapContent(update, change);
+  if (isPlainObject(update) && (update.role ?? update.type) === "tool" && "content" in update) {
+    return { ...update, content: mapContent(update.content, change) };
+  }
+  if (depth === 0) return update;
+  if (Array.isArray(update)) return update.map((item) => mapReplies(item, change, depth - 1));
+  if (!isPlainObject(update)) return update;
+  return Object.fromEntries(
+    Object.entries(update).map(([key, item]) => [key, mapReplies(item, change, depth - 1)]),
+  );
+}
+
+export class ToolOutput implements Output {
+  /** Text, content blocks, a `ToolMessage` or a `Command`. */
+  readonly content: unknown;
+  readonly artifact: unknown;
+  /** The content is a `Command` that a graph inside the tool threw to its parent. */
+  readonly thrown: boolean;
+
+  constructor(content: unknown, artifact?: unknown, thrown = false) {
+    this.content = ToolMessage.isInstance(content) || isCommand(content) ? content : toContent(content);
+    this.artifact = artifact;
+    this.thrown = thrown;
+  }
+
+  static async decode(encoded: string, toolCallId?: string): Promise<ToolOutput> {
+    if (encoded.startsWith('"')) return new ToolOutput(JSON.parse(encoded));
+    const { content, command, artifact, thrown } = await serde.loadsTyped("json", encoded);
+    if (command) return new ToolOutput(copyCommand(command), artifact, thrown);
+    const answersOtherCall = ToolMessage.isInstance(content) && toolCallId !== undefined;
+    const changes = { id: undefined, tool_call_id: toolCallId };
+    return new ToolOutput(answersOtherCall ? copyMessage(content, changes) : content, artifact);
+  }
+
+  get failed(): boolean {
+    return ToolMessage.isInstance(this.content) && this.content.status === "error";
+  }
+
+  get reusable(): boolean {
+    return !isCommand(this.content);
+  }
+
+  mapText(change: Change): ToolOutput {
+    return new ToolOutput(mapContent(this.content, change), this.artifact, this.thrown);
+  }
+
+  redacted(redactor: Redactor): ToolOutput {
+    return new ToolOutput(redactor.deep(this.content), redactor.deep(this.artifact), this.thrown);
+  }
+
+  async encode(): Promise<string | undefined> {
+    const { content, artifact, thrown } = this;
+    if (typeof content === "string" && artifact === undefined) return JSON.stringify(content);
+    const fields = isCommand(content)
+      ? {
+          command: {
+            graph: content.graph,
+            update: content.update,
+            resume: content.resume,
+            goto: content.goto,
+          },
+        }
+      : { content };
+    try {
+      return new TextDecoder().decode((await serde.dumpsTyped({ ...fields, artifact, thrown }))[1]);
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** The content, or the throw that it came from. */
+  deliver(): unknown {
+    if (this.thrown) throw new ParentCommand(this.content as Command);
+    return this.content;
+  }
+}

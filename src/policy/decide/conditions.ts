@@ -1,0 +1,177 @@
+import { messageOf } from "../../errors.js";
+import { argumentValues, ownValue } from "../../verify/arguments.js";
+import { type Place, Problem } from "../load/problem.js";
+import type { Condition, Conditions, Tests } from "../types.js";
+import { withDeadline } from "./deadline.js";
+import { globMatcher, type Matcher, patternMatcher } from "./match.js";
+
+/** Undefined is a value of the wrong type: it fails, and `not` leaves it failing. */
+type Test = (item: unknown, list?: readonly unknown[]) => boolean | undefined;
+
+export interface Check {
+  passes(args: unknown): boolean;
+  /** '"amount" must be a number, at most 100' */
+  requirement: string;
+}
+
+const MAX_VALUES_SHOWN = 20;
+const MAX_UNWATCHED_ITEMS = 4;
+
+function rangeTest(min = -Number.MAX_VALUE, max = Number.MAX_VALUE): Test {
+  return (item) => (Number.isFinite(item) ? (item as number) >= min && (item as number) <= max : undefined);
+}
+
+function oneOfTest(values: readonly unknown[]): Test {
+  const listed = new Set(values);
+  const types = new Set(values.filter((value) => value !== null).map((value) => typeof value));
+  const onlyNull = types.size === 0;
+  return (item) => {
+    if (listed.has(item)) return true;
+    const comparable = onlyNull ? item !== undefined : types.has(typeof item);
+    return comparable && !Number.isNaN(item) ? false : undefined;
+  };
+}
+
+function textTest(sources: readonly string[], compile: (source: string) => Matcher, place: Place): Test {
+  let matchers: Matcher[];
+  try {
+    matchers = sources.map(compile);
+  } catch (error) {
+    throw new Problem(place, messageOf(error));
+  }
+  return (item) => {
+    if (typeof item !== "string") return undefined;
+    let outcome: false | undefined = false;
+    for (const matches of matchers) {
+      const result = matches(item);
+      if (result) return true;
+      if (result === undefined) outcome = undefined;
+    }
+    return outcome;
+  };
+}
+
+function lengthTest(max: number): Test {
+  return (item, list) => {
+    if (list) return list.length <= max;
+    if (typeof item !== "string") return undefined;
+    // A character is one or two UTF-16 units, so only lengths in between need counting.
+    return item.length <= max || (item.length <= 2 * max && [...item].length <= max);
+  };
+}
+
+function negation(test: Test): Test {
+  return (item, list) => {
+    const result = test(item, list);
+    return result === undefined ? undefined : !result;
+  };
+}
+
+function both(first: Test, second: Test): Test {
+  return (item, list) => {
+    const result = first(item, list);
+    if (result === undefined) return undefined;
+    const other = second(item, list);
+    return other && result;
+  };
+}
+
+function compileTests(tests: Tests, place: Place): Test {
+  const { min, max, oneOf, glob, pattern, maxLength, not } = tests;
+  const numeric = min !== undefined || max !== undefined;
+  if (min !== undefined && max !== undefined && min > max) {
+    throw new Problem(place, `min (${min}) is above max (${max}), so no value passes. Swap them.`);
+  }
+  if (numeric && (glob || pattern)) {
+    throw new Problem(place, "min and max test numbers, but glob and pattern test text. Keep one kind.");
+  }
+  const parts = [
+    numeric && rangeTest(min, max),
+    oneOf && oneOfTest(oneOf),
+    maxLength !== undefined && lengthTest(maxLength),
+    glob && textTest([glob].flat(), globMatcher, [...place, "glob"]),
+    pattern && textTest([pattern], patternMatcher, [...place, "pattern"]),
+    not && negation(compileTests(not, [...place, "not"])),
+  ].filter((part) => typeof part === "function");
+  if (parts.length === 0)
+    throw new Problem(place, "the condition is empty. Add a test, such as max or oneOf.");
+  return parts.reduce(both);
+}
+
+function listed(values: readonly unknown[]): string {
+  const shown = values.slice(0, MAX_VALUES_SHOWN).map((value) => JSON.stringify(value));
+  return shown.join(", ") + (values.length > shown.length ? ` and ${values.length - shown.length} more` : "");
+}
+
+function describe({ min, max, oneOf, glob, pattern, maxLength, not }: Tests): string {
+  const phrases = [
+    min !== undefined && `a number of at least ${min}`,
+    max !== undefined && `${min === undefined ? "a number of " : ""}at most ${max}`,
+    oneOf && `one of ${listed(oneOf)}`,
+    glob && `text matching ${listed([glob].flat())}`,
+    pattern && `text matching /${pattern}/ in full`,
+    maxLength !== undefined && `at most ${maxLength} long`,
+    not && `not (${describe(not)})`,
+  ];
+  return phrases.filter(Boolean).join(" and ");
+}
+
+function returnsTrue(run: () => unknown): boolean {
+  try {
+    const result = run();
+    // An async function's rejection must not end the process.
+    if (result instanceof Promise) result.catch(() => {});
+    return result === true;
+  } catch {
+    return false;
+  }
+}
+
+function valueTest(condition: Condition, place: Place): (value: unknown, args: unknown) => boolean {
+  if (typeof condition === "function") {
+    return (value, args) => value !== undefined && returnsTrue(() => condition(value, args));
+  }
+  const test = compileTests(condition, place);
+  // To many tools an empty list means "all", so it passes only a condition on nothing but its length.
+  const emptyPasses = Object.keys(condition).join() === "maxLength";
+  return (value) => {
+    if (!Array.isArray(value)) return test(value) === true;
+    for (const item of value) if (test(item, value) !== true) return false;
+    return value.length > 0 || emptyPasses;
+  };
+}
+
+function matchesText({ glob, pattern, not }: Tests): boolean {
+  return Boolean(glob || pattern || (not && matchesText(not)));
+}
+
+function argumentTest(name: string, condition: Condition, place: Place): Check["passes"] {
+  const accepts = valueTest(condition, place);
+  const canBeSlow = typeof condition !== "function" && matchesText(condition);
+  const acceptsAll = (values: unknown[], args: unknown): boolean => {
+    const test = (): boolean => values.every((value) => accepts(value, args));
+    // One deadline for the lot, or a long list would multiply the time allowed for each match.
+    return canBeSlow && values.flat().length > MAX_UNWATCHED_ITEMS ? withDeadline(test) === true : test();
+  };
+  if (name.includes(".")) return (args) => acceptsAll(argumentValues(args, name), args);
+  return (args) => {
+    const value = ownValue(args, name);
+    return canBeSlow && Array.isArray(value) ? acceptsAll([value], args) : accepts(value, args);
+  };
+}
+
+function compileCheck(name: string, condition: Condition, place: Place): Check {
+  const wanted = typeof condition === "function" ? "accepted by the policy's own check" : describe(condition);
+  return { passes: argumentTest(name, condition, place), requirement: `"${name}" must be ${wanted}` };
+}
+
+export function compileConditions(conditions: Conditions | undefined, place: Place): Check[] {
+  if (conditions === undefined) return [];
+  if (typeof conditions === "function") {
+    const requirement = "the arguments must be accepted by the policy's own check";
+    return [{ passes: (args) => returnsTrue(() => conditions(args)), requirement }];
+  }
+  const entries = Object.entries(conditions);
+  if (entries.length === 0) throw new Problem(place, "it has no conditions. Add one, or remove it.");
+  return entries.map(([name, condition]) => compileCheck(name, condition, [...place, name]));
+}

@@ -1,0 +1,96 @@
+import { approvalOf } from "../load/contradictions.js";
+import { commandJudge } from "../shell/judge.js";
+import type { ToolPolicy } from "../types.js";
+import { type Check, compileConditions } from "./conditions.js";
+import { type ArgumentCheck, type Confined, confine } from "./confine.js";
+import { type Charge, type Decision, decision, denial, strictest } from "./decision.js";
+import { compileLimits } from "./limits.js";
+import { urlGuard } from "./urls.js";
+
+export type Judge = (args: unknown) => Decision;
+
+const ALLOWED = decision("allow", "allowed", "The policy allows this call.");
+const SIGNED = decision(
+  "agent",
+  "signature_required",
+  "The policy allows this call once the agent signs it.",
+);
+const UNREADABLE = denial("invalid_arguments", "The arguments could not be read. Send a plain JSON object.");
+
+function approvalDecision(tool: ToolPolicy): Decision {
+  const approval = approvalOf(tool);
+  if (approval !== "passkey") return approval === "none" ? ALLOWED : SIGNED;
+  const cause = tool.risk === "code_exec" ? "runs code" : "is destructive";
+  const why = tool.approval ? "The policy says that" : `This tool ${cause}, so`;
+  return decision("passkey", "passkey_required", `${why} a person must approve each call.`);
+}
+
+/** `allow`, then `autoApprove`, with every answer made in advance. */
+function conditionJudge(tool: ToolPolicy, entry: string): Judge {
+  const steps = (field: "allow" | "autoApprove", failure: (requirement: string) => Decision) =>
+    compileConditions(tool[field], ["tools", entry, field]).map(({ passes, requirement }: Check) => ({
+      passes,
+      failure: failure(requirement),
+    }));
+  const checks = [
+    ...steps("allow", (requirement) => denial("condition_failed", `The policy says that ${requirement}.`)),
+    ...steps("autoApprove", (requirement) =>
+      decision("passkey", "outside_auto_approve", `To run without a person's approval, ${requirement}.`),
+    ),
+  ];
+  const passed = approvalDecision(tool);
+  return (args) => {
+    try {
+      for (const check of checks) if (!check.passes(args)) return check.failure;
+      return passed;
+    } catch {
+      return UNREADABLE;
+    }
+  };
+}
+
+/** Everything about a decision that depends on the arguments: paths, URLs, conditions, the command, then limits. */
+export function compileJudge(tool: ToolPolicy, entry: string, guardPath: ArgumentCheck | undefined): Judge {
+  const { paths, urls, command } = tool;
+  const judgeConditions = conditionJudge(tool, entry);
+  const guardUrl = urlGuard(tool, ["tools", entry]);
+  const judgeCommand = command
+    ? commandJudge(command, tool.commands, guardPath, ["tools", entry, "commands"])
+    : undefined;
+  const meters = compileLimits(tool.limits ?? [], entry, ["tools", entry, "limits"]);
+  if (!paths && !urls && !command && meters.length === 0) return judgeConditions;
+
+  function judge(args: unknown): Decision {
+    const asSent: Confined = { given: args, judged: args, values: [] };
+    const withPaths = paths && guardPath ? confine(asSent, paths, guardPath) : asSent;
+    if ("verdict" in withPaths) return withPaths;
+    const final = urls ? confine(withPaths, urls, guardUrl) : withPaths;
+    if ("verdict" in final) return final;
+
+    const outcome = strictest(judgeConditions(final.judged), judgeCommand?.(args));
+    if (outcome.verdict === "deny") return outcome;
+
+    const charges: Charge[] = [];
+    for (const meter of meters) {
+      const charge = meter(args);
+      if ("verdict" in charge) return charge;
+      charges.push(charge);
+    }
+    return {
+      ...outcome,
+      ...(final.values.length + withPaths.values.length > 0 && {
+        args: final.given as Record<string, unknown>,
+      }),
+      ...(paths && { paths: withPaths.values }),
+      ...(charges.length > 0 && { charges }),
+    };
+  }
+
+  return (args) => {
+    try {
+      return judge(args);
+    } catch {
+      return UNREADABLE;
+    }
+  };
+}

@@ -1,0 +1,62 @@
+import { argumentValues } from "../../verify/arguments.js";
+import { type Place, Problem } from "../load/problem.js";
+import type { Limit } from "../types.js";
+import { type Charge, type Decision, denial } from "./decision.js";
+
+const UNIT_MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+/** What a call would add to one counter, or why it never can. */
+export type Meter = (args: unknown) => Charge | Decision;
+
+function chargeOfOne(limit: Limit, entry: string): Charge {
+  const { per } = limit;
+  const [sum, max] = "sum" in limit ? [limit.sum, limit.max] : [null, limit.calls];
+  const windowMs =
+    per === "thread" ? undefined : Number.parseInt(per, 10) * UNIT_MS[per.at(-1) as keyof typeof UNIT_MS];
+  const what = sum === null ? `${max} call${max === 1 ? "" : "s"}` : `a total "${sum}" of ${max}`;
+  return Object.freeze({
+    counter: JSON.stringify([entry, sum, windowMs ?? per]),
+    amount: 1,
+    max,
+    perThread: windowMs === undefined,
+    ...(windowMs && { windowMs }),
+    label: `${what} per ${per}`,
+  });
+}
+
+function sumMeter(name: string, charge: Charge): Meter {
+  const invalid = denial(
+    "invalid_amount",
+    `"${name}" must be a number, zero or more: it counts towards a limit.`,
+  );
+  const tooLarge = denial("limit_exceeded", `This call alone is over the limit of ${charge.label}.`);
+  return (args) => {
+    const values = argumentValues(args, name).flatMap((value) =>
+      Array.isArray(value) ? [...value] : [value],
+    );
+    if (values.length === 0) return invalid;
+    let amount = 0;
+    for (const value of values) {
+      if (typeof value !== "number" || !Number.isFinite(value) || value < 0) return invalid;
+      amount += value;
+    }
+    // Drops the noise of binary addition, so that 0.1 and 0.2 fit a limit of 0.3.
+    if (values.length > 1 && !Number.isInteger(amount)) amount = Number(amount.toPrecision(15));
+    return amount > charge.max ? tooLarge : { ...charge, amount };
+  };
+}
+
+export function compileLimits(limits: readonly Limit[], entry: string, place: Place): Meter[] {
+  const counters = new Set<string>();
+  return limits.map((limit, index) => {
+    const charge = chargeOfOne(limit, entry);
+    if (counters.has(charge.counter)) {
+      throw new Problem(
+        [...place, index],
+        "an earlier limit counts the same thing over the same period. Keep one.",
+      );
+    }
+    counters.add(charge.counter);
+    return "sum" in limit ? sumMeter(limit.sum, charge) : () => charge;
+  });
+}

@@ -1,0 +1,45 @@
+// Who signs a tool's calls, and what they may sign in place of one.
+import { dirname } from "node:path";
+import { withoutOptionalMark } from "../../verify/arguments.js";
+import { type Signers, staysInFolder } from "../../verify/grant.js";
+import type { Risk, ToolPolicy } from "../types.js";
+import type { Decision } from "./decision.js";
+import { contains, realLocation } from "./paths.js";
+
+/** The most that a person may grant in place of one call. */
+export interface GrantOffer {
+  risk: Risk;
+  calls: number;
+  minutes: number;
+  /** The arguments that hold paths. */
+  paths?: readonly string[];
+  /** The folders to choose from, from the narrowest that holds the call's paths up to the workspace root. */
+  folders?: readonly string[];
+}
+
+export interface CompiledTerms {
+  signers: Signers;
+  /** Undefined when the policy permits no grant, or none could cover this call. */
+  offerGrant(decision: Decision): GrantOffer | undefined;
+}
+
+function foldersHolding(paths: readonly string[], root: string): string[] {
+  const folders: string[] = [];
+  let folder = dirname(paths[0] ?? root);
+  for (; folder !== root && contains(root, folder); folder = dirname(folder)) folders.push(folder);
+  return [...folders.filter((each) => paths.every((path) => contains(each, path))), root];
+}
+
+export function compileTerms(tool: ToolPolicy, root: string | undefined): CompiledTerms {
+  const most = tool.grant && { risk: tool.risk, ...tool.grant };
+  const paths = tool.paths?.map(withoutOptionalMark);
+  return {
+    signers: { quorum: tool.quorum ?? 1, approvers: tool.approvers && [...tool.approvers] },
+    offerGrant(decision) {
+      if (!most || root === undefined) return most;
+      const folder = realLocation(root);
+      if (!staysInFolder({ folder, paths }, decision.args)) return undefined;
+      return { ...most, paths, folders: foldersHolding(decision.paths ?? [], folder) };
+    },
+  };
+}

@@ -1,0 +1,67 @@
+import { readFileSync, statSync } from "node:fs";
+import { createRequire } from "node:module";
+import type * as Yaml from "yaml";
+import { CallsealError, messageOf } from "../../errors.js";
+import { parseStrictJson } from "../../verify/strict-json.js";
+import type { Locate, Place } from "./problem.js";
+import { faultIn, MAX_ALIAS_USES, syntaxFault } from "./yaml-faults.js";
+
+const MAX_FILE_BYTES = 5_000_000;
+
+function readText(file: string): string {
+  const stats = statSync(file, { throwIfNoEntry: false });
+  if (!stats) throw new Error("there is no such file.");
+  if (!stats.isFile()) throw new Error("it is not a file.");
+  if (stats.size > MAX_FILE_BYTES) throw new Error(`it is larger than ${MAX_FILE_BYTES} bytes.`);
+  return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
+}
+
+/** The offset of the deepest part of `place` that is written in the file. */
+function offsetOf(yaml: typeof Yaml, node: unknown, [step, ...rest]: Place): number | undefined {
+  if (step === undefined) return undefined;
+  if (yaml.isSeq(node)) {
+    const item = node.items[step as number] as Yaml.Node | undefined;
+    return offsetOf(yaml, item, rest) ?? item?.range?.[0];
+  }
+  if (!yaml.isMap(node)) return undefined;
+  const pair = node.items.find(({ key }) => String(key) === step);
+  return pair && (offsetOf(yaml, pair.value, rest) ?? (pair.key as Yaml.Node).range?.[0]);
+}
+
+function parseFile(file: string): { content: unknown; locate: Locate } {
+  const yaml = createRequire(import.meta.url)("yaml") as typeof Yaml;
+  const lineCounter = new yaml.LineCounter();
+  const [text, isJson] = [readText(file).replace(/\r\n?/g, "\n"), /\.json$/i.test(file)];
+  // JSON is read as YAML too: JSON.parse gives no lines, and lets a repeated key replace the first.
+  const document = yaml.parseDocument(text, {
+    lineCounter,
+    merge: true,
+    prettyErrors: false,
+    uniqueKeys: false,
+    stringKeys: true,
+    schema: isJson ? "json" : "core",
+  });
+  const error = document.errors[0] ?? document.warnings[0];
+  // This throws in JSON's own terms.
+  if (error && isJson) parseStrictJson(text);
+  const fault = error ? syntaxFault(error, text) : faultIn(yaml, document, text);
+  if (fault) {
+    const { line, col } = lineCounter.linePos(fault.offset);
+    throw new Error(`${fault.message} at line ${line}, column ${col}.`);
+  }
+  if (document.contents === null) throw new Error("it is empty.");
+  return {
+    content: document.toJS({ maxAliasCount: MAX_ALIAS_USES }),
+    locate: (place) => `${file}:${lineCounter.linePos(offsetOf(yaml, document.contents, place) ?? 0).line}`,
+  };
+}
+
+export function readPolicyFile(file: string): { content: unknown; locate: Locate } {
+  try {
+    return parseFile(file);
+  } catch (cause) {
+    throw new CallsealError("invalid_policy", `Cannot read the policy ${file}: ${messageOf(cause)}`, {
+      cause,
+    });
+  }
+}

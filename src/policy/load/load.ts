@@ -1,0 +1,75 @@
+import { dirname, resolve } from "node:path";
+import { type Decision, denial } from "../decide/decision.js";
+import { compileJudge } from "../decide/judge.js";
+import { compileRule, type Rule, type RulesByKind, type Scope } from "../rule.js";
+import type { Policy, ToolKind, ToolPolicy } from "../types.js";
+import { checkContradictions } from "./contradictions.js";
+import { readPolicyFile } from "./file.js";
+import { globLookup, isGlob } from "./globs.js";
+import { parsePolicy, parseToolPolicy } from "./parse.js";
+import { reportingProblems } from "./problem.js";
+
+export interface CompiledPolicy {
+  readonly budget: Policy["budget"];
+  /**
+   * `attached` is a policy given with withPolicy. An exact entry wins over it, and it wins over a glob.
+   * Throws invalid_policy if it is bad. Undefined means that the tool has no policy.
+   */
+  rule(tool: string, attached?: ToolPolicy, kind?: ToolKind): Rule | undefined;
+  /** Never throws for bad arguments. With no `kind`, the tool is taken to get the isolation that it needs. */
+  decide(tool: string, args: unknown, attached?: ToolPolicy, kind?: ToolKind): Decision;
+}
+
+const NO_POLICY = denial("no_policy", "This tool has no policy, so it cannot be called. Use another tool.");
+
+function compilePolicy(input: unknown, home: string, policyFile?: string): CompiledPolicy {
+  const { tools = {}, budget, ...top } = parsePolicy(input);
+  const base = policyFile ? dirname(policyFile) : process.cwd();
+  const scope: Scope = { ...top, base, home: resolve(home), policyFile };
+  const rules = Object.entries(tools).map(
+    ([entry, tool]) => [entry, compileRule(tool, entry, scope)] as const,
+  );
+  const exact = new Map(rules.filter(([entry]) => !isGlob(entry)));
+  const globs = rules.filter(([entry]) => isGlob(entry));
+  const lookupAs = (kind: ToolKind): ReturnType<typeof globLookup> =>
+    globLookup(globs.map(([glob, byKind]) => [glob, byKind[kind]]));
+  const byGlob = { closure: lookupAs("closure"), module: lookupAs("module"), command: lookupAs("command") };
+  // By name as well: tools that share one policy object do not share its counters.
+  const attachedRules = new WeakMap<ToolPolicy, Map<string, RulesByKind>>();
+
+  function attachedRule(tool: string, attached: ToolPolicy): RulesByKind {
+    const byName = attachedRules.get(attached) ?? new Map<string, RulesByKind>();
+    const compiled =
+      byName.get(tool) ?? reportingProblems(() => compileRule(parseToolPolicy(attached, tool), tool, scope));
+    attachedRules.set(attached, byName.set(tool, compiled));
+    return compiled;
+  }
+
+  function rule(tool: string, attached?: ToolPolicy, kind: ToolKind = "closure"): Rule | undefined {
+    const found = exact.get(tool) ?? (attached && attachedRule(tool, attached));
+    return found ? found[kind] : byGlob[kind](tool);
+  }
+
+  return {
+    budget: structuredClone(budget),
+    rule,
+    decide: (tool, args, attached, kind = "module") => rule(tool, attached, kind)?.decide(args) ?? NO_POLICY,
+  };
+}
+
+/** Compiles a policy object, or a YAML or JSON file, and runs its examples. Throws invalid_policy. */
+export function loadPolicy(source: Policy | string, { home }: { home: string }): CompiledPolicy {
+  if (typeof source !== "string") return reportingProblems(() => compilePolicy(source, home));
+  const file = resolve(source);
+  const { content, locate } = readPolicyFile(file);
+  return reportingProblems(() => compilePolicy(content, home, file), locate);
+}
+
+/** Throws invalid_policy for the mistakes that show without the rest of the policy. */
+export function validateToolPolicy(toolPolicy: ToolPolicy, toolName: string): void {
+  reportingProblems(() => {
+    const tool = parseToolPolicy(toolPolicy, toolName);
+    checkContradictions(tool, ["tools", toolName]);
+    compileJudge(tool, toolName, undefined);
+  });
+}

@@ -1,0 +1,127 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Dispatcher, Pool } from "undici";
+import type { z } from "zod";
+import { CallsealError, messageOf } from "../../errors.js";
+import { printable } from "../../visible.js";
+import { roundTrip } from "./round-trip.js";
+import type { ResolvedService } from "./settings.js";
+
+const MAX_REPLY_BYTES = 64 * 2 ** 20;
+const RETRYABLE = new Set([429, 500, 502, 503, 504]);
+
+export interface Exchange {
+  path: string;
+  /** Makes it a POST. */
+  body?: object;
+  headers?: Record<string, string>;
+  /** Time that the service may take on purpose, on top of the deadline. */
+  patienceMs?: number;
+  signal?: AbortSignal;
+  /** For a request that is spent by arriving: it is sent again only after a 429. */
+  once?: boolean;
+}
+
+export interface Answer {
+  status: number;
+  json: unknown;
+}
+
+export function badReply(problem: string): CallsealError {
+  return new CallsealError(
+    "service_unavailable",
+    `The approval service's reply cannot be trusted: ${problem}.`,
+  );
+}
+
+function answered(status: number, why: string): CallsealError {
+  const message = `The approval service answered ${status}: ${why}`;
+  return new CallsealError("service_unavailable", message, { cause: { status } });
+}
+
+/** Whether the service, or a proxy before it, refused a body for its size or content. */
+export function bodyWasRefused(error: unknown): boolean {
+  return [400, 413].includes(Object(Object(error).cause).status);
+}
+
+/** JSON over HTTP to the approval service, tried again until a deadline. It follows no redirect. */
+export class ServiceHttp {
+  readonly #settings: ResolvedService;
+  readonly #pool: Pool;
+  readonly #base: string;
+
+  constructor(settings: ResolvedService) {
+    const { origin } = new URL(settings.url);
+    this.#settings = settings;
+    // The deadline is the only time limit. undici's own would end a longer one at five minutes.
+    this.#pool = new Pool(origin, { maxResponseSize: MAX_REPLY_BYTES, headersTimeout: 0, bodyTimeout: 0 });
+    this.#base = settings.url.slice(origin.length);
+  }
+
+  /** The body of a 200 reply, in the shape of `schema`. Anything else throws. */
+  async expect<Reply>(schema: z.ZodType<Reply>, exchange: Exchange): Promise<Reply> {
+    const { status, json } = await this.send(exchange);
+    if (status !== 200) {
+      const why = printable(String(Object(json).error ?? "no reason given"), 300);
+      throw answered(status, why);
+    }
+    const parsed = schema.safeParse(json);
+    if (!parsed.success)
+      throw badReply(`"${parsed.error.issues[0]?.path.join(".")}" is missing or malformed`);
+    return parsed.data;
+  }
+
+  async send(exchange: Exchange): Promise<Answer> {
+    const deadline = performance.now() + this.#settings.deadlineMs + (exchange.patienceMs ?? 0);
+    const request = this.#requestFor(exchange);
+    exchange.signal?.throwIfAborted();
+    for (let attempt = 0; ; attempt++) {
+      const backOffMs = Math.min(1000, 25 * 2 ** attempt) * (0.5 + Math.random());
+      const leftMs = Math.max(1, deadline - performance.now());
+      const outcome = await roundTrip(this.#pool, request, leftMs, exchange.signal).catch(
+        (error: unknown) => ({ error }),
+      );
+      exchange.signal?.throwIfAborted();
+      if (this.#pool.destroyed) throw new CallsealError("closed", "The seal is closed.");
+      const failed = "error" in outcome;
+      const waitMs = (!failed && outcome.retryAfterMs) || backOffMs;
+      const retryable = exchange.once
+        ? !failed && outcome.status === 429
+        : failed || RETRYABLE.has(outcome.status);
+      if (retryable && performance.now() + waitMs < deadline) {
+        await sleep(waitMs, undefined, { signal: exchange.signal });
+      } else if (failed) {
+        const message = `The approval service cannot be reached: ${messageOf(outcome.error) || Object(outcome.error).code}`;
+        throw new CallsealError("service_unavailable", message, { cause: outcome.error });
+      } else {
+        return { status: outcome.status, json: parseReply(outcome.status, outcome.text) };
+      }
+    }
+  }
+
+  close(): Promise<void> {
+    return this.#pool.destroy();
+  }
+
+  #requestFor({ path, body, headers }: Exchange): Dispatcher.DispatchOptions {
+    return {
+      method: body ? "POST" : "GET",
+      path: this.#base + path,
+      headers: {
+        authorization: `Bearer ${this.#settings.apiKey}`,
+        "content-type": "application/json",
+        ...headers,
+      },
+      body: body && JSON.stringify(body),
+    };
+  }
+}
+
+function parseReply(status: number, text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw status === 200
+      ? badReply("its 200 answer is not JSON")
+      : answered(status, "its answer is not JSON.");
+  }
+}

@@ -1,0 +1,93 @@
+import { resolve } from "node:path";
+import { CallsealError } from "../../errors.js";
+
+/** How to reach a shared service. What is left out is read from `CALLSEAL_*`, then `FORTSIGNAL_*`, variables. */
+export interface ServiceSettings {
+  /** `CALLSEAL_URL`, or `FORTSIGNAL_BASE_URL`. */
+  url?: string;
+  /** `CALLSEAL_API_KEY`. */
+  apiKey?: string;
+  /** `CALLSEAL_AGENT_KEY`: the path of the agent's key file. */
+  agentKey?: string;
+  /** `CALLSEAL_AGENT_ID`. The default is the key file's. */
+  agentId?: string;
+  /** `CALLSEAL_SOURCE`, for a delegation's `allowedFromSources`. */
+  source?: string;
+  /** `CALLSEAL_SERVICE_PUBLIC_KEY`. Receipts must be signed by it. The default is the key that the service publishes. */
+  publicKey?: string;
+  /** How long one operation is retried for. The default is 10,000. */
+  deadlineMs?: number;
+  /** `CALLSEAL_ALLOW_HTTP=1`. Lets the API key and arguments travel unencrypted beyond this machine. */
+  allowHttp?: boolean;
+}
+
+export type ResolvedService = ServiceSettings &
+  Required<Pick<ServiceSettings, "url" | "apiKey" | "agentKey" | "deadlineMs">>;
+
+const FORTSIGNAL_URL = "https://api.fortsignal.com";
+const TYPES: Record<keyof ServiceSettings | "close", string> = {
+  url: "string",
+  apiKey: "string",
+  agentKey: "string",
+  agentId: "string",
+  source: "string",
+  publicKey: "string",
+  deadlineMs: "number",
+  allowHttp: "boolean",
+  // So that a testService can be passed as it is.
+  close: "function",
+};
+
+function bad(problem: string): CallsealError {
+  return new CallsealError("invalid_option", `The option "service" ${problem}.`);
+}
+
+function variable(name: string): string | undefined {
+  return process.env[name]?.trim() || undefined;
+}
+
+function checkedUrl(text: string, allowHttp: boolean): string {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol)) throw bad("needs a url that starts with https:// or http://");
+  const isLocal = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname);
+  if (url.protocol === "http:" && !isLocal && !allowHttp) {
+    throw bad("would send its API key unencrypted. Use https, or set allowHttp on a network that you trust");
+  }
+  return url.origin + url.pathname.replace(/\/+$/, "");
+}
+
+/** Undefined means the embedded service. Half a configuration is an error, never a quiet fall back to it. */
+export function resolveService(given: ServiceSettings | undefined): ResolvedService | undefined {
+  for (const [name, value] of Object.entries(given ?? {})) {
+    const type = Object.hasOwn(TYPES, name) && TYPES[name as keyof typeof TYPES];
+    if (!type) throw bad(`has no setting "${name}"`);
+    if (value !== undefined && typeof value !== type) throw bad(`needs a ${type} for "${name}"`);
+  }
+  const either = (name: string): string | undefined =>
+    variable(`CALLSEAL_${name}`) ?? variable(`FORTSIGNAL_${name}`);
+  const apiKey = given?.apiKey ?? either("API_KEY");
+  // Only a key that is FortSignal's own is ever sent to its default address.
+  const fallback = apiKey && apiKey === variable("FORTSIGNAL_API_KEY") ? FORTSIGNAL_URL : undefined;
+  const url = given?.url ?? variable("CALLSEAL_URL") ?? variable("FORTSIGNAL_BASE_URL") ?? fallback;
+  const agentKey = given?.agentKey ?? either("AGENT_KEY");
+  if (!given && !url && !apiKey && !agentKey) return undefined;
+  if (!url) throw bad("needs a url, or CALLSEAL_URL");
+  if (!apiKey || !/^[!-~]+$/.test(apiKey)) throw bad("needs an apiKey with no spaces, or CALLSEAL_API_KEY");
+  if (!agentKey) {
+    const instead = variable("FORTSIGNAL_USER_ID")
+      ? `. FORTSIGNAL_USER_ID is not read: a policy's "approvers" name the people who sign`
+      : "";
+    throw bad(`needs the key file's path in agentKey, or CALLSEAL_AGENT_KEY${instead}`);
+  }
+  const deadlineMs = given?.deadlineMs ?? 10_000;
+  if (!(deadlineMs >= 1 && deadlineMs <= 600_000)) throw bad("needs a deadlineMs from 1 to 600,000");
+  return {
+    url: checkedUrl(url, given?.allowHttp ?? variable("CALLSEAL_ALLOW_HTTP") === "1"),
+    apiKey,
+    agentKey: resolve(agentKey),
+    agentId: given?.agentId ?? either("AGENT_ID"),
+    source: given?.source ?? either("SOURCE"),
+    publicKey: given?.publicKey ?? variable("CALLSEAL_SERVICE_PUBLIC_KEY"),
+    deadlineMs,
+  };
+}

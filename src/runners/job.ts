@@ -1,0 +1,30 @@
+// What a tool's code is, when it is not a closure. Types only.
+
+/** A file whose default export is the tool. */
+export interface ModuleWork {
+  kind: "module";
+  file: string;
+}
+
+export interface ShellCommand {
+  command: string;
+  stdin?: string;
+}
+
+/** A shell command, made from a call's final arguments. */
+export interface CommandWork {
+  kind: "command";
+  /** Used when the rule names none. */
+  workspaceRoot: string | undefined;
+  toCommand(args: Record<string, unknown>): ShellCommand;
+}
+
+export type IsolatedJob = ModuleWork | CommandWork;
+
+/** The second argument of an isolated module's default export. */
+export interface IsolatedContext {
+  /** The absolute path of the policy's `workspaceRoot`, if it has one. */
+  workspaceRoot: string | undefined;
+  /** callseal's `home`, then the policy file if there is one. A tool must keep out of both. */
+  protectedPaths: readonly string[];
+}

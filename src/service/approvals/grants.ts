@@ -1,0 +1,110 @@
+// Signed grants: what is left of each, and who revoked it. A grant has the id of the request that it answered.
+import type { Log } from "../../audit/journal.js";
+import { CallsealError } from "../../errors.js";
+import { all, first, run, type SqlTask } from "../../store/sql.js";
+import { covers, type Grant, hasQuorum, type Signers } from "../../verify/grant.js";
+import type { Intent } from "../../verify/intent.js";
+import type { PasskeyApproval } from "../../verify/passkey.js";
+import type { CallName } from "../authority.js";
+import { callKey } from "../ledger/ledger.js";
+import { activePasskeys } from "../team/passkeys.js";
+import { markRejected } from "./request-rows.js";
+import type { GrantView } from "./views.js";
+
+const MAX_LISTED = 500;
+
+interface Row {
+  id: string;
+  document: string;
+  approvals: string;
+  used: number;
+  expires_at: number;
+  revoked_at: number | null;
+}
+
+/** One call's share of a grant. */
+export interface GrantUse {
+  id: string;
+  use: number;
+  document: Grant;
+  approvals: PasskeyApproval[];
+}
+
+/** What the calls under one grant have in common. */
+export function grantScope(agent: string, { thread, tool }: Omit<CallName, "task">): string {
+  return callKey(agent, { thread, task: "", tool });
+}
+
+function useOf(row: Row, use: number): GrantUse {
+  return { id: row.id, use, document: JSON.parse(row.document), approvals: JSON.parse(row.approvals) };
+}
+
+function statusOf(row: Row, { calls }: Grant): GrantView["status"] {
+  if (row.revoked_at !== null) return "revoked";
+  if (row.used >= calls) return "spent";
+  return Date.now() >= row.expires_at ? "expired" : "active";
+}
+
+function viewOf(row: Row): GrantView {
+  const { id, use: used, document, approvals } = useOf(row, row.used);
+  const signedBy = approvals.map(({ person }) => person);
+  return { id, status: statusOf(row, document), document, used, signedBy };
+}
+
+/** The 500 grants that end last, so those in force come before those that have expired. */
+export function* listGrants(): SqlTask<GrantView[]> {
+  return (yield* all<Row>`select * from grants order by expires_at desc, id limit ${MAX_LISTED}`).map(viewOf);
+}
+
+export function* findGrant(id: string): SqlTask<GrantView | undefined> {
+  const row = yield* first<Row>`select * from grants where id = ${id}`;
+  return row && viewOf(row);
+}
+
+/** No call is claimed under the grant once this commits, not even the one that it was signed for. */
+export function* revokeGrant(id: string, by: string, log: Log): SqlTask {
+  const grant = yield* findGrant(id);
+  if (!grant) throw new CallsealError("not_found", "There is no such grant.");
+  if (grant.status === "revoked") return;
+  yield* run`update grants set revoked_at = ${Date.now()} where id = ${id}`;
+  yield* markRejected(id);
+  log({ kind: "administered", action: "grant.revoke", subject: id, by });
+}
+
+/** The first use is set aside for the call that the signers saw. */
+export function* insertGrant(id: string, grant: Grant, approvals: PasskeyApproval[], log: Log): SqlTask {
+  yield* run`insert into grants (id, scope, document, approvals, calls, used, expires_at)
+    values (${id}, ${grantScope(grant.agent, grant)}, ${JSON.stringify(grant)}, ${JSON.stringify(approvals)},
+      ${grant.calls}, 1, ${Date.parse(grant.expiresAt)})`;
+  const by = approvals.map(({ person }) => person).join(", ");
+  log({ kind: "administered", action: "grant.sign", subject: id, by, details: grant });
+}
+
+/** The approvals whose passkeys have not been removed since. */
+export function* stillStanding(approvals: PasskeyApproval[]): SqlTask<PasskeyApproval[]> {
+  const active = new Set((yield* activePasskeys()).map(({ id }) => id));
+  return approvals.filter(({ assertion }) => active.has(assertion.id));
+}
+
+/** The next use of a grant that covers the call. A grant ends with the removal of a passkey that signed it. */
+export function* nextUse(intent: Intent, signers: Signers, at: number): SqlTask<GrantUse | undefined> {
+  const rows = yield* all<Row>`select * from grants where scope = ${grantScope(intent.agent, intent)}
+    and expires_at > ${at} and revoked_at is null and used < calls order by expires_at, id`;
+  for (const row of rows) {
+    const next = useOf(row, row.used + 1);
+    if (covers(next.document, intent, at) && hasQuorum(yield* stillStanding(next.approvals), signers))
+      return next;
+  }
+  return undefined;
+}
+
+/** Call it in the transaction that claims the call. */
+export function* saveUse({ id, use }: GrantUse): SqlTask {
+  yield* run`update grants set used = ${use} where id = ${id} and used < ${use}`;
+}
+
+export function* useByCall(key: string): SqlTask<GrantUse | undefined> {
+  const row = yield* first<Row & { grant_use: number }>`select grants.*, grant_use
+    from claims join grants on grants.id = claims.grant_id where call_key = ${key}`;
+  return row && useOf(row, row.grant_use);
+}

@@ -1,0 +1,167 @@
+// A person's half of a passkey approval.
+import type { AuthenticationResponseJSON } from "@simplewebauthn/server";
+import { CallsealError } from "../../errors.js";
+import type { SqlTask } from "../../store/sql.js";
+import { challengeOfGrant, covers, type Grant, type GrantBounds, grantFor } from "../../verify/grant.js";
+import { verifyPasskeyApproval } from "../../verify/passkey.js";
+import type { Backing } from "../core.js";
+import { findMarked } from "../ledger/marks.js";
+import { applyDelegationRequest } from "../team/delegations.js";
+import { activePasskeys, type PersonsPasskey } from "../team/passkeys.js";
+import { findGrant, insertGrant, revokeGrant } from "./grants.js";
+import {
+  markRejected,
+  pendingRequests,
+  requestById,
+  type StoredRequest,
+  saveAnswers,
+  saveApprovals,
+  saveProposedGrant,
+} from "./request-rows.js";
+import type { RequestView } from "./views.js";
+import { Watcher } from "./watcher.js";
+
+function* eligiblePasskeys({ terms, approvals }: StoredRequest): SqlTask<PersonsPasskey[]> {
+  return (yield* activePasskeys()).filter(
+    ({ person, role }) =>
+      (role === "administrator" || (role === "approver" && !terms.administratorsOnly)) &&
+      (terms.approvers?.includes(person) ?? true) &&
+      !approvals.some((approval) => approval.person === person),
+  );
+}
+
+function* signerOf(request: StoredRequest, credentialId: string): SqlTask<PersonsPasskey> {
+  if (request.status !== "pending")
+    throw new CallsealError("conflict", `This request is already ${request.status}.`);
+  const passkey = (yield* eligiblePasskeys(request)).find(({ id }) => id === credentialId);
+  if (passkey) return passkey;
+  throw new CallsealError(
+    "verification_failed",
+    "This passkey is not enrolled here, may not sign this request, or belongs to someone who already has.",
+  );
+}
+
+/** A page takes its time from the service only when its own clock is off by more than a few seconds. */
+const CLOCK_SLACK_MS = 10_000;
+
+function proposedGrant({ intent, terms }: StoredRequest, bounds: GrantBounds): Grant {
+  const offer = terms.grant;
+  if (!offer) throw new CallsealError("forbidden", "This call takes no grant.");
+  const grant = grantFor(intent, terms, bounds);
+  const withinOffer =
+    bounds.calls <= offer.calls &&
+    Date.parse(bounds.expiresAt) <= Date.now() + offer.minutes * 60_000 + CLOCK_SLACK_MS &&
+    (bounds.folder === undefined || offer.folders?.includes(bounds.folder));
+  if (withinOffer && covers(grant, intent, Date.now())) return grant;
+  throw new CallsealError(
+    "invalid_request",
+    "The grant is wider than the policy permits, or does not cover this call.",
+  );
+}
+
+function challengeToSign({ challenge, grant }: StoredRequest): string {
+  return grant ? challengeOfGrant(grant) : challenge;
+}
+
+export class Requests {
+  readonly #backing: Backing;
+  readonly #watcher: Watcher;
+
+  constructor(backing: Backing) {
+    this.#backing = backing;
+    this.#watcher = new Watcher(backing.database);
+  }
+
+  /** Everyone's, or one agent's. */
+  pending(agent?: string): Promise<StoredRequest[]> {
+    return this.#backing.database.read(pendingRequests(agent));
+  }
+
+  async view(id: string): Promise<RequestView> {
+    const request = await this.#find(id);
+    const { status, intent, challenge, why, terms, approvals, grant } = request;
+    const passkeys = await this.#backing.database.read(eligiblePasskeys(request));
+    const marked = await this.#backing.database.read(findMarked(intent.agent, intent.thread));
+    const signedBy = approvals.map(({ person }) => person);
+    return {
+      id,
+      status,
+      intent,
+      challenge,
+      why,
+      terms,
+      origins: request.origins,
+      findings: marked?.findings,
+      risk: marked?.mark.risk,
+      grant,
+      granted: grant && (await this.#backing.database.read(findGrant(id))),
+      signedBy,
+      credentialIds: passkeys.map((key) => key.id),
+    };
+  }
+
+  /** With `bounds`, the first signer signs a grant in place of the call. */
+  async approve(
+    id: string,
+    assertion: AuthenticationResponseJSON,
+    origin: string,
+    bounds?: GrantBounds,
+  ): Promise<void> {
+    const asked = await this.#find(id);
+    const { intent } = asked;
+    const grant = bounds ? proposedGrant(asked, bounds) : asked.grant;
+    const challenge = challengeToSign({ ...asked, grant });
+    const passkey = await this.#backing.database.read(signerOf(asked, assertion.id));
+    const approval = { person: passkey.person, origin, assertion };
+    if (!(await verifyPasskeyApproval(approval, challenge, passkey))) {
+      throw new CallsealError("verification_failed", "The passkey did not sign this request on this page.");
+    }
+    await this.#backing.journal.commit(function* (log) {
+      // Checked again under the write lock: someone else may have answered, or the passkey been removed.
+      const request = (yield* requestById(id)) ?? asked;
+      yield* signerOf(request, assertion.id);
+      if (request.approvals.length > 0 && challengeToSign(request) !== challenge) {
+        throw new CallsealError("conflict", "Someone has signed on other terms. Reload to see them.");
+      }
+      if (request.terms.grant) yield* saveProposedGrant(request, grant);
+      const approvals = [...request.approvals, approval];
+      const complete = approvals.length >= request.terms.quorum;
+      yield* saveApprovals(id, approvals, complete);
+      log({ kind: "approved", agent: intent.agent, thread: intent.thread, request: id, challenge, approval });
+      if (complete && grant) yield* insertGrant(id, grant, approvals, log);
+      if (complete) yield* applyDelegationRequest(id, approvals, log);
+    });
+  }
+
+  noteAnswers(id: string, answers: number): Promise<void> {
+    return this.#backing.journal.commit(() => saveAnswers(id, answers));
+  }
+
+  /** Rejects a request, even an approved one and its grant, unless its call has been claimed. */
+  async reject(id: string, by: string): Promise<void> {
+    const { agent, thread } = (await this.#find(id)).intent;
+    await this.#backing.journal.commit(function* (log) {
+      if (!(yield* markRejected(id))) return;
+      log({ kind: "rejected", agent, thread, request: id, by });
+      if (yield* findGrant(id)) yield* revokeGrant(id, by, log);
+    });
+  }
+
+  revokeGrant(id: string, by: string): Promise<void> {
+    return this.#backing.journal.commit((log) => revokeGrant(id, by, log));
+  }
+
+  settled(id: string, signal?: AbortSignal): Promise<void> {
+    return this.#watcher.settled(id, signal);
+  }
+
+  close(): void {
+    this.#watcher.close();
+  }
+
+  async #find(id: string): Promise<StoredRequest> {
+    const request = await this.#backing.database.read(requestById(id));
+    if (!request) throw new CallsealError("not_found", "There is no such request.");
+    return request;
+  }
+}

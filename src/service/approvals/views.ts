@@ -1,0 +1,55 @@
+// What the service tells its pages. Browser code imports this file, so it holds types only.
+import type { Finding } from "../../content/scan/finding.js";
+import type { ConversationRisk } from "../../content/untrusted/risk.js";
+import type { GrantOffer } from "../../policy/decide/terms.js";
+import type { Grant, Signers } from "../../verify/grant.js";
+import type { Intent } from "../../verify/intent.js";
+
+export type RequestStatus = "pending" | "approved" | "rejected" | "expired";
+
+/** Who has to sign a request. */
+export interface Terms extends Signers {
+  grant?: GrantOffer;
+  administratorsOnly?: boolean;
+}
+
+/** Where one of a call's destinations came from. */
+export interface Origin {
+  argument: string;
+  value: string;
+  trusted: boolean;
+  /** "appears in the result of fetch_url, not in your request" */
+  account: string;
+}
+
+export interface GrantView {
+  id: string;
+  status: "active" | "spent" | "expired" | "revoked";
+  document: Grant;
+  /** How many of its calls are taken. */
+  used: number;
+  signedBy: string[];
+}
+
+export interface RequestView {
+  id: string;
+  status: RequestStatus;
+  intent: Intent;
+  /** What the service computed from `intent`. A page compares it with its own result. */
+  challenge: string;
+  /** Why the policy wants a person. */
+  why: string;
+  terms: Terms;
+  /** These three are present once the conversation holds untrusted content. */
+  origins?: Origin[];
+  findings?: Finding[];
+  risk?: ConversationRisk;
+  /** What its first signer chose to sign in place of the call. Any others sign the same. */
+  grant?: Grant;
+  /** Where that grant stands, once enough people have signed it. */
+  granted?: GrantView;
+  /** The people who have signed so far. */
+  signedBy: string[];
+  /** The passkeys that may sign. Empty when nobody has enrolled yet. */
+  credentialIds: string[];
+}

@@ -1,0 +1,74 @@
+import { overRows } from "../../store/rows.js";
+import type { SqlTask } from "../../store/sql.js";
+import { requestForCall, type StoredRequest } from "../approvals/request-rows.js";
+import type { CallStatus, Claim } from "../authority.js";
+import { findClaim } from "./ledger.js";
+
+export interface Wanted {
+  agent: string;
+  key: string;
+  /** The scope of the grants that could cover the call. */
+  scope: string;
+  /** The key of the thread's mark. */
+  thread: string;
+}
+
+export interface History {
+  request?: StoredRequest;
+  claim?: Claim;
+}
+
+export type Recorded = Omit<CallStatus, "nonce" | "expiresAt"> & History;
+
+const KNOWN = `(select count(*) from claims where call_key = wanted.call_key)
+  + (select count(*) from requests where call_key = wanted.call_key)`;
+
+const selectKnown = overRows<{ call_key: string }>(
+  `with wanted (call_key) as (values ...) select call_key from wanted where ${KNOWN} > 0`,
+);
+
+const selectSummaries = overRows<{
+  call_key: string;
+  effects: number | null;
+  known: number;
+  grants: number;
+  mark: string | null;
+}>(
+  `with wanted (call_key, agent, scope, thread_key, at) as (values ...) select call_key,
+    (select effects from agents where id = wanted.agent) as effects,
+    (select mark from marks where thread_key = wanted.thread_key) as mark,
+    (select count(*) from grants where scope = wanted.scope and expires_at > cast(wanted.at as bigint)
+      and revoked_at is null and used < calls) as grants,
+    ${KNOWN} as known from wanted`,
+);
+
+function* historyOf(key: string): SqlTask<History> {
+  return { request: yield* requestForCall(key), claim: yield* findClaim(key) };
+}
+
+/** The calls that were asked about or claimed before, by key. */
+export function* historiesOf(keys: readonly string[]): SqlTask<Map<string, History>> {
+  const histories = new Map<string, History>();
+  for (const { call_key: key } of yield* selectKnown(keys.map((key) => [key]))) {
+    histories.set(key, yield* historyOf(key));
+  }
+  return histories;
+}
+
+/** What the store holds on each call. Nearly all are new, and one statement answers for all of those. */
+export function* statusesOf(calls: readonly Wanted[]): SqlTask<Recorded[]> {
+  const now = Date.now();
+  const rows = yield* selectSummaries(
+    calls.map(({ key, agent, scope, thread }) => [key, agent, scope, thread, now]),
+  );
+  const summaries = new Map(rows.map((row) => [row.call_key, row]));
+  const statuses: Recorded[] = [];
+  for (const { key } of calls) {
+    const summary = summaries.get(key);
+    const effects = summary?.effects ?? 0;
+    const mark = summary?.mark ? JSON.parse(summary.mark) : undefined;
+    if (summary?.known === 0) statuses.push({ effects, mark, hasGrant: summary.grants > 0 });
+    else statuses.push({ effects, mark, ...(yield* historyOf(key)) });
+  }
+  return statuses;
+}

@@ -1,0 +1,214 @@
+// Challenge and verify: the service's half of every signed call.
+import { createHmac, timingSafeEqual } from "node:crypto";
+import { fromBase64url, sha256, verifyEd25519 } from "#crypto";
+import type { CallRecord } from "../../audit/events.js";
+import type { Log } from "../../audit/journal.js";
+import { CallsealError } from "../../errors.js";
+import type { SqlTask } from "../../store/sql.js";
+import { challengeOf } from "../../verify/intent.js";
+import { refuseDestructive } from "../approvals/consent.js";
+import { grantScope } from "../approvals/grants.js";
+import { insertRequest, requestForCall, requestStatus } from "../approvals/request-rows.js";
+import type {
+  Asking,
+  Authority,
+  CallName,
+  CallStatus,
+  Claiming,
+  Denial,
+  Finish,
+  Lease,
+  Mark,
+  Marking,
+  MemoryUse,
+  Raced,
+  SeenClaim,
+  SignedIntent,
+} from "../authority.js";
+import type { Backing } from "../core.js";
+import { findAgent } from "../team/agents.js";
+import {
+  type Bill,
+  billsOf,
+  type Reservation,
+  type Reserved,
+  reserve,
+  type Settlement,
+  settle,
+} from "./budgets.js";
+import { type Recorded, statusesOf, type Wanted } from "./call-status.js";
+import { claimCalls, RACED, type Verified } from "./claim.js";
+import { type Agent, denial, outsideDelegation } from "./delegated.js";
+import { inGroups } from "./groups.js";
+import { callKey, findClaim, finishClaim, retakeClaim } from "./ledger.js";
+import { afterCharges } from "./limits.js";
+import { addMark, threadKey, useMemory } from "./marks.js";
+
+export class Calls {
+  readonly #backing: Backing;
+  readonly #nonceSecret: string;
+  readonly #listeners: ((request: Asking) => void)[] = [];
+  readonly #statusOf: (call: Wanted) => Promise<Recorded>;
+  readonly #claim: (call: Verified) => ReturnType<Authority["verify"]>;
+
+  constructor(backing: Backing) {
+    this.#statusOf = inGroups((calls) => backing.database.read(statusesOf(calls)));
+    this.#claim = inGroups((calls) => backing.journal.commit((log) => claimCalls(calls, log)));
+    this.#backing = backing;
+    // Ed25519 signatures are deterministic, so every process with the service key derives the same secret.
+    this.#nonceSecret = sha256(backing.signer.sign(Buffer.from("callseal.nonce-secret.v1")));
+  }
+
+  async challenge(agent: Agent, call: CallName, lifetimeMs: number): Promise<CallStatus> {
+    const { journal } = this.#backing;
+    // No call goes on while the records of earlier ones cannot be written.
+    if (journal.failing) await journal.flush();
+    const key = callKey(agent.id, call);
+    const expiresAt = new Date(Date.now() + lifetimeMs).toISOString();
+    const makeNonce = (): string => this.#nonce(key, expiresAt);
+    return {
+      // Most calls are reads, which never ask for it.
+      get nonce(): string {
+        return makeNonce();
+      },
+      expiresAt,
+      ...(await this.#statusOf({
+        agent: agent.id,
+        key,
+        scope: grantScope(agent.id, call),
+        thread: threadKey(agent.id, call.thread),
+      })),
+    };
+  }
+
+  /** Hears of each new request once it has committed, in the process that recorded it. */
+  onAsked(listener: (request: Asking) => void): void {
+    this.#listeners.push(listener);
+  }
+
+  async ask(agent: Agent, asking: Asking): ReturnType<Authority["ask"]> {
+    const [key, challenge] = [callKey(agent.id, asking.intent), challengeOf(asking.intent)];
+    const reply =
+      this.#check(agent, asking, key, challenge) ??
+      (await this.#backing.journal.commit((log) =>
+        recordRequest(agent, asking, { callKey: key, challenge }, log),
+      ));
+    if (typeof reply !== "string") return reply;
+    if (reply === "new") for (const listener of this.#listeners) listener(asking);
+    return { status: "asked" };
+  }
+
+  async verify(agent: Agent, claiming: Claiming): ReturnType<Authority["verify"]> {
+    const [key, challenge] = [callKey(agent.id, claiming.intent), challengeOf(claiming.intent)];
+    const { signer } = this.#backing;
+    return (
+      this.#check(agent, claiming, key, challenge) ?? this.#claim({ agent, claiming, key, challenge, signer })
+    );
+  }
+
+  reenter(agent: Agent, call: CallName, seen: SeenClaim, { holder, ms }: Lease): Promise<boolean> {
+    // The winner asks again when the reply was lost, and wins again only on the same terms.
+    const lease = { holder: `${holder} ${seen.state} ${seen.signedBy} ${seen.argsHash}`, ms };
+    const key = callKey(agent.id, call);
+    return this.#backing.journal.commit(function* (log) {
+      if (agent.delegated) {
+        const issuedAt = (yield* findAgent(agent.id))?.delegation?.issuedAt ?? Number.POSITIVE_INFINITY;
+        if (issuedAt > ((yield* findClaim(key))?.claimedAt ?? 0)) {
+          throw new CallsealError(
+            "forbidden",
+            "The delegation that this call began under has ended. Make the call anew.",
+          );
+        }
+      }
+      const challenge = yield* retakeClaim(key, seen, lease);
+      if (challenge === undefined) return (yield* findClaim(key))?.holder === lease.holder;
+      log({ kind: "reentered", agent: agent.id, thread: call.thread, challenge, attempt: seen.attempt + 1 });
+      return true;
+    });
+  }
+
+  finish(agent: Agent, finish: Finish, record: CallRecord): Promise<void> {
+    function* change(log: Log): SqlTask {
+      // A repeated finish is not logged twice. An attempt that was taken over still ended, so it is logged.
+      const isNew =
+        (yield* finishClaim(agent.id, finish)) ||
+        ((yield* findClaim(callKey(agent.id, finish)))?.attempt ?? 0) > finish.attempt;
+      if (isNew) log({ ...record, kind: "call", agent: agent.id });
+    }
+    // Losing this to a power cut leaves the outcome unknown, which is safe. So it needs no fsync of its own.
+    return this.#backing.journal.commit(change, { durable: false });
+  }
+
+  mark(agent: Agent, marking: Marking): Promise<Mark> {
+    return this.#backing.journal.commit((log) => addMark(agent.id, marking, log));
+  }
+
+  useMemory(agent: Agent, use: MemoryUse): Promise<boolean> {
+    return this.#backing.journal.commit((log) => useMemory(agent.id, use, log));
+  }
+
+  reserve(agent: Agent, reservation: Reservation): Promise<Reserved> {
+    return this.#backing.journal.commit((log) => reserve(agent.id, reservation, log));
+  }
+
+  /** Losing this to a power cut leaves the worst case charged, so it needs no fsync. */
+  settle(agent: Agent, settlements: Settlement[]): Promise<void> {
+    return this.#backing.journal.commit((log) => settle(agent.id, settlements, log), { durable: false });
+  }
+
+  bills(agent: Agent, thread: string): Promise<Bill[]> {
+    return this.#backing.database.read(billsOf(agent.id, thread));
+  }
+
+  record(agent: Agent, record: CallRecord): void {
+    this.#backing.journal.record({ ...record, kind: "call", agent: agent.id });
+  }
+
+  /** A nonce names its call and expiry, and a call is claimed once. So none has to be stored to be single-use. */
+  #nonce(key: string, expiresAt: string): string {
+    return createHmac("sha256", this.#nonceSecret).update(`${key}\n${expiresAt}`).digest("base64url");
+  }
+
+  #check(agent: Agent, signed: SignedIntent, key: string, challenge: string): Denial | undefined {
+    const { intent, signature } = signed;
+    const [given, issued] = [Buffer.from(intent.nonce), Buffer.from(this.#nonce(key, intent.expiresAt))];
+    if (intent.agent !== agent.id || given.length !== issued.length || !timingSafeEqual(given, issued)) {
+      return denial("verification_failed", "The service did not issue this challenge for this call.");
+    }
+    const bytes = fromBase64url(challenge);
+    const isSigned = agent.signer
+      ? agent.signer.sign(bytes) === signature
+      : verifyEd25519(agent.publicKey, bytes, signature);
+    if (!isSigned) return denial("verification_failed", "The agent's signature does not verify.");
+    return refuseDestructive(signed.grant);
+  }
+}
+
+function* recordRequest(
+  agent: Agent,
+  asking: Asking,
+  names: { callKey: string; challenge: string },
+  log: Log,
+): SqlTask<"new" | "repeated" | Denial | Raced> {
+  const { id, intent, why, origins, inputHash, quorum, approvers, grant } = asking;
+  const earlier = yield* requestForCall(names.callKey);
+  if (earlier?.id === id) return "repeated";
+  if (earlier || (yield* findClaim(names.callKey))) return RACED;
+  // Nobody is asked to sign a call that the delegation or a limit would refuse anyway.
+  const usage =
+    outsideDelegation(agent, yield* findAgent(agent.id), asking, !grant) ??
+    (yield* afterCharges(intent, asking.charges));
+  if ("status" in usage) return usage;
+  if (yield* requestStatus(id)) throw new CallsealError("conflict", "Another request has this id.");
+  yield* insertRequest({
+    id,
+    ...names,
+    intent,
+    inputHash,
+    why,
+    origins,
+    terms: { quorum, approvers, grant },
+  });
+  log({ kind: "requested", agent: agent.id, thread: intent.thread, request: id, intent, why });
+  return "new";
+}

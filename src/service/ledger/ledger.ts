@@ -1,0 +1,71 @@
+// One row a call, written before its effect. This is what makes an approval good for one effect at most.
+import { sha256 } from "#crypto";
+import { overRows } from "../../store/rows.js";
+import { first, run, type SqlTask } from "../../store/sql.js";
+import type { CallName, Claim, Finish, Lease, SeenClaim } from "../authority.js";
+
+export function callKey(agent: string, { thread, task, tool }: CallName): string {
+  return sha256(JSON.stringify([agent, thread, task, tool]));
+}
+
+export function* findClaim(key: string): SqlTask<Claim | undefined> {
+  const row = yield* first<Omit<Claim, "overdue" | "parsed"> & { deadline: number; parsed: string | null }>`
+    select state, args_hash as "argsHash", challenge, signed_by as "signedBy", answers, attempt, holder,
+      deadline, claimed_at as "claimedAt", parsed, result from claims where call_key = ${key}`;
+  if (!row) return undefined;
+  const { deadline, parsed, ...claim } = row;
+  return { ...claim, parsed: parsed ? JSON.parse(parsed) : undefined, overdue: Date.now() > deadline };
+}
+
+export interface NewClaim
+  extends Pick<Claim, "argsHash" | "parsed" | "challenge" | "signedBy" | "answers" | "claimedAt"> {
+  key: string;
+  lease: Lease;
+  grant: { id: string; use: number } | undefined;
+}
+
+const insertRows = overRows(`insert into claims
+  (call_key, args_hash, challenge, signed_by, answers, state, attempt, holder, deadline, claimed_at, parsed,
+    grant_id, grant_use) values ...`);
+
+export function* insertClaims(claims: readonly NewClaim[]): SqlTask {
+  yield* insertRows(
+    claims.map(({ key, argsHash, challenge, signedBy, answers, lease, claimedAt, parsed, grant }) => [
+      key,
+      argsHash,
+      challenge,
+      signedBy,
+      answers,
+      "running",
+      1,
+      lease.holder,
+      claimedAt + lease.ms,
+      claimedAt,
+      parsed ? JSON.stringify(parsed) : null,
+      grant?.id ?? null,
+      grant?.use ?? null,
+    ]),
+  );
+}
+
+/** Compare-and-set on what the caller saw. Gives the claim's challenge to the one caller that wins. */
+export function* retakeClaim(key: string, seen: SeenClaim, lease: Lease): SqlTask<string | undefined> {
+  const row = yield* first<{ challenge: string }>`update claims
+    set state = 'running', attempt = attempt + 1, holder = ${lease.holder}, deadline = ${Date.now() + lease.ms}
+    where call_key = ${key} and attempt = ${seen.attempt} and state = ${seen.state} and args_hash = ${seen.argsHash}
+      and signed_by = ${seen.signedBy} and state not in ('done', 'failed') returning challenge`;
+  return row?.challenge;
+}
+
+/** False when the attempt was already finished, or taken over. */
+export function* finishClaim(agent: string, finish: Finish): SqlTask<boolean> {
+  const changed = yield* first`update claims set state = ${finish.state}, result = ${finish.result}
+    where call_key = ${callKey(agent, finish)} and attempt = ${finish.attempt} and state = 'running' returning state`;
+  if (finish.sideEffect) yield* countEffect(agent);
+  return changed !== undefined;
+}
+
+/** Counted at the claim as well as the result, because a crash can leave an effect with no result. */
+export function countEffect(agent: string): SqlTask {
+  return run`update agents set effects = effects + 1 where id = ${agent}`;
+}

@@ -1,0 +1,88 @@
+import type { RequestView } from "../../service/approvals/views.js";
+import type { InboxRow } from "../../service/console/shared.js";
+import { api } from "../api.js";
+import { countdown } from "../countdown.js";
+import { decisionPanel } from "../decision.js";
+import { type Child, el } from "../dom.js";
+import { requestCard } from "../request-card.js";
+import { visibleText } from "../text.js";
+import { badge, row, rows, type Visit } from "./parts.js";
+import { isSignedOut, list } from "./service.js";
+
+const POLL_MS = 1000;
+
+/** Calls `refresh` until the view is left. The element says so when the service cannot be reached. */
+function keepLive({ signal, redraw }: Visit, refresh: () => Promise<void>): HTMLElement {
+  const status = el("p", { class: "hint", role: "status" });
+  async function poll(): Promise<void> {
+    if (signal.aborted) return;
+    try {
+      await refresh();
+      status.textContent = "";
+    } catch (error) {
+      if (isSignedOut(error)) return redraw();
+      status.textContent = "The service does not answer, so this may be out of date. Trying again…";
+    }
+    setTimeout(poll, POLL_MS);
+  }
+  setTimeout(poll, POLL_MS);
+  return status;
+}
+
+/** One request at a time, so that a new arrival cannot move under a finger that is about to approve. */
+async function openRequest(visit: Visit, id: string): Promise<Child[]> {
+  const path = `requests/${encodeURIComponent(id)}`;
+  const holder = el("div");
+  let shown = await api<RequestView>(path);
+  let prompt: AbortController | undefined;
+  function show(request: RequestView): void {
+    prompt?.abort();
+    prompt = new AbortController();
+    shown = request;
+    const signal = AbortSignal.any([prompt.signal, visit.signal]);
+    const decision = request.status === "pending" && decisionPanel(request, signal, show);
+    holder.replaceChildren(requestCard(request, decision, () => {}));
+    holder.querySelector<HTMLElement>(".outcome")?.focus();
+  }
+  show(shown);
+  const status = keepLive(visit, async () => {
+    if (shown.status !== "pending") return;
+    const latest = await api<RequestView>(path);
+    const changed = latest.status !== "pending" || latest.signedBy.length > shown.signedBy.length;
+    if (changed && shown.status === "pending") show(latest);
+  });
+  return [el("a", { href: "#inbox" }, "← All requests"), holder, status];
+}
+
+function inboxRow({ id, tool, agent, preview, expiresAt, signed, quorum }: InboxRow): HTMLElement {
+  return row(
+    tool,
+    quorum > 1 && badge("caution", `${signed} of ${quorum} signed`),
+    [
+      el("code", { class: "preview" }, preview),
+      visibleText(agent),
+      " · expires ",
+      countdown(expiresAt, () => {}),
+    ],
+    el("a", { class: "button small primary", href: `#inbox/${id}` }, "Review"),
+  );
+}
+
+export async function inboxView(visit: Visit): Promise<Child[]> {
+  if (visit.subject) return openRequest(visit, visit.subject);
+  const waiting = rows([], "Nothing is waiting. New requests appear here by themselves.");
+  waiting.ariaLive = "polite";
+  const drawn = new Map<string, HTMLElement>();
+  // Rows that stay are left alone, which keeps the keyboard's place.
+  async function refresh(): Promise<void> {
+    const latest = new Map(
+      (await list<InboxRow>("inbox")).map((item) => [`${item.id} ${item.signed}`, item]),
+    );
+    for (const [key, element] of drawn) if (!latest.has(key) && drawn.delete(key)) element.remove();
+    for (const [key, item] of latest)
+      if (!drawn.has(key)) drawn.set(key, waiting.appendChild(inboxRow(item)));
+    if (!visit.signal.aborted) document.title = `${latest.size ? `(${latest.size}) ` : ""}Inbox · callseal`;
+  }
+  await refresh();
+  return [waiting, keepLive(visit, refresh)];
+}

@@ -1,0 +1,84 @@
+import type { Invited, PersonRow } from "../../service/team/rows.js";
+import { type Child, el } from "../dom.js";
+import { icon } from "../icons.js";
+import {
+  action,
+  badge,
+  drastic,
+  field,
+  form,
+  input,
+  intro,
+  row,
+  rows,
+  select,
+  shownOnce,
+  type Visit,
+  when,
+} from "./parts.js";
+import { list, signAndPost } from "./service.js";
+
+async function invite(name: string, role: string, { redraw }: Visit): Promise<void> {
+  const made = await signAndPost<Invited>("people/invite", { name, role });
+  const [use, secret] =
+    "link" in made
+      ? [`Whoever opens this link first enrols a passkey as ${name}.`, made.link]
+      : [
+          `Your app sends this as the invitation to /register/start, to replace the passkey of ${name}.`,
+          made.invitation,
+        ];
+  await redraw(shownOnce("Invitation ready", `${use} It expires soon.`, secret));
+}
+
+function personRow({ name, role, passkeys }: PersonRow, visit: Visit): HTMLElement {
+  const administers = visit.member.role === "administrator";
+  const otherRole = role === "approver" ? "administrator" : "approver";
+  const keys = passkeys.map(({ id, createdAt }) =>
+    el(
+      "div",
+      { class: "passkey" },
+      icon("key"),
+      el("span", {}, el("code", {}, id.slice(0, 8)), " added ", when(createdAt)),
+      drastic(
+        "Remove passkey",
+        `Remove this passkey of ${name}?`,
+        () => signAndPost("passkeys/remove", { name, id }),
+        visit,
+      ),
+    ),
+  );
+  const changeRole = (): Promise<void> =>
+    signAndPost("people/role", { name, role: otherRole }).then(() => visit.redraw());
+  const element = row(
+    name,
+    badge(role === "administrator" ? "good" : "neutral", role),
+    [keys.length === 0 && "No passkey"],
+    action("button small", [role === "user" ? "Replace passkey" : "Add passkey"], () =>
+      invite(name, role, visit),
+    ),
+    administers && role !== "user" && action("button small", [`Make ${otherRole}`], changeRole),
+    administers &&
+      drastic("Remove person", `Remove ${name}?`, () => signAndPost("people/remove", { name }), visit),
+  );
+  element.append(...keys);
+  return element;
+}
+
+export async function peopleView(visit: Visit): Promise<Child[]> {
+  const people = await list<PersonRow>("people");
+  const roles = select("role", [
+    ["approver", "Approver"],
+    ["administrator", "Administrator"],
+  ]);
+  return [
+    intro("Each change here takes your passkey. What a removed passkey signed before still verifies."),
+    visit.member.role === "administrator" &&
+      form("Invite", [field("Name", input("name")), field("Role", roles)], (value) =>
+        invite(value("name"), value("role"), visit),
+      ),
+    rows(
+      people.map((person) => personRow(person, visit)),
+      "Nobody has enrolled.",
+    ),
+  ];
+}

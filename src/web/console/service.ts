@@ -1,0 +1,29 @@
+import { proofChallenge } from "../../service/console/shared.js";
+import type { JsonObject } from "../../verify/canonical.js";
+import { ApiError, api } from "../api.js";
+import { signWithPasskey } from "../passkey.js";
+
+const PROMPT_MS = 120_000;
+
+export function list<Row>(path: string): Promise<Row[]> {
+  return api(`console/${path}`);
+}
+
+export function post<Reply>(path: string, fields: object): Promise<Reply> {
+  return api(`console/${path}`, fields);
+}
+
+/** The page computes the challenge itself, so the passkey signs this change and no other. */
+export async function signAndPost<Reply>(path: string, fields: JsonObject): Promise<Reply> {
+  const { nonce } = await api<{ nonce: string }>("console/nonce");
+  const assertion = await signWithPasskey(
+    proofChallenge(path, fields, nonce),
+    [],
+    AbortSignal.timeout(PROMPT_MS),
+  );
+  return post(path, { ...fields, proof: { nonce, assertion } });
+}
+
+export function isSignedOut(error: unknown): boolean {
+  return error instanceof ApiError && error.status === 401;
+}
