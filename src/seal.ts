@@ -93,7 +93,7 @@ export function createSeal(options: SealOptions = {}): Seal {
   const vault = new Vault(options.secrets ?? {}, options.redact ?? true);
   const connection = new Lazy(async () =>
     service
-      ? (await import("./protocol/client/connect.js")).connect(service, home)
+      ? (await import("./connect.js")).connect(service, home)
       : (await import("./service/embedded.js")).openEmbeddedAuthority(home),
   );
   let closing: Promise<void> | undefined;

@@ -9,8 +9,8 @@ import {
   type ResponseFormatUndefined as NoResponse,
   type ReactAgent,
 } from "langchain";
-import { withStablePrefix } from "./deepseek/compress.js";
-import { DeepseekModel, deepseekModel } from "./deepseek/model.js";
+import { withStablePrefix } from "./deepseek/cache/compress.js";
+import { DeepseekModel, deepseekModel } from "./deepseek/model/model.js";
 import { CallsealError } from "./errors.js";
 import { guardBehind } from "./langchain/guard-behind.js";
 import { seeingHandles } from "./langchain/secrets/side-requests.js";

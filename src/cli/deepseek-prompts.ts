@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from "node:fs";
-import { BATCH_ITEM, type BatchItem } from "../deepseek/batch-options.js";
+import { BATCH_ITEM, type BatchItem } from "../deepseek/batch/options.js";
 import { checked } from "../deepseek/plain-api.js";
 import { CallsealError, messageOf } from "../errors.js";
 import { parseStrictJson } from "../verify/strict-json.js";

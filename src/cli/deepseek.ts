@@ -1,7 +1,7 @@
 import { getBalance } from "../deepseek/balance.js";
-import { runBatch } from "../deepseek/batch.js";
-import type { BatchOptions } from "../deepseek/batch-options.js";
-import type { BatchBudget } from "../deepseek/batch-purse.js";
+import { runBatch } from "../deepseek/batch/batch.js";
+import type { BatchBudget } from "../deepseek/batch/budget.js";
+import type { BatchOptions } from "../deepseek/batch/options.js";
 import { type FimOptions, fillInMiddle } from "../deepseek/fim.js";
 import { printable, printableJson } from "../visible.js";
 import { readPrompts, readText } from "./deepseek-prompts.js";

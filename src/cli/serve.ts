@@ -3,8 +3,8 @@ import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { CallsealError } from "../errors.js";
-import { createService, type Service, type ServiceOptions } from "../service/create-service.js";
-import { jsonLines } from "../service/ops/log.js";
+import { createService, type Service, type ServiceOptions } from "../server/create-service.js";
+import { jsonLines } from "../server/log.js";
 import { INVITATION_MINUTES } from "../service/team/people.js";
 import { storeOf } from "./home.js";
 

@@ -1,8 +1,8 @@
 import { AIMessage, type BaseMessage } from "@langchain/core/messages";
 import type { LangGraphRunnableConfig } from "@langchain/langgraph";
 import { type AgentMiddleware, createMiddleware } from "langchain";
-import { stablePrefix } from "../deepseek/compress.js";
-import { deepseekModel } from "../deepseek/model.js";
+import { stablePrefix } from "../deepseek/cache/compress.js";
+import { deepseekModel } from "../deepseek/model/model.js";
 import type { Seal } from "../seal.js";
 import { createSecuredAgent, type SealSource } from "../secured-agent.js";
 import { INSTRUCTION_ID } from "./briefing.js";

@@ -1,9 +1,9 @@
 import type { RequestView } from "../service/approvals/views.js";
 import { api, isNotFound } from "./api.js";
-import { decisionPanel } from "./decision.js";
 import { el } from "./dom.js";
 import { pageSubject, showLoadFailure, showMessage, showPage } from "./layout.js";
-import { requestCard } from "./request-card.js";
+import { requestCard } from "./request/card.js";
+import { decisionPanel } from "./request/decision.js";
 
 const TITLES = { pending: "Approval needed", approved: "Approved", rejected: "Rejected", expired: "Expired" };
 const path = `requests/${pageSubject()}`;

@@ -1,4 +1,4 @@
-import type { Member } from "../service/console/shared.js";
+import type { Member } from "../service/http/console/shared.js";
 import { api } from "./api.js";
 import { agentsView, apiKeysView } from "./console/agents.js";
 import { auditView } from "./console/audit.js";

@@ -1,6 +1,6 @@
 import { createService } from "callseal/service";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { paths } from "../../dist/service/console/openapi.js";
+import { paths } from "../../dist/service/http/console/openapi.js";
 import { run } from "../../dist/store/sql.js";
 import { enrollSoftwarePasskey } from "../../dist/testing/enroll.js";
 import { describeOnEachStore } from "../support/postgres.js";

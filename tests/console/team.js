@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { testService } from "callseal/testing";
 import { onTestFinished } from "vitest";
-import { proofChallenge } from "../../dist/service/console/shared.js";
+import { proofChallenge } from "../../dist/service/http/console/shared.js";
 import { openCore } from "../../dist/service/open.js";
 import { ensureKeyFile } from "../../dist/store/key-file.js";
 import { enrollSoftwarePasskey } from "../../dist/testing/enroll.js";

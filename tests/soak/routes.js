@@ -1,5 +1,5 @@
 // A well-formed body for each route of the service that takes one.
-import { proofChallenge } from "../../dist/service/console/shared.js";
+import { proofChallenge } from "../../dist/service/http/console/shared.js";
 import { newSeed, signerFromSeed } from "../../dist/store/key-file.js";
 import { SoftwarePasskey } from "../../dist/testing/software-passkey.js";
 import { askPerson, justClaimed, newLease, payCall, signCall } from "../support/replica.js";

@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { fileURLToPath } from "node:url";
-import { connect } from "../../dist/protocol/client/connect.js";
+import { connect } from "../../dist/connect.js";
 import { resolveService } from "../../dist/protocol/client/settings.js";
 import { canonicalJson } from "../../dist/verify/canonical.js";
 import { sha256 } from "../../dist/verify/crypto.node.js";

@@ -16,28 +16,28 @@ export function addAuditCommands(program: Command): void {
 
   withStoreOptions(audit.command("verify"))
     .description("check every hash chain, signature and passkey assertion")
-    .action(async (options) => (await import("../audit.js")).verify(options));
+    .action(async (options) => (await import("../audit/audit.js")).verify(options));
 
   withStoreOptions(audit.command("show"))
     .description("print the records as JSON Lines, oldest first")
     .option(...THREAD_OPTION)
-    .action(async (options) => (await import("../audit.js")).show(options));
+    .action(async (options) => (await import("../audit/audit.js")).show(options));
 
   withStoreOptions(audit.command("export"))
     .description("print one thread's signed trace, in the OpenAgentFence format")
     .requiredOption("--thread <id>", "the thread, as in configurable.thread_id", notBlank)
-    .action(async (options) => (await import("../audit.js")).exportThread(options));
+    .action(async (options) => (await import("../audit/audit.js")).exportThread(options));
 
   withStoreOptions(audit.command("keys"))
     .description("print the public keys that check a trace, for verify --key")
-    .action(async (options) => (await import("../audit.js")).showKeys(options));
+    .action(async (options) => (await import("../audit/audit.js")).showKeys(options));
 
   program
     .command("trace <file>")
     .description("summarize a trace from `audit export`, or any OpenAgentFence trace")
     .option("--html <file>", "also write it there as a timeline", notBlank)
     .addOption(maxBytesOption(DEFAULT_MAX_BYTES))
-    .action(async (file, options) => (await import("../trace.js")).show(file, options));
+    .action(async (file, options) => (await import("../audit/trace.js")).show(file, options));
 
   program
     .command("verify <file>")
@@ -49,5 +49,5 @@ export function addAuditCommands(program: Command): void {
         .conflicts("home"),
     )
     .addOption(maxBytesOption(VERIFY_MAX_BYTES))
-    .action(async (file, options) => (await import("../trace.js")).verify(file, options));
+    .action(async (file, options) => (await import("../audit/trace.js")).verify(file, options));
 }

@@ -10,7 +10,7 @@ import { createSeal, type Seal } from "../../seal.js";
 import { createSecuredAgent } from "../../secured-agent.js";
 import { scriptedModel, testApprover } from "../../testing/index.js";
 import { printable } from "../../visible.js";
-import { verify } from "../audit.js";
+import { verify } from "../audit/audit.js";
 import { withService } from "../home.js";
 import { enroll } from "../passkeys.js";
 import { openShop, SCRIPT, TASK } from "./shop.js";

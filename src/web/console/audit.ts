@@ -1,9 +1,9 @@
 import { messageOf } from "../../errors.js";
-import type { AuditPage, Verification } from "../../service/console/shared.js";
+import type { AuditPage, Verification } from "../../service/http/console/shared.js";
 import { type Child, counted, el } from "../dom.js";
 import { notice } from "../layout.js";
+import { fieldList } from "../request/values.js";
 import { visibleText } from "../text.js";
-import { fieldList } from "../values.js";
 import { action, badge, field, form, input, rows, select, type Visit, when } from "./parts.js";
 import { post } from "./service.js";
 

@@ -3,8 +3,8 @@ import type { AgentRow, DelegationRow, PolicyRow } from "../../service/team/rows
 import { serviceTime } from "../api.js";
 import { type Child, el } from "../dom.js";
 import { notice } from "../layout.js";
+import { fieldList } from "../request/values.js";
 import { visibleText } from "../text.js";
-import { fieldList } from "../values.js";
 import { badge, drastic, field, form, input, intro, row, rows, select, type Visit, when } from "./parts.js";
 import { list, post, signAndPost } from "./service.js";
 

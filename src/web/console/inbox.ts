@@ -1,10 +1,10 @@
 import type { RequestView } from "../../service/approvals/views.js";
-import type { InboxRow } from "../../service/console/shared.js";
+import type { InboxRow } from "../../service/http/console/shared.js";
 import { api } from "../api.js";
 import { countdown } from "../countdown.js";
-import { decisionPanel } from "../decision.js";
 import { type Child, el } from "../dom.js";
-import { requestCard } from "../request-card.js";
+import { requestCard } from "../request/card.js";
+import { decisionPanel } from "../request/decision.js";
 import { visibleText } from "../text.js";
 import { badge, row, rows, type Visit } from "./parts.js";
 import { isSignedOut, list } from "./service.js";

@@ -1,6 +1,6 @@
 // What the console's views are built from.
 import { messageOf } from "../../errors.js";
-import type { Member } from "../../service/console/shared.js";
+import type { Member } from "../../service/http/console/shared.js";
 import { localTime } from "../countdown.js";
 import { button, type Child, el } from "../dom.js";
 import { notice, type Tone } from "../layout.js";

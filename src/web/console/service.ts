@@ -1,4 +1,4 @@
-import { proofChallenge } from "../../service/console/shared.js";
+import { proofChallenge } from "../../service/http/console/shared.js";
 import type { JsonObject } from "../../verify/canonical.js";
 import { ApiError, api } from "../api.js";
 import { signWithPasskey } from "../passkey.js";

@@ -1,0 +1,54 @@
+import { once } from "node:events";
+import { readLog } from "../../audit/read-log.js";
+import { indentedJson } from "../../audit/timeline.js";
+import { exportTrace } from "../../audit/trace.js";
+import { verifyLog } from "../../audit/verify-log.js";
+import { CallsealError } from "../../errors.js";
+import type { Core } from "../../service/core.js";
+import type { StoreOptions } from "../../service/open.js";
+import type { TrustedKeys } from "../../verify/receipt.js";
+import { printableJson } from "../../visible.js";
+import { withExistingStore } from "../home.js";
+import { withProgress } from "../progress.js";
+
+async function keysOf({ signer, people }: Core): Promise<TrustedKeys> {
+  return { service: signer.publicKey, passkeys: await people.passkeys() };
+}
+
+export function storedKeys(options: StoreOptions): Promise<TrustedKeys> {
+  return withExistingStore(options, keysOf);
+}
+
+export async function showKeys(options: StoreOptions): Promise<void> {
+  console.log(indentedJson(await storedKeys(options)));
+}
+
+export async function exportThread(options: StoreOptions & { thread: string }): Promise<void> {
+  const trace = await withExistingStore(options, (core) => exportTrace(core, options.thread));
+  if (trace.events.at(-1)?.data.records === 0) {
+    throw new CallsealError("not_found", "The log has no record of this thread. Check --thread.");
+  }
+  console.log(indentedJson(trace));
+}
+
+export function verify(options: StoreOptions): Promise<void> {
+  return withExistingStore(options, async (core) => {
+    const keys = await keysOf(core);
+    const { records, pruned, receipts, passkeyApprovals, heads } = await withProgress((progress) =>
+      verifyLog(core.database, keys, progress),
+    );
+    console.log(
+      `Log verified. Records: ${records}. Receipts: ${receipts}. Passkey signatures: ${passkeyApprovals}.`,
+    );
+    if (pruned > 0) console.log(`Removed by retention, under a signed cut: ${pruned}.`);
+    for (const { writer, seq, hash } of heads) console.log(`  head ${writer} ${seq} ${hash}`);
+  });
+}
+
+export function show(options: StoreOptions & { thread?: string }): Promise<void> {
+  return withExistingStore(options, async (core) => {
+    for await (const { body } of readLog(core.database, options.thread)) {
+      if (!process.stdout.write(`${printableJson(body)}\n`)) await once(process.stdout, "drain");
+    }
+  });
+}

@@ -1,0 +1,66 @@
+import { existsSync, statSync, writeFileSync } from "node:fs";
+import { CallsealError } from "../../errors.js";
+import { ownValue } from "../../verify/arguments.js";
+import { TraceReader } from "../../verify/read-trace.js";
+import type { TrustedKeys } from "../../verify/receipt.js";
+import { verifyTrace } from "../../verify/verify-trace.js";
+import { printable } from "../../visible.js";
+import { readJsonFile } from "../json-file.js";
+
+function openTrace(file: string, maxBytes: number): TraceReader {
+  if (!existsSync(file)) {
+    const advice = "Write a thread's trace with: callseal audit export --thread ID > trace.json";
+    throw new CallsealError("not_found", `${file} does not exist. ${advice}`);
+  }
+  return readJsonFile(file, maxBytes, (json) => new TraceReader(json));
+}
+
+function isSameFile(first: string, second: string): boolean {
+  const [a, b] = [statSync(first), statSync(second, { throwIfNoEntry: false })];
+  return a.dev === b?.dev && a.ino === b.ino;
+}
+
+export async function show(
+  file: string,
+  { maxBytes, html }: { maxBytes: number; html?: string },
+): Promise<void> {
+  const trace = openTrace(file, maxBytes);
+  if (html !== undefined) {
+    if (isSameFile(file, html)) throw new CallsealError("invalid_option", "--html names the trace itself.");
+    writeFileSync(html, (await import("../../audit/timeline.js")).timeline(trace), { mode: 0o600 });
+  }
+  console.log(trace.summary());
+}
+
+function asTrustedKeys(json: unknown): TrustedKeys {
+  const hasText = (holder: unknown, ...keys: string[]): boolean =>
+    keys.every((key) => typeof ownValue(holder, key) === "string");
+  const passkeys = ownValue(json, "passkeys");
+  const listed =
+    Array.isArray(passkeys) && passkeys.every((key) => hasText(key, "id", "person", "publicKey"));
+  if (listed && hasText(json, "service")) return json as TrustedKeys;
+  throw new Error("It is not a file of public keys. Make one with: callseal audit keys");
+}
+
+export async function verify(
+  file: string,
+  { maxBytes, key, home }: { maxBytes: number; key?: string; home?: string },
+): Promise<void> {
+  const trace = openTrace(file, maxBytes);
+  if (key !== undefined && isSameFile(file, key)) {
+    throw new CallsealError("invalid_option", "--key names the trace itself, which cannot vouch for itself.");
+  }
+  const keys =
+    key === undefined
+      ? await (await import("./audit.js")).storedKeys({ home })
+      : readJsonFile(key, maxBytes, asTrustedKeys);
+  const { thread, exportedAt, events, receipts, passkeyApprovals, logHasGaps } = await verifyTrace(
+    trace.raw,
+    keys,
+  );
+  console.log(
+    `Trace verified. Events: ${events}. Receipts: ${receipts}. Passkey signatures: ${passkeyApprovals}.`,
+  );
+  console.log(`Thread: ${printable(thread, 128)}, up to ${printable(exportedAt)}.`);
+  if (logHasGaps) console.log("The log had lost or pruned records, which may have been this thread's.");
+}

@@ -1,0 +1,29 @@
+import { CallsealError } from "./errors.js";
+import { badReply, ServiceHttp } from "./protocol/client/http.js";
+import { type Connection, remoteAuthority } from "./protocol/client/remote.js";
+import { PUBLISHED_KEYS } from "./protocol/client/replies.js";
+import type { ResolvedService } from "./protocol/client/settings.js";
+import type { Authority } from "./service/authority.js";
+import { readKeyFile } from "./store/key-file.js";
+
+/** Reads the agent's key, learns the service's, and picks the protocol that the service speaks. */
+export async function connect(settings: ResolvedService, home: string): Promise<Authority> {
+  const { signer, agentId: idInFile } = readKeyFile(settings.agentKey);
+  const agentId = settings.agentId ?? idInFile;
+  if (!agentId)
+    throw new CallsealError("invalid_key_file", `The key file ${settings.agentKey} has no agentId.`);
+  const http = new ServiceHttp(settings);
+  try {
+    const published = await http.expect(PUBLISHED_KEYS, { path: "/.well-known/fs-keys.json" });
+    const [first, ...others] = published.keys
+      .map(({ x }) => x)
+      .filter((key) => key === (settings.publicKey ?? key));
+    if (!first) throw badReply("its key is not the one given as publicKey");
+    const connection: Connection = { http, settings, agentId, signer, serviceKeys: [first, ...others] };
+    if (published.callseal) return remoteAuthority(connection);
+    return await (await import("./fortsignal/client.js")).openFortSignalAuthority(connection, home);
+  } catch (error) {
+    await http.close();
+    throw error;
+  }
+}

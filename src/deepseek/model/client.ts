@@ -1,0 +1,50 @@
+import { createRequire } from "node:module";
+import { CallsealError } from "../../errors.js";
+import { Lazy, outsideRun } from "../../lazy.js";
+import { type ConnectionOptions, resolveConnection } from "../connection.js";
+import { deepseekFetch, type TransportOptions } from "../transport.js";
+import type { WireChunk, WireRequest } from "./wire.js";
+
+export type Send = (request: WireRequest, signal: AbortSignal | undefined) => AsyncIterable<WireChunk>;
+
+function requirePeer(): void {
+  try {
+    createRequire(import.meta.url).resolve("@langchain/deepseek");
+  } catch (cause) {
+    throw new CallsealError(
+      "invalid_option",
+      "DeepSeek models need one more package. Run: npm install @langchain/deepseek",
+      { cause },
+    );
+  }
+}
+
+/** Streams completions through `@langchain/deepseek`, which is loaded by the first request. */
+export function chatClient(options: ConnectionOptions & TransportOptions, beta: boolean): Send {
+  requirePeer();
+  const { apiKey, baseURL } = resolveConnection(options);
+  const send = deepseekFetch(options);
+  // The client's own headers would carry OpenAI's settings from the environment.
+  const headers = { authorization: `Bearer ${apiKey}`, "content-type": "application/json" };
+  const client = new Lazy(async () => {
+    const { ChatDeepSeek } = await outsideRun(() => import("@langchain/deepseek"));
+    return new ChatDeepSeek({
+      apiKey,
+      maxRetries: 0,
+      configuration: {
+        baseURL: beta ? `${baseURL}/beta` : baseURL,
+        // The client rewrites what its fetch throws, so the failure is passed on as the body's.
+        fetch: (url, init) =>
+          send(String(url), { ...init, headers }).catch(
+            (error: unknown) => new Response(new ReadableStream({ pull: (body) => body.error(error) })),
+          ),
+      },
+    });
+  });
+  return async function* (request, signal) {
+    const body = { ...request, stream: true as const, stream_options: { include_usage: true } };
+    const chunks: unknown = await (await client.get()).completionWithRetry(body as never, { signal });
+    yield* chunks as AsyncIterable<WireChunk>;
+    signal?.throwIfAborted();
+  };
+}

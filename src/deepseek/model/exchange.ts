@@ -1,0 +1,147 @@
+import { isDeepStrictEqual } from "node:util";
+import { CallsealError } from "../../errors.js";
+import { withUsage } from "../../gate/budget/failures.js";
+import { NO_USAGE, tokensOf } from "../../gate/budget/prices.js";
+import { printable } from "../../visible.js";
+import { afterAttempts, joinedUsage, usageOf, type WireUsage } from "../usage.js";
+import type { Send } from "./client.js";
+import { DsmlFilter } from "./dsml.js";
+import type { Plan } from "./plan.js";
+import { violation, withoutFillerNulls } from "./strict.js";
+import { type WireCall, type WireChunk, type WireDelta, wholeArguments } from "./wire.js";
+
+const MAX_ATTEMPTS = 3;
+/** Well above the tokens that the request for another attempt adds to the prompt. */
+const COMPLAINT_TOKENS = 500;
+
+/** What every attempt at a prompt of `input` tokens can take, beyond the first prompt. */
+export function allowanceFor(input: number, maxTokens: number): number {
+  return MAX_ATTEMPTS * maxTokens + (MAX_ATTEMPTS - 1) * (input + COMPLAINT_TOKENS);
+}
+
+interface Reply {
+  content: string;
+  calls: WireCall[];
+  leaked: boolean;
+  finish: string;
+  usage: WireUsage | undefined;
+}
+
+/** Passes text on as it comes. Calls are held until the reply is known to be whole. */
+async function* read(
+  chunks: AsyncIterable<WireChunk>,
+  holdContent: boolean,
+): AsyncGenerator<WireDelta, Reply> {
+  const [text, thought] = [new DsmlFilter(), new DsmlFilter()];
+  const calls = new Map<number, WireCall>();
+  let [content, finish] = ["", ""];
+  let usage: WireUsage | undefined;
+  function* pass(reasoning: string, said: string): Generator<WireDelta> {
+    content += said;
+    if (reasoning) yield { reasoning_content: reasoning };
+    if (said && !holdContent) yield { content: said };
+  }
+  for await (const chunk of chunks) {
+    const { delta = {}, finish_reason } = chunk.choices[0] ?? {};
+    usage = chunk.usage ?? usage;
+    finish = finish_reason ?? finish;
+    yield* pass(thought.push(delta.reasoning_content ?? ""), text.push(delta.content ?? ""));
+    for (const { index, id = "", function: part } of delta.tool_calls ?? []) {
+      const call = calls.get(index) ?? {
+        id,
+        type: "function",
+        function: { name: part?.name ?? "", arguments: "" },
+      };
+      call.function.arguments += part?.arguments ?? "";
+      calls.set(index, call);
+    }
+  }
+  if (["", "aborted", "insufficient_system_resource"].includes(finish)) {
+    const message = `DeepSeek's reply broke off (${finish || "the stream ended early"}).`;
+    throw withUsage(new CallsealError("service_unavailable", message), usage && usageOf(usage));
+  }
+  yield* pass(thought.end(), text.end());
+  const leaked = text.found || (thought.found && !content && calls.size === 0);
+  return { content, calls: [...calls.values()], leaked, finish, usage };
+}
+
+/** Undoes strict mode's nulls in `call`, and says what is wrong with it. Other malformed calls are for the gate to repair. */
+function settle({ function: call }: WireCall, plan: Plan): string | undefined {
+  const sent = wholeArguments(call.arguments);
+  // LangChain reads a structured answer before any middleware can see that it was cut off.
+  if (sent === undefined)
+    return plan.mustCall.length > 0 ? "the arguments of a call were not whole, valid JSON" : undefined;
+  const schema = plan.schemas.get(call.name);
+  if (!schema) return undefined;
+  const args = withoutFillerNulls(sent, schema);
+  if (!isDeepStrictEqual(args, sent)) call.arguments = JSON.stringify(args);
+  const broken = violation(args, schema);
+  return broken && `the arguments of ${call.name} break its schema at ${broken}`;
+}
+
+function faultOf({ leaked, calls }: Reply, plan: Plan): string | undefined {
+  if (leaked) return "it wrote tool-call markup as text, where a real tool call was needed";
+  if (plan.mustCall.length > 0 && !calls.some((call) => plan.mustCall.includes(call.function.name))) {
+    return `it has to call ${plan.mustCall.join(" or ")}`;
+  }
+  return calls.map((call) => settle(call, plan)).find(Boolean);
+}
+
+/** What an accepted reply still has to say. */
+function remainder({ calls, content }: Reply, { mustCall, answerTool, ownNames }: Plan): WireDelta {
+  const answer = calls.find((call) => call.function.name === answerTool);
+  const others = calls.filter((call) => call.function.name !== answerTool);
+  for (const { function: call } of others) call.name = ownNames.get(call.name) ?? call.name;
+  if (answer && others.length === 0) return { content: answer.function.arguments };
+  return {
+    content: mustCall.length > 0 ? content : "",
+    ...(others.length > 0 && { tool_calls: others.map((call, index) => ({ ...call, index })) }),
+  };
+}
+
+/** One reply as a stream, asked for again while it is unusable. The last chunk has the calls, and every attempt's usage. */
+export async function* exchange(
+  send: Send,
+  plan: Plan,
+  signal: AbortSignal | undefined,
+): AsyncGenerator<WireChunk> {
+  const usages: Reply["usage"][] = [];
+  let { request, allowance } = plan;
+  for (;;) {
+    const reading: AsyncIterator<WireDelta, Reply> = read(send(request, signal), plan.mustCall.length > 0);
+    let step: IteratorResult<WireDelta, Reply>;
+    try {
+      for (step = await reading.next(); !step.done; step = await reading.next())
+        yield { choices: [{ delta: step.value }] };
+    } catch (error) {
+      // The reason for an abort may be shared with other requests.
+      throw signal?.aborted ? error : afterAttempts(error, usages);
+    } finally {
+      await reading.return?.();
+    }
+    const reply = step.value;
+    usages.push(reply.usage);
+    const fault = faultOf(reply, plan)?.slice(0, 300);
+    // A prompt token never costs more than an output token, so paying for the prompt again out of the allowance keeps a budget.
+    if (allowance < Infinity)
+      allowance -= reply.usage ? tokensOf(usageOf(reply.usage)) + COMPLAINT_TOKENS : allowance;
+    if (!fault || allowance < 1) {
+      const last = fault
+        ? { delta: {}, finish_reason: "length" }
+        : { delta: remainder(reply, plan), finish_reason: reply.finish };
+      return yield { choices: [last], usage: joinedUsage(usages) };
+    }
+    if (usages.length === MAX_ATTEMPTS) {
+      const message = `DeepSeek gave no usable reply in ${MAX_ATTEMPTS} attempts: ${printable(fault)}`;
+      throw afterAttempts(withUsage(new CallsealError("invalid_request", message), NO_USAGE), usages);
+    }
+    request = {
+      ...request,
+      ...(allowance < Infinity && { max_tokens: Math.min(allowance, request.max_tokens ?? allowance) }),
+      messages: [
+        ...plan.request.messages,
+        { role: "user", content: `Your reply was discarded and nothing ran: ${fault}. Reply again.` },
+      ],
+    };
+  }
+}

@@ -1,0 +1,53 @@
+import { Hono } from "hono";
+import { messageOf } from "../errors.js";
+import { wireRoutes } from "../fortsignal/server/routes.js";
+import { agentRoutes } from "../service/agent-api/routes.js";
+import type { Core } from "../service/core.js";
+import { consoleRoutes } from "../service/http/console/routes.js";
+import { answerErrorsInJson } from "../service/http/errors.js";
+import { pageRoutes } from "../service/http/pages.js";
+import type { Site } from "../service/http/site.js";
+import type { Logger } from "./log.js";
+import type { Metrics } from "./metrics.js";
+import { observe } from "./observe.js";
+import { openApiDocument } from "./openapi.js";
+import { probeRoutes } from "./probes.js";
+import { limitRate } from "./rate-limit.js";
+
+export interface Mount {
+  /** The path that the service is under. */
+  base: string;
+  metrics: Metrics;
+  log: Logger;
+}
+
+function observedApp({ base, metrics, log }: Mount, core: () => Core): Hono {
+  const app = new Hono().use(observe(metrics, log)).route(base, probeRoutes(metrics, core));
+  answerErrorsInJson(app, (error) => {
+    // Long polls end this way at every shutdown.
+    if (Object(error).code !== "closed") log({ level: "error", event: "failed", error: messageOf(error) });
+  });
+  return app;
+}
+
+export function serviceApp(mount: Mount, site: Site, requestsPerSecond: number): Hono {
+  const app = observedApp(mount, () => site.core).use(limitRate(requestsPerSecond));
+  let document: object | undefined;
+  const described = new Hono().get("/openapi.json", (context) => {
+    document ??= openApiDocument(site.url);
+    return context.json(document);
+  });
+  const pages = pageRoutes(site.core, site.origin);
+  for (const routes of [agentRoutes(site), wireRoutes(site), consoleRoutes(site), pages, described]) {
+    app.route(mount.base, routes);
+  }
+  return app;
+}
+
+/** Stands in while there is no store: it is alive, not ready, and refuses the rest. */
+export function unavailableApp(mount: Mount, reason: unknown): Hono {
+  const fail = (): never => {
+    throw reason;
+  };
+  return observedApp(mount, fail).use(fail);
+}

@@ -1,0 +1,34 @@
+import { createRequire } from "node:module";
+import { paths as wirePaths } from "../fortsignal/server/openapi.js";
+import { describeAgentApi } from "../service/agent-api/openapi.js";
+import { paths as consolePaths } from "../service/http/console/openapi.js";
+
+/** An operation that takes no API key. */
+function open(summary: string): object {
+  return {
+    summary,
+    security: [],
+    responses: { 200: { description: "Success" }, default: { description: "`{ error, code }`" } },
+  };
+}
+
+const OWN_PATHS = {
+  "/healthz": { get: open("Answers while the process runs") },
+  "/readyz": { get: open("Answers 200 while the store can be used") },
+  "/metrics": { get: open("Prometheus metrics") },
+  "/openapi.json": { get: open("This document") },
+  "/": { get: open("Redirects to the console") },
+  "/console": { get: open("Redirects to the console") },
+};
+
+export function openApiDocument(url: string): object {
+  const { version } = createRequire(import.meta.url)("callseal/package.json");
+  return {
+    openapi: "3.1.0",
+    info: { title: "callseal service", version },
+    servers: [{ url }],
+    security: [{ apiKey: [] }],
+    components: { securitySchemes: { apiKey: { type: "http", scheme: "bearer" } } },
+    paths: { ...describeAgentApi(), ...wirePaths, ...consolePaths, ...OWN_PATHS },
+  };
+}

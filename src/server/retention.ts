@@ -1,0 +1,113 @@
+// Retention drops content and keeps each fact that stops a second effect: claims, rejections and counters.
+// Marks and budgets stay too, because a thread can be resumed at any time.
+import { cutChain } from "../audit/cut.js";
+import { messageOf } from "../errors.js";
+import type { Backing } from "../service/core.js";
+import { pruneWire } from "../store/schema/wire.js";
+import { all, run, type SqlTask } from "../store/sql.js";
+import type { Logger } from "./log.js";
+
+const DAY_MS = 86_400_000;
+const SWEEP_EVERY_MS = 3_600_000;
+/** Small, because every other write waits for a step. */
+const ROWS_A_STEP = 200;
+
+/** Prunes a few rows from before `time`, and counts them. */
+type Step = (time: number) => SqlTask<number>;
+
+function* dropResults(time: number): SqlTask<number> {
+  const pruned = yield* all`update claims set result = null, parsed = null where call_key in (
+    select call_key from claims where deadline < ${time} and (result is not null or parsed is not null)
+    limit ${ROWS_A_STEP}) returning call_key`;
+  return pruned.length;
+}
+
+/** With no input hash, what is left can never be taken for a call's arguments. A delegation's request has none, and stays. */
+function* dropArguments(time: number): SqlTask<number> {
+  const rows = yield* all<{ id: string; intent: string }>`
+    select id, intent from requests where expires_at < ${time} and input_hash <> '' limit ${ROWS_A_STEP}`;
+  const why = JSON.stringify("Its arguments are no longer kept.");
+  for (const { id, intent } of rows) {
+    const emptied = JSON.stringify({ ...JSON.parse(intent), args: {} });
+    yield* run`update requests set intent = ${emptied}, why = ${why}, origins = null, input_hash = '' where id = ${id}`;
+  }
+  return rows.length;
+}
+
+function* dropUsage(time: number): SqlTask<number> {
+  const pruned = yield* all`delete from usage where (counter, at) in (
+    select counter, at from usage where needed_until < ${time} limit ${ROWS_A_STEP}) returning at`;
+  return pruned.length;
+}
+
+/** Each receipt holds its own copy of its grant. */
+function* dropGrants(time: number): SqlTask<number> {
+  const pruned = yield* all<{ id: string }>`delete from grants where id in (
+    select id from grants where expires_at < ${time} limit ${ROWS_A_STEP}) returning id`;
+  for (const { id } of pruned) yield* run`update requests set grant_document = null where id = ${id}`;
+  return pruned.length;
+}
+
+function* dropExpired(time: number): SqlTask<number> {
+  yield* pruneWire(time);
+  return (yield* all`delete from invitations where expires_at < ${time} returning role`).length;
+}
+
+/** Only a chain's start can be cut, so its first record decides and the log is not scanned. */
+function writersWithRecordsBefore(time: number): SqlTask<{ writer: string }[]> {
+  return all`select writer from audit_heads h
+    where (select at from audit_records where writer = h.writer order by seq limit 1) < ${time}`;
+}
+
+/** Sweeps now and then hourly, until it is closed. Replicas may sweep at the same time. */
+export class Retention {
+  readonly #backing: Backing;
+  readonly #days: number | undefined;
+  readonly #log: Logger;
+  readonly #timer: NodeJS.Timeout;
+  #sweeping: Promise<void>;
+  #closed = false;
+
+  constructor(backing: Backing, days: number | undefined, log: Logger) {
+    this.#backing = backing;
+    this.#days = days;
+    this.#log = log;
+    this.#sweeping = this.#sweep();
+    this.#timer = setInterval(() => {
+      this.#sweeping = this.#sweeping.then(() => this.#sweep());
+    }, SWEEP_EVERY_MS).unref();
+  }
+
+  close(): Promise<void> {
+    this.#closed = true;
+    clearInterval(this.#timer);
+    return this.#sweeping;
+  }
+
+  async #sweep(): Promise<void> {
+    const { database, journal, signer } = this.#backing;
+    // With no retention nothing is old, and only the challenges that nobody answered go.
+    const time = this.#days ? Date.now() - this.#days * DAY_MS : 0;
+    const writers = await database
+      .read(writersWithRecordsBefore(time))
+      .catch((error: unknown) => this.#report(error));
+    const cuts = (writers ?? []).map(
+      ({ writer }): Step =>
+        () =>
+          cutChain(writer, time, signer),
+    );
+    let rows = 0;
+    for (const step of [dropResults, dropArguments, dropUsage, dropGrants, dropExpired, ...cuts]) {
+      while (!this.#closed) {
+        const pruned = await journal.commit(() => step(time)).catch((error: unknown) => this.#report(error));
+        if (!pruned) break;
+        rows += pruned;
+      }
+    }
+    if (this.#days) this.#log({ level: "info", event: "pruned", rows, before: new Date(time).toISOString() });
+  }
+
+  #report(error: unknown): undefined {
+    this.#log({ level: "error", event: "retention_failed", error: messageOf(error) });
+  }
+}

@@ -1,0 +1,108 @@
+// Signing in, and what every member can do: the inbox and their own passkeys.
+import { z } from "zod";
+import { CallsealError } from "../../../errors.js";
+import type { SqlTask } from "../../../store/sql.js";
+import { printable } from "../../../visible.js";
+import { pendingRequests } from "../../approvals/request-rows.js";
+import { NAME, NAME_RULE } from "../../team/names.js";
+import { invite } from "../../team/people.js";
+import { listPeople, removePasskey } from "../../team/roster.js";
+import { jsonBody } from "../json-body.js";
+import { change, type Endpoint, guarded, listing } from "./endpoint.js";
+import { checkProof, newNonce, proofBody } from "./proofs.js";
+import { endSession, memberOf, startSession } from "./sessions.js";
+import type { InboxRow, Member } from "./shared.js";
+
+export const nameField = z.string().refine((name) => NAME.test(name), `It must be ${NAME_RULE}.`);
+export const idField = z.string().regex(/^[\w.@:-]{1,1400}$/, "It must be letters, digits and . _ @ : -");
+export const roleField = z.enum(["approver", "administrator"]);
+const signInBody = z.strictObject({ proof: proofBody });
+
+function mayManage(member: Member, name: string): boolean {
+  return member.role === "administrator" || member.name === name;
+}
+
+function notTheirs(): CallsealError {
+  return new CallsealError("forbidden", "Only an administrator may do this for another person or role.");
+}
+
+function* inboxOf({ name, role }: Member): SqlTask<InboxRow[]> {
+  return (yield* pendingRequests())
+    .filter(
+      ({ terms }) =>
+        role === "administrator" || (!terms.administratorsOnly && (terms.approvers?.includes(name) ?? true)),
+    )
+    .map(({ id, intent: { tool, agent, args, expiresAt }, approvals, terms: { quorum } }) => {
+      const preview = printable(JSON.stringify(args), 120);
+      return { id, tool, agent, preview, expiresAt, signed: approvals.length, quorum };
+    });
+}
+
+export const MEMBER_ENDPOINTS: Endpoint[] = [
+  {
+    path: "session",
+    summary: "Who is signed in",
+    access: "anyone",
+    answer: async (context, site) => ({ member: await site.core.database.read(memberOf(context, site)) }),
+  },
+  {
+    path: "nonce",
+    summary: "A nonce for one passkey proof",
+    access: "anyone",
+    answer: async (_context, { core }) => ({ nonce: newNonce(core.signer) }),
+  },
+  {
+    path: "sign-in",
+    summary: "Start a session with a passkey",
+    access: "anyone",
+    body: signInBody,
+    async answer(context, site): Promise<object> {
+      const { proof } = await jsonBody(context, signInBody);
+      await startSession(context, site, await checkProof(site, "sign-in", {}, proof));
+      return {};
+    },
+  },
+  guarded(
+    { path: "sign-out", summary: "End the session", access: "member", body: z.object({}) },
+    (site, member, context) => endSession(context, site, member).then(() => ({})),
+  ),
+  listing({ path: "inbox", summary: "The requests that await a person", access: "member" }, inboxOf),
+  listing(
+    {
+      path: "people",
+      summary: "People and their passkeys; an approver sees only their own",
+      access: "member",
+    },
+    function* (member) {
+      return (yield* listPeople()).filter(({ name }) => mayManage(member, name));
+    },
+  ),
+  change(
+    {
+      path: "people/invite",
+      summary:
+        "Make a one-time link that enrols a passkey, or a user's token; an approver invites only themselves",
+      access: "member",
+      fields: z.strictObject({ name: nameField, role: z.enum([...roleField.options, "user"]) }),
+      // A link becomes a passkey, so a stolen session must not be able to make one.
+      signed: true,
+    },
+    function* ({ name, role }, member, log, { url }) {
+      if (!mayManage(member, name) || (member.role === "approver" && role !== "approver")) throw notTheirs();
+      return yield* invite({ name, role, url }, member.name, log);
+    },
+  ),
+  change(
+    {
+      path: "passkeys/remove",
+      summary: "Remove a passkey, and end its sessions",
+      access: "member",
+      fields: z.strictObject({ name: nameField, id: idField }),
+      signed: true,
+    },
+    function* ({ name, id }, member, log) {
+      if (!mayManage(member, name)) throw notTheirs();
+      yield* removePasskey(name, id, member.name, log);
+    },
+  ),
+];

@@ -1,0 +1,56 @@
+import { z } from "zod";
+import { assertionBody, registrationBody } from "../webauthn-bodies.js";
+import { ADMIN_ENDPOINTS } from "./admin-endpoints.js";
+import { MEMBER_ENDPOINTS } from "./member-endpoints.js";
+
+const WHO = {
+  anyone: "Takes no session.",
+  member: "Takes the session cookie of an approver or administrator.",
+  administrator: "Takes the session cookie of an administrator.",
+};
+
+function operation(summary: string, description: string, body?: z.ZodType): object {
+  const schema = body && z.toJSONSchema(body, { io: "input" });
+  return {
+    [body ? "post" : "get"]: {
+      summary,
+      description: body ? `${description} The Origin header must be the service's own.` : description,
+      security: [],
+      ...(schema && { requestBody: { required: true, content: { "application/json": { schema } } } }),
+      responses: {
+        200: { description: "Done." },
+        "4XX": { description: "Refused, with `{ error, code }`." },
+      },
+    },
+  };
+}
+
+function byLink(name: string, ...operations: [summary: string, body?: z.ZodType][]): object {
+  return Object.assign(
+    { parameters: [{ name, in: "path", required: true, schema: { type: "string" } }] },
+    ...operations.map(([summary, body]) => operation(summary, WHO.anyone, body)),
+  );
+}
+
+/** The OpenAPI paths of the console, and of the approval and enrolment pages. */
+export const paths: Record<string, object> = {
+  "/console/": operation("The console's page", WHO.anyone),
+  ...Object.fromEntries(
+    [...MEMBER_ENDPOINTS, ...ADMIN_ENDPOINTS].map(({ path, summary, access, body }) => [
+      `/api/console/${path}`,
+      operation(summary, WHO[access], body),
+    ]),
+  ),
+  "/assets/{name}": byLink("name", ["A page's script or style sheet"]),
+  "/approve/{id}": byLink("id", ["The approval page"]),
+  "/enroll/{token}": byLink("token", ["The enrolment page"]),
+  "/api/requests/{id}": byLink("id", ["A request, with all that a signature on it covers"]),
+  "/api/requests/{id}/approve": byLink("id", ["Approve a request with a passkey", assertionBody]),
+  "/api/requests/{id}/grant": byLink("id", [
+    "Answer a request with a signed grant",
+    z.object({ assertion: assertionBody, bounds: z.looseObject({}) }),
+  ]),
+  "/api/requests/{id}/revoke": byLink("id", ["Revoke the grant that answered a request", z.object({})]),
+  "/api/requests/{id}/reject": byLink("id", ["Reject a request", z.object({})]),
+  "/api/invitations/{token}": byLink("token", ["An open invitation"], ["Enrol a passkey", registrationBody]),
+};

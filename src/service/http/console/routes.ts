@@ -1,0 +1,32 @@
+import { Hono } from "hono";
+import { limitBody, ownPagesOnly } from "../origin.js";
+import { pageShell } from "../shell.js";
+import type { Site } from "../site.js";
+import { ADMIN_ENDPOINTS } from "./admin-endpoints.js";
+import { MEMBER_ENDPOINTS } from "./member-endpoints.js";
+import { memberOf } from "./sessions.js";
+
+const MAX_BODY_BYTES = 2 ** 20;
+
+export function consoleRoutes(site: Site): Hono {
+  const app = new Hono();
+  // With the SameSite cookie, this is the CSRF protection: a POST must name the service's own origin.
+  const ownPages = ownPagesOnly(site.origin);
+  for (const path of ["/", "/console"]) app.get(path, (context) => context.redirect(`${site.url}/console/`));
+  app.get("/console/", ownPages, (context) => pageShell(context, "console", "Console", "console"));
+
+  app.use("/api/console/*", ownPages, limitBody(MAX_BODY_BYTES));
+  for (const { path, body, answer } of [...MEMBER_ENDPOINTS, ...ADMIN_ENDPOINTS]) {
+    app.on(body ? "POST" : "GET", `/api/console/${path}`, async (context) =>
+      context.json(await answer(context, site)),
+    );
+  }
+
+  // Someone who is signed in rejects under their own name. The approval page's route then only answers.
+  app.post("/api/requests/:id{\\w+}/reject", ownPages, async (context, next) => {
+    const member = await site.core.database.read(memberOf(context, site));
+    if (member) await site.core.requests.reject(context.req.param("id"), member.name);
+    await next();
+  });
+  return app;
+}

@@ -1,0 +1,34 @@
+// What the console's page and its routes agree on. Browser code imports this file.
+import { sha256 } from "#crypto";
+import { canonicalJson, type JsonObject } from "../../../verify/canonical.js";
+
+/** What a passkey signs to sign in or make one change. Its label keeps it apart from any call's intent. */
+export function proofChallenge(action: string, fields: JsonObject, nonce: string): string {
+  return sha256(canonicalJson({ version: "callseal.console.v1", action, fields, nonce }));
+}
+
+export interface Member {
+  name: string;
+  role: "administrator" | "approver";
+}
+
+export interface InboxRow {
+  id: string;
+  tool: string;
+  agent: string;
+  preview: string;
+  expiresAt: string;
+  signed: number;
+  quorum: number;
+}
+
+export interface AuditPage {
+  records: { writer: string; seq: number; entry: JsonObject & { at: number; kind: string } }[];
+  /** Where to search on from. Missing at the start of the log. */
+  next?: { at: number; writer: string; seq: number };
+}
+
+export type Verification =
+  | { state: "checking" }
+  | { state: "verified"; at: number; records: number; receipts: number }
+  | { state: "broken" | "unchecked"; at: number; problem: string };

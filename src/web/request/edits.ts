@@ -1,0 +1,54 @@
+import type { Json, JsonObject } from "../../verify/canonical.js";
+import { el } from "../dom.js";
+import { type Budget, drawFolded, LINE_COST } from "../fold.js";
+import { visibleText } from "../text.js";
+import { type DiffLine, lineDiff, MAX_COMPARISONS } from "./line-diff.js";
+
+const FIRST_VIEW = 6000;
+const SIGNS = { same: " ", removed: "−", added: "+" };
+const TAGS = { same: "div", removed: "del", added: "ins" } as const;
+
+interface Edit {
+  label: string;
+  before: string;
+  after: string;
+}
+
+/** Pairs such as old_string and new_string, or oldText and newText. */
+function editsIn(value: Json, place: string): Edit[] {
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return [];
+  return Object.entries(value).flatMap(([name, before]) => {
+    if (!/^old_?(str|string|text|content)$/i.test(name)) return [];
+    const twin = `new${name.slice(3)}`;
+    const after = value[twin];
+    if (typeof before !== "string" || typeof after !== "string") return [];
+    return [{ label: `${place}${name} → ${twin}`, before, after }];
+  });
+}
+
+function drawLine(line: DiffLine | string, budget: Budget): Node {
+  budget.left -= LINE_COST;
+  if (typeof line === "string") return el("div", { class: "diff-label" }, visibleText(line));
+  const text = visibleText(line.text);
+  budget.left -= Math.min(line.text.length, 1000);
+  const sign = el("span", { "aria-hidden": "true" }, SIGNS[line.change]);
+  return el(TAGS[line.change], { class: "diff-line" }, sign, text);
+}
+
+/** A reading aid for calls that edit a file. The exact arguments are what is signed. */
+export function editsSection(args: JsonObject): HTMLElement | false {
+  const listed = Object.entries(args).flatMap(([name, items]) =>
+    Array.isArray(items) ? items.flatMap((item, index) => editsIn(item, `${name}[${index}].`)) : [],
+  );
+  const comparisons = { left: MAX_COMPARISONS };
+  const lines = [...editsIn(args, ""), ...listed].flatMap(({ label, before, after }) => [
+    label,
+    ...lineDiff(before, after, comparisons),
+  ]);
+  if (lines.length === 0) return false;
+  const diff = el("div", { class: "diff" });
+  let drawn = 0;
+  const next = (budget: Budget): Node => drawLine(lines[drawn++] ?? "", budget);
+  drawFolded(diff, { unit: "line", remaining: () => lines.length - drawn, next }, { left: FIRST_VIEW });
+  return el("section", { "aria-label": "Changes" }, el("h2", {}, "Changes"), diff);
+}
