@@ -20,7 +20,8 @@ export async function connect(settings: ResolvedService, home: string): Promise<
       .filter((key) => key === (settings.publicKey ?? key));
     if (!first) throw badReply("its key is not the one given as publicKey");
     const connection: Connection = { http, settings, agentId, signer, serviceKeys: [first, ...others] };
-    if (published.callseal) return remoteAuthority(connection);
+    // A service of the first release does not name its database, so its key stands in.
+    if (published.callseal) return remoteAuthority(connection, published.callseal.database ?? first);
     return await (await import("./fortsignal/client.js")).openFortSignalAuthority(connection, home);
   } catch (error) {
     await http.close();

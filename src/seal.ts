@@ -94,7 +94,7 @@ export function createSeal(options: SealOptions = {}): Seal {
   const connection = new Lazy(async () =>
     service
       ? (await import("./connect.js")).connect(service, home)
-      : (await import("./service/embedded.js")).openEmbeddedAuthority(home),
+      : (await import("./protocol/embedded.js")).openEmbeddedAuthority(home),
   );
   let closing: Promise<void> | undefined;
   let flushed = false;

@@ -172,6 +172,8 @@ export interface Finish extends CallName {
 /** The service, as one agent sees it. */
 export interface Authority {
   readonly agentId: string;
+  /** Names this agent's ledger in this database. Replicas on one database share it; a fresh disk has another. */
+  readonly ledgerId: string;
   readonly signer: Signer;
   challenge(call: CallName, lifetimeMs: number): Promise<CallStatus>;
   /** Records a request for a person's passkey. */

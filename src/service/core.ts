@@ -1,8 +1,10 @@
 import { Journal } from "../audit/journal.js";
+import { Lazy } from "../lazy.js";
 import type { Signer } from "../store/key-file.js";
 import type { Database } from "../store/sql.js";
 import { Requests } from "./approvals/requests.js";
 import { Calls } from "./ledger/calls.js";
+import { databaseId } from "./ledger/ledger-id.js";
 import { People } from "./team/people.js";
 
 /** What each part of the service works with. Reads go to `database`; every write goes through `journal`. */
@@ -17,17 +19,20 @@ export interface Core extends Backing {
   calls: Calls;
   requests: Requests;
   people: People;
+  databaseId(): Promise<string>;
   close(): Promise<void>;
 }
 
 export function createCore(database: Database, signer: Signer): Core {
   const backing = { database, signer, journal: new Journal(database, signer) };
   const requests = new Requests(backing);
+  const id = new Lazy(() => backing.journal.commit(databaseId));
   return {
     ...backing,
     calls: new Calls(backing),
     requests,
     people: new People(backing),
+    databaseId: () => id.get(),
     async close(): Promise<void> {
       requests.close();
       await backing.journal.flush().finally(() => database.close());

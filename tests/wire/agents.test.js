@@ -34,7 +34,7 @@ describeOnEachStore("agents on the wire", (newStore) => {
     ]);
     expect(await wire.call(`/signal/${signal.signalId}`)).toEqual(signal);
     const keys = (await wire.send("/.well-known/fs-keys.json", undefined, "none")).body;
-    expect(keys.callseal).toEqual({ api: 1 });
+    expect(keys.callseal).toEqual({ api: 1, database: expect.any(String) });
     const { payload } = await jwtVerify(artifact, createLocalJWKSet(keys), {
       typ: "fs-artifact+jwt",
       issuer: wire.url,

@@ -55,8 +55,11 @@ export function wireRoutes(site: Site): Hono {
     });
   }
 
-  app.get("/.well-known/fs-keys.json", (context) =>
-    context.json({ keys: [publishedKey(core.signer)], callseal: { api: 1 } }),
+  app.get("/.well-known/fs-keys.json", async (context) =>
+    context.json({
+      keys: [publishedKey(core.signer)],
+      callseal: { api: 1, database: await core.databaseId() },
+    }),
   );
 
   async function start(context: Context): Promise<Response> {

@@ -6,6 +6,7 @@ import { reentryPayload } from "../../service/agent-api/reentry.js";
 import { AGENT_HEADER, agentToken, TOKEN_LIFETIME_MS } from "../../service/agent-api/token.js";
 import type { Authority, CallName, CallStatus, Claimed, Claiming } from "../../service/authority.js";
 import { InFlight } from "../../service/in-flight.js";
+import { ledgerIdOf } from "../../service/ledger/ledger-id.js";
 import type { Signer } from "../../store/key-file.js";
 import { hasQuorum } from "../../verify/grant.js";
 import { challengeOf } from "../../verify/intent.js";
@@ -59,13 +60,10 @@ function checkStatus({ request }: CallStatus, agentId: string, { thread, task, t
   }
 }
 
-export function remoteAuthority({
-  http,
-  settings: { source },
-  agentId,
-  signer,
-  serviceKeys,
-}: Connection): Authority {
+export function remoteAuthority(
+  { http, settings: { source }, agentId, signer, serviceKeys }: Connection,
+  database: string,
+): Authority {
   const [serviceKey] = serviceKeys;
   let token = { text: "", madeAt: 0 };
 
@@ -87,6 +85,7 @@ export function remoteAuthority({
 
   return {
     agentId,
+    ledgerId: ledgerIdOf(database, agentId),
     signer,
     async challenge({ thread, task, tool }, lifetimeMs) {
       // No call goes on while the records of earlier ones cannot be delivered.

@@ -115,5 +115,5 @@ export const SITE = z.object({ url: z.url({ protocol: /^https?$/ }) });
 
 export const PUBLISHED_KEYS = z.object({
   keys: z.array(z.looseObject({ x: text })).min(1),
-  callseal: z.object({ api: z.literal(1) }).optional(),
+  callseal: z.object({ api: z.literal(1), database: text.optional() }).optional(),
 });
