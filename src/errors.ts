@@ -20,6 +20,7 @@ export type CallsealErrorCode =
   | "verification_failed"
   | "store_unavailable"
   | "gate_bypassed"
+  | "incompatible_langchain"
   | "closed";
 
 /** Every error that callseal throws. `code` is stable; `message` is for people. */

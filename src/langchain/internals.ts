@@ -1,0 +1,190 @@
+// Every private name of LangChain's that callseal rests on. A missing one would otherwise read as "no checkpointer"
+// or "no stream", and switch a promise off. So each accessor throws when LangChain is not as it expects.
+import type { BaseMessage } from "@langchain/core/messages";
+import type { ToolCall } from "@langchain/core/messages/tool";
+import { AsyncLocalStorageProviderSingleton } from "@langchain/core/singletons";
+import type { BaseCheckpointSaver, Command, LangGraphRunnableConfig } from "@langchain/langgraph";
+import { CallsealError } from "../errors.js";
+
+/** Undefined when a tool node is called outside any graph. */
+export type Config = LangGraphRunnableConfig | undefined;
+
+const CHECKPOINTER = "__pregel_checkpointer";
+const SCRATCHPAD = "__pregel_scratchpad";
+const TASK_ID = "__pregel_task_id";
+const RUN_TASK = "__pregel_call";
+const STREAM = "__pregel_stream";
+const RESUMING = "__pregel_resuming";
+const SIGNALS = "__pregel_abort_signals";
+const CHILD_CONFIG = Symbol.for("lc:child_config");
+const SOURCE = "lc_source";
+const SUMMARY = "summarization";
+
+export function incompatible(missing: string): CallsealError {
+  return new CallsealError(
+    "incompatible_langchain",
+    `callseal cannot guard this version of LangChain, which lacks ${missing}. ` +
+      "Upgrade callseal, or go back to the LangChain that you had.",
+  );
+}
+
+/** Goes by LangGraph's public names, so that it holds when the private ones change. */
+function isInGraph(config: Config): config is LangGraphRunnableConfig & { configurable: object } {
+  return Boolean(config?.configurable?.checkpoint_ns && config.configurable.checkpoint_map);
+}
+
+/** LangGraph gives every task this key, even when it has no value for it. */
+function ofTask<Value>(config: Config, key: string): Value | undefined {
+  if (isInGraph(config) && !(key in config.configurable)) throw incompatible(`"${key}" in a task's config`);
+  return config?.configurable?.[key];
+}
+
+// A graph's task
+
+export const checkpointerOf = (config: Config): BaseCheckpointSaver | undefined =>
+  ofTask<BaseCheckpointSaver>(config, CHECKPOINTER) || undefined;
+
+export const taskIdOf = (config: Config): string | undefined => ofTask(config, TASK_ID);
+
+/** Only the first step of a resume is told that it is one. */
+export const isResuming = (config: Config): boolean => Boolean(ofTask(config, RESUMING));
+
+/** Lists `node:task` for each graph around the task, the outermost first, with `|` between them. */
+export const namespaceOf = (config: Config): string | undefined => config?.configurable?.checkpoint_ns;
+
+/** The namespace without its task ids, which differ in each fork. */
+export const nodesOf = (namespace: string): string => namespace.replace(/:[^|]*/g, "");
+
+/** Tells apart the tasks that one step starts. */
+export function pathOf(config: Config): unknown {
+  const path = config?.metadata?.langgraph_path;
+  if (path === undefined && config?.metadata?.langgraph_node) throw incompatible("a task's langgraph_path");
+  return path;
+}
+
+/** Objects that live exactly as long as a part of a run, since LangGraph has no place to keep state for one. */
+export const lifetimeOf = {
+  /** The outermost `invoke`, with all of its subgraphs. */
+  invocation(config: Config): object | undefined {
+    const signals = ofTask<{ externalAbortSignal?: AbortSignal }>(config, SIGNALS);
+    if (signals && !("externalAbortSignal" in signals)) throw incompatible("an invocation's own signal");
+    return signals?.externalAbortSignal;
+  },
+  /** The same, but a graph inside a tool has its own. */
+  run: (config: Config): object | undefined => config?.writer,
+  /** One task, with its retries. It counts the task's interrupts. */
+  task: (config: Config): object | undefined => ofTask(config, SCRATCHPAD),
+  attempt: (config: Config): object | undefined => config?.executionInfo,
+};
+
+/** Makes `getCurrentTaskInput()` give in the task of `to` what it gives in that of `from`. */
+export function shareTaskInput(from: Config, to: Config): void {
+  const [source, target] = [Object(lifetimeOf.task(from)), Object(lifetimeOf.task(to))];
+  if (!("currentTaskInput" in target)) throw incompatible("a task's currentTaskInput");
+  target.currentTaskInput = source.currentTaskInput;
+}
+
+/** An agent sends each call to a task of its own, beside the state. */
+export function splitSentCall<State extends object>(input: State): [ToolCall | undefined, State] {
+  if (!("lg_tool_call" in input)) return [undefined, input];
+  const { lg_tool_call: call, ...state } = input;
+  return [call as ToolCall | undefined, state as State];
+}
+
+// What leaves a graph that runs inside a tool
+
+export type RunTask = (
+  task: (...input: unknown[]) => unknown,
+  name: string,
+  input: unknown[],
+  options: unknown,
+) => Promise<unknown>;
+
+/** The routes by which an inner graph or `task()` reaches the outer graph's checkpoints and streams. */
+export interface Outlets {
+  checkpointer: object;
+  stream: object;
+  runTask: RunTask;
+}
+
+const isStream = (value: unknown): boolean =>
+  typeof Object(value).push === "function" && Object(value).modes instanceof Set;
+
+/** A copy of the config's `configurable`, with each outlet that it has passed through `wrap`. */
+export function wrapOutlets(
+  config: Config,
+  wrap: { [Name in keyof Outlets]: (outlet: Outlets[Name]) => Outlets[Name] },
+): Record<string, unknown> {
+  const { [STREAM]: stream, ...others } = config?.configurable ?? {};
+  // Only a run that streams its subgraphs has one, so a renamed stream shows by its shape.
+  if (Object.values(others).some(isStream) || (stream && !isStream(stream)))
+    throw incompatible(`"${STREAM}" in a task's config`);
+  const [checkpointer, runTask] = [checkpointerOf(config), ofTask<RunTask>(config, RUN_TASK)];
+  return {
+    ...others,
+    ...(checkpointer && { [CHECKPOINTER]: wrap.checkpointer(checkpointer) }),
+    ...(stream && { [STREAM]: wrap.stream(stream) }),
+    ...(runTask && { [RUN_TASK]: wrap.runTask(runTask) }),
+  };
+}
+
+/** The methods by which a callback handler hears of a run. Tracers record its input before `handle…` is called. */
+export const REPORTING_METHOD: RegExp = /^(handle|_createRunFor)/;
+
+// The ambient config
+
+export const ambientConfig = (): Config => AsyncLocalStorageProviderSingleton.getRunnableConfig();
+
+/**
+ * Runs `work` with `config` as what `getConfig()`, `interrupt()` and inner runnables find. LangChain's
+ * `runWithConfig` would either start a new trace, which is slow, or leave no config at all.
+ */
+export function withAmbientConfig<Result>(config: LangGraphRunnableConfig, work: () => Result): Result {
+  const storage = AsyncLocalStorageProviderSingleton.getInstance();
+  const run = storage.getStore() ?? {};
+  const extra = { ...run.extra, [CHILD_CONFIG]: config };
+  return storage.run({ __proto__: Object.getPrototypeOf(run), ...run, extra }, () => {
+    if (isInGraph(config) && ambientConfig() !== config) throw incompatible("the key of the ambient config");
+    return work();
+  });
+}
+
+// Messages, commands and models
+
+/** Who wrote a message in place of the user or a tool: LangChain's summarizer, its reviewer, or other code. */
+export function sourceOf({
+  additional_kwargs: fields,
+}: BaseMessage): "summary" | "reviewer" | "other" | undefined {
+  const source = fields?.[SOURCE];
+  if (source === undefined) {
+    for (const name in fields) if (fields[name] === SUMMARY) throw incompatible(`"${SOURCE}" on a summary`);
+    return undefined;
+  }
+  return source === SUMMARY ? "summary" : source === "hitl_interrupt_decision" ? "reviewer" : "other";
+}
+
+/** The `additional_kwargs` of a message that `source` wrote in the user's place. */
+export const writtenBy = (source: string): Record<string, unknown> => ({ [SOURCE]: source });
+
+/** Changes a message in place, which suits any reducer. A checkpoint is made from its constructor's arguments. */
+export function setFields(message: BaseMessage, fields: object): void {
+  if (!message.lc_kwargs) throw incompatible("a message's lc_kwargs");
+  Object.assign(message, fields);
+  Object.assign(message.lc_kwargs, fields);
+  if ("content" in fields && message.lc_kwargs.contentBlocks) message.lc_kwargs.contentBlocks = undefined;
+}
+
+/** LangChain asks for a structured answer with a tool of such a name, and answers the call itself. */
+export const isStructuredAnswer = ({ name }: { name: string }): boolean => name.startsWith("extract-");
+
+export function writesOf(command: Command): [string, unknown][] {
+  if (!command._updateAsTuples) throw incompatible("a Command's _updateAsTuples");
+  return command.update ? command._updateAsTuples() : [];
+}
+
+/** A model that was given by name is built on demand. */
+export async function builtModel(model: object): Promise<Record<string, unknown>> {
+  if (!("_configurableFields" in model)) return model as Record<string, unknown>;
+  if (!("_getModelInstance" in model)) throw incompatible("a named model's _getModelInstance");
+  return (model._getModelInstance as () => Promise<Record<string, unknown>>)();
+}
