@@ -34,6 +34,10 @@ export class CallsealError extends Error {
   }
 }
 
+export function invalidOption(message: string): CallsealError {
+  return new CallsealError("invalid_option", message);
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -1,6 +1,7 @@
+import { z } from "zod";
+import { callback, isObject, isText, option, text } from "./check-options.js";
 import type { Scanner } from "./content/scan/index.js";
 import type { SecretOption } from "./content/secrets/known.js";
-import { CallsealError } from "./errors.js";
 import type { ApprovalRequest } from "./gate/call.js";
 import type { Policy } from "./policy/index.js";
 import type { ServiceSettings } from "./protocol/client/settings.js";
@@ -24,38 +25,23 @@ export interface SealOptions {
   onApproval?: (request: ApprovalRequest) => unknown;
 }
 
-const isText = (value: unknown): boolean => typeof value === "string" && value !== "";
-const isObject = (value: unknown): boolean => typeof value === "object" && value !== null;
+export const SEAL_OPTIONS = z
+  .strictObject({
+    policy: option("an object or a file's path", (value) => isText(value) || isObject(value)),
+    mode: z.enum(["enforce", "observe"]),
+    home: text("a folder's path"),
+    service: option(
+      "an object with url, apiKey and agentKey, or false",
+      (value) => value === false || isObject(value),
+    ),
+    scanners: option(
+      "a list of functions",
+      (value) => Array.isArray(value) && value.every((each) => typeof each === "function"),
+    ),
+    secrets: option("an object of values by name", (value) => isObject(value) && !Array.isArray(value)),
+    redact: z.boolean(),
+    onApproval: callback(),
+  } satisfies Record<keyof SealOptions, z.ZodType>)
+  .partial();
 
-const EXPECTED: Record<keyof SealOptions, [description: string, fits: (value: unknown) => boolean]> = {
-  policy: ["an object or a file's path", (value) => isText(value) || isObject(value)],
-  mode: ['"enforce" or "observe"', (value) => value === "enforce" || value === "observe"],
-  home: ["a folder's path", isText],
-  service: [
-    "an object with url, apiKey and agentKey, or false",
-    (value) => value === false || isObject(value),
-  ],
-  scanners: [
-    "a list of functions",
-    (value) => Array.isArray(value) && value.every((each) => typeof each === "function"),
-  ],
-  secrets: ["an object of values by name", (value) => isObject(value) && !Array.isArray(value)],
-  redact: ["true or false", (value) => typeof value === "boolean"],
-  onApproval: ["a function", (value) => typeof value === "function"],
-};
-
-export const SEAL_OPTION_NAMES: readonly string[] = Object.keys(EXPECTED);
-
-export function checkOptions(options: SealOptions): void {
-  if (!isObject(options)) throw new CallsealError("invalid_option", "createSeal takes an object of options.");
-  for (const [name, value] of Object.entries(options)) {
-    if (!SEAL_OPTION_NAMES.includes(name)) {
-      const known = SEAL_OPTION_NAMES.join(", ");
-      throw new CallsealError("invalid_option", `createSeal has no option "${name}". It takes: ${known}.`);
-    }
-    const [description, fits] = EXPECTED[name as keyof SealOptions];
-    if (value !== undefined && !fits(value)) {
-      throw new CallsealError("invalid_option", `The option "${name}" must be ${description}.`);
-    }
-  }
-}
+export const SEAL_OPTION_NAMES: readonly string[] = Object.keys(SEAL_OPTIONS.shape);

@@ -1,6 +1,7 @@
 import { type BaseMessage, type BaseMessageLike, coerceMessageLikeToMessage } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { AgentMiddleware } from "langchain";
+import { checkOptions } from "./check-options.js";
 import { Vault } from "./content/secrets/vault.js";
 import { CallsealError } from "./errors.js";
 import { announcer } from "./gate/approve/announce.js";
@@ -18,7 +19,7 @@ import { type Invokable, runToEnd } from "./langchain/run.js";
 import { ruleFor } from "./langchain/tool/rule-for.js";
 import { createToolNode, type ToolNodeFunction } from "./langchain/tool-node.js";
 import { Lazy } from "./lazy.js";
-import { checkOptions, type SealOptions } from "./options.js";
+import { SEAL_OPTIONS, type SealOptions } from "./options.js";
 import { withUnlistedTools } from "./policy/decide/observe.js";
 import { type Decision, loadPolicy } from "./policy/index.js";
 import { resolveService } from "./protocol/client/settings.js";
@@ -86,7 +87,7 @@ function notMiddleware<Value extends object>(value: Value): Value {
  * ```
  */
 export function createSeal(options: SealOptions = {}): Seal {
-  checkOptions(options);
+  checkOptions("createSeal", SEAL_OPTIONS, options);
   const home = resolveHome(options.home);
   const service = options.service === false ? undefined : resolveService(options.service);
   const policy = loadPolicy(options.policy ?? { tools: {} }, { home });

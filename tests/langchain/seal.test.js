@@ -14,7 +14,7 @@ const model = scriptedModel(act({}));
 
 test.each([
   ["an object of options", () => createSeal("policy.yaml")],
-  ['no option "polcy"', () => createSeal({ polcy: {} })],
+  ['no option "polcy". Did you mean "policy"?', () => createSeal({ polcy: {} })],
   ['"policy" must be', () => createSeal({ policy: null })],
   ['"home" must be', () => createSeal({ home: "" })],
   ['"onApproval" must be', () => createSeal({ onApproval: true })],

@@ -1,9 +1,9 @@
 import { z } from "zod";
+import { nearest } from "../../suggest.js";
 import { isRecord } from "../../verify/arguments.js";
 import type { Policy, ToolPolicy } from "../types.js";
 import { type Place, Problem } from "./problem.js";
 import { policySchema, toolSchema } from "./schema.js";
-import { nearest } from "./suggest.js";
 
 type Issue = z.core.$ZodIssue;
 
