@@ -7,11 +7,9 @@ import { consoleRoutes } from "../service/http/console/routes.js";
 import { answerErrorsInJson } from "../service/http/errors.js";
 import { pageRoutes } from "../service/http/pages.js";
 import type { Site } from "../service/http/site.js";
+import { first } from "../store/sql.js";
 import type { Logger } from "./log.js";
 import type { Metrics } from "./metrics.js";
-import { observe } from "./observe.js";
-import { openApiDocument } from "./openapi.js";
-import { probeRoutes } from "./probes.js";
 import { limitRate } from "./rate-limit.js";
 
 export interface Mount {
@@ -21,8 +19,23 @@ export interface Mount {
   log: Logger;
 }
 
+/** What an orchestrator and a monitor ask for. `core` throws while the store cannot be opened. */
+function probeRoutes({ registry }: Metrics, core: () => Core): Hono {
+  return new Hono()
+    .get("/healthz", (context) => context.json({ status: "ok" }))
+    .get("/readyz", async (context) => {
+      const { database, journal } = core();
+      await database.read(first`select max(version) from migrations`);
+      if (journal.failing) await journal.flush();
+      return context.json({ status: "ready" });
+    })
+    .get("/metrics", async (context) =>
+      context.body(await registry.metrics(), 200, { "content-type": registry.contentType }),
+    );
+}
+
 function observedApp({ base, metrics, log }: Mount, core: () => Core): Hono {
-  const app = new Hono().use(observe(metrics, log)).route(base, probeRoutes(metrics, core));
+  const app = new Hono().use(metrics.observe).route(base, probeRoutes(metrics, core));
   answerErrorsInJson(app, (error) => {
     // Long polls end this way at every shutdown.
     if (Object(error).code !== "closed") log({ level: "error", event: "failed", error: messageOf(error) });
@@ -33,8 +46,8 @@ function observedApp({ base, metrics, log }: Mount, core: () => Core): Hono {
 export function serviceApp(mount: Mount, site: Site, requestsPerSecond: number): Hono {
   const app = observedApp(mount, () => site.core).use(limitRate(requestsPerSecond));
   let document: object | undefined;
-  const described = new Hono().get("/openapi.json", (context) => {
-    document ??= openApiDocument(site.url);
+  const described = new Hono().get("/openapi.json", async (context) => {
+    document ??= (await import("./openapi.js")).openApiDocument(site.url);
     return context.json(document);
   });
   const pages = pageRoutes(site.core, site.origin);

@@ -7,7 +7,7 @@ import { openCore } from "../service/open.js";
 import { serviceApp, unavailableApp } from "./app.js";
 import { inviteFirstAdministrator } from "./first-administrator.js";
 import { errorsOnly, jsonLines } from "./log.js";
-import { Metrics } from "./metrics.js";
+import { createMetrics } from "./metrics.js";
 import { checkOptions, type ServiceOptions } from "./options.js";
 import { Retention } from "./retention.js";
 
@@ -42,7 +42,7 @@ export function createService(options: ServiceOptions): Service {
   const { origin, pathname } = new URL(settings.url);
   const base = pathname.replace(/\/+$/, "");
   const url = origin + base;
-  const mount = { base: base || "/", metrics: new Metrics(), log };
+  const mount = { base: base || "/", metrics: createMetrics(log), log };
   const webhooks =
     settings.webhook &&
     new Webhooks(settings.webhook, (error) => log({ level: "error", event: "webhook_failed", error }));

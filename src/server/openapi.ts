@@ -1,10 +1,11 @@
 import { createRequire } from "node:module";
+import { createDocument, type ZodOpenApiOperationObject } from "zod-openapi";
 import { paths as wirePaths } from "../fortsignal/server/openapi.js";
 import { describeAgentApi } from "../service/agent-api/openapi.js";
 import { paths as consolePaths } from "../service/http/console/openapi.js";
 
 /** An operation that takes no API key. */
-function open(summary: string): object {
+function open(summary: string): ZodOpenApiOperationObject {
   return {
     summary,
     security: [],
@@ -23,12 +24,12 @@ const OWN_PATHS = {
 
 export function openApiDocument(url: string): object {
   const { version } = createRequire(import.meta.url)("callseal/package.json");
-  return {
+  return createDocument({
     openapi: "3.1.0",
     info: { title: "callseal service", version },
     servers: [{ url }],
     security: [{ apiKey: [] }],
     components: { securitySchemes: { apiKey: { type: "http", scheme: "bearer" } } },
     paths: { ...describeAgentApi(), ...wirePaths, ...consolePaths, ...OWN_PATHS },
-  };
+  });
 }

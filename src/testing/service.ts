@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { getRequestListener } from "@hono/node-server";
 import { z } from "zod";
 import { CallsealError } from "../errors.js";
-import { createService, type Service, type ServiceOptions } from "../server/create-service.js";
+import type { Service, ServiceOptions } from "../server/create-service.js";
 import type { Core } from "../service/core.js";
 import { openCore, type StoreOptions } from "../service/open.js";
 import { registerAgent } from "../service/team/agents.js";
@@ -92,6 +92,7 @@ export async function testService({
     const core = await openCore(store);
     const { publicKey } = signerFromSeed(seed);
     const apiKey = await delegateAgent(core, publicKey, rules.data, url).finally(() => core.close());
+    const { createService } = await import("../server/create-service.js");
     service = createService({ ...store, url });
     server.on("request", getRequestListener(service.fetch, { overrideGlobalObjects: false }));
     testStores.set(url, store);

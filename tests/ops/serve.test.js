@@ -166,7 +166,7 @@ test("the OpenAPI document describes every route, and no other", async () => {
   const core = await openCore({ home: scratchFolder() });
   onTestFinished(core.close);
   const site = { core, url: SITE, origin: "https://example.com", appOrigins: [], maxBodyBytes: 1 };
-  const routes = serviceApp({ base: "/" }, site, 1)
+  const routes = serviceApp({ base: "/", metrics: { observe() {} } }, site, 1)
     .routes.filter(({ method, path }) => method !== "ALL" && !path.includes("*"))
     .map(({ method, path }) => `${method} ${path.replace(/:(\w+)(\{.*?\})?/g, "{$1}")}`);
   const described = Object.entries(paths).flatMap(([path, item]) =>

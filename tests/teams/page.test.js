@@ -63,4 +63,15 @@ describeInBrowser("grants and edits on the approval page", () => {
     await open(page, url);
     expect(await page.locator(".diff > .fold").textContent()).toMatch(/79,\d{3} lines folded/);
   });
+
+  test("an edit too tangled to compare in time is shown as removed and added whole", async () => {
+    const lines = Array.from({ length: 40_000 }, (_, index) => `${index}\n`);
+    const edit = { oldText: lines.join(""), newText: lines.toReversed().join("") };
+    const { page, url } = await onRequestPage([write("a", { edits: [edit] })]);
+    await open(page, url);
+    const shown = await page.locator(".diff-line").count();
+    const folded = (await page.locator(".diff > .fold").textContent()).match(/([\d,]+) lines folded/)[1];
+    expect(await page.locator("del.diff-line").count()).toBe(shown);
+    expect(shown + Number(folded.replace(",", ""))).toBe(80_000);
+  });
 });

@@ -1,18 +1,22 @@
 // The wire protocol's part of the OpenAPI document. Request bodies come from the schemas that check them.
 import { z } from "zod";
+import type {
+  ZodOpenApiOperationObject as Operation,
+  ZodOpenApiPathItemObject as PathItem,
+} from "zod-openapi";
 import { assertionBody, registrationBody } from "../../service/http/webauthn-bodies.js";
 import * as bodies from "./bodies.js";
 
 type Replies = Record<number, string>;
 
-function responses(replies: Replies): object {
-  const content = { "application/json": { schema: { type: "object" } } };
+function responses(replies: Replies): Operation["responses"] {
+  const content = { "application/json": { schema: { type: "object" } } } as const;
   return Object.fromEntries(
     Object.entries(replies).map(([status, description]) => [status, { description, content }]),
   );
 }
 
-function operation(summary: string, replies: Replies): object {
+function operation(summary: string, replies: Replies): Operation {
   return {
     summary,
     tags: ["wire protocol"],
@@ -20,19 +24,18 @@ function operation(summary: string, replies: Replies): object {
   };
 }
 
-function post(summary: string, body: z.ZodType, replies: Replies): object {
-  const { $schema: _dialect, ...schema } = z.toJSONSchema(body, { io: "input" });
+function post(summary: string, schema: z.ZodType, replies: Replies): PathItem {
   const faults = { 400: "The body is malformed.", 413: "The body is too large." };
   const requestBody = { required: true, content: { "application/json": { schema } } };
   return { post: { ...operation(summary, { ...faults, ...replies }), requestBody } };
 }
 
-function getById(summary: string, found: string): object {
-  const parameters = [{ name: "id", in: "path", required: true, schema: { type: "string" } }];
-  return { get: { ...operation(summary, { 200: found, 404: "There is none." }), parameters } };
+function getById(summary: string, found: string): PathItem {
+  const requestParams = { path: z.object({ id: z.string() }) };
+  return { get: { ...operation(summary, { 200: found, 404: "There is none." }), requestParams } };
 }
 
-export const paths: Record<string, object> = {
+export const paths: Record<string, PathItem> = {
   "/.well-known/fs-keys.json": {
     get: {
       summary: "The key that signs artifacts",

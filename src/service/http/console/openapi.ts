@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { ZodOpenApiPathItemObject as PathItem } from "zod-openapi";
 import { assertionBody, registrationBody } from "../webauthn-bodies.js";
 import { ADMIN_ENDPOINTS } from "./admin-endpoints.js";
 import { MEMBER_ENDPOINTS } from "./member-endpoints.js";
@@ -9,14 +10,13 @@ const WHO = {
   administrator: "Takes the session cookie of an administrator.",
 };
 
-function operation(summary: string, description: string, body?: z.ZodType): object {
-  const schema = body && z.toJSONSchema(body, { io: "input" });
+function operation(summary: string, description: string, body?: z.ZodType): PathItem {
   return {
     [body ? "post" : "get"]: {
       summary,
       description: body ? `${description} The Origin header must be the service's own.` : description,
       security: [],
-      ...(schema && { requestBody: { required: true, content: { "application/json": { schema } } } }),
+      ...(body && { requestBody: { required: true, content: { "application/json": { schema: body } } } }),
       responses: {
         200: { description: "Done." },
         "4XX": { description: "Refused, with `{ error, code }`." },
@@ -25,7 +25,7 @@ function operation(summary: string, description: string, body?: z.ZodType): obje
   };
 }
 
-function byLink(name: string, ...operations: [summary: string, body?: z.ZodType][]): object {
+function byLink(name: string, ...operations: [summary: string, body?: z.ZodType][]): PathItem {
   return Object.assign(
     { parameters: [{ name, in: "path", required: true, schema: { type: "string" } }] },
     ...operations.map(([summary, body]) => operation(summary, WHO.anyone, body)),
@@ -33,7 +33,7 @@ function byLink(name: string, ...operations: [summary: string, body?: z.ZodType]
 }
 
 /** The OpenAPI paths of the console, and of the approval and enrolment pages. */
-export const paths: Record<string, object> = {
+export const paths: Record<string, PathItem> = {
   "/console/": operation("The console's page", WHO.anyone),
   ...Object.fromEntries(
     [...MEMBER_ENDPOINTS, ...ADMIN_ENDPOINTS].map(({ path, summary, access, body }) => [
