@@ -59,7 +59,7 @@ for (const word of wanted) assert(word in FEATURES || WAYS.includes(word), `Ther
 const chosen = (all) =>
   all.some((each) => wanted.includes(each)) ? all.filter((each) => wanted.includes(each)) : all;
 
-const { testService } = await import("../dist/testing/service.js");
+const { testService } = await import("../dist/testing/index.js");
 const { close, ...service } = await testService({ policy: SERVICE_POLICY });
 const handle = (await openSeal({ secrets: SECRETS }, () => {})).handle("BILLING");
 for (const way of chosen(WAYS)) {

@@ -6,8 +6,8 @@ import { tool } from "@langchain/core/tools";
 import Tinypool from "tinypool";
 import { z } from "zod";
 import { createSeal, isolatedTool } from "../dist/index.js";
-import { loadPolicy } from "../dist/policy/index.js";
-import { Runners } from "../dist/runners/runners.js";
+import { loadPolicy } from "../dist/internals/policy.js";
+import { Runners } from "../dist/internals/tools.js";
 import { inTurns, median, printTable, scratchFolder } from "./support/measure.js";
 import { alone, inAgent, OUTPUTS } from "./support/runner-calls.js";
 

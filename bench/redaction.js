@@ -43,7 +43,7 @@ async function secretlint() {
   };
 }
 
-const redact = () => import("../dist/content/redact/index.js");
+const redact = () => import("../dist/internals/policy.js");
 const compare = await againstPeer(import.meta.url, async ({ input, sealed }, kB) => {
   const find = sealed ? (await redact()).findSecrets : await secretlint();
   const parts = Object.values(samples).map((text) => fill(text, (kB * 1000) / 3));
@@ -66,7 +66,7 @@ printTable(`Finding secrets beside secretlint, by kB. Target: ${TARGET_RATIO} ti
 if (finding.some((row) => row["times faster"] < TARGET_RATIO)) process.exitCode = 1;
 
 const { findSecrets, knownValueFinder } = await redact();
-const { scan } = await import("../dist/content/scan/index.js");
+const { scan } = await import("../dist/internals/policy.js");
 const known = madeUp(40);
 const engines = {
   findSecrets,

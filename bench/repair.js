@@ -21,7 +21,7 @@ const compare = await againstPeer(import.meta.url, async ({ shape, sealed }, kB)
   const lines = notes(kB * 800).split("\n");
   const json = JSON.stringify({ rows: lines.map((note, id) => ({ id, note })) });
   if (!sealed) return () => assert.equal(JSON.parse(json).rows.length, lines.length);
-  const { readArguments } = await import("../dist/gate/repair/read.js");
+  const { readArguments } = await import("../dist/internals/policy.js");
   const text = SHAPES[shape](json);
   const rows = shape in READABLE ? lines.length : undefined;
   return () => assert.equal(readArguments(text, "note").args?.rows.length, rows);

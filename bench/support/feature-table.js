@@ -61,7 +61,7 @@ function passkey({ size, sealed, way }) {
     async resume({ __interrupt__: [{ value }] }, seal) {
       pauses++;
       if (sealed) {
-        approver ??= await (await import("../../dist/testing/approver.js")).testApprover(seal);
+        approver ??= await (await import("../../dist/testing/index.js")).testApprover(seal);
         await approver.approve(value.callseal.id);
       }
       return new Command({ resume: approve });

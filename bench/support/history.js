@@ -1,7 +1,7 @@
 // A home with a past: a thread of signed calls that really ran, in a log of other threads' calls.
 import { tool } from "@langchain/core/tools";
 import { z } from "zod";
-import { openCore } from "../../dist/service/open.js";
+import { openCore } from "../../dist/internals/service.js";
 import { madeUp } from "../../tests/content/made-up.js";
 import { conversation, openSeal, repliesIn } from "./agents.js";
 import { notes, times } from "./inputs.js";

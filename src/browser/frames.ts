@@ -2,9 +2,10 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import type { CDPSession, Frame, Page } from "playwright-core";
+import { builtFile } from "../built-file.js";
 import type { PageCalls } from "./page-calls.js";
 
-const SCRIPT = readFileSync(new URL("./in-page.js", import.meta.url), "utf8");
+const SCRIPT = readFileSync(builtFile("browser/in-page.js"), "utf8");
 
 export interface World {
   session: CDPSession;

@@ -15,7 +15,7 @@ import { describeFailure } from "./failure.js";
 
 const program = new Command("callseal")
   .description("Policy, signed approvals and a verifiable trace for an agent's tool calls.")
-  .version(createRequire(import.meta.url)("../../package.json").version)
+  .version(createRequire(import.meta.url)("callseal/package.json").version)
   // So that `--version` after a command is that command's own, or its argument.
   .enablePositionalOptions()
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2));

@@ -1,4 +1,4 @@
-import { fileURLToPath } from "node:url";
+import { builtFile } from "../built-file.js";
 import type { Rule } from "../policy/index.js";
 import { TimeoutError } from "./in-process.js";
 import type { Jail, JailOptions } from "./jail.js";
@@ -9,7 +9,7 @@ import { decodeReply, encodeRequest, maxReplyBytes } from "./process/protocol.js
 import { quote } from "./quote.js";
 import { CrashError, type Runner } from "./runner.js";
 
-const ENTRY = fileURLToPath(new URL("./process/once.js", import.meta.url));
+const ENTRY = builtFile("runners/process/once.js");
 const MAX_CRASH_TEXT = 2000;
 
 /** Starts Node afresh for each call, in a jail that holds the module's code and the workspace. */

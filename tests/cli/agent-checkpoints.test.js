@@ -5,7 +5,7 @@ import { emptyCheckpoint } from "@langchain/langgraph-checkpoint";
 import Sqlite from "better-sqlite3";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
-import { FolderCheckpoints } from "../../dist/cli/agent/checkpoints.js";
+import { FolderCheckpoints } from "../../dist/internals/tools.js";
 import { scratchFolder } from "../support/scratch.js";
 
 const oneOf = fc.constantFrom;

@@ -27,7 +27,7 @@ function expectUntouched(folder, stdout) {
 /** A provider that talks to the loopback model. */
 function installProvider(folder) {
   const provider = join(folder, "node_modules/@langchain/groq");
-  const model = JSON.stringify(new URL("../../dist/deepseek/model/model.js", import.meta.url));
+  const model = JSON.stringify(new URL("../../dist/deepseek/index.js", import.meta.url));
   mkdirSync(provider, { recursive: true });
   writeFileSync(join(provider, "package.json"), '{ "type": "module", "exports": "./index.js" }');
   writeFileSync(

@@ -1,7 +1,7 @@
 import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { openEmbeddedAuthority } from "../../dist/protocol/embedded.js";
+import { openEmbeddedAuthority } from "../../dist/internals/service.js";
 import { describeOnEachStore } from "../support/postgres.js";
 import { connectAgent } from "../support/replica.js";
 import { scratchFolder } from "../support/scratch.js";

@@ -1,8 +1,6 @@
 import { createService } from "callseal/service";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { paths } from "../../dist/service/http/console/openapi.js";
-import { run } from "../../dist/store/sql.js";
-import { enrollSoftwarePasskey } from "../../dist/testing/enroll.js";
+import { enrollSoftwarePasskey, consolePaths as paths, run } from "../../dist/internals/service.js";
 import { describeOnEachStore } from "../support/postgres.js";
 import { agentCall, openTeam, visitor } from "./team.js";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { insertGrant } from "../../dist/service/approvals/grants.js";
+import { insertGrant } from "../../dist/internals/service.js";
 import { buttonNamed, outcome } from "../pages/operator.js";
 import { describeInBrowser, openBrowser } from "../support/browser.js";
 import { agentCall, openTeam } from "./team.js";

@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { newSeed, signerFromSeed } from "../../dist/store/key-file.js";
-import { run } from "../../dist/store/sql.js";
+import { newSeed, run, signerFromSeed } from "../../dist/internals/service.js";
 import { describeOnEachStore } from "../support/postgres.js";
 import { scratchFolder } from "../support/scratch.js";
 import { agentCall, openTeam } from "./team.js";

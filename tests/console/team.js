@@ -3,10 +3,12 @@ import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { testService } from "callseal/testing";
 import { onTestFinished } from "vitest";
-import { proofChallenge } from "../../dist/service/http/console/shared.js";
-import { openCore } from "../../dist/service/open.js";
-import { ensureKeyFile } from "../../dist/store/key-file.js";
-import { enrollSoftwarePasskey } from "../../dist/testing/enroll.js";
+import {
+  enrollSoftwarePasskey,
+  ensureKeyFile,
+  openCore,
+  proofChallenge,
+} from "../../dist/internals/service.js";
 import { ask, CLI, openSeal, resume, spyTool, thread, WAYS_IN } from "../support/agents.js";
 import { scratchFolder } from "../support/scratch.js";
 

@@ -10,13 +10,13 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
+import { createContainer } from "callseal/sandbox";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
-import { createContainer } from "../../dist/runners/container/index.js";
 import { PODMAN, startPodman } from "../support/podman.js";
 import { describeWith } from "../support/programs.js";
 import { scratchFolder } from "../support/scratch.js";
 
-const MODULE = new URL("../../dist/runners/container/index.js", import.meta.url);
+const MODULE = new URL("../../dist/sandbox/index.js", import.meta.url);
 const PATIENTLY = { timeout: 20_000, interval: 100 };
 const failure = (code, text) => ({ code, message: expect.stringContaining(text) });
 

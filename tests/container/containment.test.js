@@ -1,6 +1,6 @@
 import { chownSync } from "node:fs";
+import { createContainer } from "callseal/sandbox";
 import { afterAll, beforeAll } from "vitest";
-import { createContainer } from "../../dist/runners/container/index.js";
 import { jailSuite } from "../support/jail-suite.js";
 import { PODMAN, startPodman } from "../support/podman.js";
 import { describeWith } from "../support/programs.js";

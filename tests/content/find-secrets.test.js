@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { findSecrets, isSecretField } from "../../dist/content/redact/index.js";
+import { findSecrets, isSecretField } from "../../dist/internals/policy.js";
 import { madeUp, madeUpJwt, madeUpPem, pemMarker } from "./made-up.js";
 
 const HANDLE = `<SECRET:password:${"0a".repeat(16)}>`;

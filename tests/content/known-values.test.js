@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { knownValueFinder } from "../../dist/content/redact/index.js";
+import { knownValueFinder } from "../../dist/internals/policy.js";
 import { madeUp, madeUpPem } from "./made-up.js";
 
 const SEEDED = { seed: 5, numRuns: 60 };

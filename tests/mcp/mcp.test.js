@@ -8,7 +8,7 @@ import { fileURLToPath } from "node:url";
 import { MCPAdapter } from "@langchain/mcp-adapters";
 import { connectMcp, listMcpTools } from "callseal/mcp";
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
-import { draftTool, policyOf } from "../../dist/policy/authoring/draft.js";
+import { draftTool, policyOf } from "../../dist/internals/policy.js";
 import { ask, BARE, CLI, codes, openSeal, replies, thread, WAYS_IN } from "../support/agents.js";
 import { scratchFolder } from "../support/scratch.js";
 import { answer } from "./server.js";

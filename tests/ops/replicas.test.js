@@ -1,8 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { testApprover } from "callseal/testing";
 import { expect, test, vi } from "vitest";
-import { readLog } from "../../dist/audit/read-log.js";
-import { openCore } from "../../dist/service/open.js";
+import { openCore, readLog } from "../../dist/internals/service.js";
 import { openSeal } from "../support/agents.js";
 import { describeOnPostgres } from "../support/postgres.js";
 import { justClaimed, newLease, payCall, signCall } from "../support/replica.js";

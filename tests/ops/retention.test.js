@@ -1,9 +1,7 @@
 import { createService } from "callseal/service";
 import { testApprover } from "callseal/testing";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { afterCharges, saveUsage } from "../../dist/service/ledger/limits.js";
-import { openCore } from "../../dist/service/open.js";
-import { all, run } from "../../dist/store/sql.js";
+import { afterCharges, all, openCore, run, saveUsage } from "../../dist/internals/service.js";
 import { bank } from "../gate/bank.js";
 import { ask, codes, openSeal, resume, spyTool, thread, WAYS_IN } from "../support/agents.js";
 import { describeOnEachStore } from "../support/postgres.js";

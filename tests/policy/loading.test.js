@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { policyJsonSchema } from "../../dist/policy/load/schema.js";
+import { policyJsonSchema } from "../../dist/internals/policy.js";
 import { scratchFolder } from "../support/scratch.js";
 import { checkerFor, refusalOf } from "./support.js";
 

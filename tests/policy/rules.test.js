@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { findUndeclared, loadPolicy, misnamedArguments } from "../../dist/policy/index.js";
+import { findUndeclared, loadPolicy, misnamedArguments } from "../../dist/internals/policy.js";
 import { scratchFolder } from "../support/scratch.js";
 
 const load = (policy) => loadPolicy(policy, { home: join(scratchFolder(), "home") });

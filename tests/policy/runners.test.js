@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { grantable } from "../../dist/gate/decide/grantable.js";
-import { loadPolicy } from "../../dist/policy/index.js";
+import { grantable, loadPolicy } from "../../dist/internals/policy.js";
 import { scratchFolder } from "../support/scratch.js";
 import { refusalOf, toolChecker } from "./support.js";
 

@@ -2,7 +2,7 @@ import { AIMessageChunk } from "@langchain/core/messages";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { readArguments } from "../../dist/gate/repair/read.js";
+import { readArguments } from "../../dist/internals/policy.js";
 import { openSeal, spyTool } from "../support/agents.js";
 
 const text = fc.oneof(fc.string(), fc.constantFrom("None", "a{2,}", "```", "it's", "// x", "\\", '"}', "\n"));

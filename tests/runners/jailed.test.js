@@ -3,7 +3,7 @@ import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
-import { commandTool } from "../../dist/langchain/tool/command-tool.js";
+import { commandTool } from "../../dist/internals/tools.js";
 import { BUBBLEWRAP } from "../sandbox/support.js";
 import { auditLog, openSeal } from "../support/agents.js";
 import { PODMAN, startPodman } from "../support/podman.js";

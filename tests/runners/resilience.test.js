@@ -1,6 +1,6 @@
 import { withPolicy } from "callseal";
 import { afterEach, expect, test, vi } from "vitest";
-import { ruleOf } from "../../dist/langchain/rule-of.js";
+import { ruleOf } from "../../dist/internals/tools.js";
 import { auditLog, openSeal, spyTool } from "../support/agents.js";
 import { scratchFolder } from "../support/scratch.js";
 import { callTool } from "./support.js";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { commandTool } from "../../dist/langchain/tool/command-tool.js";
+import { commandTool } from "../../dist/internals/tools.js";
 import { callTool, folderWith } from "../runners/support.js";
 import { openSeal } from "../support/agents.js";
 import { describeWith, findProgram } from "../support/programs.js";

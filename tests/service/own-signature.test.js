@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { openEmbeddedAuthority } from "../../dist/protocol/embedded.js";
+import { openEmbeddedAuthority } from "../../dist/internals/service.js";
 import { signCall } from "../support/replica.js";
 import { scratchFolder } from "../support/scratch.js";
 

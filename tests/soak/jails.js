@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { AIMessage } from "@langchain/core/messages";
 import { createSeal } from "callseal";
 import { z } from "zod";
-import { commandTool } from "../../dist/langchain/tool/command-tool.js";
+import { commandTool } from "../../dist/internals/tools.js";
 import { PODMAN, startPodman } from "../support/podman.js";
 import { watchLeaks } from "./leaks.js";
 import { codeOf } from "./payer.js";

@@ -7,8 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { testService } from "callseal/testing";
 import { build } from "esbuild";
-import { openCore } from "../../dist/service/open.js";
-import { all } from "../../dist/store/sql.js";
+import { all, openCore } from "../../dist/internals/service.js";
 import { connectAgent, payCall, signCall } from "../support/replica.js";
 import { intentsIn, startService, verifiedLog } from "./support.js";
 

@@ -1,7 +1,5 @@
 // A well-formed body for each route of the service that takes one.
-import { proofChallenge } from "../../dist/service/http/console/shared.js";
-import { newSeed, signerFromSeed } from "../../dist/store/key-file.js";
-import { SoftwarePasskey } from "../../dist/testing/software-passkey.js";
+import { newSeed, proofChallenge, SoftwarePasskey, signerFromSeed } from "../../dist/internals/service.js";
 import { askPerson, justClaimed, newLease, payCall, signCall } from "../support/replica.js";
 
 const HASH = "A".repeat(43);

@@ -1,8 +1,7 @@
 import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { readLog } from "../../dist/audit/read-log.js";
-import { openCore } from "../../dist/service/open.js";
+import { openCore, readLog } from "../../dist/internals/service.js";
 import { startReplica } from "../support/replica.js";
 
 const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));

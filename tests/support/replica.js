@@ -3,11 +3,8 @@ import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { fileURLToPath } from "node:url";
-import { connect } from "../../dist/connect.js";
-import { resolveService } from "../../dist/protocol/client/settings.js";
-import { canonicalJson } from "../../dist/verify/canonical.js";
-import { sha256 } from "../../dist/verify/crypto.node.js";
-import { challengeOf, INTENT_VERSION } from "../../dist/verify/intent.js";
+import { canonicalJson, challengeOf } from "callseal/verify";
+import { connect, INTENT_VERSION, resolveService, sha256 } from "../../dist/internals/client.js";
 
 const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 const HASH = "A".repeat(43);

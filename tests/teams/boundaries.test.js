@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { testApprover } from "callseal/testing";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { keyFileText, newSeed, signerFromSeed } from "../../dist/store/key-file.js";
+import { keyFileText, newSeed, signerFromSeed } from "../../dist/internals/service.js";
 import { bank, PASSKEY, pay, runSql } from "../gate/bank.js";
 import { agentAt } from "../ops/support.js";
 import { connectAgent, payCall, signCall } from "../support/replica.js";

@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, test } from "vitest";
-import querySql from "../../dist/tools/files/query-sql.js";
+import { querySql } from "../../dist/internals/tools.js";
 import { workspace } from "./support.js";
 
 const ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)";

@@ -4,7 +4,7 @@ import net from "node:net";
 import { gzipSync } from "node:zlib";
 import { guardedFetch, validateUrl } from "callseal/tools";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { fetch, poolFor } from "../../dist/tools/web/connections.js";
+import { fetch, poolFor } from "../../dist/internals/tools.js";
 import { site, workspace } from "./support.js";
 
 const REFUSED = { code: "url_refused" };

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { readTrace, verifyTrace } from "callseal/verify";
 import { expect, test } from "vitest";
-import { openCore } from "../../dist/service/open.js";
+import { openCore } from "../../dist/internals/service.js";
 import { bank, pay, runSql, SIGNED } from "../gate/bank.js";
 import { scratchFolder } from "../support/scratch.js";
 import { openService } from "../support/service.js";

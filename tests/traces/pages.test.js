@@ -1,8 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { cutChain } from "../../dist/audit/cut.js";
-import { exportTrace } from "../../dist/audit/trace.js";
-import { openCore } from "../../dist/service/open.js";
-import { all, run } from "../../dist/store/sql.js";
+import { all, cutChain, exportTrace, openCore, run } from "../../dist/internals/service.js";
 import { describeOnEachStore } from "../support/postgres.js";
 
 describeOnEachStore("a later trace", (newStore) => {

@@ -4,7 +4,7 @@ import { testApprover } from "callseal/testing";
 import { canonicalJson, verifyTrace } from "callseal/verify";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readKeyFile } from "../../dist/store/key-file.js";
+import { readKeyFile } from "../../dist/internals/service.js";
 import { firstPending, workshop, write } from "../teams/workshop.js";
 import { callseal, dataOf, fourCalls, keysIn, saved } from "./support.js";
 

@@ -2,11 +2,14 @@ import { createHash } from "node:crypto";
 import { canonicalJson } from "callseal/verify";
 import { createLocalJWKSet, jwtVerify } from "jose";
 import { afterEach, expect, test, vi } from "vitest";
-import { paths } from "../../dist/fortsignal/server/openapi.js";
-import { proposeDelegation } from "../../dist/service/team/delegations.js";
-import { newSeed, signerFromSeed } from "../../dist/store/key-file.js";
-import { pruneWire } from "../../dist/store/schema/wire.js";
-import { all } from "../../dist/store/sql.js";
+import {
+  all,
+  newSeed,
+  wirePaths as paths,
+  proposeDelegation,
+  pruneWire,
+  signerFromSeed,
+} from "../../dist/internals/service.js";
 import { describeOnEachStore } from "../support/postgres.js";
 import { colonHash } from "./stand-in.js";
 import { openWire, PAYMENT } from "./wire.js";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { interrupt } from "@langchain/langgraph";
 import { testApprover } from "callseal/testing";
 import { expect, test } from "vitest";
-import { homeFiles } from "../../dist/store/home.js";
+import { homeFiles } from "../../dist/internals/service.js";
 import { ask, codes, openSeal, replies, resume, spyTool, thread, WAYS_IN } from "../support/agents.js";
 import { scratchFolder } from "../support/scratch.js";
 import { standIn } from "./stand-in.js";

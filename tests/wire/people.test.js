@@ -1,7 +1,6 @@
 import { isoCBOR } from "@simplewebauthn/server/helpers";
 import { describe, expect, test } from "vitest";
-import { run } from "../../dist/store/sql.js";
-import { SoftwarePasskey } from "../../dist/testing/software-passkey.js";
+import { run, SoftwarePasskey } from "../../dist/internals/service.js";
 import { ask, openSeal, spyTool, thread, WAYS_IN } from "../support/agents.js";
 import { describeOnEachStore } from "../support/postgres.js";
 import { scratchFolder } from "../support/scratch.js";

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { breachOf } from "../../dist/service/team/service-policy.js";
+import { breachOf } from "../../dist/internals/service.js";
 
 const allows = (pattern, recipient) =>
   !breachOf({ allowedRecipients: [pattern] }, { action: "a", recipients: [recipient] });

@@ -2,8 +2,7 @@ import { readFileSync } from "node:fs";
 import { createService } from "callseal/service";
 import { testService } from "callseal/testing";
 import { onTestFinished } from "vitest";
-import { openCore } from "../../dist/service/open.js";
-import { signerFromSeed } from "../../dist/store/key-file.js";
+import { openCore, signerFromSeed } from "../../dist/internals/service.js";
 
 export const PAYMENT = { action: "pay", recipient: "alice", amount: 5 };
 

@@ -3,6 +3,7 @@ import { register } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { MODEL_PROVIDER_CONFIG } from "langchain/chat_models/universal";
+import { builtFile } from "../../built-file.js";
 import { CallsealError } from "../../errors.js";
 import {
   addHostPackages,
@@ -42,7 +43,7 @@ function resolves(name: string): boolean {
 function requirePackage(name: string, folder: string): void {
   if (resolves(name)) return;
   const parentURL = pathToFileURL(join(folder, "/")).href;
-  register("./resolve-hook.js", import.meta.url, { data: { name, parentURL } });
+  register(pathToFileURL(builtFile("cli/agent/resolve-hook.js")), { data: { name, parentURL } });
   if (!resolves(name)) throw invalid(`This model needs a package. Install it with: npm install ${name}`);
 }
 

@@ -47,6 +47,11 @@ export class DeepseekModel extends BaseChatModel<DeepseekCallOptions> {
     return new DeepseekModel(this.#options, this.#send, (tool) => declaresRisk(tool) || isRisky(tool));
   }
 
+  /** Names its runs. The default is the class's name, which a bundler may change. */
+  static override lc_name(): string {
+    return "DeepseekModel";
+  }
+
   _llmType(): string {
     return "deepseek";
   }

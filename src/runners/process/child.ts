@@ -1,11 +1,11 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import type { Socket } from "node:net";
-import { fileURLToPath } from "node:url";
+import { builtFile } from "../../built-file.js";
 import { CrashError } from "../runner.js";
 import { HAS_PROCESS_GROUPS, killGroup, killTree } from "./kill-tree.js";
 import { CHANNEL_FD, LIFELINE_FD, lineReader } from "./protocol.js";
 
-const PROGRAM = fileURLToPath(new URL("./serve.js", import.meta.url));
+const PROGRAM = builtFile("runners/process/serve.js");
 const MAX_GREETING_BYTES = 100_000;
 const STDERR = 2;
 

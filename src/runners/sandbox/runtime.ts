@@ -6,7 +6,7 @@ import { rm } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
+import { builtFile } from "../../built-file.js";
 import { invalid } from "../options.js";
 import { quote } from "../quote.js";
 import { type Backend, type Started, unavailable } from "./backend.js";
@@ -17,7 +17,7 @@ import type { HostOrder } from "./runtime-host.js";
 import { AWAIT_COMMAND, setLimits } from "./shell.js";
 
 const PACKAGE = "@anthropic-ai/sandbox-runtime";
-const HOST = fileURLToPath(new URL("runtime-host.js", import.meta.url));
+const HOST = builtFile("runners/sandbox/runtime-host.js");
 const MACOS_SYSTEM = ["/System", "/Library", "/opt/homebrew", "/dev", "/private/etc", "/private/var/select"];
 
 function packageFolder(): string {

@@ -1,5 +1,6 @@
 import { readFile } from "node:fs/promises";
 import type { Context } from "hono";
+import { builtFile } from "../../built-file.js";
 import { CallsealError } from "../../errors.js";
 
 const CONTENT_SECURITY_POLICY = [
@@ -43,7 +44,7 @@ export async function asset(context: Context, name: string): Promise<Response> {
     throw new CallsealError("not_found", "There is no such file.");
   };
   if (!/^[a-z-]+\.(css|page\.js)$/.test(name)) missing();
-  const text = await readFile(new URL(`../../web/${name}`, import.meta.url), "utf8").catch(missing);
+  const text = await readFile(builtFile(`web/${name}`), "utf8").catch(missing);
   const type = name.endsWith(".css") ? "text/css" : "text/javascript";
   return context.body(text, 200, { "content-type": `${type}; charset=utf-8` });
 }

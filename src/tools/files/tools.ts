@@ -2,6 +2,7 @@ import type { Dirent } from "node:fs";
 import { readdir } from "node:fs/promises";
 import type { StructuredToolInterface } from "@langchain/core/tools";
 import { z } from "zod";
+import { builtFile } from "../../built-file.js";
 import { isolatedTool } from "../../langchain/tool/isolated-tool.js";
 import { outsideRun } from "../../lazy.js";
 import type { ToolPolicy } from "../../policy/index.js";
@@ -104,7 +105,7 @@ export function fileTools(workspaceRoot: string): StructuredToolInterface[] {
           .default([])
           .describe("A value for each ?"),
       }),
-      module: new URL("./query-sql.js", import.meta.url),
+      module: builtFile("tools/files/query-sql.js"),
       policy: reading,
     }),
   ];

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
+import { builtFile } from "../../built-file.js";
 import { decodeAll } from "../text.js";
 
 const TEXT_TYPE = /^(text\/|application\/([\w.-]+\+)?(json|xml|javascript|yaml|x-ndjson)\b)/;
@@ -8,7 +9,7 @@ const CHARSET_IN_PAGE = /<(?:meta[^>]*charset|\?xml[^>]*encoding)\s*=\s*["']?([\
 
 /** In a thread of its own, because deeply nested markup takes quadratic time to parse. */
 async function htmlAsText(html: string, url: string, signal: AbortSignal | undefined): Promise<string> {
-  const worker = new Worker(new URL("./html-worker.js", import.meta.url), {
+  const worker = new Worker(builtFile("tools/web/html-worker.js"), {
     workerData: { html, url },
     execArgv: [],
     resourceLimits: { maxOldGenerationSizeMb: 1024 },

@@ -1,0 +1,23 @@
+// The service, its store and its log, for tests and benchmarks. This folder is not published.
+
+export { cutChain } from "../audit/cut.js";
+export { readLog } from "../audit/read-log.js";
+export { exportTrace } from "../audit/trace.js";
+export { verifyLog } from "../audit/verify-log.js";
+export { paths as wirePaths } from "../fortsignal/server/openapi.js";
+export { openEmbeddedAuthority } from "../protocol/embedded.js";
+export { serviceApp } from "../server/app.js";
+export { AGENT_HEADER, agentToken } from "../service/agent-api/token.js";
+export { insertGrant } from "../service/approvals/grants.js";
+export { paths as consolePaths } from "../service/http/console/openapi.js";
+export { proofChallenge } from "../service/http/console/shared.js";
+export { afterCharges, saveUsage } from "../service/ledger/limits.js";
+export { openCore } from "../service/open.js";
+export { proposeDelegation } from "../service/team/delegations.js";
+export { breachOf } from "../service/team/service-policy.js";
+export { homeFiles } from "../store/home.js";
+export { ensureKeyFile, keyFileText, newSeed, readKeyFile, signerFromSeed } from "../store/key-file.js";
+export { pruneWire } from "../store/schema/wire.js";
+export { all, first, run } from "../store/sql.js";
+export { enrollSoftwarePasskey } from "../testing/enroll.js";
+export { SoftwarePasskey } from "../testing/software-passkey.js";
