@@ -19,3 +19,8 @@ export function printable(text: string, maxLength = 2000): string {
   const shown = text.slice(0, maxLength).replace(HIDDEN_CHARACTER, (found) => `<${codePointLabel(found)}>`);
   return text.length > maxLength ? `${shown}… (${text.length - maxLength} more characters)` : shown;
 }
+
+/** Like `printable`, but whole, and with line breaks and tabs kept. */
+export function printableLines(text: string): string {
+  return text.replace(/[^\n\t]+/g, (part) => printable(part, Infinity));
+}

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { dirname, join, sep } from "node:path";
+import { dirname, extname, join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 
@@ -14,14 +14,32 @@ test("the architecture page lists every part of the source", () => {
   expect(order.toSorted()).toEqual(readdirSync(join(root, "src")).map(partOf).sort());
 });
 
+const entries = readdirSync(join(root, "src"), { recursive: true });
+const imports = entries
+  .filter((file) => file.endsWith(".ts"))
+  .flatMap((file) =>
+    Array.from(read("src", file).matchAll(/(?:from |import\()"(\.[^"]+)"/g), ([, path]) => ({
+      file,
+      target: join(dirname(file), path),
+    })),
+  );
+
 test("imports point down that list", () => {
-  const files = readdirSync(join(root, "src"), { recursive: true }).filter((file) => file.endsWith(".ts"));
-  const upward = files.flatMap((file) =>
-    Array.from(read("src", file).matchAll(/(?:from |import\()"(\.[^"]+)"/g), ([, path]) =>
-      join(dirname(file), path),
-    )
-      .filter((target) => order.indexOf(partOf(target)) < order.indexOf(partOf(file)))
-      .map((target) => `${file} imports ${target}`),
+  const upward = imports.filter(
+    ({ file, target }) => order.indexOf(partOf(target)) < order.indexOf(partOf(file)),
   );
   expect(upward).toEqual([]);
+});
+
+test("FortSignal's adapter is reached only where a client is picked and where the routes are mounted", () => {
+  const users = imports
+    .filter(({ target }) => partOf(target) === "fortsignal")
+    .map(({ file }) => partOf(file));
+  expect(new Set(users)).toEqual(new Set(["connect", "fortsignal", "server"]));
+});
+
+test("no folder is a flat list of more than fifteen files", () => {
+  const folders = entries.filter((entry) => extname(entry) !== "").map((file) => dirname(file));
+  const isLong = (folder) => folders.filter((other) => other === folder).length > 15;
+  expect([...new Set(folders)].filter(isLong)).toEqual([]);
 });

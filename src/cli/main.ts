@@ -3,13 +3,12 @@
 import { createRequire } from "node:module";
 import { Command } from "commander";
 import { printable } from "../visible.js";
-import { addAgentCommand } from "./commands/agent.js";
 import { addAuditCommands } from "./commands/audit.js";
 import { addDeepseekCommands } from "./commands/deepseek.js";
 import { addMcpCommands } from "./commands/mcp.js";
 import { addPolicyCommands } from "./commands/policy.js";
 import { addServeCommand } from "./commands/serve.js";
-import { addStartCommands } from "./commands/start.js";
+import { addAgentCommand, addStartCommands } from "./commands/start.js";
 import { addTeamCommands } from "./commands/team.js";
 import { describeFailure } from "./failure.js";
 

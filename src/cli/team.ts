@@ -21,11 +21,42 @@ import { listPeople, removePasskey, removePerson, setRole } from "../service/tea
 import { servicePolicySchema } from "../service/team/service-policy.js";
 import { keyFileText, newSeed, signerFromSeed } from "../store/key-file.js";
 import type { SqlTask } from "../store/sql.js";
+import { printable, printableJson } from "../visible.js";
 import { withExistingStore } from "./home.js";
-import { type JsonOption, report, table, time } from "./team-output.js";
 
 type Options = StoreOptions & JsonOption;
-type Linking = Options & { url: string };
+type OptionsWithUrl = Options & { url: string };
+
+interface JsonOption {
+  json?: boolean;
+}
+
+function report({ json }: JsonOption, result: object, ...lines: string[]): void {
+  console.log(json ? printableJson(JSON.stringify(result)) : lines.map((line) => printable(line)).join("\n"));
+}
+
+function table<Row>({ json }: JsonOption, rows: Row[], columns: Record<string, (row: Row) => unknown>): void {
+  if (json || rows.length === 0) {
+    report({ json }, rows, "There are none.");
+    return;
+  }
+  const cells = rows.map((row) => Object.values(columns).map((cell) => printable(String(cell(row)))));
+  const lines = [Object.keys(columns), ...cells];
+  const widths = Object.keys(columns).map((_, column) =>
+    lines.reduce((width, line) => Math.max(width, line[column]?.length ?? 0), 0),
+  );
+  for (const line of lines)
+    console.log(
+      line
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .join("  ")
+        .trimEnd(),
+    );
+}
+
+function time(epochMs: number | null): string {
+  return epochMs === null ? "-" : new Date(epochMs).toISOString();
+}
 
 function read<Result>(options: Options, work: SqlTask<Result>): Promise<Result> {
   return withExistingStore(options, ({ database }) => database.read(work));
@@ -35,7 +66,7 @@ function commit<Result>(options: Options, change: Change<Result>): Promise<Resul
   return withExistingStore(options, ({ journal }) => journal.commit(change));
 }
 
-export async function invitePerson(name: string, options: Linking & { role: Role }): Promise<void> {
+export async function invitePerson(name: string, options: OptionsWithUrl & { role: Role }): Promise<void> {
   const { role, url } = options;
   const made = await commit(options, (log) => invite({ name, role, url }, STORE_OWNER, log));
   const [use, secret] =
@@ -149,7 +180,7 @@ export async function showPolicies(options: Options): Promise<void> {
 export async function propose(
   agentId: string,
   policyId: string,
-  options: Linking & { days: number; quorum: number },
+  options: OptionsWithUrl & { days: number; quorum: number },
 ): Promise<void> {
   const proposal = {
     agentId,
@@ -172,7 +203,7 @@ export async function showDelegations(options: Options): Promise<void> {
   });
 }
 
-export async function linkToRevoke(id: string, options: Linking): Promise<void> {
+export async function linkToRevoke(id: string, options: OptionsWithUrl): Promise<void> {
   const found = (await read(options, listDelegations())).find((delegation) => delegation.id === id);
   if (found?.state !== "active")
     throw new CallsealError("not_found", "No delegation with this id is in force.");

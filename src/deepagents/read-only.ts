@@ -3,8 +3,7 @@ import { type Dirent, lstatSync, readdirSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { messageOf } from "../errors.js";
 import { realLocation } from "../policy/decide/paths.js";
-import { hostPackagesIn } from "../runners/sandbox/host-packages.js";
-import { RUN_BY_HOST } from "../runners/sandbox/run-by-host.js";
+import { hostPackagesIn, RUN_BY_HOST } from "../runners/sandbox/host-code.js";
 import { whyReadOnly } from "../tools/files/locate.js";
 
 const MAX_ENTRIES = 1_000_000;

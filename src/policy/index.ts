@@ -1,5 +1,5 @@
 export { isPublicAddress } from "./decide/address.js";
-export type { Checked, Refusal } from "./decide/confine.js";
+export type { ArgumentRefusal, CheckedValue } from "./decide/confine.js";
 export type { Charge, Decision, DecisionReason } from "./decide/decision.js";
 export { pathGuard } from "./decide/paths.js";
 export type { GrantOffer } from "./decide/terms.js";

@@ -3,8 +3,8 @@ import type { Rule } from "../policy/index.js";
 import { KILLED } from "./capture.js";
 import { TimeoutError } from "./in-process.js";
 import type { ExecResult, Jail, JailOptions } from "./jail.js";
-import type { CommandWork } from "./job.js";
-import { probe } from "./probe.js";
+import { probe } from "./jail.js";
+import type { CommandJob } from "./job.js";
 import type { Runner } from "./runner.js";
 
 /** An image without bash runs commands under sh, which splits some of them differently. So does bash's POSIX mode. */
@@ -28,11 +28,7 @@ function describeOutput({ stdout, stderr, truncated }: ExecResult, maxBytes: num
   return parts.filter(Boolean).join("\n");
 }
 
-export function commandRunner(
-  jailFor: (options: JailOptions) => Jail,
-  rule: Rule,
-  work: CommandWork,
-): Runner {
+export function commandRunner(jailFor: (options: JailOptions) => Jail, rule: Rule, work: CommandJob): Runner {
   const { timeoutMs, maxOutputBytes, workspaceRoot = work.workspaceRoot } = rule;
   const jail = jailFor({ workspaceRoot });
   return {

@@ -1,4 +1,6 @@
-// What a sandbox and a container have in common. Types only.
+import { CallsealError } from "../errors.js";
+import { Lazy } from "../lazy.js";
+// What a sandbox and a container have in common.
 
 export interface JailOptions {
   /** The one writable folder, at its real path, and each command's working directory. Without it, only `/tmp` is. */
@@ -34,4 +36,13 @@ export interface Jail {
   /** Rejects with the code `runner_unavailable`, and how to install one, when this machine cannot confine it. */
   exec(command: string, options?: ExecOptions): Promise<ExecResult>;
   close(): Promise<void>;
+}
+
+/** Makes a `Runner`'s `ready`: `command` has to succeed in the jail once. */
+export function probe(jail: Jail, command: string, complaint: string): () => Promise<void> {
+  const passed = new Lazy(async () => {
+    const { exitCode, stderr } = await jail.exec(command, { maxOutputBytes: 1000 });
+    if (exitCode !== 0) throw new CallsealError("runner_unavailable", `${complaint} ${stderr}`.trim());
+  });
+  return () => passed.get();
 }

@@ -2,9 +2,9 @@ import { builtFile } from "../built-file.js";
 import type { Rule } from "../policy/index.js";
 import { TimeoutError } from "./in-process.js";
 import type { Jail, JailOptions } from "./jail.js";
-import type { ModuleWork } from "./job.js";
+import { probe } from "./jail.js";
+import type { ModuleJob } from "./job.js";
 import { filesNeededBy } from "./module-files.js";
-import { probe } from "./probe.js";
 import { decodeReply, encodeRequest, maxReplyBytes } from "./process/protocol.js";
 import { quote } from "./quote.js";
 import { CrashError, type Runner } from "./runner.js";
@@ -16,7 +16,7 @@ const MAX_CRASH_TEXT = 2000;
 export function jailedModuleRunner(
   jailFor: (options: JailOptions) => Jail,
   rule: Rule,
-  { file }: ModuleWork,
+  { file }: ModuleJob,
 ): Runner {
   const { timeoutMs, workspaceRoot } = rule;
   const inContainer = rule.runner === "container";

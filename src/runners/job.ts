@@ -1,7 +1,7 @@
 // What a tool's code is, when it is not a closure. Types only.
 
 /** A file whose default export is the tool. */
-export interface ModuleWork {
+export interface ModuleJob {
   kind: "module";
   file: string;
 }
@@ -12,14 +12,14 @@ export interface ShellCommand {
 }
 
 /** A shell command, made from a call's final arguments. */
-export interface CommandWork {
+export interface CommandJob {
   kind: "command";
   /** Used when the rule names none. */
   workspaceRoot: string | undefined;
   toCommand(args: Record<string, unknown>): ShellCommand;
 }
 
-export type IsolatedJob = ModuleWork | CommandWork;
+export type IsolatedJob = ModuleJob | CommandJob;
 
 /** The second argument of an isolated module's default export. */
 export interface IsolatedContext {

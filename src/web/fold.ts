@@ -1,7 +1,7 @@
 import { button, counted, el } from "./dom.js";
 
 /** How much may still be drawn, in characters. A line or an element counts as several. */
-export interface Budget {
+export interface RenderBudget {
   left: number;
 }
 
@@ -10,7 +10,7 @@ export interface Pieces {
   unit: string;
   remaining(): number;
   /** Draws the next piece and charges the budget for it. */
-  next(budget: Budget): Node;
+  next(budget: RenderBudget): Node;
 }
 
 export const LINE_COST = 40;
@@ -18,8 +18,8 @@ const FIRST_UNFOLD = 50_000;
 const LARGEST_UNFOLD = 200_000;
 
 /** Draws what the budget allows, then a button that says how much is left and draws more. */
-export function drawFolded(container: HTMLElement, pieces: Pieces, budget: Budget): void {
-  const drawInto = (target: HTMLElement, allowed: Budget): void => {
+export function drawFolded(container: HTMLElement, pieces: Pieces, budget: RenderBudget): void {
+  const drawInto = (target: HTMLElement, allowed: RenderBudget): void => {
     while (pieces.remaining() > 0 && allowed.left > 0) target.append(pieces.next(allowed));
   };
   drawInto(container, budget);

@@ -1,6 +1,6 @@
 import { codePointLabel, HIDDEN_CHARACTER } from "../visible.js";
 import { el } from "./dom.js";
-import { type Budget, drawFolded, LINE_COST, type Pieces } from "./fold.js";
+import { drawFolded, LINE_COST, type Pieces, type RenderBudget } from "./fold.js";
 
 const MARK_COST = 20;
 /** Browsers are slow to lay out changes of direction. */
@@ -18,7 +18,7 @@ const RTL_PHRASE = new RegExp(`${RTL_WORD}(?: ${RTL_WORD})*`, "u");
  * Untrusted text, in the order in which it is stored. Hidden characters become boxed marks, which no
  * literal text can draw. Right-to-left words read normally, but cannot move the digits and signs near them.
  */
-export function visibleText(text: string, budget: Budget = { left: 1000 }): HTMLElement {
+export function visibleText(text: string, budget: RenderBudget = { left: 1000 }): HTMLElement {
   const container = el("span", { class: "text" });
   drawFolded(container, textPieces(text), budget);
   return container;
@@ -27,7 +27,7 @@ export function visibleText(text: string, budget: Budget = { left: 1000 }): HTML
 function textPieces(text: string): Pieces {
   let position = 0;
 
-  function nextMark(character: string, budget: Budget): Node {
+  function nextMark(character: string, budget: RenderBudget): Node {
     let run = 1;
     while (text.startsWith(character, position + run * character.length)) run++;
     const count = run > LONGEST_SPELLED_RUN ? run : 1;
@@ -36,7 +36,7 @@ function textPieces(text: string): Pieces {
     return mark(character, count);
   }
 
-  function nextPlain(plain: string, budget: Budget): Node {
+  function nextPlain(plain: string, budget: RenderBudget): Node {
     const phrase = RTL_PHRASE.exec(plain);
     const isPhrase = phrase?.index === 0;
     const piece = isPhrase ? phrase[0] : plain.slice(0, phrase?.index);

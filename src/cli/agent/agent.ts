@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { text } from "node:stream/consumers";
 import { CallsealError, messageOf } from "../../errors.js";
+import { contains, realLocation } from "../../policy/decide/paths.js";
 import { createSeal, type Seal } from "../../seal.js";
 import { createSecuredAgent } from "../../secured-agent.js";
 import { resolveHome } from "../../store/home.js";
@@ -8,7 +9,6 @@ import { builtinTools } from "../../tools/index.js";
 import { CallView } from "./calls.js";
 import { FolderCheckpoints } from "./checkpoints.js";
 import { Conversation } from "./conversation.js";
-import { workingFolder } from "./folder.js";
 import { Keyboard } from "./keyboard.js";
 import { chooseModel } from "./model.js";
 import { describeCost, Screen } from "./screen.js";
@@ -36,6 +36,18 @@ Your replies are shown in a terminal, so keep them short and plain.`;
 /** These reach nothing until a policy lists hosts for them. */
 const WEB_TOOLS = ["fetch_url", "download"];
 
+/** The current folder, unless working there would put callseal's keys among the agent's files. */
+function workingFolder(home: string): string {
+  const folder = realLocation(process.cwd());
+  const keys = realLocation(home);
+  if (!contains(folder, keys) && !contains(keys, folder)) return folder;
+  throw new CallsealError(
+    "path_refused",
+    `The agent can change everything in ${folder}, and callseal keeps its keys and audit log in ${home}. ` +
+      "Run it in a project's folder, or set CALLSEAL_HOME to a folder elsewhere.",
+  );
+}
+
 /** Runs a turn, and says how it ended and what the thread has cost. */
 function takeTurn(
   { conversation, screen, seal, thread }: Chat,
@@ -46,12 +58,12 @@ function takeTurn(
     screen.gap();
     try {
       await (message === undefined ? conversation.resume(signal) : conversation.say(message, signal));
-      const last = (await conversation.standing()).messages.at(-1);
+      const last = (await conversation.state()).messages.at(-1);
       process.exitCode = Object(last?.response_metadata).callseal?.code === "budget_exceeded" ? 1 : 0;
     } catch (error) {
       screen.gap();
       if (signal.aborted) {
-        const { pauses } = await conversation.standing();
+        const { pauses } = await conversation.state();
         const left = " The call stays paused until you resume the thread. A new message rejects it.";
         screen.line(["yellow", `Cancelled.${pauses.length > 0 ? left : ""}`]);
       } else {
@@ -66,7 +78,7 @@ function takeTurn(
 
 async function converse(chat: Chat, message: string | undefined, interactive: boolean): Promise<void> {
   const keyboard = new Keyboard();
-  if ((await chat.conversation.standing()).pauses.length > 0) await takeTurn(chat, keyboard);
+  if ((await chat.conversation.state()).pauses.length > 0) await takeTurn(chat, keyboard);
   if (message && !process.exitCode && !keyboard.quitting) await takeTurn(chat, keyboard, message);
   while (interactive && !keyboard.quitting) {
     process.exitCode = 0;
@@ -98,7 +110,7 @@ export async function agent(options: AgentOptions): Promise<void> {
     const screen = new Screen();
     const view = new CallView(screen, seal, tools);
     const conversation = new Conversation({ graph: graph as never, seal, thread, screen, view });
-    const hasBegun = async (): Promise<boolean> => (await conversation.standing()).messages.length > 0;
+    const hasBegun = async (): Promise<boolean> => (await conversation.state()).messages.length > 0;
     if (options.thread && !(await hasBegun())) {
       throw new CallsealError(
         "not_found",

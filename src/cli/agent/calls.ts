@@ -41,7 +41,7 @@ export class CallView {
 
   /** Starts a turn, with what an earlier one left paused. */
   begin(calls: readonly ToolCall[], paused: readonly ApprovalRequest[]): void {
-    for (const kept of [this.#open, this.#held, this.#announced]) kept.clear();
+    for (const calls of [this.#open, this.#held, this.#announced]) calls.clear();
     this.made(calls);
     for (const request of paused) this.#held.set(request.id, request);
   }

@@ -18,7 +18,7 @@ type Pause = Interrupt<ApprovalInterrupt>;
 // biome-ignore lint/suspicious/noExplicitAny: any compiled graph whose state has messages
 type Graph = Pick<Pregel<any, any>, "stream" | "getState">;
 
-interface Standing {
+interface ThreadState {
   messages: BaseMessage[];
   /** The calls of the model's last message, if nothing but their results came after it. */
   calls: ToolCall[];
@@ -34,7 +34,7 @@ export class Conversation {
     this.#parts = parts;
   }
 
-  async standing(): Promise<Standing> {
+  async state(): Promise<ThreadState> {
     const { graph, thread } = this.#parts;
     const { values, tasks } = await graph.getState({ configurable: { thread_id: thread } });
     const messages: BaseMessage[] = values.messages ?? [];
@@ -62,7 +62,7 @@ export class Conversation {
       await this.#stream(new Command({ resume }), signal, ["tools"]);
     }
     // Providers refuse a history in which a call has no result.
-    const { calls, results } = await this.standing();
+    const { calls, results } = await this.state();
     const answers = calls.map(
       ({ id = "", name }) =>
         results.find((result) => result.tool_call_id === id) ??
@@ -73,7 +73,7 @@ export class Conversation {
   }
 
   async #begin(): Promise<Pause[]> {
-    const { calls, results, pauses } = await this.standing();
+    const { calls, results, pauses } = await this.state();
     this.#parts.view.begin(
       calls.filter(({ id }) => !results.some((result) => result.tool_call_id === id)),
       pauses.flatMap(({ value }) => value?.callseal ?? []),

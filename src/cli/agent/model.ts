@@ -5,11 +5,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { MODEL_PROVIDER_CONFIG } from "langchain/chat_models/universal";
 import { builtFile } from "../../built-file.js";
 import { CallsealError } from "../../errors.js";
-import {
-  addHostPackages,
-  ownPackageFolders,
-  packageFoldersAround,
-} from "../../runners/sandbox/host-packages.js";
+import { addHostPackages, ownPackageFolders, packageFoldersAround } from "../../runners/sandbox/host-code.js";
 import { isWithin } from "../../runners/sandbox/paths.js";
 
 /** DeepSeek's model checks its own key. The other providers need none, or have several ways to sign in. */

@@ -1,7 +1,6 @@
 import { styleText } from "node:util";
 import type { CostReport } from "../../gate/budget/report.js";
-import { printable } from "../../visible.js";
-import { printableLines } from "../printable-lines.js";
+import { printable, printableLines } from "../../visible.js";
 
 type Style = "bold" | "dim" | "green" | "yellow" | "red" | "cyan";
 

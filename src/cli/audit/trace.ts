@@ -1,11 +1,25 @@
-import { existsSync, statSync, writeFileSync } from "node:fs";
-import { CallsealError } from "../../errors.js";
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { CallsealError, messageOf } from "../../errors.js";
 import { ownValue } from "../../verify/arguments.js";
-import { TraceReader } from "../../verify/read-trace.js";
+import type { Json } from "../../verify/canonical.js";
+import { parseJsonBytes, TraceReader } from "../../verify/read-trace.js";
 import type { TrustedKeys } from "../../verify/receipt.js";
 import { verifyTrace } from "../../verify/verify-trace.js";
 import { printable } from "../../visible.js";
-import { readJsonFile } from "../json-file.js";
+
+/** Reads strict JSON and hands it to `interpret`. Each error names the file. */
+function readJsonFile<Result>(file: string, maxBytes: number, interpret: (json: Json) => Result): Result {
+  try {
+    const stats = statSync(file, { throwIfNoEntry: false });
+    if (!stats) throw new Error("It does not exist.");
+    if (!stats.isFile()) throw new Error("It is not a regular file.");
+    if (stats.size > maxBytes)
+      throw new Error(`It is larger than ${maxBytes} bytes. Raise --max-bytes to read it.`);
+    return interpret(parseJsonBytes(readFileSync(file)));
+  } catch (error) {
+    throw new CallsealError("invalid_trace", `${file}: ${messageOf(error)}`);
+  }
+}
 
 function openTrace(file: string, maxBytes: number): TraceReader {
   if (!existsSync(file)) {

@@ -9,12 +9,12 @@ export async function diff(file: string, options: LogOptions): Promise<void> {
   const changed = new Tally();
   const inexact = new Tally();
   let same = 0;
-  await eachCall(options, ({ tool, kept, reason }) => {
-    if (!kept) return inexact.add(tool, `no arguments were kept (${reason})`);
-    const now = replayCall(policy, tool, kept);
-    const change = `${kept.verdict} -> ${now.verdict} (${now.reason})`;
-    if (!now.exact) inexact.add(tool, `perhaps ${change}`, kept.args);
-    else if (now.verdict !== kept.verdict) changed.add(tool, change, kept.args);
+  await eachCall(options, ({ tool, kept: logged, reason }) => {
+    if (!logged) return inexact.add(tool, `no arguments were kept (${reason})`);
+    const now = replayCall(policy, tool, logged);
+    const change = `${logged.verdict} -> ${now.verdict} (${now.reason})`;
+    if (!now.exact) inexact.add(tool, `perhaps ${change}`, logged.args);
+    else if (now.verdict !== logged.verdict) changed.add(tool, change, logged.args);
     else same++;
   });
   console.log(`Calls: ${same + changed.total + inexact.total}. Unchanged: ${same}.`);

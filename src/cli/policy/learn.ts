@@ -20,10 +20,10 @@ async function reportFit(options: LogOptions & DraftOptions, home: string): Prom
   const policy = loadPolicy(options.out, { home });
   const refused = new Tally();
   let passed = 0;
-  await eachCall(options, ({ tool, kept, outcome }) => {
-    if (!kept || outcome === "refused") return;
-    const { verdict, reason } = replayCall(policy, tool, kept);
-    if (verdict === "deny") refused.add(tool, reason, kept.args);
+  await eachCall(options, ({ tool, kept: logged, outcome }) => {
+    if (!logged || outcome === "refused") return;
+    const { verdict, reason } = replayCall(policy, tool, logged);
+    if (verdict === "deny") refused.add(tool, reason, logged.args);
     else passed++;
   });
   console.log(`It passes ${passed} of the ${passed + refused.total} calls that ran.`);
@@ -36,13 +36,13 @@ export async function learn(options: LogOptions & DraftOptions): Promise<void> {
   const guardPath = pathGuard({ root: resolve(options.workspace), home });
   const tools = new Map<string, ToolLearner>();
   const skipped = new Tally();
-  await eachCall(options, ({ tool, kept, outcome, reason }) => {
+  await eachCall(options, ({ tool, kept: logged, outcome, reason }) => {
     if (outcome === "refused") return skipped.add(tool, `refused (${reason})`);
-    if (!kept) return skipped.add(tool, "no arguments were kept");
+    if (!logged) return skipped.add(tool, "no arguments were kept");
     const learner = tools.get(tool) ?? new ToolLearner(tool, guardPath);
     if (tools.set(tool, learner).size > MAX_TOOLS)
       throw new CallsealError("too_large", `The log names over ${MAX_TOOLS} tools. Narrow it with --thread.`);
-    learner.add(kept);
+    learner.add(logged);
   });
   if (tools.size === 0)
     throw new CallsealError("not_found", 'No recorded call ran. Run your agent with mode: "observe" first.');

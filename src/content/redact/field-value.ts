@@ -16,7 +16,13 @@ const END_OF_ESCAPED_LINE = /[\r\n]|(?<!\\)(?:\\*"|\\+[nr])|$/g;
 const ESCAPED_LINE = /[^\s"\\]*/y;
 
 /** Each level of JSON nesting doubles the backslashes before a quote and adds one: 0, 1, 3, 7. */
-function endOfQuoted(text: string, start: number, quote: string, depth: number, place: Place): number {
+function endOfQuoted(
+  text: string,
+  start: number,
+  quote: string,
+  depth: number,
+  position: NamePosition,
+): number {
   let backslashes = 0;
   for (let at = start; at < text.length; at++) {
     const character = text[at];
@@ -25,7 +31,7 @@ function endOfQuoted(text: string, start: number, quote: string, depth: number, 
     if (character === quote && (backslashes + 1) % (2 * depth + 2) !== 0)
       return at - (backslashes % (depth + 1));
     // An unclosed single quote inside a JSON string ends with that string.
-    const mayEndString = character === '"' && quote !== '"' && place !== "line" && backslashes % 2 === 0;
+    const mayEndString = character === '"' && quote !== '"' && position !== "line" && backslashes % 2 === 0;
     if (mayEndString && endOfMatch(AFTER_JSON_STRING, text, at + 1) >= 0) return at;
     backslashes = character === "\\" ? backslashes + 1 : 0;
   }
@@ -45,7 +51,7 @@ function readBlock(text: string, at: number): FieldValue | undefined {
 }
 
 /** Where a field's name stands: first on a line, first on a line inside a JSON string, or later. */
-export type Place = "line" | "escaped-line" | "inline";
+export type NamePosition = "line" | "escaped-line" | "inline";
 
 function endOfEscapedLine(text: string, at: number): number {
   END_OF_ESCAPED_LINE.lastIndex = at;
@@ -53,22 +59,22 @@ function endOfEscapedLine(text: string, at: number): number {
 }
 
 /** Inside a JSON string, only the value of an environment variable runs on past a space. */
-export function readValue(text: string, at: number, place: Place, isVariable = false): FieldValue {
+export function readValue(text: string, at: number, position: NamePosition, isVariable = false): FieldValue {
   const quoted = endOfMatch(OPENING_QUOTE, text, at);
   if (quoted >= 0) {
-    const end = endOfQuoted(text, quoted, text.charAt(quoted - 1), quoted - at - 1, place);
+    const end = endOfQuoted(text, quoted, text.charAt(quoted - 1), quoted - at - 1, position);
     return { start: quoted, end, form: "quoted" };
   }
-  if (place === "inline") return { start: at, end: endOfMatch(WORD, text, at), form: "word" };
+  if (position === "inline") return { start: at, end: endOfMatch(WORD, text, at), form: "word" };
   const block = readBlock(text, at);
   if (block) return block;
-  if (place === "escaped-line" && !isVariable) {
+  if (position === "escaped-line" && !isVariable) {
     const end = endOfMatch(ESCAPED_LINE, text, at);
     return { start: at, end, form: text[end] === " " ? "word" : "line" };
   }
   const line = text.slice(
     at,
-    place === "line" ? endOfMatch(REST_OF_LINE, text, at) : endOfEscapedLine(text, at),
+    position === "line" ? endOfMatch(REST_OF_LINE, text, at) : endOfEscapedLine(text, at),
   );
   // A comment follows, or the next of several assignments.
   const stop = line.search(/\s(?:#|\\$|\w+=)|[&;][A-Za-z_][\w ]{1,32}=/);

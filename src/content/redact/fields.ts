@@ -1,7 +1,7 @@
 import { PROGRAMS, readCommandPassword } from "./commands.js";
 import { readKeywordPassword } from "./connection-strings.js";
 import { eachMatchAt } from "./cues.js";
-import { type FieldValue, type Place, readValue } from "./field-value.js";
+import { type FieldValue, type NamePosition, readValue } from "./field-value.js";
 import { readAuthorization, readCookies } from "./headers.js";
 import {
   afterSpace,
@@ -50,7 +50,7 @@ function startOfName(text: string, ending: number): number {
   return text[start - 1] === "\\" && start < ending ? start + 1 : start;
 }
 
-function placeOf(text: string, name: number): Place {
+function positionOf(text: string, name: number): NamePosition {
   if (endOfMatch(LINE_START, text, name) >= 0) return "line";
   return endOfMatch(ESCAPED_LINE_START, text, name) >= 0 ? "escaped-line" : "inline";
 }
@@ -117,13 +117,13 @@ export function findFields(text: string, cues: readonly number[], found: SecretS
 
     // Inside a value that was passed over, only single words are read again, which keeps the search linear.
     const label = paired ? matchEnd - separator.length - "value".length : nameStart;
-    const place = isQuotedName || index < judgedUntil ? "inline" : placeOf(text, label);
-    const { start, end, form } = readValue(text, after, place, isVariable(name, separator));
+    const position = isQuotedName || index < judgedUntil ? "inline" : positionOf(text, label);
+    const { start, end, form } = readValue(text, after, position, isVariable(name, separator));
     const value = text.slice(start, Math.min(end, start + 256));
     const isSecret =
       form === "quoted" || form === "block"
         ? isSecretValue(kind, form === "block" ? (value.split(/[\r\n\\]/, 1)[0] ?? "") : value) &&
-          (place === "line" || !closesAString(text, nameStart, separator, text.slice(after, start), value))
+          (position === "line" || !closesAString(text, nameStart, separator, text.slice(after, start), value))
         : !isQuotedName && isBareSecret(name, kind, separator, value, form);
     if (isSecret) found.push({ start, end, family: "field" });
     judgedUntil = Math.max(judgedUntil, end);

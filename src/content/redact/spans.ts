@@ -62,7 +62,7 @@ export function spansOutsideHandles<Found extends Span>(
 ): Found[] {
   const handles = findHandles(text);
   const blanked = blank(text, handles);
-  const kept: Found[] = [];
+  const outside: Found[] = [];
   let covered = 0;
   let next = 0;
   for (const span of find(blanked).sort((a, b) => a.start - b.start || b.end - a.end)) {
@@ -71,10 +71,11 @@ export function spansOutsideHandles<Found extends Span>(
       while ((handles[next]?.end ?? Infinity) <= start) next++;
       const handle = handles[next];
       const end = Math.min(span.end, handle?.start ?? Infinity);
-      if (start < end) kept.push(start === span.start && end === span.end ? span : { ...span, start, end });
+      if (start < end)
+        outside.push(start === span.start && end === span.end ? span : { ...span, start, end });
       start = handle?.end ?? Infinity;
     }
     covered = Math.max(covered, span.end);
   }
-  return kept;
+  return outside;
 }

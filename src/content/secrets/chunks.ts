@@ -1,21 +1,21 @@
 import { isRecord } from "../../verify/arguments.js";
 import type { CallSecrets } from "./call-secrets.js";
-import type { Found } from "./redactor.js";
+import type { SecretMatch } from "./redactor.js";
 import { REACH, unfinishedFrom } from "./unfinished.js";
 
 const TEXT_FIELDS = ["text", "delta", "content", "chunk", "data"];
 /** Enough to hold the name that stands before a value. */
 const CONTEXT = 256;
 
-interface Held {
+interface BufferedChunk {
   chunk: unknown;
   field: string | undefined;
   text: string;
 }
 
-const crosses = ({ start, end }: Found, edge: number): boolean => start < edge && end > edge;
+const crosses = ({ start, end }: SecretMatch, edge: number): boolean => start < edge && end > edge;
 
-function hold(chunk: unknown): Held {
+function hold(chunk: unknown): BufferedChunk {
   if (typeof chunk === "string") return { chunk, field: undefined, text: chunk };
   const isData = isRecord(chunk) && Object.getPrototypeOf(chunk) === Object.prototype;
   const field =
@@ -28,7 +28,7 @@ function hold(chunk: unknown): Held {
 /** Masks a stream, chunk for chunk. A chunk that may end inside a secret waits for the ones that settle it. */
 export class ChunkRedactor {
   readonly #secrets: CallSecrets;
-  #held: Held[] = [];
+  #held: BufferedChunk[] = [];
   #waiting = "";
   #sent = "";
   /** Whether what was sent ends inside a secret whose handle has gone out. */

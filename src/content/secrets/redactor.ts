@@ -3,14 +3,14 @@ import { isSecretField, pairedNames, type SecretSpan } from "../redact/index.js"
 import type { CredentialNamer } from "./handles.js";
 import { mapDeep, type Visitor } from "./walk.js";
 
-export interface Found extends Pick<SecretSpan, "start" | "end"> {
+export interface SecretMatch extends Pick<SecretSpan, "start" | "end"> {
   family: string;
   /** Set when the text is exactly a known secret's value. */
   handle?: string | undefined;
 }
 
 /** Gives sorted spans with no overlaps. */
-export type Finder = (text: string) => Found[];
+export type Finder = (text: string) => SecretMatch[];
 
 export interface RedactorParts {
   /** The first has the last word where two find the same place. */
@@ -35,15 +35,15 @@ function isMedia(text: string, key: string | undefined, holder: object | undefin
   );
 }
 
-function merged(spans: Found[]): Found[] {
-  const kept: Found[] = [];
+function merged(spans: SecretMatch[]): SecretMatch[] {
+  const merged: SecretMatch[] = [];
   for (const span of spans.sort((a, b) => a.start - b.start || b.end - a.end)) {
-    const last = kept.at(-1);
-    if (!last || span.start >= last.end) kept.push(span);
+    const last = merged.at(-1);
+    if (!last || span.start >= last.end) merged.push(span);
     else if (span.end > last.end)
-      kept.splice(-1, 1, { start: last.start, end: span.end, family: last.family });
+      merged.splice(-1, 1, { start: last.start, end: span.end, family: last.family });
   }
-  return kept;
+  return merged;
 }
 
 /** Puts handles in place of secrets. Whatever holds none comes back as the very same value. */
@@ -59,11 +59,11 @@ export class Redactor {
     this.#parts = parts;
   }
 
-  find(text: string): Found[] {
+  find(text: string): SecretMatch[] {
     return merged(this.#parts.finders.flatMap((find) => find(text)));
   }
 
-  handleOf({ handle, family }: Found, value: string): string {
+  handleOf({ handle, family }: SecretMatch, value: string): string {
     return handle ?? this.#parts.name(family, value);
   }
 

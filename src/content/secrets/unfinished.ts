@@ -45,14 +45,14 @@ function withoutHalfSecret(text: string, known: readonly KnownSecret[]): string 
 
 /** A runner cuts before anything is masked: at its marks, and at the very end of a text that fills `maxBytes`. */
 export function trimCuts(text: string, maxBytes: number, known: readonly KnownSecret[]): string {
-  let kept = "";
+  let output = "";
   let at = 0;
   for (const { 0: mark, 1: count, index } of text.matchAll(CUT_MARK)) {
     const piece = text.slice(at, index);
     const safe = withoutHalfSecret(piece, known);
-    kept += safe + mark.replace(/\d+/, String(Number(count) + Buffer.byteLength(piece.slice(safe.length))));
+    output += safe + mark.replace(/\d+/, String(Number(count) + Buffer.byteLength(piece.slice(safe.length))));
     at = index + mark.length;
   }
-  if (at > 0) return kept + text.slice(at);
+  if (at > 0) return output + text.slice(at);
   return Buffer.byteLength(text) > maxBytes ? withoutHalfSecret(text, known) : text;
 }

@@ -3,7 +3,7 @@ import { CallsealError } from "../../errors.js";
 import { findSecrets, knownValueFinder } from "../redact/index.js";
 import { credentialNamer } from "./handles.js";
 import { type KnownSecret, knownSecret, type SecretOption } from "./known.js";
-import { type Finder, type Found, Redactor } from "./redactor.js";
+import { type Finder, Redactor, type SecretMatch } from "./redactor.js";
 
 const MAX_REMEMBERED_CHARACTERS = 4_000_000;
 const MAX_REMEMBERED_IN_A_FILE = 1000;
@@ -15,7 +15,7 @@ type Families = Map<string, string>;
 function finderOf(remembered: Families): Finder {
   return (text) =>
     [...remembered].flatMap(([value, family]) => {
-      const found: Found[] = [];
+      const found: SecretMatch[] = [];
       for (let start = text.indexOf(value); start >= 0; start = text.indexOf(value, start + value.length)) {
         found.push({ start, end: start + value.length, family });
       }

@@ -4,7 +4,7 @@ import { CallsealError, messageOf } from "../../errors.js";
 import { usageDespite } from "../../gate/budget/failures.js";
 import { maxInputTokens, type Usage } from "../../gate/budget/prices.js";
 import { checked, connect, readReply, USAGE } from "../plain-api.js";
-import { type BatchBudget, Purse } from "./budget.js";
+import { type BatchBudget, SharedBudget } from "./budget.js";
 import { BATCH_ITEM, BATCH_OPTIONS, type BatchItem, type BatchOptions, type BatchResult } from "./options.js";
 
 export interface BatchReport {
@@ -40,7 +40,7 @@ export async function runBatch(
 ): Promise<BatchReport> {
   const { model, concurrency, maxTokens, thinking, budget, prices, signal } = checked(BATCH_OPTIONS, options);
   const queue = checked(z.array(BATCH_ITEM), items, "The items", "invalid_request");
-  const purse = new Purse(budget, model, prices);
+  const shared = new SharedBudget(budget, model, prices);
   const send = connect(options);
   const settings = { model, max_tokens: maxTokens, thinking: { type: thinking ? "enabled" : "disabled" } };
   const results: BatchResult[] = [];
@@ -63,13 +63,13 @@ export async function runBatch(
   }
 
   async function ask(messages: object[], most: Usage): Promise<Outcome> {
-    purse.hold(most);
+    shared.hold(most);
     try {
       const reply = await readReply(await send("/chat/completions", { ...settings, messages }), REPLY);
-      purse.settle(most, reply.usage);
+      shared.settle(most, reply.usage);
       return outcomeOf(reply);
     } catch (error) {
-      purse.settle(most, usageDespite(error) ?? most);
+      shared.settle(most, usageDespite(error) ?? most);
       if (endsBatch(error)) halt ??= messageOf(error);
       return { status: "failed", error: messageOf(error) };
     }
@@ -77,7 +77,7 @@ export async function runBatch(
 
   function whyNot(most: Usage): string | undefined {
     if (signal?.aborted) return "The batch was stopped.";
-    const unit = purse.lacking(most);
+    const unit = shared.lacking(most);
     return (
       halt ?? (unit && `The ${unit} budget has no room for this prompt and ${maxTokens} tokens of answer.`)
     );
@@ -89,7 +89,7 @@ export async function runBatch(
       { role: "user", content: prompt },
     ];
     const most = { cacheHit: 0, cacheMiss: maxInputTokens(messages), output: maxTokens };
-    while (running.size >= concurrency || (running.size > 0 && purse.lacking(most)))
+    while (running.size >= concurrency || (running.size > 0 && shared.lacking(most)))
       await Promise.race(running);
     const error = whyNot(most);
     if (error) {
@@ -103,5 +103,5 @@ export async function runBatch(
     running.add(request);
   }
   await Promise.all(running);
-  return { results, spent: purse.spent };
+  return { results, spent: shared.spent };
 }

@@ -15,7 +15,7 @@ type Unit = (typeof UNITS)[number];
 export type BatchBudget = Partial<Record<Unit, number>>;
 
 /** One budget for many requests. Each holds the most that it could cost until its real cost is known. */
-export class Purse {
+export class SharedBudget {
   readonly #limits: BatchBudget;
   readonly #model: string;
   readonly #prices: Prices | undefined;

@@ -1,6 +1,6 @@
 // Where a long history is cut. The plan depends on the history alone, so every process makes the same one.
 import type { AIMessage, BaseMessage } from "@langchain/core/messages";
-import { estimateTokens } from "./tokens.js";
+import { estimateTokens } from "./parts.js";
 
 /** A result this short stays: it is often a receipt, and leaving it out would save nothing. */
 const SHORT_RESULT_TOKENS = 100;

@@ -1,6 +1,5 @@
 // A request as the prompt cache sees it: a row of parts, and the first place where two rows differ.
 import { createHash } from "node:crypto";
-import { estimateTokens } from "./tokens.js";
 
 /** The fields of a chat request that the cache depends on. */
 export interface CacheRequest {
@@ -70,4 +69,9 @@ export function firstBreak(before: Part[], after: Part[]): CacheBreak | undefine
     return { part: "system", index, message: "The system text changed." };
   }
   return { part: "message", index, message: `Message ${index} (${name}) was changed or removed.` };
+}
+
+/** An estimate for planning, never for billing: DeepSeek gives about 0.3 tokens to an English letter. */
+export function estimateTokens(text: string): number {
+  return Math.ceil(Buffer.byteLength(text) * 0.3);
 }

@@ -12,7 +12,7 @@ import type { Runnable } from "@langchain/core/runnables";
 import { withUsage } from "../../gate/budget/failures.js";
 import { NO_USAGE } from "../../gate/budget/prices.js";
 import { attachedPolicy } from "../../langchain/tool/with-policy.js";
-import { estimateTokens } from "../cache/tokens.js";
+import { estimateTokens } from "../cache/parts.js";
 import { chatClient, type Send } from "./client.js";
 import { allowanceFor, exchange } from "./exchange.js";
 import { checkModelOptions, type DeepseekModelOptions } from "./options.js";

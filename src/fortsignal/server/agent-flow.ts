@@ -7,7 +7,7 @@ import { breachOf } from "../../service/team/service-policy.js";
 import type { SqlTask } from "../../store/sql.js";
 import { MAX_RECIPIENT_LENGTH, type Params } from "./artifact.js";
 import type { agentStartBody, agentVerifyBody } from "./bodies.js";
-import { CHALLENGE_SECONDS, type Issued, issueChallenge, takeChallenge } from "./challenges.js";
+import { CHALLENGE_SECONDS, type IssuedChallenge, issueChallenge, takeChallenge } from "./challenges.js";
 import { allow, type Decision, type Deny, type DenyReason, deny, paramsOf } from "./decisions.js";
 
 /** A recipient that fills its field may have been cut. The whole text is then among the call's arguments. */
@@ -36,7 +36,7 @@ function delegationFor(
 export async function startForAgent(
   site: Site,
   body: z.infer<typeof agentStartBody>,
-): Promise<Deny | (Issued<"agent"> & { agentId: string; delegationId: string; expiresIn: number })> {
+): Promise<Deny | (IssuedChallenge<"agent"> & { agentId: string; delegationId: string; expiresIn: number })> {
   const { database, journal } = site.core;
   const { agentId } = body;
   const agent = await database.read(findAgent(agentId));

@@ -11,7 +11,7 @@ export const CHALLENGE_SECONDS = 60;
 /** Not the gate's label, so no signature made here can stand for one of the gate's intents. */
 const WIRE_INTENT_VERSION = "callseal.wire-intent.v1";
 
-interface Stamp {
+interface IntentHeader {
   version: typeof WIRE_INTENT_VERSION;
   service: string;
   nonce: string;
@@ -28,9 +28,9 @@ interface Subjects {
 }
 
 export type Purpose = keyof Subjects;
-export type WireIntent<For extends Purpose> = Subjects[For] & Stamp & { purpose: For };
+export type WireIntent<For extends Purpose> = Subjects[For] & IntentHeader & { purpose: For };
 
-export interface Issued<For extends Purpose> {
+export interface IssuedChallenge<For extends Purpose> {
   challenge: string;
   intent: WireIntent<For>;
 }
@@ -47,15 +47,15 @@ export async function issueChallenge<For extends Purpose>(
   site: Site,
   purpose: For,
   subject: Subjects[For],
-): Promise<Issued<For>> {
+): Promise<IssuedChallenge<For>> {
   const expiry = Date.now() + CHALLENGE_SECONDS * 1000;
-  const stamp: Stamp = {
+  const header: IntentHeader = {
     version: WIRE_INTENT_VERSION,
     service: site.url,
     nonce: randomBytes(32).toString("base64url"),
     expiresAt: new Date(expiry).toISOString(),
   };
-  const intent = { ...subject, ...stamp, purpose };
+  const intent = { ...subject, ...header, purpose };
   const [challenge, body] = [hashOf(intent), JSON.stringify(intent)];
   await site.core.journal.commit(
     () => run`insert into wire_challenges (challenge, purpose, body, expires_at)

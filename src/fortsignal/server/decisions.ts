@@ -34,14 +34,14 @@ export interface Deny {
   reason: DenyReason;
 }
 
-interface Who {
+interface Principal {
   agentId?: string;
   delegationId?: string;
   policyId?: string;
   userId?: string;
 }
 
-interface Signal extends Params, Who {
+interface Signal extends Params, Principal {
   signalId: string;
   tenantId: string;
   verifiedBy: "agent" | "human";
@@ -54,13 +54,13 @@ export function paramsOf({ action, recipient, amount, source, metadata }: Params
   return { action, recipient, amount, source, metadata };
 }
 
-export function deny(reason: DenyReason, about: Who & Partial<Params>, log: Log): Deny {
+export function deny(reason: DenyReason, about: Principal & Partial<Params>, log: Log): Deny {
   const { agentId: agent, userId: user, action, recipient } = about;
   log({ kind: "wire_denied", reason, agent, user, action, recipient });
   return { decision: "deny", reason };
 }
 
-interface Grounds {
+interface Authorization {
   intent: WireIntent<"agent"> | WireIntent<"person">;
   proof: object;
   /** The passkey that signed. Removing it revokes the artifact. */
@@ -69,9 +69,9 @@ interface Grounds {
   until?: number;
 }
 
-export function* allow(site: Site, grounds: Grounds, log: Log): SqlTask<Decision> {
+export function* allow(site: Site, grounds: Authorization, log: Log): SqlTask<Decision> {
   const { intent, proof, passkey = null, until = Number.POSITIVE_INFINITY } = grounds;
-  const { agentId, delegationId, policyId, userId }: Who = intent;
+  const { agentId, delegationId, policyId, userId }: Principal = intent;
   const { metadata, ...plain } = { ...paramsOf(intent), amount: intent.amount ?? 0 };
   const verifiedBy: Signal["verifiedBy"] = agentId ? "agent" : "human";
   const facts = { verifiedBy, delegationId, policyId, userId, ...plain };

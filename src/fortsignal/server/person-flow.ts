@@ -9,7 +9,7 @@ import type { Site } from "../../service/http/site.js";
 import type { SqlTask } from "../../store/sql.js";
 import type { personStartBody } from "./bodies.js";
 import { approvalBy, clientDataOf, passkeysOf, requestOptions } from "./ceremonies.js";
-import { type Issued, issueChallenge, takeChallenge } from "./challenges.js";
+import { type IssuedChallenge, issueChallenge, takeChallenge } from "./challenges.js";
 import { allow, type Decision, type Deny, deny, paramsOf } from "./decisions.js";
 
 const FLAGS_OFFSET = 32;
@@ -22,7 +22,7 @@ function claimsVerifiedUser({ response }: AuthenticationResponseJSON): boolean {
 export async function startForPerson(
   site: Site,
   body: z.infer<typeof personStartBody>,
-): Promise<Deny | (PublicKeyCredentialRequestOptionsJSON & Issued<"person">)> {
+): Promise<Deny | (PublicKeyCredentialRequestOptionsJSON & IssuedChallenge<"person">)> {
   const { database, journal } = site.core;
   const { userId, requireBiometric } = body;
   const passkeys = await database.read(passkeysOf(userId));

@@ -17,7 +17,7 @@ import {
 } from "./ceremonies.js";
 import { CHALLENGE_SECONDS, issueChallenge, takeChallenge } from "./challenges.js";
 
-type Start = z.infer<typeof registerStartBody>;
+type StartBody = z.infer<typeof registerStartBody>;
 type Reply = { status: 200 | 403 | 409; body: object };
 
 const EXISTS: Reply = { status: 409, body: { error: "credential_exists" } };
@@ -60,12 +60,17 @@ function* useInvitation(userId: string, token: string): SqlTask<string> {
 }
 
 /** On whose word the passkey is replaced, if the request has anyone's. */
-function consentIn(site: Site, { userId, assertion, invitation }: Start): Promise<string> | undefined {
+function consentIn(site: Site, { userId, assertion, invitation }: StartBody): Promise<string> | undefined {
   if (assertion) return useAssertion(site, userId, assertion);
   return invitation ? site.core.journal.commit(() => useInvitation(userId, invitation)) : undefined;
 }
 
-async function creationOptions(site: Site, { userId, saveMode }: Start, challenge: string): Promise<Reply> {
+async function creationOptions(
+  site: Site,
+  { userId, saveMode }: StartBody,
+  consent: { by: string; replaces?: string[] },
+): Promise<Reply> {
+  const { challenge } = await issueChallenge(site, "register", { userId, ...consent });
   const { generateRegistrationOptions } = await import("@simplewebauthn/server");
   const options = await generateRegistrationOptions({
     rpName: "callseal",
@@ -83,16 +88,10 @@ async function creationOptions(site: Site, { userId, saveMode }: Start, challeng
   return { status: 200, body: { ...options, rp: { ...options.rp, id: relyingParty(site) } } };
 }
 
-export async function startRegistration(site: Site, start: Start, apiKey: string): Promise<Reply> {
+export async function startRegistration(site: Site, start: StartBody, apiKey: string): Promise<Reply> {
   const { database } = site.core;
   const { userId } = start;
-  if (!(await database.read(isKnownUser(userId)))) {
-    return creationOptions(
-      site,
-      start,
-      (await issueChallenge(site, "register", { userId, by: apiKey })).challenge,
-    );
-  }
+  if (!(await database.read(isKnownUser(userId)))) return creationOptions(site, start, { by: apiKey });
   if (!start.rotate) return EXISTS;
   const passkeys = await database.read(passkeysOf(userId));
   const by = await consentIn(site, start);
@@ -102,12 +101,7 @@ export async function startRegistration(site: Site, start: Start, apiKey: string
     const message = "Send this again with an assertion of these options, or an administrator's invitation.";
     return { status: 403, body: { error: "rotation_needs_consent", message, options } };
   }
-  const replaces = passkeys.map(({ id }) => id);
-  return creationOptions(
-    site,
-    start,
-    (await issueChallenge(site, "register", { userId, replaces, by })).challenge,
-  );
+  return creationOptions(site, start, { replaces: passkeys.map(({ id }) => id), by });
 }
 
 export async function completeRegistration(site: Site, response: RegistrationResponseJSON): Promise<Reply> {

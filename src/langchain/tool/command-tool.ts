@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { StructuredToolInterface } from "@langchain/core/tools";
-import type { CommandWork, ShellCommand } from "../../runners/job.js";
+import type { CommandJob, ShellCommand } from "../../runners/job.js";
 import { type ToolFields, workTool } from "./work-tool.js";
 
 export interface CommandToolFields<Args> extends ToolFields {
@@ -14,6 +14,6 @@ export function commandTool<Args>(fields: CommandToolFields<Args>): StructuredTo
   return workTool(fields, {
     kind: "command",
     workspaceRoot: fields.workspaceRoot && resolve(fields.workspaceRoot),
-    toCommand: fields.toCommand as CommandWork["toCommand"],
+    toCommand: fields.toCommand as CommandJob["toCommand"],
   });
 }

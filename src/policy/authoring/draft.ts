@@ -24,7 +24,7 @@ export const NO_DOMAIN = "example.invalid";
 export const UNNAMEABLE_TOOL = "Left out, and so denied: a policy cannot name this tool exactly.";
 const MAX_DEPTH = 4;
 
-interface Found {
+interface DraftArgument {
   name: string;
   role: Role;
   optional: boolean;
@@ -41,10 +41,15 @@ function formsOf(schema: unknown, depth = 0): Record<string, unknown>[] {
   return [schema, ...inner.flatMap((each) => formsOf(each, depth + 1))];
 }
 
-function findRoles(tool: string, schema: unknown, parents: string[], optionalParent: boolean): Found[] {
+function findRoles(
+  tool: string,
+  schema: unknown,
+  parents: string[],
+  optionalParent: boolean,
+): DraftArgument[] {
   if (parents.length > MAX_DEPTH) return [];
   return formsOf(schema).flatMap(({ properties, required }) =>
-    Object.entries(isRecord(properties) ? properties : {}).flatMap(([key, member]): Found[] => {
+    Object.entries(isRecord(properties) ? properties : {}).flatMap(([key, member]): DraftArgument[] => {
       if (!isNameable(key)) return [];
       const optional = optionalParent || !(Array.isArray(required) && required.includes(key));
       const forms = formsOf(member);

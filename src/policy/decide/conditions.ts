@@ -1,6 +1,6 @@
 import { messageOf } from "../../errors.js";
 import { argumentValues, ownValue } from "../../verify/arguments.js";
-import { type Place, Problem } from "../load/problem.js";
+import { type KeyPath, Problem } from "../load/problem.js";
 import type { Condition, Conditions, Tests } from "../types.js";
 import { withDeadline } from "./deadline.js";
 import { globMatcher, type Matcher, patternMatcher } from "./match.js";
@@ -32,12 +32,12 @@ function oneOfTest(values: readonly unknown[]): Test {
   };
 }
 
-function textTest(sources: readonly string[], compile: (source: string) => Matcher, place: Place): Test {
+function textTest(sources: readonly string[], compile: (source: string) => Matcher, keyPath: KeyPath): Test {
   let matchers: Matcher[];
   try {
     matchers = sources.map(compile);
   } catch (error) {
-    throw new Problem(place, messageOf(error));
+    throw new Problem(keyPath, messageOf(error));
   }
   return (item) => {
     if (typeof item !== "string") return undefined;
@@ -76,25 +76,25 @@ function both(first: Test, second: Test): Test {
   };
 }
 
-function compileTests(tests: Tests, place: Place): Test {
+function compileTests(tests: Tests, keyPath: KeyPath): Test {
   const { min, max, oneOf, glob, pattern, maxLength, not } = tests;
   const numeric = min !== undefined || max !== undefined;
   if (min !== undefined && max !== undefined && min > max) {
-    throw new Problem(place, `min (${min}) is above max (${max}), so no value passes. Swap them.`);
+    throw new Problem(keyPath, `min (${min}) is above max (${max}), so no value passes. Swap them.`);
   }
   if (numeric && (glob || pattern)) {
-    throw new Problem(place, "min and max test numbers, but glob and pattern test text. Keep one kind.");
+    throw new Problem(keyPath, "min and max test numbers, but glob and pattern test text. Keep one kind.");
   }
   const parts = [
     numeric && rangeTest(min, max),
     oneOf && oneOfTest(oneOf),
     maxLength !== undefined && lengthTest(maxLength),
-    glob && textTest([glob].flat(), globMatcher, [...place, "glob"]),
-    pattern && textTest([pattern], patternMatcher, [...place, "pattern"]),
-    not && negation(compileTests(not, [...place, "not"])),
+    glob && textTest([glob].flat(), globMatcher, [...keyPath, "glob"]),
+    pattern && textTest([pattern], patternMatcher, [...keyPath, "pattern"]),
+    not && negation(compileTests(not, [...keyPath, "not"])),
   ].filter((part) => typeof part === "function");
   if (parts.length === 0)
-    throw new Problem(place, "the condition is empty. Add a test, such as max or oneOf.");
+    throw new Problem(keyPath, "the condition is empty. Add a test, such as max or oneOf.");
   return parts.reduce(both);
 }
 
@@ -127,11 +127,11 @@ function returnsTrue(run: () => unknown): boolean {
   }
 }
 
-function valueTest(condition: Condition, place: Place): (value: unknown, args: unknown) => boolean {
+function valueTest(condition: Condition, keyPath: KeyPath): (value: unknown, args: unknown) => boolean {
   if (typeof condition === "function") {
     return (value, args) => value !== undefined && returnsTrue(() => condition(value, args));
   }
-  const test = compileTests(condition, place);
+  const test = compileTests(condition, keyPath);
   // To many tools an empty list means "all", so it passes only a condition on nothing but its length.
   const emptyPasses = Object.keys(condition).join() === "maxLength";
   return (value) => {
@@ -145,8 +145,8 @@ function matchesText({ glob, pattern, not }: Tests): boolean {
   return Boolean(glob || pattern || (not && matchesText(not)));
 }
 
-function argumentTest(name: string, condition: Condition, place: Place): Check["passes"] {
-  const accepts = valueTest(condition, place);
+function argumentTest(name: string, condition: Condition, keyPath: KeyPath): Check["passes"] {
+  const accepts = valueTest(condition, keyPath);
   const canBeSlow = typeof condition !== "function" && matchesText(condition);
   const acceptsAll = (values: unknown[], args: unknown): boolean => {
     const test = (): boolean => values.every((value) => accepts(value, args));
@@ -160,18 +160,18 @@ function argumentTest(name: string, condition: Condition, place: Place): Check["
   };
 }
 
-function compileCheck(name: string, condition: Condition, place: Place): Check {
+function compileCheck(name: string, condition: Condition, keyPath: KeyPath): Check {
   const wanted = typeof condition === "function" ? "accepted by the policy's own check" : describe(condition);
-  return { passes: argumentTest(name, condition, place), requirement: `"${name}" must be ${wanted}` };
+  return { passes: argumentTest(name, condition, keyPath), requirement: `"${name}" must be ${wanted}` };
 }
 
-export function compileConditions(conditions: Conditions | undefined, place: Place): Check[] {
+export function compileConditions(conditions: Conditions | undefined, keyPath: KeyPath): Check[] {
   if (conditions === undefined) return [];
   if (typeof conditions === "function") {
     const requirement = "the arguments must be accepted by the policy's own check";
     return [{ passes: (args) => returnsTrue(() => conditions(args)), requirement }];
   }
   const entries = Object.entries(conditions);
-  if (entries.length === 0) throw new Problem(place, "it has no conditions. Add one, or remove it.");
-  return entries.map(([name, condition]) => compileCheck(name, condition, [...place, name]));
+  if (entries.length === 0) throw new Problem(keyPath, "it has no conditions. Add one, or remove it.");
+  return entries.map(([name, condition]) => compileCheck(name, condition, [...keyPath, name]));
 }

@@ -2,21 +2,21 @@ import { mapArgument, withoutOptionalMark } from "../../verify/arguments.js";
 import { type Decision, type DecisionReason, denial } from "./decision.js";
 
 /** A path or URL that passed: what the tool receives, and what conditions judge. */
-export interface Checked {
+export interface CheckedValue {
   given: string;
   judged: string;
 }
 
-export interface Refusal {
+export interface ArgumentRefusal {
   reason: DecisionReason;
   /** Completes a sentence that starts with the argument's name. */
   complaint: string;
 }
 
 /** Checks one value of an argument that is listed in `paths` or `urls`. */
-export type ArgumentCheck = (value: unknown) => Checked | Refusal;
+export type ArgumentCheck = (value: unknown) => CheckedValue | ArgumentRefusal;
 
-export interface Confined {
+export interface ConfinedArgs {
   given: unknown;
   judged: unknown;
   /** Each checked value, as the tool receives it. */
@@ -24,23 +24,23 @@ export interface Confined {
 }
 
 const MAX_VALUES = 10_000;
-const TOO_MANY: Refusal = {
+const TOO_MANY: ArgumentRefusal = {
   reason: "invalid_arguments",
   complaint: `has more than ${MAX_VALUES} different values. Split the call`,
 };
 
 /** Puts every value of the named arguments through `guard`, and returns copies that hold the results. */
 export function confine(
-  args: Omit<Confined, "values">,
+  args: Omit<ConfinedArgs, "values">,
   names: readonly string[],
   guard: ArgumentCheck,
-): Confined | Decision {
+): ConfinedArgs | Decision {
   let { given, judged } = args;
-  const results = new Map<unknown, Checked>();
+  const results = new Map<unknown, CheckedValue>();
   for (const listed of names) {
     const name = withoutOptionalMark(listed);
-    let refusal: Refusal | undefined;
-    const rewriteItem = (item: unknown, form: keyof Checked): unknown => {
+    let refusal: ArgumentRefusal | undefined;
+    const rewriteItem = (item: unknown, form: keyof CheckedValue): unknown => {
       const result = refusal ?? results.get(item) ?? (results.size < MAX_VALUES ? guard(item) : TOO_MANY);
       if ("reason" in result) {
         refusal = result;
@@ -49,7 +49,7 @@ export function confine(
       results.set(item, result);
       return result[form];
     };
-    const rewrite = (value: unknown, form: keyof Checked): unknown => {
+    const rewrite = (value: unknown, form: keyof CheckedValue): unknown => {
       // Left out, a tool falls back on a default that nobody checked, so the policy has to allow that.
       const absent = value === undefined || value === null || (Array.isArray(value) && value.length === 0);
       if (absent) return listed === name ? rewriteItem(undefined, form) : value;

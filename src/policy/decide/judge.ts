@@ -2,7 +2,7 @@ import { approvalOf } from "../load/contradictions.js";
 import { commandJudge } from "../shell/judge.js";
 import type { ToolPolicy } from "../types.js";
 import { type Check, compileConditions } from "./conditions.js";
-import { type ArgumentCheck, type Confined, confine } from "./confine.js";
+import { type ArgumentCheck, type ConfinedArgs, confine } from "./confine.js";
 import { type Charge, type Decision, decision, denial, strictest } from "./decision.js";
 import { compileLimits } from "./limits.js";
 import { urlGuard } from "./urls.js";
@@ -57,11 +57,11 @@ export function compileJudge(tool: ToolPolicy, entry: string, guardPath: Argumen
   const judgeCommand = command
     ? commandJudge(command, tool.commands, guardPath, ["tools", entry, "commands"])
     : undefined;
-  const meters = compileLimits(tool.limits ?? [], entry, ["tools", entry, "limits"]);
-  if (!paths && !urls && !command && meters.length === 0) return judgeConditions;
+  const limits = compileLimits(tool.limits ?? [], entry, ["tools", entry, "limits"]);
+  if (!paths && !urls && !command && limits.length === 0) return judgeConditions;
 
   function judge(args: unknown): Decision {
-    const asSent: Confined = { given: args, judged: args, values: [] };
+    const asSent: ConfinedArgs = { given: args, judged: args, values: [] };
     const withPaths = paths && guardPath ? confine(asSent, paths, guardPath) : asSent;
     if ("verdict" in withPaths) return withPaths;
     const final = urls ? confine(withPaths, urls, guardUrl) : withPaths;
@@ -71,8 +71,8 @@ export function compileJudge(tool: ToolPolicy, entry: string, guardPath: Argumen
     if (outcome.verdict === "deny") return outcome;
 
     const charges: Charge[] = [];
-    for (const meter of meters) {
-      const charge = meter(args);
+    for (const chargeFor of limits) {
+      const charge = chargeFor(args);
       if ("verdict" in charge) return charge;
       charges.push(charge);
     }

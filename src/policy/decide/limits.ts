@@ -1,12 +1,12 @@
 import { argumentValues } from "../../verify/arguments.js";
-import { type Place, Problem } from "../load/problem.js";
+import { type KeyPath, Problem } from "../load/problem.js";
 import type { Limit } from "../types.js";
 import { type Charge, type Decision, denial } from "./decision.js";
 
 const UNIT_MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
 /** What a call would add to one counter, or why it never can. */
-export type Meter = (args: unknown) => Charge | Decision;
+export type ChargeFor = (args: unknown) => Charge | Decision;
 
 function chargeOfOne(limit: Limit, entry: string): Charge {
   const { per } = limit;
@@ -24,7 +24,7 @@ function chargeOfOne(limit: Limit, entry: string): Charge {
   });
 }
 
-function sumMeter(name: string, charge: Charge): Meter {
+function chargeForSum(name: string, charge: Charge): ChargeFor {
   const invalid = denial(
     "invalid_amount",
     `"${name}" must be a number, zero or more: it counts towards a limit.`,
@@ -46,17 +46,17 @@ function sumMeter(name: string, charge: Charge): Meter {
   };
 }
 
-export function compileLimits(limits: readonly Limit[], entry: string, place: Place): Meter[] {
+export function compileLimits(limits: readonly Limit[], entry: string, keyPath: KeyPath): ChargeFor[] {
   const counters = new Set<string>();
   return limits.map((limit, index) => {
     const charge = chargeOfOne(limit, entry);
     if (counters.has(charge.counter)) {
       throw new Problem(
-        [...place, index],
+        [...keyPath, index],
         "an earlier limit counts the same thing over the same period. Keep one.",
       );
     }
     counters.add(charge.counter);
-    return "sum" in limit ? sumMeter(limit.sum, charge) : () => charge;
+    return "sum" in limit ? chargeForSum(limit.sum, charge) : () => charge;
   });
 }

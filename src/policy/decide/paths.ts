@@ -1,26 +1,26 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
-import type { ArgumentCheck, Checked, Refusal } from "./confine.js";
+import type { ArgumentCheck, ArgumentRefusal, CheckedValue } from "./confine.js";
 
 const MAX_PATH_LENGTH = 4096;
 const MAX_PATH_PARTS = 256;
 const MAX_LINKS = 40;
 const IGNORES_CASE = process.platform === "darwin" || process.platform === "win32";
 
-const NOT_A_PATH: Refusal = {
+const NOT_A_PATH: ArgumentRefusal = {
   reason: "invalid_path",
   complaint: "must be given, as a path inside the workspace",
 };
-const UNRESOLVABLE: Refusal = {
+const UNRESOLVABLE: ArgumentRefusal = {
   reason: "invalid_path",
   complaint: "cannot be resolved: it is too long, holds a null character, loops or is not accessible",
 };
-const OUTSIDE: Refusal = {
+const OUTSIDE: ArgumentRefusal = {
   reason: "path_outside_workspace",
   complaint: "leads outside the workspace. Use a path inside it, relative to its root",
 };
-const PROTECTED: Refusal = {
+const PROTECTED: ArgumentRefusal = {
   reason: "path_protected",
   complaint: "reaches callseal's own keys or policy, or a folder that holds them. Choose another path",
 };
@@ -65,7 +65,7 @@ function isProtected(location: string, { home, policyFile, readOnly }: PathScope
   return readOnly ? path === realPolicy : contains(path, realPolicy);
 }
 
-function checkPath(path: string, scope: PathScope): Checked | Refusal {
+function checkPath(path: string, scope: PathScope): CheckedValue | ArgumentRefusal {
   if (path.length > MAX_PATH_LENGTH || path.split(sep).length > MAX_PATH_PARTS) return UNRESOLVABLE;
   if (/^~([/\\]|$)/.test(path)) return OUTSIDE;
   const root = realLocation(scope.root);

@@ -1,26 +1,26 @@
 import { isIP } from "node:net";
-import { type Place, Problem, reportingProblems } from "../load/problem.js";
+import { type KeyPath, Problem, reportingProblems } from "../load/problem.js";
 import type { ToolPolicy } from "../types.js";
 import { isPublicAddress } from "./address.js";
-import type { Checked, Refusal } from "./confine.js";
+import type { ArgumentRefusal, CheckedValue } from "./confine.js";
 
 export type Hosts = Pick<ToolPolicy, "allowedDomains" | "privateHosts">;
 
-export interface CheckedUrl extends Checked {
+export interface CheckedUrl extends CheckedValue {
   /** The host is in `privateHosts`, so it may lead to any address. */
   mayBePrivate: boolean;
 }
 
-export type UrlGuard = (value: unknown) => CheckedUrl | Refusal;
+export type UrlGuard = (value: unknown) => CheckedUrl | ArgumentRefusal;
 
 const MAX_URL_LENGTH = 32_768;
 const LOCAL_NAME = /^[^.]*$|(^|\.)(localhost|localdomain|local|internal|home\.arpa)$/;
 
-const NOT_A_URL: Refusal = {
+const NOT_A_URL: ArgumentRefusal = {
   reason: "invalid_url",
   complaint: `must be given, as a full http or https URL of at most ${MAX_URL_LENGTH} characters, with no user name or password`,
 };
-const NOT_PUBLIC: Refusal = {
+const NOT_PUBLIC: ArgumentRefusal = {
   reason: "address_not_public",
   complaint: "points at a local or private address. Only public hosts can be reached",
 };
@@ -52,36 +52,38 @@ function asServerReads({ origin, pathname, search }: URL): string {
   });
 }
 
-function hostMatcher(domain: string, place: Place): (host: string) => boolean {
+function hostMatcher(domain: string, keyPath: KeyPath): (host: string) => boolean {
   if (domain === "*") return () => true;
   const name = domain.replace(/^\*\./, "");
   const listed = /^(\[[\da-f:.]+\]|[^\s/\\:@?#*,]+)$/i.test(name) && parseUrl(`http://${name}`)?.hostname;
   if (!listed) {
     const guess = parseUrl(domain)?.hostname;
     const advice = guess ? `Did you mean "${guess}"?` : 'Write "example.com", "*.example.com" or "*".';
-    throw new Problem(place, `${JSON.stringify(domain)} is not a bare host name. ${advice}`);
+    throw new Problem(keyPath, `${JSON.stringify(domain)} is not a bare host name. ${advice}`);
   }
   return name === domain ? (host) => host === listed : (host) => host.endsWith(`.${listed}`);
 }
 
-function privateHostMatcher(entry: string, place: Place): (url: URL) => boolean {
+function privateHostMatcher(entry: string, keyPath: KeyPath): (url: URL) => boolean {
   const spelt = isIP(entry) === 6 ? `[${entry}]` : entry;
   const [, name, port] = /^(\[[\da-f:.]+\]|[^\s/\\:@?#*,]+)(?::(\d+))?$/i.exec(spelt) ?? [];
   const listed = name && parseUrl(`http://${spelt}`)?.hostname;
   if (!listed) {
     const advice = 'Write one name or address, with a port if you like: "localhost:8080".';
-    throw new Problem(place, `${JSON.stringify(entry)} is not an exact host. ${advice}`);
+    throw new Problem(keyPath, `${JSON.stringify(entry)} is not an exact host. ${advice}`);
   }
   const portOf = (url: URL): number => Number(url.port || (url.protocol === "https:" ? 443 : 80));
   return (url) => url.hostname === listed && (port === undefined || portOf(url) === Number(port));
 }
 
-export function urlGuard({ allowedDomains = [], privateHosts = [] }: Hosts, place: Place): UrlGuard {
-  const domains = allowedDomains.map((each, index) => hostMatcher(each, [...place, "allowedDomains", index]));
-  const exceptions = privateHosts.map((each, index) =>
-    privateHostMatcher(each, [...place, "privateHosts", index]),
+export function urlGuard({ allowedDomains = [], privateHosts = [] }: Hosts, keyPath: KeyPath): UrlGuard {
+  const domains = allowedDomains.map((each, index) =>
+    hostMatcher(each, [...keyPath, "allowedDomains", index]),
   );
-  const notListed: Refusal = {
+  const exceptions = privateHosts.map((each, index) =>
+    privateHostMatcher(each, [...keyPath, "privateHosts", index]),
+  );
+  const notListed: ArgumentRefusal = {
     reason: "domain_not_allowed",
     complaint: `must be on one of these domains: ${[...allowedDomains, ...privateHosts].join(", ")}`,
   };

@@ -1,7 +1,7 @@
 import { withoutOptionalMark } from "../../verify/arguments.js";
 import { isSandboxed } from "../decide/isolation.js";
 import { APPROVALS, type Approval, type Risk, type Tests, type ToolPolicy } from "../types.js";
-import { type Place, Problem } from "./problem.js";
+import { type KeyPath, Problem } from "./problem.js";
 
 function lowestApproval(risk: Risk): Approval {
   if (risk === "read") return "none";
@@ -18,7 +18,7 @@ function literalsIn(tests: Tests | undefined): unknown[] {
 }
 
 /** Such a literal could never match, which under `not` would let everything through. */
-function checkPathLiterals(tool: ToolPolicy, field: "allow" | "autoApprove", place: Place): void {
+function checkPathLiterals(tool: ToolPolicy, field: "allow" | "autoApprove", keyPath: KeyPath): void {
   const paths = (tool.paths ?? []).map(withoutOptionalMark);
   for (const [name, condition] of Object.entries(tool[field] ?? {})) {
     if (!paths.includes(name.replace(/\.\*$/, "")) || typeof condition === "function") continue;
@@ -27,7 +27,7 @@ function checkPathLiterals(tool: ToolPolicy, field: "allow" | "autoApprove", pla
     );
     if (odd === undefined) continue;
     const advice = 'Paths are judged relative to the workspace root, as in "docs/a.md" or "docs/**".';
-    throw new Problem([...place, field, name], `${JSON.stringify(odd)} can never match. ${advice}`);
+    throw new Problem([...keyPath, field, name], `${JSON.stringify(odd)} can never match. ${advice}`);
   }
 }
 
@@ -80,9 +80,9 @@ function checkSigners(tool: ToolPolicy, refuse: Refuse): void {
 }
 
 /** Throws for fields that are each well formed but cannot hold together. */
-export function checkContradictions(tool: ToolPolicy, place: Place): void {
+export function checkContradictions(tool: ToolPolicy, keyPath: KeyPath): void {
   const refuse: Refuse = (field, message) => {
-    throw new Problem([...place, field], message);
+    throw new Problem([...keyPath, field], message);
   };
   const { risk, paths, urls } = tool;
   const lowest = lowestApproval(risk);
@@ -103,6 +103,6 @@ export function checkContradictions(tool: ToolPolicy, place: Place): void {
   const twice = confined.find((name, index) => confined.indexOf(name) !== index);
   if (twice) refuse(urls ? "urls" : "paths", `"${twice}" is listed twice in paths and urls. Keep one.`);
   checkSigners(tool, refuse);
-  checkPathLiterals(tool, "allow", place);
-  checkPathLiterals(tool, "autoApprove", place);
+  checkPathLiterals(tool, "allow", keyPath);
+  checkPathLiterals(tool, "autoApprove", keyPath);
 }

@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import type * as Yaml from "yaml";
 import { CallsealError, messageOf } from "../../errors.js";
 import { parseStrictJson } from "../../verify/strict-json.js";
-import type { Locate, Place } from "./problem.js";
+import type { KeyPath, Locate } from "./problem.js";
 import { faultIn, MAX_ALIAS_USES, syntaxFault } from "./yaml-faults.js";
 
 const MAX_FILE_BYTES = 5_000_000;
@@ -16,8 +16,8 @@ function readText(file: string): string {
   return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
 }
 
-/** The offset of the deepest part of `place` that is written in the file. */
-function offsetOf(yaml: typeof Yaml, node: unknown, [step, ...rest]: Place): number | undefined {
+/** The offset of the deepest part of `keyPath` that is written in the file. */
+function offsetOf(yaml: typeof Yaml, node: unknown, [step, ...rest]: KeyPath): number | undefined {
   if (step === undefined) return undefined;
   if (yaml.isSeq(node)) {
     const item = node.items[step as number] as Yaml.Node | undefined;
@@ -52,7 +52,8 @@ function parseFile(file: string): { content: unknown; locate: Locate } {
   if (document.contents === null) throw new Error("it is empty.");
   return {
     content: document.toJS({ maxAliasCount: MAX_ALIAS_USES }),
-    locate: (place) => `${file}:${lineCounter.linePos(offsetOf(yaml, document.contents, place) ?? 0).line}`,
+    locate: (keyPath) =>
+      `${file}:${lineCounter.linePos(offsetOf(yaml, document.contents, keyPath) ?? 0).line}`,
   };
 }
 

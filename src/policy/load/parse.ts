@@ -2,7 +2,7 @@ import { z } from "zod";
 import { nearest } from "../../suggest.js";
 import { isRecord } from "../../verify/arguments.js";
 import type { Policy, ToolPolicy } from "../types.js";
-import { type Place, Problem } from "./problem.js";
+import { type KeyPath, Problem } from "./problem.js";
 import { policySchema, toolSchema } from "./schema.js";
 
 type Issue = z.core.$ZodIssue;
@@ -61,20 +61,20 @@ function distance(branch: Issue[]): number {
   return wrongType ? Number.MAX_SAFE_INTEGER : branch.length;
 }
 
-function toProblem(issues: Issue[], parent: Place): Problem {
+function toProblem(issues: Issue[], parent: KeyPath): Problem {
   // A misspelt key also shows up as a missing one; the misspelling is the cause.
   const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? (issues[0] as Issue);
-  const place = [...parent, ...issue.path];
-  if (issue.code === "invalid_key") return toProblem(issue.issues, place);
+  const keyPath = [...parent, ...issue.path];
+  if (issue.code === "invalid_key") return toProblem(issue.issues, keyPath);
   if (issue.code === "unrecognized_keys")
-    return new Problem([...place, issue.keys[0] as string], issue.message);
-  if (issue.code !== "invalid_union") return new Problem(place, issue.message);
-  return toProblem(issue.errors.toSorted((a, b) => distance(a) - distance(b))[0] as Issue[], place);
+    return new Problem([...keyPath, issue.keys[0] as string], issue.message);
+  if (issue.code !== "invalid_union") return new Problem(keyPath, issue.message);
+  return toProblem(issue.errors.toSorted((a, b) => distance(a) - distance(b))[0] as Issue[], keyPath);
 }
 
-function parse(schema: z.ZodType, input: unknown, place: Place): unknown {
+function parse(schema: z.ZodType, input: unknown, keyPath: KeyPath): unknown {
   const result = schema.safeParse(input, { error: describe });
-  if (!result.success) throw toProblem(result.error.issues, place);
+  if (!result.success) throw toProblem(result.error.issues, keyPath);
   return result.data;
 }
 

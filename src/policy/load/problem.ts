@@ -1,23 +1,23 @@
 import { CallsealError } from "../../errors.js";
 
 /** The keys that lead from the top of a policy to one of its parts. */
-export type Place = readonly PropertyKey[];
+export type KeyPath = readonly PropertyKey[];
 
 /** Says where a part of a policy file is written, as "policy.yaml:12". */
-export type Locate = (place: Place) => string;
+export type Locate = (keyPath: KeyPath) => string;
 
 /** A mistake in a policy. `reportingProblems` turns it into the public error. */
 export class Problem extends Error {
-  readonly place: Place;
+  readonly keyPath: KeyPath;
 
-  constructor(place: Place, message: string) {
+  constructor(keyPath: KeyPath, message: string) {
     super(message);
-    this.place = place;
+    this.keyPath = keyPath;
   }
 }
 
-function spell(place: Place): string {
-  const steps = place.map((key) =>
+function spell(keyPath: KeyPath): string {
+  const steps = keyPath.map((key) =>
     typeof key === "string" && /^[\w$-]+$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`,
   );
   return steps.join("").replace(/^\./, "") || "the top level";
@@ -28,10 +28,10 @@ export function reportingProblems<T>(work: () => T, locate?: Locate): T {
     return work();
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
-    const line = locate ? ` (${locate(error.place)})` : "";
+    const line = locate ? ` (${locate(error.keyPath)})` : "";
     throw new CallsealError(
       "invalid_policy",
-      `Invalid policy at ${spell(error.place)}${line}: ${error.message}`,
+      `Invalid policy at ${spell(error.keyPath)}${line}: ${error.message}`,
     );
   }
 }

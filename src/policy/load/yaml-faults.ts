@@ -12,14 +12,14 @@ const REWORDED: Partial<Record<Yaml.ErrorCode, string>> = {
   RESOURCE_EXHAUSTION: TOO_DEEP,
 };
 
-interface Fault {
+interface YamlFault {
   message: string;
   offset: number;
 }
 
 /** The first thing that valid YAML may have and a policy may not, with its offset. */
-export function faultIn(yaml: typeof Yaml, document: Yaml.Document, text: string): Fault | undefined {
-  let fault: Fault | undefined;
+export function faultIn(yaml: typeof Yaml, document: Yaml.Document, text: string): YamlFault | undefined {
+  let fault: YamlFault | undefined;
   let aliases = 0;
   function stopAt(node: unknown, message: string): symbol {
     fault = { message, offset: (node as Yaml.Node).range?.[0] ?? 0 };
@@ -47,7 +47,7 @@ export function faultIn(yaml: typeof Yaml, document: Yaml.Document, text: string
   return fault;
 }
 
-export function syntaxFault({ code, message, pos: [offset] }: Yaml.YAMLError, text: string): Fault {
+export function syntaxFault({ code, message, pos: [offset] }: Yaml.YAMLError, text: string): YamlFault {
   const line = text.slice(offset).split("\n", 1)[0] as string;
   const oddSpace = line.search(/[^\S \t]/);
   if (oddSpace >= 0)

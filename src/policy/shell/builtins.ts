@@ -1,6 +1,7 @@
 // The shell's own commands that run text, set variables or change what a name means.
+
+import type { Handler } from "./effects.js";
 import { findOption, parseOptions } from "./options.js";
-import type { Handler } from "./reading.js";
 import { setVariableIn } from "./variables.js";
 import { couldBe, couldStartWith, isKnown, type Word } from "./words.js";
 

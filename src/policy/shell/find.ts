@@ -1,4 +1,4 @@
-import type { Handler } from "./reading.js";
+import type { Handler } from "./effects.js";
 import { couldBe, isKnown, type Word, withPlaceholder } from "./words.js";
 
 const ACTIONS = ["-exec", "-execdir", "-ok", "-okdir"];

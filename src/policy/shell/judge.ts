@@ -1,7 +1,7 @@
 import { argumentValues } from "../../verify/arguments.js";
 import type { ArgumentCheck } from "../decide/confine.js";
 import { type Decision, denial, strictest } from "../decide/decision.js";
-import type { Place } from "../load/problem.js";
+import type { KeyPath } from "../load/problem.js";
 import type { ToolPolicy } from "../types.js";
 import { MAX_NESTING, readCommand } from "./read.js";
 import { judgeRedirection } from "./redirections.js";
@@ -23,9 +23,9 @@ export function commandJudge(
   name: string,
   commands: ToolPolicy["commands"],
   guardPath: ArgumentCheck | undefined,
-  place: Place,
+  keyPath: KeyPath,
 ): (args: unknown) => Decision | undefined {
-  const judgeProgram = compileCommandRules(commands, place);
+  const judgeProgram = compileCommandRules(commands, keyPath);
   const notACommand = denial(
     "invalid_command",
     `"${name}" must be a shell command: text of at most ${MAX_LENGTH} characters, with no null character.`,
@@ -35,12 +35,12 @@ export function commandJudge(
     if (typeof command !== "string" || command.length > MAX_LENGTH || command.includes("\0"))
       return notACommand;
     if ((command.match(OPENER)?.length ?? 0) > MAX_OPENERS) return TOO_COMPLEX;
-    const reading = readCommand(command);
-    if (!reading || reading.files.length > MAX_REDIRECTIONS) return TOO_COMPLEX;
+    const effects = readCommand(command);
+    if (!effects || effects.files.length > MAX_REDIRECTIONS) return TOO_COMPLEX;
     return [
-      reading.unreadable === undefined ? undefined : unreadable(reading.unreadable),
-      ...reading.programs.map(judgeProgram),
-      ...reading.files.map((file) => judgeRedirection(file, reading.changesFolder, guardPath)),
+      effects.unreadable === undefined ? undefined : unreadable(effects.unreadable),
+      ...effects.programs.map(judgeProgram),
+      ...effects.files.map((file) => judgeRedirection(file, effects.changesFolder, guardPath)),
     ].reduce(strictest);
   }
 

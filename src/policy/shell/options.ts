@@ -1,4 +1,4 @@
-import type { Reader } from "./reading.js";
+import type { Reader } from "./effects.js";
 import { couldStartWith, isKnown, quote, type Word } from "./words.js";
 
 export interface Parsed {

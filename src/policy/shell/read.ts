@@ -2,7 +2,7 @@
 import { createRequire } from "node:module";
 import type { Command, Redirect, SyntaxNode } from "unbash";
 import { withDeadline } from "../decide/deadline.js";
-import type { Reader, Reading } from "./reading.js";
+import type { CommandEffects, Reader } from "./effects.js";
 import { hiddenBy, variableSetBy } from "./syntax.js";
 import { setVariable } from "./variables.js";
 import { isKnown, joinParts, programName, toWord, type Word } from "./words.js";
@@ -23,22 +23,22 @@ function inputOf({ redirects }: Command): Word | undefined {
   return last.body.parts ? joinParts(last.body.parts) : { text: last.body.text };
 }
 
-function filesOf({ operator, target }: Redirect): Reading["files"] {
+function filesOf({ operator, target }: Redirect): CommandEffects["files"] {
   const copiesDescriptor = operator.endsWith("&") && /^(\d+-?|-)$/.test(target?.text ?? "");
   return !target || copiesDescriptor ? [] : [{ target: toWord(target), writes: operator.includes(">") }];
 }
 
 /** Undefined when the command is nested too deeply, or takes too long, to read. */
-export function readCommand(command: string): Reading | undefined {
+export function readCommand(command: string): CommandEffects | undefined {
   unbash ??= createRequire(import.meta.url)("unbash") as typeof import("unbash");
   const { parse, forEachChild } = unbash;
-  const reading: Reading = { programs: [], files: [], changesFolder: false };
+  const effects: CommandEffects = { programs: [], files: [], changesFolder: false };
   let nesting = 0;
   let treeDepth = 0;
   let tooDeep = false;
 
   function unreadable(what: string): void {
-    reading.unreadable ??= what;
+    effects.unreadable ??= what;
   }
 
   function nested(work: () => void): void {
@@ -53,7 +53,7 @@ export function readCommand(command: string): Reading | undefined {
       input,
       unreadable,
       changeFolder() {
-        reading.changesFolder = true;
+        effects.changesFolder = true;
       },
       script(source, inPosix = posix) {
         if (!isKnown(source)) unreadable("runs a script that is only known when it runs");
@@ -63,7 +63,7 @@ export function readCommand(command: string): Reading | undefined {
         const [program] = words;
         if (!program) return;
         if (!isKnown(program)) return unreadable("starts a program whose name is only known when it runs");
-        reading.programs.push(words);
+        effects.programs.push(words);
         const name = programName(program.text);
         const handler = HANDLERS.get(name);
         if (handler) nested(() => handler(words.slice(1), reader, name));
@@ -77,7 +77,7 @@ export function readCommand(command: string): Reading | undefined {
     if (hidden) unreadable(hidden);
     const variable = variableSetBy(node);
     if (variable) setVariable(variable, { unreadable });
-    if (node.type === "Redirect") reading.files.push(...filesOf(node));
+    if (node.type === "Redirect") effects.files.push(...filesOf(node));
     if (node.type === "Command" && node.name) {
       readerFor(posix, inputOf(node)).run([node.name, ...node.args].map(toWord));
     }
@@ -93,9 +93,9 @@ export function readCommand(command: string): Reading | undefined {
     treeDepth--;
   }
 
-  function read(): Reading | undefined {
+  function read(): CommandEffects | undefined {
     visit(parse(command), false);
-    return tooDeep ? undefined : reading;
+    return tooDeep ? undefined : effects;
   }
 
   if (command.includes("\r")) unreadable("has a carriage return, which bash takes as part of a word");

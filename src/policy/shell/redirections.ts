@@ -1,7 +1,7 @@
 import { isAbsolute } from "node:path";
 import type { ArgumentCheck } from "../decide/confine.js";
 import { type Decision, decision, denial } from "../decide/decision.js";
-import type { Reading } from "./reading.js";
+import type { CommandEffects } from "./effects.js";
 import { unreadable } from "./rules.js";
 import { couldStartWith, isKnown, quote } from "./words.js";
 
@@ -18,7 +18,7 @@ function reachesOutside(what: string): Decision {
 
 /** Without `guardPath` there is no workspace to look at, and the path's text alone decides. */
 export function judgeRedirection(
-  { target, writes }: Reading["files"][number],
+  { target, writes }: CommandEffects["files"][number],
   changesFolder: boolean,
   guardPath: ArgumentCheck | undefined,
 ): Decision | undefined {

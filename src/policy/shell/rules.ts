@@ -1,5 +1,5 @@
 import { type Decision, decision, denial, strictest } from "../decide/decision.js";
-import { type Place, Problem } from "../load/problem.js";
+import { type KeyPath, Problem } from "../load/problem.js";
 import { type ToolPolicy, VERDICTS, type Verdict } from "../types.js";
 import { resembles, startsWith } from "./match.js";
 import { quote, type Word } from "./words.js";
@@ -28,10 +28,10 @@ function ruling(verdict: Verdict, cause: string): Decision | undefined {
   return undefined;
 }
 
-function checkRule({ text, words, verdict }: CommandRule, rules: CommandRule[], place: Place): void {
+function checkRule({ text, words, verdict }: CommandRule, rules: CommandRule[], keyPath: KeyPath): void {
   if (words[0] === "" || /[*?"'|;&<>$`]/.test(text)) {
     const advice = 'Write plain leading words, such as "git push". "*" alone stands for unlisted programs.';
-    throw new Problem([...place, text], `this rule is not a list of words. ${advice}`);
+    throw new Problem([...keyPath, text], `this rule is not a list of words. ${advice}`);
   }
   const asCommand = words.map((word) => ({ text: word }));
   const stricter = rules.find(
@@ -40,13 +40,16 @@ function checkRule({ text, words, verdict }: CommandRule, rules: CommandRule[], 
   );
   if (!stricter) return;
   const advice = `Remove "${stricter.text}", and let "*" cover its other uses.`;
-  throw new Problem([...place, text], `this rule has no effect, because the strictest rule wins. ${advice}`);
+  throw new Problem(
+    [...keyPath, text],
+    `this rule has no effect, because the strictest rule wins. ${advice}`,
+  );
 }
 
 /** Judges one program with its arguments. Undefined means that the rules ask for nothing more. */
 export function compileCommandRules(
   commands: ToolPolicy["commands"],
-  place: Place,
+  keyPath: KeyPath,
 ): (words: readonly Word[]) => Decision | undefined {
   if (!commands) return () => undefined;
   const { "*": unlisted = "passkey", ...listed } = commands;
@@ -55,7 +58,7 @@ export function compileCommandRules(
     verdict,
     words: text.trim().split(/\s+/),
   }));
-  for (const rule of rules) checkRule(rule, rules, place);
+  for (const rule of rules) checkRule(rule, rules, keyPath);
 
   return (words) => {
     const program = quote(words[0]?.text ?? "");

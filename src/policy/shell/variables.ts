@@ -1,4 +1,4 @@
-import type { Reader } from "./reading.js";
+import type { Reader } from "./effects.js";
 import { isKnown, quote, type Word } from "./words.js";
 
 // Programs take code and paths from too many variables to list (PATH, LD_PRELOAD, BASH_ENV, GIT_SSH,

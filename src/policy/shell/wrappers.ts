@@ -1,8 +1,8 @@
 // Programs that start other programs.
 import { BUILTINS, each, joinWords } from "./builtins.js";
+import type { Handler, Reader } from "./effects.js";
 import { find } from "./find.js";
 import { findOption, parseOptions } from "./options.js";
-import type { Handler, Reader } from "./reading.js";
 import { setVariableIn } from "./variables.js";
 import { ANY_WORDS, isKnown, type Word, withPlaceholder } from "./words.js";
 

@@ -1,16 +1,54 @@
 // One container: started ahead of time, given one command, then removed.
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
+import { once } from "node:events";
 import type { Socket } from "node:net";
+import { PassThrough, type Readable } from "node:stream";
+import { type Captured, capture } from "../capture.js";
 import { ANSWER_WITHIN_MS, type Engine, removeContainer, unavailable } from "./engine.js";
 import { ownerFlags } from "./leftovers.js";
-import { type Marked, readToMark } from "./marked.js";
 import { commandScript, readyScript } from "./script.js";
 
 /** When memory runs out, Podman's monitor writes a file named "oom" in its working directory. */
 const UNWRITABLE = process.platform === "linux" ? "/proc" : undefined;
 const EXIT_WITHIN_MS = 1000;
 const MAX_COMPLAINT_BYTES = 4000;
+
+const CODE_DIGITS = 3;
+
+interface MarkedOutput extends Captured {
+  /** The exit code after the mark. There is none when the stream closes first. */
+  code: number | undefined;
+}
+
+/** Reads a stream up to the mark that follows a command's output. */
+async function readToMark(stream: Readable, mark: string, maxBytes: number): Promise<MarkedOutput> {
+  const endLength = mark.length + CODE_DIGITS;
+  const output = new PassThrough();
+  const captured = capture(output, maxBytes);
+  let held = Buffer.alloc(0);
+  let code: number | undefined;
+  const finish = (): void => {
+    stream.off("data", onData).off("close", finish);
+    output.end(held);
+  };
+  const onData = (chunk: Buffer): void => {
+    held = Buffer.concat([held, chunk]);
+    const at = held.indexOf(mark);
+    if (at >= 0 && at + endLength <= held.length) {
+      code = Number(held.toString("latin1", at + mark.length, at + endLength));
+      held = held.subarray(0, at);
+      finish();
+    } else if (held.length > endLength) {
+      output.write(held.subarray(0, -endLength));
+      held = held.subarray(-endLength);
+    }
+  };
+  stream.on("data", onData).on("close", finish);
+  if (stream.closed) finish();
+  await once(output, "end");
+  return { ...captured(), code };
+}
 
 export class SingleUseContainer {
   readonly #engine: Engine;
@@ -54,7 +92,7 @@ export class SingleUseContainer {
     }
   }
 
-  #tell(script: string, maxBytes: number): Promise<[Marked, Marked]> {
+  #tell(script: string, maxBytes: number): Promise<[MarkedOutput, MarkedOutput]> {
     const { stdin, stdout, stderr } = this.#client;
     stdin.write(script);
     return Promise.all([readToMark(stdout, this.#mark, maxBytes), readToMark(stderr, this.#mark, maxBytes)]);
@@ -82,7 +120,7 @@ export class SingleUseContainer {
   }
 
   /** Resolves to stdout and stderr, when the command ends or the container is killed. */
-  async run(command: string, stdin: string, maxBytes: number): Promise<[Marked, Marked]> {
+  async run(command: string, stdin: string, maxBytes: number): Promise<[MarkedOutput, MarkedOutput]> {
     this.#running = true;
     const streams = await this.#tell(commandScript(command, stdin, this.#mark), maxBytes);
     this.#running = streams[0].code === undefined;

@@ -1,8 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname } from "node:path";
 import { capture, KILLED } from "../capture.js";
-import { type Backend, type Started, unavailable, whenClosed } from "./backend.js";
-import { startDirectly } from "./direct.js";
+import { type Backend, type Started, startDirectly, unavailable, whenClosed } from "./backend.js";
 import { CAN_LAUNCH, Launcher, STATUS_FD } from "./launcher.js";
 import type { Layout, Mount } from "./layout.js";
 import type { Settings } from "./options.js";

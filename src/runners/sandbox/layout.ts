@@ -5,9 +5,8 @@ import { messageOf } from "../../errors.js";
 import { resolveHome } from "../../store/home.js";
 import type { JailOptions } from "../jail.js";
 import { invalid } from "../options.js";
-import { hostPackagesIn } from "./host-packages.js";
+import { hostPackagesIn, RUN_BY_HOST } from "./host-code.js";
 import { entryAt, foldersBetween, isWithin } from "./paths.js";
-import { RUN_BY_HOST } from "./run-by-host.js";
 import type { Toolchain } from "./toolchain.js";
 
 const MAX_LINKS = 40;

@@ -1,14 +1,14 @@
 import { MAX_TIMEOUT_MS } from "../capture.js";
 import type { Backend } from "./backend.js";
-import { Cell } from "./cell.js";
 import { type Layout, type Mount, stampOf } from "./layout.js";
+import { SandboxProcess } from "./process.js";
 
 /** Starts sandboxes ahead of need. None is used twice. */
 export class Pool {
   readonly #backend: Backend;
   readonly #layout: Layout;
-  readonly #cells = new Set<Cell>();
-  #spares: Cell[] = [];
+  readonly #sandboxes = new Set<SandboxProcess>();
+  #spares: SandboxProcess[] = [];
   #stamp = "";
   #closed = false;
 
@@ -17,7 +17,7 @@ export class Pool {
     this.#layout = layout;
   }
 
-  take(): Cell {
+  take(): SandboxProcess {
     const mounts = this.#currentMounts();
     return this.#spares.shift() ?? this.#start(mounts);
   }
@@ -36,8 +36,8 @@ export class Pool {
   async close(): Promise<void> {
     this.#closed = true;
     const keepProcessAlive = setInterval(() => {}, MAX_TIMEOUT_MS);
-    for (const cell of this.#cells) cell.kill();
-    await Promise.all([...this.#cells].map((cell) => cell.ended));
+    for (const sandbox of this.#sandboxes) sandbox.kill();
+    await Promise.all([...this.#sandboxes].map((sandbox) => sandbox.ended));
     await this.#backend.close?.();
     clearInterval(keepProcessAlive);
   }
@@ -53,14 +53,14 @@ export class Pool {
     const stamp = stampOf(mounts);
     if (stamp !== this.#stamp) for (const stale of this.#spares.splice(0)) stale.kill();
     this.#stamp = stamp;
-    this.#spares = this.#spares.filter((cell) => cell.alive);
+    this.#spares = this.#spares.filter((sandbox) => sandbox.alive);
     return mounts;
   }
 
-  #start(mounts: Mount[]): Cell {
-    const cell = new Cell(this.#backend, mounts);
-    this.#cells.add(cell);
-    void cell.ended.then(() => this.#cells.delete(cell));
-    return cell;
+  #start(mounts: Mount[]): SandboxProcess {
+    const sandbox = new SandboxProcess(this.#backend, mounts);
+    this.#sandboxes.add(sandbox);
+    void sandbox.ended.then(() => this.#sandboxes.delete(sandbox));
+    return sandbox;
   }
 }

@@ -1,5 +1,5 @@
 // The approval and enrolment pages, and the requests that they make.
-import { Hono } from "hono";
+import { type Context, Hono } from "hono";
 import { z } from "zod";
 import type { Core } from "../core.js";
 import { jsonBody } from "./json-body.js";
@@ -25,30 +25,26 @@ export function pageRoutes({ requests, people }: Core, origin: string): Hono {
   app.get("/approve/:id", (context) => pageShell(context, "approve", "Approve a call"));
   app.get("/enroll/:token", (context) => pageShell(context, "enroll", "Enrol a passkey"));
 
+  /** Each answer to a request replies with the request as it then stands. */
+  function onAnswer(name: string, answer: (id: string, context: Context) => Promise<unknown>): void {
+    app.post(`/api/requests/:id{\\w+}/${name}`, async (context) => {
+      const id = context.req.param("id");
+      await answer(id, context);
+      return context.json(await requests.view(id));
+    });
+  }
   app.get("/api/requests/:id{\\w+}", async (context) =>
     context.json(await requests.view(context.req.param("id"))),
   );
-  app.post("/api/requests/:id{\\w+}/approve", async (context) => {
-    const id = context.req.param("id");
-    await requests.approve(id, await jsonBody(context, assertionBody), origin);
-    return context.json(await requests.view(id));
-  });
-  app.post("/api/requests/:id{\\w+}/grant", async (context) => {
-    const id = context.req.param("id");
+  onAnswer("approve", async (id, context) =>
+    requests.approve(id, await jsonBody(context, assertionBody), origin),
+  );
+  onAnswer("grant", async (id, context) => {
     const { assertion, bounds } = await jsonBody(context, grantBody);
     await requests.approve(id, assertion, origin, bounds);
-    return context.json(await requests.view(id));
   });
-  app.post("/api/requests/:id{\\w+}/revoke", async (context) => {
-    const id = context.req.param("id");
-    await requests.revokeGrant(id, "approval page");
-    return context.json(await requests.view(id));
-  });
-  app.post("/api/requests/:id{\\w+}/reject", async (context) => {
-    const id = context.req.param("id");
-    await requests.reject(id, "approval page");
-    return context.json(await requests.view(id));
-  });
+  onAnswer("revoke", (id) => requests.revokeGrant(id, "approval page"));
+  onAnswer("reject", (id) => requests.reject(id, "approval page"));
 
   app.get("/api/invitations/:token", async (context) =>
     context.json(await people.invitation(context.req.param("token"), origin)),

@@ -9,9 +9,9 @@ import type { Log } from "../../audit/journal.js";
 import { CallsealError } from "../../errors.js";
 import { first, run, type SqlTask } from "../../store/sql.js";
 import type { Passkey } from "../../verify/passkey.js";
-import type { Backing } from "../core.js";
+import type { Backing, Core } from "../core.js";
 import { NAME, NAME_RULE, STORE_OWNER } from "./names.js";
-import { addPasskey, allPasskeys, type Role, verifyRegistration } from "./passkeys.js";
+import { activePasskeys, addPasskey, allPasskeys, type Role, verifyRegistration } from "./passkeys.js";
 import type { Invited } from "./rows.js";
 
 export const INVITATION_MINUTES = 15;
@@ -117,4 +117,17 @@ export class People {
       return passkey;
     });
   }
+}
+
+/** An invitation's token, while no administrator has a passkey. */
+export async function inviteFirstAdministrator(core: Core, name: string): Promise<string | undefined> {
+  const passkeys = await core.database.read(activePasskeys());
+  if (passkeys.some(({ role }) => role === "administrator")) return undefined;
+  const token = await core.people.invite(name, "administrator");
+  // A link from an earlier start must not outlive the one that gets used.
+  await core.journal.commit(
+    () => run`delete from invitations where role = 'administrator' and token_hash <> (
+      select token_hash from invitations where role = 'administrator' order by expires_at desc, token_hash limit 1)`,
+  );
+  return token;
 }

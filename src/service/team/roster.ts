@@ -22,7 +22,7 @@ export function isActiveAdministrator({ role, passkeys }: PersonRow): boolean {
 }
 
 /** Finds someone who is about to lose their rights, and refuses if nobody else could then administer. */
-function* dispensable(name: string): SqlTask<PersonRow> {
+function* requireRemovable(name: string): SqlTask<PersonRow> {
   const people = yield* listPeople();
   const person = people.find((candidate) => candidate.name === name);
   if (!person) throw new CallsealError("not_found", "There is no such person.");
@@ -42,7 +42,7 @@ function* withdrawUnfinished(name: string): SqlTask {
 }
 
 export function* setRole(name: string, role: "administrator" | "approver", by: string, log: Log): SqlTask {
-  if (role === "approver") yield* dispensable(name);
+  if (role === "approver") yield* requireRemovable(name);
   // A user's passkey was registered on an API key's word, so it never gains a role.
   const changed =
     yield* first`update people set role = ${role} where name = ${name} and role <> 'user' returning name`;
@@ -53,7 +53,7 @@ export function* setRole(name: string, role: "administrator" | "approver", by: s
 
 /** Their passkeys stay, marked as removed, so that what they signed still verifies. */
 export function* removePerson(name: string, by: string, log: Log): SqlTask {
-  yield* dispensable(name);
+  yield* requireRemovable(name);
   yield* run`update passkeys set removed_at = ${Date.now()} where person = ${name} and removed_at is null`;
   yield* run`delete from people where name = ${name}`;
   yield* withdrawUnfinished(name);
@@ -66,7 +66,7 @@ export function* removePasskey(name: string, id: string, by: string, log: Log): 
   }>`select id from passkeys where person = ${name} and removed_at is null`;
   if (!held.some((passkey) => passkey.id === id))
     throw new CallsealError("not_found", "There is no such passkey.");
-  if (held.length === 1) yield* dispensable(name);
+  if (held.length === 1) yield* requireRemovable(name);
   yield* run`update passkeys set removed_at = ${Date.now()} where id = ${id}`;
   yield* withdrawUnfinished(name);
   log({ kind: "administered", action: "passkey.remove", subject: id, by, details: { person: name } });

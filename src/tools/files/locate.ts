@@ -1,9 +1,8 @@
 import { isAbsolute, relative, sep } from "node:path";
 import { CallsealError } from "../../errors.js";
 import type { Rule } from "../../policy/index.js";
-import { hostPackagesIn } from "../../runners/sandbox/host-packages.js";
+import { hostPackagesIn, RUN_BY_HOST } from "../../runners/sandbox/host-code.js";
 import { isWithin } from "../../runners/sandbox/paths.js";
-import { RUN_BY_HOST } from "../../runners/sandbox/run-by-host.js";
 import { checkedPath, safeJoin } from "../checks.js";
 import { changedPath } from "./descriptors.js";
 

@@ -4,7 +4,7 @@ import { type Child, counted, el } from "../dom.js";
 import { notice } from "../layout.js";
 import { fieldList } from "../request/values.js";
 import { visibleText } from "../text.js";
-import { action, badge, field, form, input, rows, select, type Visit, when } from "./parts.js";
+import { action, badge, field, form, input, rows, select, type ViewContext, when } from "./parts.js";
 import { post } from "./service.js";
 
 const KINDS = ["call", "authorized", "requested", "approved", "rejected", "enrolled", "administered"];
@@ -54,7 +54,7 @@ function recordRow({ writer, seq, entry }: AuditPage["records"][number]): HTMLEl
   return el("li", { class: "record" }, details);
 }
 
-export async function auditView({ signal }: Visit): Promise<Child[]> {
+export async function auditView({ signal }: ViewContext): Promise<Child[]> {
   const found = rows([], "No record matches.");
   const older = action("button", ["Older records"], () => load(query, next));
   let query = {};

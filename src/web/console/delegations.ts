@@ -5,7 +5,19 @@ import { type Child, el } from "../dom.js";
 import { notice } from "../layout.js";
 import { fieldList } from "../request/values.js";
 import { visibleText } from "../text.js";
-import { badge, drastic, field, form, input, intro, row, rows, select, type Visit, when } from "./parts.js";
+import {
+  badge,
+  destructiveAction,
+  field,
+  form,
+  input,
+  intro,
+  row,
+  rows,
+  select,
+  type ViewContext,
+  when,
+} from "./parts.js";
 import { list, post, signAndPost } from "./service.js";
 
 const DAY_MS = 24 * 3_600_000;
@@ -22,7 +34,7 @@ function policyRow({ id, name, rules, createdAt }: PolicyRow): HTMLElement {
   return element;
 }
 
-export async function policiesView({ redraw }: Visit): Promise<Child[]> {
+export async function policiesView({ redraw }: ViewContext): Promise<Child[]> {
   const policies = await list<PolicyRow>("policies");
   const rules = el("textarea", {
     name: "rules",
@@ -43,7 +55,7 @@ export async function policiesView({ redraw }: Visit): Promise<Child[]> {
 
 function delegationRow(
   { id, agent, policyName, request, state, expiresAt }: DelegationRow,
-  visit: Visit,
+  context: ViewContext,
 ): HTMLElement {
   const question = `Revoke the delegation of ${agent}? Its calls are refused at once.`;
   return row(
@@ -51,7 +63,8 @@ function delegationRow(
     badge(state === "active" ? "good" : state === "proposed" ? "caution" : "neutral", state),
     [visibleText(policyName), " · until ", when(expiresAt), el("code", { class: "preview" }, id)],
     state === "proposed" && el("a", { class: "button small primary", href: `#inbox/${request}` }, "Review"),
-    state === "active" && drastic("Revoke", question, () => signAndPost("delegations/revoke", { id }), visit),
+    state === "active" &&
+      destructiveAction("Revoke", question, () => signAndPost("delegations/revoke", { id }), context),
   );
 }
 
@@ -90,20 +103,20 @@ function proposalForm(agents: AgentRow[], policies: PolicyRow[]): HTMLElement {
   });
 }
 
-export async function delegationsView(visit: Visit): Promise<Child[]> {
+export async function delegationsView(context: ViewContext): Promise<Child[]> {
   const [delegations, agents, policies] = await Promise.all([
     list<DelegationRow>("delegations"),
     list<AgentRow>("agents"),
     list<PolicyRow>("policies"),
   ]);
-  const wanted = delegations.filter(({ id }) => !visit.subject || id === visit.subject);
+  const wanted = delegations.filter(({ id }) => !context.subject || id === context.subject);
   return [
     intro(
       "A delegation lets an agent sign its own calls within a policy. Granting and revoking each take a passkey.",
     ),
-    !visit.subject && proposalForm(agents, policies),
+    !context.subject && proposalForm(agents, policies),
     rows(
-      wanted.map((delegation) => delegationRow(delegation, visit)),
+      wanted.map((delegation) => delegationRow(delegation, context)),
       "There is no delegation here.",
     ),
   ];

@@ -2,10 +2,10 @@ import type { GrantView } from "../../service/approvals/views.js";
 import { localTime } from "../countdown.js";
 import { type Child, el } from "../dom.js";
 import { visibleText } from "../text.js";
-import { badge, drastic, intro, row, rows, type Visit } from "./parts.js";
+import { badge, destructiveAction, intro, row, rows, type ViewContext } from "./parts.js";
 import { list, post } from "./service.js";
 
-function grantRow({ id, status, document, used, signedBy }: GrantView, visit: Visit): HTMLElement {
+function grantRow({ id, status, document, used, signedBy }: GrantView, context: ViewContext): HTMLElement {
   const { tool, agent, thread, folder, calls, expiresAt } = document;
   return row(
     tool,
@@ -25,21 +25,21 @@ function grantRow({ id, status, document, used, signedBy }: GrantView, visit: Vi
       localTime(expiresAt),
     ],
     status === "active" &&
-      drastic(
+      destructiveAction(
         "Revoke",
         "Revoke this grant? The next call asks a person again.",
         () => post("grants/revoke", { id }),
-        visit,
+        context,
       ),
   );
 }
 
-export async function grantsView(visit: Visit): Promise<Child[]> {
+export async function grantsView(context: ViewContext): Promise<Child[]> {
   const grants = await list<GrantView>("grants");
   return [
     intro("A grant is one signature for several calls, within bounds."),
     rows(
-      grants.map((grant) => grantRow(grant, visit)),
+      grants.map((grant) => grantRow(grant, context)),
       "Nobody has signed a grant.",
     ),
   ];

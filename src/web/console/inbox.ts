@@ -6,13 +6,13 @@ import { type Child, el } from "../dom.js";
 import { requestCard } from "../request/card.js";
 import { decisionPanel } from "../request/decision.js";
 import { visibleText } from "../text.js";
-import { badge, row, rows, type Visit } from "./parts.js";
+import { badge, row, rows, type ViewContext } from "./parts.js";
 import { isSignedOut, list } from "./service.js";
 
 const POLL_MS = 1000;
 
 /** Calls `refresh` until the view is left. The element says so when the service cannot be reached. */
-function keepLive({ signal, redraw }: Visit, refresh: () => Promise<void>): HTMLElement {
+function keepLive({ signal, redraw }: ViewContext, refresh: () => Promise<void>): HTMLElement {
   const status = el("p", { class: "hint", role: "status" });
   async function poll(): Promise<void> {
     if (signal.aborted) return;
@@ -30,7 +30,7 @@ function keepLive({ signal, redraw }: Visit, refresh: () => Promise<void>): HTML
 }
 
 /** One request at a time, so that a new arrival cannot move under a finger that is about to approve. */
-async function openRequest(visit: Visit, id: string): Promise<Child[]> {
+async function openRequest(context: ViewContext, id: string): Promise<Child[]> {
   const path = `requests/${encodeURIComponent(id)}`;
   const holder = el("div");
   let shown = await api<RequestView>(path);
@@ -39,13 +39,13 @@ async function openRequest(visit: Visit, id: string): Promise<Child[]> {
     prompt?.abort();
     prompt = new AbortController();
     shown = request;
-    const signal = AbortSignal.any([prompt.signal, visit.signal]);
+    const signal = AbortSignal.any([prompt.signal, context.signal]);
     const decision = request.status === "pending" && decisionPanel(request, signal, show);
     holder.replaceChildren(requestCard(request, decision, () => {}));
     holder.querySelector<HTMLElement>(".outcome")?.focus();
   }
   show(shown);
-  const status = keepLive(visit, async () => {
+  const status = keepLive(context, async () => {
     if (shown.status !== "pending") return;
     const latest = await api<RequestView>(path);
     const changed = latest.status !== "pending" || latest.signedBy.length > shown.signedBy.length;
@@ -68,8 +68,8 @@ function inboxRow({ id, tool, agent, preview, expiresAt, signed, quorum }: Inbox
   );
 }
 
-export async function inboxView(visit: Visit): Promise<Child[]> {
-  if (visit.subject) return openRequest(visit, visit.subject);
+export async function inboxView(context: ViewContext): Promise<Child[]> {
+  if (context.subject) return openRequest(context, context.subject);
   const waiting = rows([], "Nothing is waiting. New requests appear here by themselves.");
   waiting.ariaLive = "polite";
   const drawn = new Map<string, HTMLElement>();
@@ -81,8 +81,8 @@ export async function inboxView(visit: Visit): Promise<Child[]> {
     for (const [key, element] of drawn) if (!latest.has(key) && drawn.delete(key)) element.remove();
     for (const [key, item] of latest)
       if (!drawn.has(key)) drawn.set(key, waiting.appendChild(inboxRow(item)));
-    if (!visit.signal.aborted) document.title = `${latest.size ? `(${latest.size}) ` : ""}Inbox · callseal`;
+    if (!context.signal.aborted) document.title = `${latest.size ? `(${latest.size}) ` : ""}Inbox · callseal`;
   }
   await refresh();
-  return [waiting, keepLive(visit, refresh)];
+  return [waiting, keepLive(context, refresh)];
 }

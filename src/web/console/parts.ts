@@ -6,7 +6,7 @@ import { button, type Child, el } from "../dom.js";
 import { notice, type Tone } from "../layout.js";
 import { visibleText } from "../text.js";
 
-export interface Visit {
+export interface ViewContext {
   member: Member;
   /** What follows the view's name in the address. */
   subject?: string;
@@ -15,7 +15,7 @@ export interface Visit {
   redraw(news?: Node): Promise<void>;
 }
 
-export type View = (visit: Visit) => Promise<Child[]>;
+export type View = (context: ViewContext) => Promise<Child[]>;
 
 /** Runs `act` with `control` held, and says beside it why it failed. */
 async function attempt(control: HTMLElement, act: () => Promise<unknown>): Promise<void> {
@@ -39,16 +39,16 @@ export function action(className: string, label: Child[], act: () => Promise<unk
 }
 
 /** A button for what cannot be undone. It asks first. */
-export function drastic(
+export function destructiveAction(
   label: string,
   question: string,
   act: () => Promise<unknown>,
-  visit: Visit,
+  context: ViewContext,
 ): HTMLElement {
   return action("button small danger", [label], async () => {
     if (!confirm(question)) return;
     await act();
-    await visit.redraw();
+    await context.redraw();
   });
 }
 

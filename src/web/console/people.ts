@@ -4,7 +4,7 @@ import { icon } from "../icons.js";
 import {
   action,
   badge,
-  drastic,
+  destructiveAction,
   field,
   form,
   input,
@@ -13,12 +13,12 @@ import {
   rows,
   select,
   shownOnce,
-  type Visit,
+  type ViewContext,
   when,
 } from "./parts.js";
 import { list, signAndPost } from "./service.js";
 
-async function invite(name: string, role: string, { redraw }: Visit): Promise<void> {
+async function invite(name: string, role: string, { redraw }: ViewContext): Promise<void> {
   const made = await signAndPost<Invited>("people/invite", { name, role });
   const [use, secret] =
     "link" in made
@@ -30,8 +30,8 @@ async function invite(name: string, role: string, { redraw }: Visit): Promise<vo
   await redraw(shownOnce("Invitation ready", `${use} It expires soon.`, secret));
 }
 
-function personRow({ name, role, passkeys }: PersonRow, visit: Visit): HTMLElement {
-  const administers = visit.member.role === "administrator";
+function personRow({ name, role, passkeys }: PersonRow, context: ViewContext): HTMLElement {
+  const administers = context.member.role === "administrator";
   const otherRole = role === "approver" ? "administrator" : "approver";
   const keys = passkeys.map(({ id, createdAt }) =>
     el(
@@ -39,32 +39,37 @@ function personRow({ name, role, passkeys }: PersonRow, visit: Visit): HTMLEleme
       { class: "passkey" },
       icon("key"),
       el("span", {}, el("code", {}, id.slice(0, 8)), " added ", when(createdAt)),
-      drastic(
+      destructiveAction(
         "Remove passkey",
         `Remove this passkey of ${name}?`,
         () => signAndPost("passkeys/remove", { name, id }),
-        visit,
+        context,
       ),
     ),
   );
   const changeRole = (): Promise<void> =>
-    signAndPost("people/role", { name, role: otherRole }).then(() => visit.redraw());
+    signAndPost("people/role", { name, role: otherRole }).then(() => context.redraw());
   const element = row(
     name,
     badge(role === "administrator" ? "good" : "neutral", role),
     [keys.length === 0 && "No passkey"],
     action("button small", [role === "user" ? "Replace passkey" : "Add passkey"], () =>
-      invite(name, role, visit),
+      invite(name, role, context),
     ),
     administers && role !== "user" && action("button small", [`Make ${otherRole}`], changeRole),
     administers &&
-      drastic("Remove person", `Remove ${name}?`, () => signAndPost("people/remove", { name }), visit),
+      destructiveAction(
+        "Remove person",
+        `Remove ${name}?`,
+        () => signAndPost("people/remove", { name }),
+        context,
+      ),
   );
   element.append(...keys);
   return element;
 }
 
-export async function peopleView(visit: Visit): Promise<Child[]> {
+export async function peopleView(context: ViewContext): Promise<Child[]> {
   const people = await list<PersonRow>("people");
   const roles = select("role", [
     ["approver", "Approver"],
@@ -72,12 +77,12 @@ export async function peopleView(visit: Visit): Promise<Child[]> {
   ]);
   return [
     intro("Each change here takes your passkey. What a removed passkey signed before still verifies."),
-    visit.member.role === "administrator" &&
+    context.member.role === "administrator" &&
       form("Invite", [field("Name", input("name")), field("Role", roles)], (value) =>
-        invite(value("name"), value("role"), visit),
+        invite(value("name"), value("role"), context),
       ),
     rows(
-      people.map((person) => personRow(person, visit)),
+      people.map((person) => personRow(person, context)),
       "Nobody has enrolled.",
     ),
   ];

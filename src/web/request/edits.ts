@@ -1,7 +1,7 @@
 import { diffArrays } from "diff";
 import type { Json, JsonObject } from "../../verify/canonical.js";
 import { el } from "../dom.js";
-import { type Budget, drawFolded, LINE_COST } from "../fold.js";
+import { drawFolded, LINE_COST, type RenderBudget } from "../fold.js";
 import { visibleText } from "../text.js";
 
 const FIRST_VIEW = 6000;
@@ -49,7 +49,7 @@ function diffLines({ before, after }: Edit, deadline: number): DiffLine[] {
   );
 }
 
-function drawLine(line: DiffLine | string, budget: Budget): Node {
+function drawLine(line: DiffLine | string, budget: RenderBudget): Node {
   budget.left -= LINE_COST;
   if (typeof line === "string") return el("div", { class: "diff-label" }, visibleText(line));
   const text = visibleText(line.text);
@@ -71,7 +71,7 @@ export function editsSection(args: JsonObject): HTMLElement | false {
   if (lines.length === 0) return false;
   const diff = el("div", { class: "diff" });
   let drawn = 0;
-  const next = (budget: Budget): Node => drawLine(lines[drawn++] ?? "", budget);
+  const next = (budget: RenderBudget): Node => drawLine(lines[drawn++] ?? "", budget);
   drawFolded(diff, { unit: "line", remaining: () => lines.length - drawn, next }, { left: FIRST_VIEW });
   return el("section", { "aria-label": "Changes" }, el("h2", {}, "Changes"), diff);
 }

@@ -1,6 +1,6 @@
 import type { Json, JsonObject } from "../../verify/canonical.js";
 import { counted, el } from "../dom.js";
-import { type Budget, drawFolded, LINE_COST } from "../fold.js";
+import { drawFolded, LINE_COST, type RenderBudget } from "../fold.js";
 import { visibleText } from "../text.js";
 
 const FIRST_VIEW = 8000;
@@ -14,14 +14,14 @@ export function fieldList(fields: JsonObject): HTMLElement {
   return entryList(fields, { left: FIRST_VIEW }, 0);
 }
 
-function entryList(collection: Json[] | JsonObject, budget: Budget, depth: number): HTMLElement {
+function entryList(collection: Json[] | JsonObject, budget: RenderBudget, depth: number): HTMLElement {
   const list = el("div", { class: depth > LAST_WIDE_INDENT ? "entries deep" : "entries", role: "list" });
   const isList = Array.isArray(collection);
   const values = isList ? collection : Object.values(collection);
   const keys = isList ? undefined : Object.keys(collection);
   let index = 0;
 
-  function next(parent: Budget): Node {
+  function next(parent: RenderBudget): Node {
     const [key, value] = [keys?.[index], values[index] ?? null];
     const name = key === undefined ? el("span", { class: "index" }, `[${index}]`) : keyText(key, parent);
     index++;
@@ -44,20 +44,20 @@ function entryList(collection: Json[] | JsonObject, budget: Budget, depth: numbe
   return list;
 }
 
-function spend(parent: Budget, room: number, draw: (share: Budget) => Node): Node {
+function spend(parent: RenderBudget, room: number, draw: (share: RenderBudget) => Node): Node {
   const share = { left: room };
   const drawn = draw(share);
   parent.left -= room - share.left;
   return drawn;
 }
 
-function keyText(key: string, parent: Budget): Node {
+function keyText(key: string, parent: RenderBudget): Node {
   const text = spend(parent, SHORTEST_TEXT, (share) => visibleText(key, share));
   // Quotes show an empty name, and spaces at either end of one.
   return el("span", { class: /^[\w$.-]+$/.test(key) ? "key" : "key quoted" }, text);
 }
 
-function valueView(value: Json, budget: Budget, depth: number): Node {
+function valueView(value: Json, budget: RenderBudget, depth: number): Node {
   if (typeof value === "string") return el("span", { class: "quoted" }, visibleText(value, budget));
   if (value === null || typeof value !== "object" || sizeOf(value) === 0) {
     return el("span", { class: "literal" }, JSON.stringify(value));

@@ -21,13 +21,13 @@ export interface Endpoint {
   answer(context: Context, site: Site): Promise<object>;
 }
 
-interface Guarded {
+interface ProtectedRoute {
   path: string;
   summary: string;
   access: "member" | "administrator";
 }
 
-function* admit(context: Context, site: Site, { access }: Guarded): SqlTask<Member> {
+function* admit(context: Context, site: Site, { access }: ProtectedRoute): SqlTask<Member> {
   const member = yield* memberOf(context, site);
   if (!member) throw new CallsealError("unauthorized", "Sign in with your passkey.");
   if (access === "administrator" && member.role !== access) {
@@ -37,7 +37,7 @@ function* admit(context: Context, site: Site, { access }: Guarded): SqlTask<Memb
 }
 
 export function guarded(
-  about: Guarded & Pick<Endpoint, "body">,
+  about: ProtectedRoute & Pick<Endpoint, "body">,
   answer: (site: Site, member: Member, context: Context) => Promise<object>,
 ): Endpoint {
   return {
@@ -47,13 +47,13 @@ export function guarded(
   };
 }
 
-export function listing(about: Guarded, list: (member: Member) => SqlTask<object[]>): Endpoint {
+export function listing(about: ProtectedRoute, list: (member: Member) => SqlTask<object[]>): Endpoint {
   return guarded(about, ({ core }, member) => core.database.read(list(member)));
 }
 
 /** One commit. A `signed` one also takes the member's own passkey, over this path and these fields. */
 export function change<Schema extends z.ZodObject>(
-  about: Guarded & { fields: Schema; signed: boolean },
+  about: ProtectedRoute & { fields: Schema; signed: boolean },
   apply: (fields: z.infer<Schema>, member: Member, log: Log, site: Site) => SqlTask<unknown>,
 ): Endpoint {
   const body: z.ZodObject = about.signed ? about.fields.extend({ proof: proofBody }) : about.fields;

@@ -1,7 +1,7 @@
 import type { Word } from "./words.js";
 
 /** Everything that a command would do, as far as its text tells. */
-export interface Reading {
+export interface CommandEffects {
   /** Each program with its arguments, wrappers included. */
   programs: (readonly Word[])[];
   /** The targets of redirections. */

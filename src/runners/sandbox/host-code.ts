@@ -1,4 +1,4 @@
-// The node_modules folders that this process loads code from. What a tool wrote there would run unconfined.
+// Code in a workspace that the host runs or loads. What a tool wrote there would run unconfined.
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -28,3 +28,14 @@ export function hostPackagesIn(workspace: string): string[] {
   const real = new Set(folders.map((folder) => realpathSync.native(folder)));
   return [...real].filter((folder) => isWithin(folder, workspace));
 }
+
+/** The host runs what these say, unasked. All of `.git`, since its `commondir` file can redirect hooks and config. */
+export const RUN_BY_HOST: readonly string[] = [
+  ".git",
+  ".githooks",
+  ".husky",
+  ".vscode",
+  ".idea",
+  ".envrc",
+  ".mcp.json",
+];

@@ -9,17 +9,17 @@ import { watch } from "./watchdog.js";
 const MAX_COMPLAINT_BYTES = 2000;
 
 /** One sandbox, which waits for one command and ends with it. */
-export class Cell {
+export class SandboxProcess {
   readonly ended: Promise<void>;
   /** Rejects with the cause when the sandbox ends before it can take a command. */
-  readonly #standing: Promise<Started>;
+  readonly #ready: Promise<Started>;
   #group: number | undefined;
   #alive = true;
 
   constructor(backend: Backend, mounts: Mount[]) {
     const starting = backend.start(mounts);
-    this.#standing = starting.then((started) => this.#stand(started, backend.remedy));
-    this.ended = this.#standing
+    this.#ready = starting.then((started) => this.#untilReady(started, backend.remedy));
+    this.ended = this.#ready
       .then(({ exitCode }) => exitCode)
       .catch(() => {})
       .then(() => {
@@ -76,27 +76,27 @@ export class Cell {
     }
   }
 
-  #stand(started: Started, remedy: string): Promise<Started> {
+  #untilReady(started: Started, remedy: string): Promise<Started> {
     this.#group = started.group;
     if (!this.#alive) this.kill();
     const complaint = capture(started.stderr, MAX_COMPLAINT_BYTES);
     return new Promise((resolve, reject) => {
-      let stood = false;
+      let isReady = false;
       started.stdout.once("data", () => {
-        stood = true;
+        isReady = true;
         resolve(started);
       });
       void started.exitCode.then(() => {
         started.stdin.destroy();
         started.command.destroy();
-        if (!stood) reject(unavailable(`it did not start (${complaint().text.trim()})`, remedy));
+        if (!isReady) reject(unavailable(`it did not start (${complaint().text.trim()})`, remedy));
       });
     });
   }
 
   async #send(command: string, options: ExecOptions): Promise<Omit<ExecResult, "timedOut">> {
     const { maxOutputBytes = DEFAULT_OUTPUT_BYTES, stdin } = options;
-    const started = await this.#standing;
+    const started = await this.#ready;
     const stdout = capture(started.stdout, maxOutputBytes);
     const stderr = capture(started.stderr, maxOutputBytes);
     // The shell outlives a kill by a moment.
