@@ -1,0 +1,3 @@
+workspaceRoot: .
+tools:
+  execute: { risk: code_exec, command: command, approval: passkey }
