@@ -1,7 +1,6 @@
 import { CallsealError } from "./errors.js";
 import { badReply, ServiceHttp } from "./protocol/client/http.js";
-import { type Connection, remoteAuthority } from "./protocol/client/remote.js";
-import { PUBLISHED_KEYS } from "./protocol/client/replies.js";
+import { type Connection, PUBLISHED_KEYS, remoteAuthority } from "./protocol/client/remote.js";
 import type { ResolvedService } from "./protocol/client/settings.js";
 import type { Authority } from "./service/authority.js";
 import { readKeyFile } from "./store/key-file.js";

@@ -1,39 +1,13 @@
-import type { Verdict } from "../policy/index.js";
-import type { LoggedCall } from "../policy/logged-call.js";
+import type { z } from "zod";
 import type { Intent } from "../verify/intent.js";
 import type { Passkey, PasskeyApproval } from "../verify/passkey.js";
 import type { Receipt } from "../verify/receipt.js";
+import type { callRecord, callStart } from "./shapes.js";
 
-export const CALL_OUTCOMES = ["ran", "failed", "cached", "replayed", "refused", "unknown", "paused"] as const;
-export type CallOutcome = (typeof CALL_OUTCOMES)[number];
-
-/** What was done to make a call readable. No value was changed. */
-export interface Repair {
-  rules: string[];
-  confidence: number;
-}
-
-/** How one pass through the gate ended. */
-export interface CallRecord {
-  thread: string;
-  task: string;
-  tool: string;
-  argsHash?: string;
-  policy?: string;
-  verdict: Verdict;
-  /** The policy's reason for its verdict, or the code of the refusal. */
-  reason: string;
-  outcome: CallOutcome;
-  /** The challenge of the call's receipt, when it was signed. */
-  challenge?: string;
-  resultHash?: string;
-  runner?: string;
-  repair?: Repair;
-  kept?: LoggedCall;
-  /** What would have stopped the call, had the seal not been in observe mode. */
-  observed?: { verdict: Verdict; reason: string };
-  ms: number;
-}
+export type CallRecord = z.infer<typeof callRecord>;
+export type CallStart = z.infer<typeof callStart>;
+export type CallOutcome = CallRecord["outcome"];
+export type Repair = NonNullable<CallRecord["repair"]>;
 
 interface InThread {
   agent: string;
@@ -42,6 +16,8 @@ interface InThread {
 
 export type AuditEvent =
   | ({ kind: "call" } & InThread & CallRecord)
+  /** An unsigned call is about to run. Its `call` record has the same `pass`. */
+  | ({ kind: "started"; task: string; tool: string } & InThread & CallStart)
   | ({ kind: "authorized"; receipt: Receipt } & InThread)
   | ({ kind: "reentered"; challenge: string; attempt: number } & InThread)
   | ({ kind: "requested"; request: string; intent: Intent; why: string } & InThread)

@@ -16,9 +16,7 @@ interface Queued {
   reject(error: unknown): void;
 }
 
-const FLUSH_DELAY_MS = 100;
 const MAX_BATCH = 256;
-const FLUSH_AT_RECORDS = 1000;
 const MAX_UNWRITTEN_RECORDS = 100_000;
 
 /** The only writer to the store. A change and its audit events commit together, in groups that share one fsync. */
@@ -29,7 +27,7 @@ export class Journal {
   #queue: Queued[] = [];
   #unwritten: AuditEntry[] = [];
   #lost = 0;
-  #timer: NodeJS.Timeout | undefined;
+  #recorded: Promise<void> | undefined;
   #draining = false;
   #failing = false;
 
@@ -49,20 +47,34 @@ export class Journal {
     });
   }
 
-  /** Adds an event to the next commit, which is at most `FLUSH_DELAY_MS` away. */
-  record(event: AuditEvent): void {
-    if (this.#unwritten.length >= MAX_UNWRITTEN_RECORDS) this.#lost++;
-    else this.#unwritten.push({ at: Date.now(), ...event });
-    // A failure is not lost: `failing` makes the next call retry, and denies it if that fails too.
-    const flushQuietly = (): void => void this.flush().catch(() => {});
-    if (this.#unwritten.length === FLUSH_AT_RECORDS) flushQuietly();
-    else this.#timer ??= setTimeout(flushQuietly, FLUSH_DELAY_MS).unref();
+  /** Commits events that go with no change. If that fails, it rejects and they are the caller's to keep. */
+  log(events: readonly AuditEvent[], options?: { durable: boolean }): Promise<void> {
+    // biome-ignore lint/correctness/useYield: there is no statement but the log's own.
+    return this.commit(function* (log) {
+      for (const event of events) log(event);
+    }, options);
+  }
+
+  /**
+   * Resolves once the events would survive the death of this process, which takes no fsync.
+   * It never rejects: after a failure they wait here, and `failing` makes the next call retry or be denied.
+   */
+  record(...events: AuditEvent[]): Promise<void> {
+    for (const event of events) {
+      if (this.#unwritten.length >= MAX_UNWRITTEN_RECORDS) this.#lost++;
+      else this.#unwritten.push({ at: Date.now(), ...event });
+    }
+    this.#recorded ??= new Promise((resolve) => {
+      const done = (): void => resolve();
+      const queued = { change: function* () {}, durable: false, resolve: done, reject: done };
+      // A tick is long enough for parallel calls to join, and costs no turn of the event loop.
+      if (this.#queue.push(queued) === 1) process.nextTick(() => this.#drain());
+    });
+    return this.#recorded;
   }
 
   /** Writes all that is waiting. On SQLite the write is over when this returns, so it works in an exit handler. */
   flush(): Promise<void> {
-    clearTimeout(this.#timer);
-    this.#timer = undefined;
     const idle = this.#queue.length === 0 && this.#unwritten.length === 0 && !this.#draining;
     if (idle && !this.#failing) return Promise.resolve();
     const flushed = this.commit(function* () {});
@@ -79,7 +91,7 @@ export class Journal {
 
   async #write(batch: Queued[]): Promise<void> {
     const [waiting, lost] = [this.#unwritten, this.#lost];
-    [this.#unwritten, this.#lost] = [[], 0];
+    [this.#unwritten, this.#lost, this.#recorded] = [[], 0, undefined];
     if (lost > 0) waiting.push({ at: Date.now(), kind: "records_lost", count: lost });
     try {
       const durable = batch.some((queued) => queued.durable);

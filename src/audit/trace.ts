@@ -13,6 +13,7 @@ import type { AuditEntry } from "./events.js";
 import type { Journal } from "./journal.js";
 import type { Link } from "./links.js";
 import { shortcutsFor } from "./page-memory.js";
+import { Passes } from "./passes.js";
 import { callOf, eventAt, eventsOf } from "./trace-events.js";
 import { walkLog } from "./walk-log.js";
 
@@ -56,9 +57,11 @@ async function gather(
   }
   const shortcuts = shortcutsFor(database, thread);
   const { pruned } = await walkLog(database, signer.publicKey, keep, { shortcuts });
+  const passes = new Passes();
+  for (const { entry } of found.sort((a, b) => a.order - b.order)) passes.note(entry);
   return {
-    entries: found.sort((a, b) => a.order - b.order).map(({ entry }) => entry),
-    logHasGaps: lost || pruned > 0,
+    entries: found.flatMap(({ entry }) => passes.shown(entry) ?? []),
+    logHasGaps: lost || pruned > 0 || passes.anyUnfinished,
   };
 }
 

@@ -7,7 +7,7 @@ export { verifyLog } from "../audit/verify-log.js";
 export { paths as wirePaths } from "../fortsignal/server/openapi.js";
 export { openEmbeddedAuthority } from "../protocol/embedded.js";
 export { serviceApp } from "../server/app.js";
-export { AGENT_HEADER, agentToken } from "../service/agent-api/token.js";
+export { AGENT_HEADER, agentToken } from "../protocol/token.js";
 export { insertGrant } from "../service/approvals/grants.js";
 export { paths as consolePaths } from "../service/http/console/openapi.js";
 export { proofChallenge } from "../service/http/console/shared.js";

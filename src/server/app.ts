@@ -1,7 +1,7 @@
 import { Hono } from "hono";
 import { messageOf } from "../errors.js";
 import { wireRoutes } from "../fortsignal/server/routes.js";
-import { agentRoutes } from "../service/agent-api/routes.js";
+import { agentRoutes } from "../protocol/server/routes.js";
 import type { Core } from "../service/core.js";
 import { consoleRoutes } from "../service/http/console/routes.js";
 import { answerErrorsInJson } from "../service/http/errors.js";

@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { createDocument, type ZodOpenApiOperationObject } from "zod-openapi";
 import { paths as wirePaths } from "../fortsignal/server/openapi.js";
-import { describeAgentApi } from "../service/agent-api/openapi.js";
+import { describeAgentApi } from "../protocol/server/openapi.js";
 import { paths as consolePaths } from "../service/http/console/openapi.js";
 
 /** An operation that takes no API key. */

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { testApprover } from "callseal/testing";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { keyFileText, newSeed, signerFromSeed } from "../../dist/internals/service.js";
 import { bank, PASSKEY, pay, runSql } from "../gate/bank.js";
 import { agentAt } from "../ops/support.js";
@@ -79,12 +79,16 @@ test("a key that an API key put in an agent's place cannot act on that agent's c
     await expect(attempt()).rejects.toThrow("403: The agent has no delegation");
   }
   expect((await successor.challenge(call, 1000)).denial.code).toBe("delegation_invalid");
-  successor.record(record);
-  await expect(successor.close()).rejects.toThrow("403");
+  const stderr = vi.spyOn(process.stderr, "write").mockReturnValue(true);
+  onTestFinished(() => stderr.mockRestore());
+  await successor.record(record);
+  await successor.close();
+  expect(stderr.mock.calls).toEqual([[expect.stringMatching(/1 audit record could not be delivered.*403/)]]);
 
   const honest = await connectAgent({ ...real, agentKey });
   honest.record({ ...record, outcome: "refused" });
-  await expect(honest.close()).resolves.toBeUndefined();
+  await honest.close();
+  expect(stderr).toHaveBeenCalledOnce();
 });
 
 test("an API key neither approves nor grants", async () => {

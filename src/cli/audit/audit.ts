@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { readLog } from "../../audit/read-log.js";
+import { readEachPassOnce } from "../../audit/passes.js";
 import { indentedJson } from "../../audit/timeline.js";
 import { exportTrace } from "../../audit/trace.js";
 import { verifyLog } from "../../audit/verify-log.js";
@@ -47,7 +47,7 @@ export function verify(options: StoreOptions): Promise<void> {
 
 export function show(options: StoreOptions & { thread?: string }): Promise<void> {
   return withExistingStore(options, async (core) => {
-    for await (const { body } of readLog(core.database, options.thread)) {
+    for await (const body of readEachPassOnce(core.database, options.thread)) {
       if (!process.stdout.write(`${printableJson(body)}\n`)) await once(process.stdout, "drain");
     }
   });

@@ -43,11 +43,18 @@ export function bodyWasRefused(error: unknown): boolean {
   return [400, 413].includes(Object(Object(error).cause).status);
 }
 
+/** Whether the service turned a request down, so that trying again would not help. */
+export function wasRefused(error: unknown): boolean {
+  const { status } = Object(Object(error).cause);
+  return status >= 400 && status < 500 && !RETRYABLE.has(status);
+}
+
 /** JSON over HTTP to the approval service, tried again until a deadline. It follows no redirect. */
 export class ServiceHttp {
   readonly #settings: ResolvedService;
   readonly #pool: Pool;
   readonly #base: string;
+  #isDown = false;
 
   constructor(settings: ResolvedService) {
     const { origin } = new URL(settings.url);
@@ -55,6 +62,11 @@ export class ServiceHttp {
     // The deadline is the only time limit. undici's own would end a longer one at five minutes.
     this.#pool = new Pool(origin, { maxResponseSize: MAX_REPLY_BYTES, headersTimeout: 0, bodyTimeout: 0 });
     this.#base = settings.url.slice(origin.length);
+  }
+
+  /** Whether the last exchange ended with no answer, or with one that says to try later. */
+  get isDown(): boolean {
+    return this.#isDown;
   }
 
   /** The body of a 200 reply, in the shape of `schema`. Anything else throws. */
@@ -89,12 +101,14 @@ export class ServiceHttp {
         : failed || RETRYABLE.has(outcome.status);
       if (retryable && performance.now() + waitMs < deadline) {
         await sleep(waitMs, undefined, { signal: exchange.signal });
-      } else if (failed) {
+        continue;
+      }
+      this.#isDown = failed || retryable;
+      if (failed) {
         const message = `The approval service cannot be reached: ${messageOf(outcome.error) || Object(outcome.error).code}`;
         throw new CallsealError("service_unavailable", message, { cause: outcome.error });
-      } else {
-        return { status: outcome.status, json: parseReply(outcome.status, outcome.text) };
       }
+      return { status: outcome.status, json: parseReply(outcome.status, outcome.text) };
     }
   }
 

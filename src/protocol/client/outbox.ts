@@ -1,5 +1,8 @@
+import { LRUCache } from "lru-cache";
 import type { CallRecord } from "../../audit/events.js";
-import { MAX_NAME_LENGTHS } from "../../service/agent-api/name-lengths.js";
+import { MAX_NAME_LENGTHS } from "../../audit/shapes.js";
+import { messageOf } from "../../errors.js";
+import type { BodyOf } from "../operations.js";
 import { bodyWasRefused } from "./http.js";
 
 const FLUSH_DELAY_MS = 100;
@@ -17,13 +20,18 @@ function withFittedNames(record: CallRecord): CallRecord {
 
 /** Records on their way to the shared audit log. */
 export class Outbox {
-  readonly #send: (records: CallRecord[]) => Promise<unknown>;
+  readonly #send: (body: BodyOf<"record">) => Promise<unknown>;
   readonly #unsent: CallRecord[] = [];
+  /** Tells the call that waits for a record that it was delivered, or could not be. */
+  readonly #waiting = new Map<CallRecord, () => void>();
+  /** The passes whose start the service has logged. */
+  readonly #started = new LRUCache<string, true>({ maxSize: MAX_UNSENT, sizeCalculation: () => 1 });
+  #lost = 0;
   #timer: NodeJS.Timeout | undefined;
   #sending: Promise<void> | undefined;
   #failing = false;
 
-  constructor(send: (records: CallRecord[]) => Promise<unknown>) {
+  constructor(send: (body: BodyOf<"record">) => Promise<unknown>) {
     this.#send = send;
   }
 
@@ -32,31 +40,68 @@ export class Outbox {
     return this.#failing;
   }
 
-  add(record: CallRecord): void {
-    // Calls are denied while delivery fails, so only refusals can pile up this far.
-    if (this.#unsent.length < MAX_UNSENT) this.#unsent.push(withFittedNames(record));
-    // The timer holds the process open, so a script that just ends still delivers its records.
-    this.#timer ??= setTimeout(() => this.flush().catch(() => {}), FLUSH_DELAY_MS);
+  noteStarted(pass: string): void {
+    this.#started.set(pass, true);
   }
 
-  flush(): Promise<void> {
+  /** Resolves once the log knows of the call, or a delivery has failed. The record is kept until one succeeds. */
+  async add(given: CallRecord): Promise<void> {
+    const record = withFittedNames(given);
+    const isStarted = record.pass !== undefined && this.#started.delete(record.pass);
+    // Calls are denied while delivery fails, so only refusals can pile up this far.
+    if (this.#unsent.length >= MAX_UNSENT) return void this.#lost++;
+    this.#unsent.push(record);
+    const flushQuietly = (): void => void this.flush().catch(() => {});
+    if (isStarted && record.outcome !== "refused" && record.outcome !== "paused") {
+      // The timer holds the process open, so a script that just ends still delivers its records.
+      this.#timer ??= setTimeout(flushQuietly, FLUSH_DELAY_MS);
+      return;
+    }
+    await new Promise<void>((resolve) => {
+      this.#waiting.set(record, resolve);
+      flushQuietly();
+    });
+  }
+
+  async flush(): Promise<void> {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    this.#sending ??= this.#sendAll().finally(() => {
-      this.#sending = undefined;
+    if (this.#unsent.length > 0) this.#sending ??= this.#sendAll();
+    await this.#sending;
+  }
+
+  /** Never rejects, since the caller could do nothing about it. */
+  async close(): Promise<void> {
+    await this.flush().catch((error: unknown) => {
+      const count = this.#unsent.splice(0).length + this.#lost;
+      const records = count === 1 ? "1 audit record" : `${count} audit records`;
+      if (count > 0)
+        process.stderr.write(`callseal: ${records} could not be delivered. ${messageOf(error)}\n`);
+      this.#lost = 0;
     });
-    return this.#sending;
   }
 
   async #sendAll(): Promise<void> {
     try {
       while (this.#unsent.length > 0) {
-        this.#unsent.splice(0, await this.#deliver(this.#nextBatch()));
+        // Parallel calls join the batch before it is made.
+        const count = await Promise.resolve().then(() => this.#deliver(this.#nextBatch()));
+        this.#release(this.#unsent.splice(0, count));
       }
       this.#failing = false;
     } catch (error) {
       this.#failing = true;
+      this.#release([...this.#waiting.keys()]);
       throw error;
+    } finally {
+      this.#sending = undefined;
+    }
+  }
+
+  #release(records: readonly CallRecord[]): void {
+    for (const record of records) {
+      this.#waiting.get(record)?.();
+      this.#waiting.delete(record);
     }
   }
 
@@ -74,7 +119,9 @@ export class Outbox {
   /** Sends as much of the batch's start as the service takes, and counts it. */
   async #deliver(batch: CallRecord[]): Promise<number> {
     try {
-      await this.#send(batch);
+      const lost = this.#lost;
+      await this.#send({ records: batch, lost: lost || undefined });
+      this.#lost -= lost;
       return batch.length;
     } catch (error) {
       if (!bodyWasRefused(error)) throw error;

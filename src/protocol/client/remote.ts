@@ -1,25 +1,38 @@
 // The `Authority` of an agent whose service is elsewhere. An "allow" counts only with a receipt that verifies.
-import type { z } from "zod";
+import { setTimeout as sleep } from "node:timers/promises";
+import { z } from "zod";
 import { verifyEd25519 } from "#crypto";
 import { Lazy } from "../../lazy.js";
-import { reentryPayload } from "../../service/agent-api/reentry.js";
-import { AGENT_HEADER, agentToken, TOKEN_LIFETIME_MS } from "../../service/agent-api/token.js";
-import type { Authority, CallName, CallStatus, Claimed, Claiming } from "../../service/authority.js";
+import type { Authority } from "../../service/authority.js";
 import { InFlight } from "../../service/in-flight.js";
 import { ledgerIdOf } from "../../service/ledger/ledger-id.js";
+import * as shapes from "../../service/shapes.js";
 import type { Signer } from "../../store/key-file.js";
 import { hasQuorum } from "../../verify/grant.js";
 import { challengeOf } from "../../verify/intent.js";
-import type { Passkey } from "../../verify/passkey.js";
 import { receiptPayload, verifyApprovals } from "../../verify/receipt.js";
-import { badReply, type Exchange, type ServiceHttp } from "./http.js";
+import {
+  type BodyOf,
+  methodsOver,
+  type Name,
+  OPERATIONS,
+  type Operation,
+  type ReplyOf,
+  reentryPayload,
+} from "../operations.js";
+import { AGENT_HEADER, agentToken, TOKEN_LIFETIME_MS } from "../token.js";
+import { badReply, type ServiceHttp, wasRefused } from "./http.js";
 import { Outbox } from "./outbox.js";
-import { REPLIES, SITE } from "./replies.js";
 import type { ResolvedService } from "./settings.js";
 
-const LONG_POLL_MS = 25_000;
-/** The service reads its whole log before it signs its first trace. */
-const TRACE_PATIENCE_MS = 240_000;
+/** Keeps a call from waking in a tight loop, should a proxy refuse its wait and let the rest through. */
+const WAKE_DELAY_MS = 250;
+const SITE = z.object({ url: z.url({ protocol: /^https?$/ }) });
+
+export const PUBLISHED_KEYS = z.object({
+  keys: z.array(z.looseObject({ x: z.string() })).min(1),
+  callseal: z.object({ api: z.literal(1), database: z.string().optional() }).optional(),
+});
 
 /** An agent's link to a service that has answered once. */
 export interface Connection {
@@ -31,106 +44,106 @@ export interface Connection {
   serviceKeys: [string, ...string[]];
 }
 
-async function checkReceipt(
-  { receipt, passkeys }: Claimed & { passkeys: Passkey[] },
-  { intent, signature, quorum, approvers, grant }: Claiming,
-  serviceKey: string,
-): Promise<void> {
-  if (receipt.challenge !== challengeOf(intent) || receipt.agentSignature !== signature) {
-    throw badReply("its receipt is for another call");
-  }
-  if (!verifyEd25519(serviceKey, receiptPayload(receipt), receipt.signature)) {
-    throw badReply("its receipt is not signed by the service's key");
-  }
-  if (!hasQuorum(receipt.approvals, { quorum, approvers })) {
-    throw badReply("its receipt lacks a person's signature");
-  }
-  if (receipt.grant && !grant) throw badReply("its receipt rests on a grant, which this call may not use");
-  await verifyApprovals({ ...receipt, intent }, passkeys);
-}
+type Check<Body, Reply> = (body: Body, reply: Reply, connection: Connection) => void | Promise<void>;
 
-/** The agent signs a recorded intent again to claim it, so that intent must be this very call's. */
-function checkStatus({ request }: CallStatus, agentId: string, { thread, task, tool }: CallName): void {
-  const intent = request?.intent;
-  if (
-    intent &&
-    (intent.agent !== agentId || intent.thread !== thread || intent.task !== task || intent.tool !== tool)
-  ) {
-    throw badReply("its request is for another call");
-  }
-}
+/** What a reply must prove, beyond its shape, before the gate sees it. */
+const CHECKS: { [Of in Name]?: Check<BodyOf<Of>, ReplyOf<Of>> } = {
+  // The agent signs a recorded intent again to claim it, so that intent must be this very call's.
+  challenge({ thread, task, tool }, { request }, { agentId }) {
+    if (!request) return;
+    const { intent } = request;
+    if (
+      intent.agent !== agentId ||
+      intent.thread !== thread ||
+      intent.task !== task ||
+      intent.tool !== tool
+    ) {
+      throw badReply("its request is for another call");
+    }
+  },
+  async verify({ intent, signature, quorum, approvers, grant }, reply, { serviceKeys: [serviceKey] }) {
+    if (reply.status !== "claimed") return;
+    const { receipt, passkeys = [] } = reply;
+    if (receipt.challenge !== challengeOf(intent) || receipt.agentSignature !== signature) {
+      throw badReply("its receipt is for another call");
+    }
+    if (!verifyEd25519(serviceKey, receiptPayload(receipt), receipt.signature)) {
+      throw badReply("its receipt is not signed by the service's key");
+    }
+    if (!hasQuorum(receipt.approvals, { quorum, approvers })) {
+      throw badReply("its receipt lacks a person's signature");
+    }
+    if (receipt.grant && !grant) throw badReply("its receipt rests on a grant, which this call may not use");
+    await verifyApprovals({ ...receipt, intent }, passkeys);
+  },
+  reenter(body, { won, signature }, { agentId, serviceKeys: [serviceKey] }) {
+    if (won && !(signature && verifyEd25519(serviceKey, reentryPayload(agentId, body), signature))) {
+      throw badReply("its leave to run the call again is not signed by the service's key");
+    }
+  },
+};
 
-export function remoteAuthority(
-  { http, settings: { source }, agentId, signer, serviceKeys }: Connection,
-  database: string,
-): Authority {
-  const [serviceKey] = serviceKeys;
+export function remoteAuthority(connection: Connection, database: string): Authority {
+  const { http, settings, agentId, signer, serviceKeys } = connection;
   let token = { text: "", madeAt: 0 };
 
-  function post<Name extends keyof typeof REPLIES>(
+  function sender(
+    operation: Operation,
     name: Name,
-    body: object,
-    more?: Pick<Exchange, "patienceMs" | "signal">,
-  ): Promise<z.infer<(typeof REPLIES)[Name]>> {
-    if (Math.abs(Date.now() - token.madeAt) > TOKEN_LIFETIME_MS / 10) {
-      token = { text: agentToken(agentId, signer, serviceKey), madeAt: Date.now() };
-    }
-    const headers = { [AGENT_HEADER]: token.text };
-    return http.expect(REPLIES[name] as z.ZodType, { path: `/v1/${name}`, body, headers, ...more }) as never;
+  ): (body: unknown, signal?: AbortSignal) => Promise<unknown> {
+    const [path, schema] = [`/v1/${operation.path}`, operation.reply(shapes)];
+    const check = CHECKS[name] as Check<unknown, unknown> | undefined;
+    return async (body, signal) => {
+      if (Math.abs(Date.now() - token.madeAt) > TOKEN_LIFETIME_MS / 10) {
+        token = { text: agentToken(agentId, signer, serviceKeys[0]), madeAt: Date.now() };
+      }
+      const headers = { [AGENT_HEADER]: token.text };
+      const { patienceMs } = operation;
+      const reply = await http.expect(schema, { path, body: body as object, headers, patienceMs, signal });
+      await check?.(body, reply, connection);
+      return reply;
+    };
   }
 
-  const outbox = new Outbox((records) => post("records", { records }));
+  const service = methodsOver(sender);
+  const outbox = new Outbox(sender(OPERATIONS.record, "record"));
   const site = new Lazy(() => http.expect(SITE, { path: "/v1/site" }));
   const inFlight = new InFlight();
 
   return {
+    ...service,
     agentId,
     ledgerId: ledgerIdOf(database, agentId),
     signer,
-    async challenge({ thread, task, tool }, lifetimeMs) {
+    async challenge(call, lifetimeMs, start) {
       // No call goes on while the records of earlier ones cannot be delivered.
       if (outbox.failing) await outbox.flush();
-      const status = await post("challenge", { thread, task, tool, lifetimeMs });
-      checkStatus(status, agentId, { thread, task, tool });
+      const status = await service.challenge(call, lifetimeMs, start);
+      if (start && status.started) outbox.noteStarted(start.pass);
       return status;
     },
-    ask: (asking) => post("ask", { ...asking, source }),
-    async verify(claiming) {
-      const reply = await post("verify", { ...claiming, source });
-      if (reply.status === "claimed") await checkReceipt(reply, claiming, serviceKey);
-      return reply;
+    ask: (asking) => service.ask({ ...asking, source: settings.source }),
+    verify: (claiming) => service.verify({ ...claiming, source: settings.source }),
+    async record(record) {
+      const delivered = outbox.add(record);
+      // The call has just waited out one deadline. Its answer does not wait out another.
+      if (!http.isDown) await delivered;
     },
-    async reenter({ thread, task, tool }, seen, lease) {
-      const reply = await post("reenter", { thread, task, tool, seen, lease });
-      const payload = reentryPayload(agentId, { thread, task, tool }, seen, lease);
-      if (reply.won && !verifyEd25519(serviceKey, payload, reply.signature)) {
-        throw badReply("its leave to run the call again is not signed by the service's key");
-      }
-      return reply.won;
-    },
-    finish: async (finish, record) => void (await post("finish", { ...finish, record })),
-    mark: (marking) => post("mark", marking),
-    useMemory: async (use) => (await post("memory", use)).untrusted,
-    reserve: (reservation) => post("reserve", reservation),
-    settle: async (settlements) => void (await post("settle", { settlements })),
-    bills: async (thread) => (await post("bills", { thread })).bills,
-    record: (record) => outbox.add(record),
-    noteAnswers: async (id, answers) => void (await post("answers", { id, answers })),
-    reject: async (id, by) => void (await post("reject", { id, by })),
-    async settled(id, signal) {
-      while (!(await post("wait", { id }, { patienceMs: LONG_POLL_MS, signal })).settled);
-    },
-    pending: async () => (await post("pending", {})).requests,
-    async trace(thread) {
-      // A delivery that was just ending may have missed the newest record.
-      await outbox.flush().then(() => outbox.flush());
-      return post("trace", { thread }, { patienceMs: TRACE_PATIENCE_MS });
-    },
+    // Once the service refuses this agent, or has lost the request, no answer can come. The gate decides the rest.
+    settled: (id, signal) =>
+      service.settled(id, signal).catch(async (error: unknown) => {
+        if (!wasRefused(error)) throw error;
+        const pending = await service.pending().catch(() => []);
+        if (pending.some((request) => request.id === id)) throw error;
+        await sleep(WAKE_DELAY_MS, undefined, { signal });
+      }),
+    trace: (thread) => outbox.flush().then(() => service.trace(thread)),
     linkTo: async (id) => `${new URL((await site.get()).url).href.replace(/\/$/, "")}/approve/${id}`,
     whileOpen: (work) => inFlight.run(work),
     async close() {
       await inFlight.close();
-      await outbox.flush().finally(() => http.close());
+      await outbox.close();
+      await http.close();
     },
   };
 }

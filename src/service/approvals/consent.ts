@@ -4,8 +4,8 @@ import type { GrantOffer } from "../../policy/index.js";
 import type { SqlTask } from "../../store/sql.js";
 import { hasQuorum } from "../../verify/grant.js";
 import type { PasskeyApproval } from "../../verify/passkey.js";
-import type { Claiming, Denial } from "../authority.js";
 import { denial } from "../ledger/delegated.js";
+import type { Claiming, Denial } from "../shapes.js";
 import { type GrantUse, nextUse, revokeGrant, stillStanding } from "./grants.js";
 import { markRejected, type StoredRequest } from "./request-rows.js";
 

@@ -1,7 +1,7 @@
 import { all, first, run, type SqlTask } from "../../store/sql.js";
 import type { Grant } from "../../verify/grant.js";
 import type { PasskeyApproval } from "../../verify/passkey.js";
-import type { RecordedRequest } from "../authority.js";
+import type { RecordedRequest } from "../shapes.js";
 import type { Origin, RequestStatus, Terms } from "./views.js";
 
 export interface StoredRequest extends RecordedRequest {

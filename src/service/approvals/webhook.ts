@@ -2,8 +2,8 @@
 import { createHmac } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CallsealError, messageOf } from "../../errors.js";
-import type { RecordedRequest } from "../authority.js";
 import type { Core } from "../core.js";
+import type { RecordedRequest } from "../shapes.js";
 
 const TIMEOUT_MS = 10_000;
 const RETRY_DELAYS_MS = [250, 2000, 10_000, 60_000];

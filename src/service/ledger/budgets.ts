@@ -1,48 +1,12 @@
 // What each thread and run has spent. A step is charged its worst case first, so a crash can only overcharge.
 import { sha256 } from "#crypto";
 import type { Log } from "../../audit/journal.js";
-import { BUDGET_KINDS, type BudgetAmounts, type BudgetLimits } from "../../policy/budget.js";
+import { BUDGET_KINDS, type BudgetAmounts } from "../../policy/budget.js";
 import { all, first, run, type SqlTask } from "../../store/sql.js";
+import type { Bill, Reservation, Reserved, Settlement, Shortfall } from "../shapes.js";
 import { threadKey } from "./marks.js";
 
-export interface Shortfall {
-  scope: "run" | "thread";
-  kind: (typeof BUDGET_KINDS)[number];
-  limit: number;
-  spent: number;
-}
-
-export interface Reservation {
-  /** Names the step, so that one that arrives again is charged once. */
-  id: string;
-  thread: string;
-  /** Left out by a resume, which goes on with the thread's latest run. */
-  run?: string;
-  limits: BudgetLimits;
-  /** The kinds that the step needs, and how much of each before any output. */
-  fixed: BudgetAmounts;
-  output?: { each: BudgetAmounts; most: number };
-  /** Other steps are about to give back what they did not use: take all or nothing, and do not stop the run. */
-  canWait?: boolean;
-}
-
-/** With both, the output was cut down to what that budget had left. */
-export interface Reserved {
-  output?: number;
-  shortfall?: Shortfall;
-}
-
-/** One request's tokens, and their cost in each currency that its model has a price in. */
-export type Bill = Partial<
-  Record<"tokens" | "cny" | "usd", { cacheHit: number; cacheMiss: number; output: number; total: number }>
->;
-
-export interface Settlement extends Pick<Reservation, "id" | "thread" | "run"> {
-  /** Each replaces what was reserved of its kind. */
-  spent: BudgetAmounts;
-  bill?: Bill;
-  stop?: Shortfall;
-}
+export type { Bill, Reservation, Reserved, Settlement, Shortfall };
 
 interface Account {
   key: string;

@@ -1,7 +1,7 @@
 import { overRows } from "../../store/rows.js";
 import type { SqlTask } from "../../store/sql.js";
 import { requestForCall, type StoredRequest } from "../approvals/request-rows.js";
-import type { CallStatus, Claim } from "../authority.js";
+import type { CallStatus, Claim } from "../shapes.js";
 import { findClaim } from "./ledger.js";
 
 export interface Wanted {

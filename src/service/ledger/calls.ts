@@ -9,47 +9,35 @@ import { challengeOf } from "../../verify/intent.js";
 import { refuseDestructive } from "../approvals/consent.js";
 import { grantScope } from "../approvals/grants.js";
 import { insertRequest, requestForCall, requestStatus } from "../approvals/request-rows.js";
+import type { Backing } from "../core.js";
 import type {
   Asking,
-  Authority,
   CallName,
   CallStatus,
+  Claimed,
   Claiming,
   Denial,
   Finish,
   Lease,
-  Mark,
-  Marking,
-  MemoryUse,
   Raced,
   SeenClaim,
   SignedIntent,
-} from "../authority.js";
-import type { Backing } from "../core.js";
+} from "../shapes.js";
 import { findAgent } from "../team/agents.js";
-import {
-  type Bill,
-  billsOf,
-  type Reservation,
-  type Reserved,
-  reserve,
-  type Settlement,
-  settle,
-} from "./budgets.js";
 import { type Recorded, statusesOf, type Wanted } from "./call-status.js";
 import { claimCalls, RACED, type Verified } from "./claim.js";
 import { type Agent, denial, outsideDelegation } from "./delegated.js";
 import { inGroups } from "./groups.js";
 import { callKey, findClaim, finishClaim, retakeClaim } from "./ledger.js";
 import { afterCharges } from "./limits.js";
-import { addMark, threadKey, useMemory } from "./marks.js";
+import { threadKey } from "./marks.js";
 
 export class Calls {
   readonly #backing: Backing;
   readonly #nonceSecret: string;
   readonly #listeners: ((request: Asking) => void)[] = [];
   readonly #statusOf: (call: Wanted) => Promise<Recorded>;
-  readonly #claim: (call: Verified) => ReturnType<Authority["verify"]>;
+  readonly #claim: (call: Verified) => Promise<Claimed | Denial | Raced>;
 
   constructor(backing: Backing) {
     this.#statusOf = inGroups((calls) => backing.database.read(statusesOf(calls)));
@@ -86,7 +74,7 @@ export class Calls {
     this.#listeners.push(listener);
   }
 
-  async ask(agent: Agent, asking: Asking): ReturnType<Authority["ask"]> {
+  async ask(agent: Agent, asking: Asking): Promise<{ status: "asked" } | Denial | Raced> {
     const [key, challenge] = [callKey(agent.id, asking.intent), challengeOf(asking.intent)];
     const reply =
       this.#check(agent, asking, key, challenge) ??
@@ -98,7 +86,7 @@ export class Calls {
     return { status: "asked" };
   }
 
-  async verify(agent: Agent, claiming: Claiming): ReturnType<Authority["verify"]> {
+  async verify(agent: Agent, claiming: Claiming): Promise<Claimed | Denial | Raced> {
     const [key, challenge] = [callKey(agent.id, claiming.intent), challengeOf(claiming.intent)];
     const { signer } = this.#backing;
     return (
@@ -137,31 +125,6 @@ export class Calls {
     }
     // Losing this to a power cut leaves the outcome unknown, which is safe. So it needs no fsync of its own.
     return this.#backing.journal.commit(change, { durable: false });
-  }
-
-  mark(agent: Agent, marking: Marking): Promise<Mark> {
-    return this.#backing.journal.commit((log) => addMark(agent.id, marking, log));
-  }
-
-  useMemory(agent: Agent, use: MemoryUse): Promise<boolean> {
-    return this.#backing.journal.commit((log) => useMemory(agent.id, use, log));
-  }
-
-  reserve(agent: Agent, reservation: Reservation): Promise<Reserved> {
-    return this.#backing.journal.commit((log) => reserve(agent.id, reservation, log));
-  }
-
-  /** Losing this to a power cut leaves the worst case charged, so it needs no fsync. */
-  settle(agent: Agent, settlements: Settlement[]): Promise<void> {
-    return this.#backing.journal.commit((log) => settle(agent.id, settlements, log), { durable: false });
-  }
-
-  bills(agent: Agent, thread: string): Promise<Bill[]> {
-    return this.#backing.database.read(billsOf(agent.id, thread));
-  }
-
-  record(agent: Agent, record: CallRecord): void {
-    this.#backing.journal.record({ ...record, kind: "call", agent: agent.id });
   }
 
   /** A nonce names its call and expiry, and a call is claimed once. So none has to be stored to be single-use. */

@@ -8,7 +8,7 @@ import { RECEIPT_VERSION, receiptPayload } from "../../verify/receipt.js";
 import { type Consent, consentOfRequest, consentWithoutRequest } from "../approvals/consent.js";
 import { saveUse, useByCall } from "../approvals/grants.js";
 import { markUsed } from "../approvals/request-rows.js";
-import type { Claimed, Claiming, Denial, Raced } from "../authority.js";
+import type { Claimed, Claiming, Denial, Raced } from "../shapes.js";
 import { findAgent, type RegisteredAgent } from "../team/agents.js";
 import { type History, historiesOf } from "./call-status.js";
 import { type Agent, denial, outsideDelegation } from "./delegated.js";

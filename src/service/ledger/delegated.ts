@@ -1,10 +1,10 @@
 // Holds an agent of a shared service to its delegation.
 import type { Signer } from "../../store/key-file.js";
-import type { Denial, SignedIntent } from "../authority.js";
+import type { Denial, SignedIntent } from "../shapes.js";
 import type { RegisteredAgent } from "../team/agents.js";
 import { breachOf, type PolicyBreach } from "../team/service-policy.js";
 
-export interface Agent {
+export interface Agent extends Partial<Pick<RegisteredAgent, "delegation" | "isSuccessor">> {
   id: string;
   publicKey: string;
   /** False for the embedded service's own agent, which answers to its policy alone. */

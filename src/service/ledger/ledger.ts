@@ -2,7 +2,7 @@
 import { sha256 } from "#crypto";
 import { overRows } from "../../store/rows.js";
 import { first, run, type SqlTask } from "../../store/sql.js";
-import type { CallName, Claim, Finish, Lease, SeenClaim } from "../authority.js";
+import type { CallName, Claim, Finish, Lease, SeenClaim } from "../shapes.js";
 
 export function callKey(agent: string, { thread, task, tool }: CallName): string {
   return sha256(JSON.stringify([agent, thread, task, tool]));

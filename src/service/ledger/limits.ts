@@ -2,7 +2,7 @@
 import { sha256 } from "#crypto";
 import type { Charge } from "../../policy/index.js";
 import { first, run, type SqlTask } from "../../store/sql.js";
-import type { Denial } from "../authority.js";
+import type { Denial } from "../shapes.js";
 
 const DECIMALS = 18;
 

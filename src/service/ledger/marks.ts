@@ -5,7 +5,7 @@ import type { Finding } from "../../content/scan/finding.js";
 import { higherRisk, riskOf } from "../../content/untrusted/risk.js";
 import { overRows } from "../../store/rows.js";
 import { first, run, type SqlTask } from "../../store/sql.js";
-import type { Mark, Marking, MemoryUse } from "../authority.js";
+import type { Mark, Marking, MemoryUse } from "../shapes.js";
 
 const MAX_SOURCES = 1000;
 const MAX_KEPT_FINDINGS = 100;

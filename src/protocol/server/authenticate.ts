@@ -2,24 +2,22 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Context } from "hono";
 import { LRUCache } from "lru-cache";
 import { CallsealError } from "../../errors.js";
-import type { Core } from "../core.js";
-import { acceptKey, offeredKeyHash, requireApiKey } from "../http/api-key.js";
-import type { Agent } from "../ledger/delegated.js";
-import { findAgent, type RegisteredAgent } from "../team/agents.js";
-import { AGENT_HEADER, parseAgentToken } from "./token.js";
-
-export type Caller = Agent & RegisteredAgent;
+import type { Core } from "../../service/core.js";
+import { acceptKey, offeredKeyHash, requireApiKey } from "../../service/http/api-key.js";
+import type { Agent } from "../../service/ledger/delegated.js";
+import { findAgent } from "../../service/team/agents.js";
+import { AGENT_HEADER, parseAgentToken } from "../token.js";
 
 function unauthorized(message: string): CallsealError {
   return new CallsealError("unauthorized", message);
 }
 
-export function authenticator(core: Core): (context: Context) => Promise<Caller> {
+export function authenticator(core: Core): (context: Context) => Promise<Agent> {
   /** Each checked token, with the key that signed it. */
   const signers = new LRUCache<string, string>({ max: 10_000 });
-  const notYetStarted = new Map<string, Promise<Caller>>();
+  const notYetStarted = new Map<string, Promise<Agent>>();
 
-  async function authenticate(context: Context, token: string): Promise<Caller> {
+  async function authenticate(context: Context, token: string): Promise<Agent> {
     const parsed = parseAgentToken(token);
     const agent = parsed && (await core.database.read(findAgent(parsed.agentId, offeredKeyHash(context))));
     if (agent) acceptKey(context);

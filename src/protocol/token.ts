@@ -1,6 +1,6 @@
 // An API key says which team is calling. This token, signed by the agent's own key, says which agent.
 import { verifyEd25519 } from "#crypto";
-import type { Signer } from "../../store/key-file.js";
+import type { Signer } from "../store/key-file.js";
 
 export const AGENT_HEADER = "callseal-agent";
 export const TOKEN_LIFETIME_MS = 10 * 60_000;

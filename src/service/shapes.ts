@@ -1,0 +1,314 @@
+// The values that an agent and the service exchange. Each is written once, and its type is inferred.
+// Only the two ends of HTTP load this file: everything else imports its types.
+import { z } from "zod";
+import { args, callName, hash, text } from "../audit/shapes.js";
+import { CONVERSATION_RISKS } from "../content/untrusted/risk.js";
+import { BUDGET_KINDS } from "../policy/budget.js";
+import { MAX_APPROVERS, MAX_GRANT, RISKS } from "../policy/types.js";
+import type { Grant } from "../verify/grant.js";
+import { INTENT_VERSION } from "../verify/intent.js";
+import type { PasskeyApproval } from "../verify/passkey.js";
+import { RECEIPT_VERSION } from "../verify/receipt.js";
+import { TRACE_VERSION, type Trace } from "../verify/trace-format.js";
+import type { PolicyBreach } from "./team/service-policy.js";
+
+export { callName, callRecord, callStart } from "../audit/shapes.js";
+export { text, z };
+
+const isObject = (value: unknown): boolean => typeof value === "object" && value !== null;
+const figure = z.number().min(0);
+const signedBy = z.enum(["agent", "passkey"]);
+const risk = z.enum(CONVERSATION_RISKS);
+const { thread } = callName.shape;
+
+export const requestId = z.string().regex(/^[\da-f]{32}$/);
+export const count = z
+  .int()
+  .min(0)
+  .max(2 ** 31 - 2);
+export const inThread = z.object({ thread });
+export const nothing = z.object({});
+export const trace = z.custom<Trace>((value) => Object(value).callseal?.version === TRACE_VERSION);
+
+// Signing a call
+
+const intent = z.strictObject({
+  version: z.literal(INTENT_VERSION),
+  agent: text(128),
+  ...callName.shape,
+  args,
+  policy: hash,
+  nonce: hash,
+  expiresAt: z.iso.datetime(),
+});
+
+const charge = z.object({
+  counter: text(1024),
+  amount: figure,
+  max: figure,
+  perThread: z.boolean(),
+  windowMs: z.int().min(1).optional(),
+  label: text(1024),
+});
+
+const signedIntent = z.object({
+  intent,
+  signature: z.string().max(100),
+  charges: z.array(charge).max(100).readonly(),
+  /** Where the call reaches, for a delegation's `allowedRecipients`. */
+  recipients: z.array(z.string()).max(20_000).readonly(),
+  source: text(256).optional(),
+  /** Present only when this call may use a grant, or lead to one. */
+  grant: z
+    .object({
+      risk: z.enum(RISKS),
+      calls: z.int().min(1).max(MAX_GRANT.calls),
+      minutes: z.int().min(1).max(MAX_GRANT.minutes),
+      paths: z.array(text(1024)).min(1).max(100).readonly().optional(),
+      folders: z.array(text(8192)).min(1).max(512).readonly().optional(),
+    })
+    .optional(),
+});
+export type SignedIntent = z.infer<typeof signedIntent>;
+
+const approvers = z.array(text(256)).min(1).max(MAX_APPROVERS).readonly().optional();
+const origin = z.object({
+  argument: text(1024),
+  value: text(4096),
+  trusted: z.boolean(),
+  account: text(1024),
+});
+
+export const asking = signedIntent.extend({
+  /** Chosen by the agent, so that asking again after a lost reply makes no second request. */
+  id: requestId,
+  why: text(10_000),
+  origins: z.array(origin).max(100).optional(),
+  inputHash: hash,
+  quorum: z.int().min(1).max(MAX_APPROVERS).default(1),
+  approvers,
+});
+export type Asking = z.infer<typeof asking>;
+
+export const lease = z.object({
+  /** Unique to one attempt, so that the service can tell a retry from a rival. */
+  holder: z.string().regex(/^\P{C}{1,400}$/u),
+  ms: z
+    .int()
+    .min(1)
+    .max(2 ** 32),
+});
+export type Lease = z.infer<typeof lease>;
+
+export const claiming = signedIntent.extend({
+  lease,
+  answers: count,
+  inputHash: hash,
+  sideEffect: z.boolean(),
+  /** 0 says that the agent's key is enough. */
+  quorum: count,
+  approvers,
+});
+export type Claiming = z.infer<typeof claiming>;
+
+export const claimed = z.object({
+  status: z.literal("claimed"),
+  receipt: z.object({
+    version: z.literal(RECEIPT_VERSION),
+    challenge: z.string(),
+    agentKey: z.string(),
+    agentSignature: z.string(),
+    approvals: z.array(z.custom<PasskeyApproval>((approval) => isObject(Object(approval).assertion))),
+    grant: z.object({ document: z.custom<Grant>(isObject), use: z.int() }).optional(),
+    verifiedAt: z.string(),
+    signature: z.string(),
+  }),
+  /** The keys of the people who signed. */
+  passkeys: z.array(z.object({ id: z.string(), person: z.string(), publicKey: z.string() })).optional(),
+});
+export type Claimed = z.infer<typeof claimed>;
+
+type DenialCode =
+  | "limit_exceeded"
+  | "approval_expired"
+  | "verification_failed"
+  | "delegation_invalid"
+  | "biometric_required"
+  | "service_denied"
+  | "no_grant"
+  | PolicyBreach;
+
+export const denial = z.object({
+  status: z.literal("denied"),
+  // A newer service may know more codes.
+  code: z.custom<DenialCode>((code) => typeof code === "string" && /^[a-z_]{1,64}$/.test(code)),
+  message: z.string().max(2000),
+});
+export type Denial = z.infer<typeof denial>;
+
+/** Another arrival of the same call got there first. Ask where the call stands again. */
+export const raced = z.object({ status: z.literal("raced") });
+export type Raced = z.infer<typeof raced>;
+
+// Untrusted content
+
+/** Says that a conversation holds untrusted content. */
+export const mark = z.object({
+  /** Where it came from, the first source first. */
+  sources: z.array(z.string().min(1)).min(1),
+  /** The model's messages that were written before any had come in. */
+  cleanTurns: z.array(z.string()),
+  risk,
+});
+export type Mark = z.infer<typeof mark>;
+
+const finding = z.object({
+  id: text(1024),
+  severity: z.enum(["low", "medium", "high"]),
+  message: text(8192),
+  evidenceHash: hash,
+  provenance: text(256),
+});
+const hashes = z.array(hash).max(1000);
+
+export const marking = inThread.extend({
+  source: text(256),
+  /** Counts only if this is the conversation's first mark. */
+  cleanTurns: hashes,
+  findings: z.array(finding).max(100),
+  /** The least risk, from a caller or a subagent. */
+  risk: risk.optional(),
+});
+export type Marking = z.infer<typeof marking>;
+
+/** Items of long-term memory, by the hashes of their names. */
+export const memoryUse = inThread.extend({
+  read: hashes,
+  written: hashes,
+  /** What is written is untrusted even if the thread has no mark yet. */
+  exposed: z.boolean(),
+});
+export type MemoryUse = z.infer<typeof memoryUse>;
+
+// The ledger
+
+export type CallName = z.infer<typeof callName>;
+
+const claimState = z.enum(["running", "paused", "done", "failed", "unknown"]);
+export type ClaimState = z.infer<typeof claimState>;
+
+/** A call's line in the ledger. */
+const claim = z.object({
+  state: claimState,
+  argsHash: z.string(),
+  /** What the tool's schema and policy made of the input. Kept only when that is not the input itself. */
+  parsed: z.object({ inputHash: z.string(), args }).optional(),
+  challenge: z.string(),
+  signedBy,
+  /** How many of the graph's resume values were answers to the gate, and so are not the tool's. */
+  answers: z.int(),
+  attempt: z.int(),
+  holder: z.string(),
+  /** True once a running claim has outlived its lease. */
+  overdue: z.boolean(),
+  claimedAt: z.int(),
+  result: z.string().nullable(),
+});
+export type Claim = z.infer<typeof claim>;
+export type Parsed = NonNullable<Claim["parsed"]>;
+
+/** What the gate relied on when it decided to run a claimed call again. */
+export const seenClaim = z.object({ attempt: count, state: claimState, argsHash: hash, signedBy });
+export type SeenClaim = z.infer<typeof seenClaim>;
+
+export const finish = callName.extend({
+  attempt: count,
+  state: claimState.exclude(["running"]),
+  result: z
+    .string()
+    .refine((value) => !value.includes("\0"), "Expected JSON text")
+    .nullable(),
+  sideEffect: z.boolean(),
+});
+export type Finish = z.infer<typeof finish>;
+
+export const recordedRequest = z.object({
+  id: requestId,
+  status: z.enum(["pending", "approved", "rejected", "expired"]),
+  intent,
+  why: z.string(),
+  inputHash: z.string(),
+  /** How many resume values its call took, once that was refused. */
+  answers: count.optional(),
+});
+export type RecordedRequest = z.infer<typeof recordedRequest>;
+
+/** Where a call stands, with a fresh nonce to sign it under. */
+export const callStatus = z.object({
+  nonce: z.string(),
+  expiresAt: z.string(),
+  /** Rises as each of this agent's side effects starts and ends. A cached read is good while it stays the same. */
+  effects: z.int(),
+  /** The agent may do nothing at all. */
+  denial: denial.optional(),
+  /** The agent's delegation wants a person for every signed call. */
+  needsPerson: z.boolean().optional(),
+  /** A grant for this tool is in force in this thread. It may not cover this call. */
+  hasGrant: z.boolean().optional(),
+  /** The call's start is in the log. */
+  started: z.boolean().optional(),
+  mark: mark.optional(),
+  claim: claim.optional(),
+  request: recordedRequest.optional(),
+});
+export type CallStatus = z.infer<typeof callStatus>;
+
+// Budgets
+
+const amounts = z.partialRecord(z.enum(BUDGET_KINDS), figure);
+
+const shortfall = z.object({
+  scope: z.enum(["run", "thread"]),
+  kind: z.enum(BUDGET_KINDS),
+  limit: figure,
+  spent: figure,
+});
+export type Shortfall = z.infer<typeof shortfall>;
+
+const step = inThread.extend({
+  /** Names the step, so that one that arrives again is charged once. */
+  id: text(8192),
+  /** Left out by a resume, which goes on with the thread's latest run. */
+  run: text(64).optional(),
+});
+
+export const reservation = step.extend({
+  limits: z.object({ run: amounts.optional(), thread: amounts.optional() }),
+  /** The kinds that the step needs, and how much of each before any output. */
+  fixed: amounts,
+  output: z.object({ each: amounts, most: count }).optional(),
+  /** Other steps are about to give back what they did not use: take all or nothing, and do not stop the run. */
+  canWait: z.boolean().optional(),
+});
+export type Reservation = z.infer<typeof reservation>;
+
+/** With both, the output was cut down to what that budget had left. */
+export const reserved = z
+  .object({ output: z.int().min(0).optional(), shortfall: shortfall.optional() })
+  .refine((reply) => reply.output !== undefined || reply.shortfall !== undefined, { path: ["output"] });
+export type Reserved = z.infer<typeof reserved>;
+
+/** One request's tokens, and their cost in each currency that its model has a price in. */
+export const bill = z.partialRecord(
+  z.enum(["tokens", "cny", "usd"]),
+  z.object({ cacheHit: figure, cacheMiss: figure, output: figure, total: figure }),
+);
+export type Bill = z.infer<typeof bill>;
+
+export const settlement = step.extend({
+  /** Each replaces what was reserved of its kind. */
+  spent: amounts,
+  bill: bill.optional(),
+  stop: shortfall.optional(),
+});
+export type Settlement = z.infer<typeof settlement>;
