@@ -4,7 +4,6 @@ export { cutChain } from "../audit/cut.js";
 export { readLog } from "../audit/read-log.js";
 export { exportTrace } from "../audit/trace.js";
 export { verifyLog } from "../audit/verify-log.js";
-export { paths as wirePaths } from "../fortsignal/server/openapi.js";
 export { openEmbeddedAuthority } from "../protocol/embedded.js";
 export { serviceApp } from "../server/app.js";
 export { AGENT_HEADER, agentToken } from "../protocol/token.js";

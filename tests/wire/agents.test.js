@@ -2,14 +2,7 @@ import { createHash } from "node:crypto";
 import { canonicalJson } from "callseal/verify";
 import { createLocalJWKSet, jwtVerify } from "jose";
 import { afterEach, expect, test, vi } from "vitest";
-import {
-  all,
-  newSeed,
-  wirePaths as paths,
-  proposeDelegation,
-  pruneWire,
-  signerFromSeed,
-} from "../../dist/internals/service.js";
+import { all, newSeed, proposeDelegation, pruneWire, signerFromSeed } from "../../dist/internals/service.js";
 import { describeOnEachStore } from "../support/postgres.js";
 import { colonHash } from "./stand-in.js";
 import { openWire, PAYMENT } from "./wire.js";
@@ -190,7 +183,12 @@ describeOnEachStore("agents on the wire", (newStore) => {
 
   test("every documented endpoint needs a key, and answers a malformed body with a JSON 400", async () => {
     const wire = await openWire(await newStore());
-    for (const [path, { post, get }] of Object.entries(paths)) {
+    const { paths } = await wire.call("/openapi.json");
+    const documented = Object.entries(paths).filter(([, { post, get }]) =>
+      (post ?? get).tags?.includes("wire protocol"),
+    );
+    expect(documented).toHaveLength(10);
+    for (const [path, { post, get }] of documented) {
       if (get?.security) continue;
       expect((await wire.send(path.replace("{id}", "x"), post && {}, "wrong")).status).toBe(401);
       for (const body of post ? ["", "{", "null", "[]", "{}", '{"agentId":1,"userId":"\\u0000"}'] : []) {
