@@ -23,6 +23,9 @@ export const isText = (value: unknown): boolean =>
 export const text = (what = "text that is not blank") => option<string>(what, isText);
 export const callback = <Value>() => option<Value>("a function", (value) => typeof value === "function");
 
+export const webUrl = () =>
+  z.url({ protocol: /^https?$/, error: "a URL that starts with https:// or http://" });
+
 export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER) {
   const range = most === Number.MAX_SAFE_INTEGER ? `from ${least} up` : `from ${least} to ${most}`;
   return option<number>(
@@ -49,7 +52,7 @@ function expectation(issue: z.core.$ZodRawIssue): string {
     case "too_big":
       return `${issue.inclusive ? "at most" : "below"} ${issue.maximum}`;
     case "invalid_key":
-      return `named by ${issue.issues[0]?.message}`;
+      return `renamed. A name is ${issue.issues[0]?.message}`;
     default:
       return "as the manual describes it";
   }
@@ -63,10 +66,10 @@ export function checkOptions<Checked>(owner: string, schema: z.ZodType<Checked>,
   // A misspelt option also shows as a missing one, and the spelling is the cause.
   const unknown = error.issues.find((issue) => issue.code === "unrecognized_keys");
   if (unknown) {
-    const name = z.core.toDotPath([...unknown.path, unknown.keys[0] as string]);
+    const name = [...unknown.path, unknown.keys[0]].join(".");
     throw invalidOption(`${owner} has no option "${name}". ${unknown.message}`);
   }
   const [{ path, message }] = error.issues as [z.core.$ZodIssue];
   if (path.length === 0) throw invalidOption(`${owner} takes an object of options.`);
-  throw invalidOption(`${owner}: The option "${z.core.toDotPath(path)}" must be ${message}.`);
+  throw invalidOption(`${owner}: The option "${path.join(".")}" must be ${message}.`);
 }

@@ -2,8 +2,10 @@ import { resolve } from "node:path";
 import type { StructuredToolInterface } from "@langchain/core/tools";
 import type { Page } from "playwright-core";
 import { z } from "zod";
-import { CallsealError } from "../errors.js";
+import { checkOptions, text } from "../check-options.js";
+import { invalidOption } from "../errors.js";
 import type { Hosts } from "../policy/index.js";
+import { HOST_OPTIONS } from "../tools/checks.js";
 import { transferTools } from "./file-tools.js";
 import { fenceOf } from "./guarded-page.js";
 import { pageTools } from "./page-tools.js";
@@ -18,18 +20,11 @@ export interface BrowserToolsOptions extends Hosts {
   secrets?: readonly string[];
 }
 
-const optionsSchema = z
-  .strictObject({
-    page: z.unknown(),
-    allowedDomains: z.array(z.string()).default([]),
-    privateHosts: z.array(z.string()).default([]),
-    workspaceRoot: z.string().min(1).optional(),
-    secrets: z.array(z.string()).default([]),
-  })
-  .refine(
-    ({ allowedDomains, privateHosts }) => allowedDomains.length + privateHosts.length > 0,
-    'List the hosts to reach in allowedDomains. ["*"] allows any public host.',
-  );
+const OPTIONS = HOST_OPTIONS.extend({
+  page: z.unknown().optional(),
+  workspaceRoot: text("a folder's path").optional(),
+  secrets: z.array(z.string()).default([]),
+});
 
 /**
  * Tools that browse with `page`, each carrying its policy.
@@ -39,9 +34,13 @@ const optionsSchema = z
  * ```
  */
 export function browserTools(options: BrowserToolsOptions): StructuredToolInterface[] {
-  const { data, error } = optionsSchema.safeParse(options);
-  if (error) throw new CallsealError("invalid_option", `browserTools: ${z.prettifyError(error)}`);
-  const { allowedDomains, privateHosts, workspaceRoot, secrets } = data;
+  const checked = checkOptions("browserTools", OPTIONS, options);
+  const { allowedDomains = [], privateHosts = [], workspaceRoot, secrets } = checked;
+  if (allowedDomains.length + privateHosts.length === 0) {
+    throw invalidOption(
+      'browserTools: List the hosts to reach in allowedDomains. ["*"] allows any public host.',
+    );
+  }
   const reach = {
     urls: ["url"],
     ...(allowedDomains.length > 0 && { allowedDomains }),

@@ -2,6 +2,7 @@ import type { LanguageModelLike } from "@langchain/core/language_models/base";
 import type { StructuredToolInterface } from "@langchain/core/tools";
 import type { BaseCheckpointSaver, BaseStore } from "@langchain/langgraph";
 import { z } from "zod";
+import { checkOptions, isObject, isText, option, text, wholeNumber } from "../check-options.js";
 import { CallsealError } from "../errors.js";
 import { SEAL_OPTION_NAMES } from "../options.js";
 import type { SealSource } from "../secured-agent.js";
@@ -47,28 +48,25 @@ export interface CrewOptions extends SealSource {
 }
 
 const MAX_TASKS = 1000;
-const text = z.string().trim().min(1);
-const object = z.custom((value) => typeof value === "object" && value !== null, "Expected an object");
-const model = z.union([text, object]).optional();
+const object = option("an object", isObject);
+const model = option("a model or its name", (value) => isText(value) || isObject(value)).optional();
 const mode = z.enum(["fast", "stable"]).optional();
-const count = z.int().min(1).max(10_000).optional();
+const count = wholeNumber(1, 10_000).optional();
 
 function byName(entry: z.ZodType): z.ZodType {
-  const error = ({ code }: { code: string }): string | undefined =>
-    code === "invalid_key" ? "A name is a letter and up to 49 letters, digits, _ or -" : undefined;
   return z
-    .record(z.string().regex(/^[A-Za-z][\w-]{0,49}$/), entry, { error })
-    .refine((all) => Object.keys(all).length > 0, "Give at least one")
-    .refine((all) => Object.keys(all).length <= MAX_TASKS, `Give at most ${MAX_TASKS}`);
+    .record(z.string().regex(/^[A-Za-z][\w-]{0,49}$/, "a letter and up to 49 letters, digits, _ or -"), entry)
+    .refine((all) => Object.keys(all).length > 0, "an object with at least one entry")
+    .refine((all) => Object.keys(all).length <= MAX_TASKS, `an object with at most ${MAX_TASKS} entries`);
 }
 
 const schema = z.strictObject({
   ...Object.fromEntries(["seal", ...SEAL_OPTION_NAMES].map((name) => [name, z.unknown().optional()])),
   agents: byName(
     z.strictObject({
-      role: text,
-      goal: text,
-      backstory: text.optional(),
+      role: text(),
+      goal: text(),
+      backstory: text().optional(),
       tools: z.array(object).optional(),
       model,
       mode,
@@ -77,10 +75,10 @@ const schema = z.strictObject({
   ),
   tasks: byName(
     z.strictObject({
-      description: text,
-      expectedOutput: text.optional(),
-      agent: text.optional(),
-      dependsOn: z.array(text).optional(),
+      description: text(),
+      expectedOutput: text().optional(),
+      agent: text().optional(),
+      dependsOn: z.array(text()).optional(),
     }),
   ),
   process: z.enum(["sequential", "parallel", "managed"]).optional(),
@@ -101,8 +99,7 @@ function checkKnown(task: string, kind: string, name: string, known: object): vo
 }
 
 export function checkCrew(options: CrewOptions): void {
-  const { error } = schema.safeParse(options);
-  if (error) throw invalid(z.prettifyError(error));
+  checkOptions("createCrew", schema, options);
   const { agents, tasks, process, manager } = options;
   if (manager && process !== "managed") throw invalid('The option "manager" needs process: "managed".');
   for (const [name, { agent, dependsOn = [] }] of Object.entries(tasks)) {

@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { API_OPTIONS, type ApiOptions, checked, connect, readReply } from "./plain-api.js";
+import { checkOptions } from "../check-options.js";
+import { API_OPTIONS, type ApiOptions, connect, readReply } from "./plain-api.js";
 
 export interface Balance {
   /** Whether it is enough for requests. */
@@ -21,7 +22,7 @@ const REPLY = z.object({
 });
 
 export async function getBalance(options: ApiOptions = {}): Promise<Balance> {
-  const { signal } = checked(API_OPTIONS, options);
+  const { signal } = checkOptions("getBalance", API_OPTIONS, options);
   const reply = await readReply(await connect(options)("/user/balance", undefined, signal), REPLY);
   return {
     available: reply.is_available,

@@ -1,6 +1,7 @@
 import { z } from "zod";
+import { checkOptions, wholeNumber } from "../check-options.js";
 import type { Usage } from "../gate/budget/prices.js";
-import { API_OPTIONS, type ApiOptions, checked, connect, MODEL, readReply, USAGE } from "./plain-api.js";
+import { API_OPTIONS, type ApiOptions, connect, MODEL, readReply, USAGE } from "./plain-api.js";
 
 export interface FimOptions extends ApiOptions {
   /** The text before the gap. */
@@ -23,7 +24,7 @@ const OPTIONS = API_OPTIONS.extend({
   prompt: z.string(),
   suffix: z.string().optional(),
   model: MODEL,
-  maxTokens: z.int().min(1).max(4096).default(4096),
+  maxTokens: wholeNumber(1, 4096).default(4096),
 });
 
 const REPLY = z.object({
@@ -33,7 +34,7 @@ const REPLY = z.object({
 
 /** Writes the text that belongs between `prompt` and `suffix`. */
 export async function fillInMiddle(options: FimOptions): Promise<FimResult> {
-  const { model, prompt, suffix, maxTokens, signal } = checked(OPTIONS, options);
+  const { model, prompt, suffix, maxTokens, signal } = checkOptions("fillInMiddle", OPTIONS, options);
   const body = { model, prompt, suffix, max_tokens: maxTokens };
   const { choices, usage } = await readReply(
     await connect(options)("/beta/completions", body, signal),

@@ -1,33 +1,35 @@
 // What FIM, balance and batch share: one JSON request, with no LangChain client.
+
 import { z } from "zod";
+import { text } from "../check-options.js";
 import { CallsealError, type CallsealErrorCode, messageOf } from "../errors.js";
 import { type ConnectionOptions, resolveConnection } from "./connection.js";
-import { deepseekFetch, TRANSPORT_OPTION_NAMES, type TransportOptions } from "./transport.js";
+import { deepseekFetch, TRANSPORT_OPTIONS, type TransportOptions } from "./transport.js";
 import { usageOf } from "./usage.js";
 
 export interface ApiOptions extends ConnectionOptions, TransportOptions {
   signal?: AbortSignal;
 }
 
-/** The shape of `ApiOptions`. The transport checks its own values. */
 export const API_OPTIONS = z.strictObject({
-  ...Object.fromEntries(TRANSPORT_OPTION_NAMES.map((name) => [name, z.number().optional()])),
+  ...TRANSPORT_OPTIONS.shape,
   apiKey: z.string().optional(),
   baseURL: z.string().optional(),
-  signal: z.instanceof(AbortSignal).optional(),
+  signal: z.instanceof(AbortSignal, { error: "an AbortSignal" }).optional(),
 });
 
-export const MODEL = z.string().min(1).default("deepseek-flash");
+export const MODEL = text().default("deepseek-flash");
 
 const COUNT = z.int().nonnegative();
 export const USAGE = z
   .object({ prompt_tokens: COUNT, completion_tokens: COUNT, prompt_cache_hit_tokens: COUNT.default(0) })
   .transform(usageOf);
 
+/** For data, such as a reply or a batch's items. */
 export function checked<Value>(
   schema: z.ZodType<Value>,
   value: unknown,
-  what = "The options",
+  what: string,
   code: CallsealErrorCode = "invalid_option",
 ): Value {
   const { data, error } = schema.safeParse(value);

@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { CircuitBreakerPolicy } from "cockatiel";
+import { z } from "zod";
+import { checkOptions, wholeNumber } from "../check-options.js";
 import { CallsealError, type CallsealErrorCode, messageOf } from "../errors.js";
 import { usageDespite, withUsage } from "../gate/budget/failures.js";
 import { NO_USAGE } from "../gate/budget/prices.js";
@@ -24,37 +26,22 @@ export interface TransportOptions {
 
 export type DeepseekFetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
 
-const DEFAULTS: Required<TransportOptions> = {
-  maxRetries: 4,
-  retryDelayMs: 500,
-  deadlineMs: 60_000,
-  stallMs: 120_000,
-  breakAfter: 5,
-  breakMs: 30_000,
-};
-export const TRANSPORT_OPTION_NAMES: readonly string[] = Object.keys(DEFAULTS);
+const countFrom = (least: number) => wholeNumber(least, 2 ** 31 - 1);
+
+export const TRANSPORT_OPTIONS = z.object({
+  maxRetries: countFrom(0).default(4),
+  retryDelayMs: countFrom(1).default(500),
+  deadlineMs: countFrom(1).default(60_000),
+  stallMs: countFrom(1).default(120_000),
+  breakAfter: countFrom(1).default(5),
+  breakMs: countFrom(1).default(30_000),
+});
 
 const STATUSES: Record<number, [CallsealErrorCode, string]> = {
   401: ["unauthorized", ' Check DEEPSEEK_API_KEY or "apiKey".'],
   402: ["forbidden", " Top up the account's balance."],
   429: ["rate_limited", ""],
 };
-
-function settingsOf(options: TransportOptions): Required<TransportOptions> {
-  const settings = { ...DEFAULTS };
-  for (const name of TRANSPORT_OPTION_NAMES as (keyof TransportOptions)[]) {
-    const value = options[name] ?? DEFAULTS[name];
-    const least = name === "maxRetries" ? 0 : 1;
-    if (!Number.isInteger(value) || value < least || value >= 2 ** 31) {
-      throw new CallsealError(
-        "invalid_option",
-        `"${name}" must be a whole number from ${least} to ${2 ** 31 - 1}.`,
-      );
-    }
-    settings[name] = value;
-  }
-  return settings;
-}
 
 const mayPass = (error: unknown): boolean =>
   error instanceof CallsealError && (error.code === "rate_limited" || error.code === "service_unavailable");
@@ -118,7 +105,7 @@ async function withRetries(
  * It resolves only to a successful response, and throws a `CallsealError` for any other.
  */
 export function deepseekFetch(options: TransportOptions = {}): DeepseekFetch {
-  const settings = settingsOf(options);
+  const settings = checkOptions("deepseekFetch", TRANSPORT_OPTIONS, options);
   const breaker = new Lazy(async (): Promise<CircuitBreakerPolicy> => {
     const { circuitBreaker, ConsecutiveBreaker, handleWhen } = await outsideRun(() => import("cockatiel"));
     return circuitBreaker(handleWhen(mayPass), {

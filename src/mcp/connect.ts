@@ -1,11 +1,12 @@
 import type { DynamicStructuredTool } from "@langchain/core/tools";
 import { z } from "zod";
+import { checkOptions, text } from "../check-options.js";
 import { resolveHome } from "../store/home.js";
 import { admitsMoreThan, behindGate } from "./ceiling.js";
 import { Lock } from "./lock.js";
 import { infoOf, openServer } from "./open.js";
 import { pinsOf } from "./pins.js";
-import { checkServer, checkShape, type McpServer } from "./server.js";
+import { checkServer, type McpServer } from "./server.js";
 
 export interface McpOptions {
   /** By name. A server's tools are called `name_tool`. */
@@ -28,7 +29,7 @@ export interface McpConnection {
   close(): Promise<void>;
 }
 
-const path = z.string().trim().min(1).optional();
+const path = text("a path").optional();
 const mcpOptions = z.strictObject({ servers: z.record(z.string(), z.unknown()), lockFile: path, home: path });
 
 /**
@@ -40,7 +41,7 @@ const mcpOptions = z.strictObject({ servers: z.record(z.string(), z.unknown()), 
  * ```
  */
 export async function connectMcp(options: McpOptions): Promise<McpConnection> {
-  checkShape(mcpOptions, options, "connectMcp");
+  checkOptions("connectMcp", mcpOptions, options);
   const servers = Object.entries(options.servers);
   for (const [name, server] of servers) checkServer(name, server);
   const home = resolveHome(options.home);

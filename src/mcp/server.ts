@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { checkOptions, webUrl } from "../check-options.js";
 import { CallsealError } from "../errors.js";
 import { RISKS, type Risk } from "../policy/types.js";
 import type { SandboxOptions } from "../runners/sandbox/options.js";
@@ -24,25 +25,20 @@ export type McpServer = (StdioServer | HttpServer) & {
 
 const maxRisk = z.enum(RISKS).optional();
 const stdioServer = z.strictObject({
-  command: z.string().regex(/^[^=-][^=]*$/, 'Expected a program, with no "=" in it'),
+  command: z.string().regex(/^[^=-][^=]*$/, 'a program, with no "=" in it'),
   args: z.array(z.string()).optional(),
-  env: z.array(z.string().regex(/^[A-Za-z_]\w*$/, "Expected a variable's name")).optional(),
+  env: z.array(z.string().regex(/^[A-Za-z_]\w*$/, "a variable's name")).optional(),
   sandbox: z.looseObject({}).optional(),
   maxRisk,
 });
 const httpServer = z.strictObject({
-  url: z.url({ protocol: /^https?$/ }),
+  url: webUrl(),
   headers: z.record(z.string(), z.string()).optional(),
   maxRisk,
 });
 
 /** A tool is named `server_tool`. With no underscore in a server's name, two servers cannot share a tool's. */
 const SERVER_NAME = /^[a-z][a-z0-9-]{0,31}$/;
-
-export function checkShape(schema: z.ZodType, value: unknown, what: string): void {
-  const { error } = schema.safeParse(value);
-  if (error) throw new CallsealError("invalid_option", `${what}: ${z.prettifyError(error)}`);
-}
 
 export function checkServer(name: string, server: McpServer): void {
   if (!SERVER_NAME.test(name)) {
@@ -51,5 +47,9 @@ export function checkServer(name: string, server: McpServer): void {
       `The MCP server name "${name}" must start with a letter, and be up to 32 of a-z, 0-9 and "-".`,
     );
   }
-  checkShape("url" in Object(server) ? httpServer : stdioServer, server, `The MCP server "${name}"`);
+  checkOptions<unknown>(
+    `The MCP server "${name}"`,
+    "url" in Object(server) ? httpServer : stdioServer,
+    server,
+  );
 }

@@ -1,40 +1,34 @@
-// Checks a jail's options. A misspelt one must not pass, since it may be what hides a path.
-import { CallsealError } from "../errors.js";
-import type { JailOptions } from "./jail.js";
+import { z } from "zod";
+import { checkOptions, text, wholeNumber } from "../check-options.js";
+import { invalidOption } from "../errors.js";
+import { MAX_TIMEOUT_MS } from "./capture.js";
+import type { ExecOptions, JailOptions } from "./jail.js";
 
-type Expectation = [description: string, fits: (value: unknown) => boolean];
-export type Expectations<Options> = Record<keyof Options, Expectation>;
+const MAX_OUTPUT_BYTES = 256_000_000;
+const PATHS = z.array(text("a path"), "a list of paths").default(() => []);
 
-const MAX_COUNT = 2 ** 22;
+export const countFrom = (least: number) => wholeNumber(least, 2 ** 22);
 
-export function invalid(message: string): CallsealError {
-  return new CallsealError("invalid_option", message);
-}
+export const JAIL_OPTIONS = {
+  workspaceRoot: text("a folder's path").optional(),
+  readOnly: PATHS,
+  hidden: PATHS,
+} satisfies Record<keyof JailOptions, z.ZodType>;
 
-export const isText = (value: unknown): boolean =>
-  typeof value === "string" && value.trim() !== "" && !value.includes("\0");
-export const isList = (value: unknown): boolean => Array.isArray(value) && value.every(isText);
+const EXEC_OPTIONS = z
+  .strictObject({
+    stdin: z.string(),
+    timeoutMs: z.number().positive().max(MAX_TIMEOUT_MS),
+    maxOutputBytes: wholeNumber(0, MAX_OUTPUT_BYTES),
+    signal: z.unknown(),
+  } satisfies Record<keyof ExecOptions, z.ZodType>)
+  .partial();
 
-export function countFrom(least: number): Expectation {
-  return [
-    `a whole number from ${least} to ${MAX_COUNT}`,
-    (value) => Number.isInteger(value) && Number(value) >= least && Number(value) <= MAX_COUNT,
-  ];
-}
-
-export const JAIL_OPTIONS: Expectations<JailOptions> = {
-  workspaceRoot: ["a folder's path", isText],
-  readOnly: ["a list of paths", isList],
-  hidden: ["a list of paths", isList],
-};
-
-export function checkOptions<Options>(jail: string, options: Options, expected: Expectations<Options>): void {
-  if (typeof options !== "object" || options === null) throw invalid(`A ${jail} takes an object of options.`);
-  for (const [name, value] of Object.entries(options)) {
-    if (!Object.hasOwn(expected, name)) {
-      throw invalid(`A ${jail} has no option "${name}". It takes: ${Object.keys(expected).join(", ")}.`);
-    }
-    const [description, fits] = expected[name as keyof Options];
-    if (value !== undefined && !fits(value)) throw invalid(`The option "${name}" must be ${description}.`);
+/** Throws, before anything starts, on what no jail can run. */
+export function checkExec(command: string, options: ExecOptions): void {
+  if (typeof command !== "string" || command.includes("\0")) {
+    throw invalidOption("The command must be text with no NUL character.");
   }
+  checkOptions("exec", EXEC_OPTIONS, options);
+  options.signal?.throwIfAborted();
 }

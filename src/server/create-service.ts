@@ -8,7 +8,7 @@ import { inviteFirstAdministrator } from "../service/team/people.js";
 import { serviceApp, unavailableApp } from "./app.js";
 import { errorsOnly, jsonLines } from "./log.js";
 import { createMetrics } from "./metrics.js";
-import { checkOptions, type ServiceOptions } from "./options.js";
+import { type ServiceOptions, settingsOf } from "./options.js";
 import { Retention } from "./retention.js";
 
 export type { ServiceOptions };
@@ -37,7 +37,7 @@ interface Running {
  * ```
  */
 export function createService(options: ServiceOptions): Service {
-  const settings = checkOptions(options);
+  const settings = settingsOf(options);
   const { maxBodyBytes, appOrigins, retentionDays, log = errorsOnly(jsonLines(process.stderr)) } = settings;
   const { origin, pathname } = new URL(settings.url);
   const base = pathname.replace(/\/+$/, "");

@@ -1,6 +1,6 @@
 import { isIP } from "node:net";
 import { z } from "zod";
-import { CallsealError } from "../errors.js";
+import { callback, checkOptions, option, text, wholeNumber } from "../check-options.js";
 import type { WebhookOptions } from "../service/approvals/webhook.js";
 import { checkStoreOptions, type StoreOptions } from "../service/open.js";
 import type { Logger } from "./log.js";
@@ -30,40 +30,28 @@ function servesPasskeys(text: string): boolean {
   return secure && !isAddress && href === origin + pathname && /^[\w/.~-]*$/.test(pathname);
 }
 
-const site = z
-  .string()
-  .refine(
-    servesPasskeys,
-    "passkeys need https:// and a host name, or http://localhost, with at most a plain path",
-  );
-const notBlank = z.string().regex(/\S/, "it is blank");
+const site = option<string>(
+  "https:// and a host name, or http://localhost, with at most a plain path, as passkeys need",
+  (value) => typeof value === "string" && servesPasskeys(value),
+);
 
-const schema = z.strictObject({
+const SERVICE_OPTIONS = z.strictObject({
   url: site,
-  home: notBlank.optional(),
-  database: notBlank.optional(),
-  key: notBlank.optional(),
-  appOrigins: z.array(site.transform((text) => new URL(text).origin)).default([]),
-  retentionDays: z.int().min(1).max(36_500).optional(),
-  maxBodyBytes: z
-    .int()
-    .min(1024)
-    .max(256 * 2 ** 20)
-    .default(16 * 2 ** 20),
-  requestsPerSecond: z.int().min(1).default(10_000),
+  home: text().optional(),
+  database: text().optional(),
+  key: text().optional(),
+  appOrigins: z.array(site.transform((url) => new URL(url).origin)).default([]),
+  retentionDays: wholeNumber(1, 36_500).optional(),
+  maxBodyBytes: wholeNumber(1024, 256 * 2 ** 20).default(16 * 2 ** 20),
+  requestsPerSecond: wholeNumber(1).default(10_000),
   webhook: z.strictObject({ url: z.string(), secret: z.string() }).optional(),
-  log: z.custom<Logger>((value) => typeof value === "function", "it must be a function").optional(),
+  log: callback<Logger>().optional(),
 });
 
-export type Settings = z.infer<typeof schema>;
+export type Settings = z.infer<typeof SERVICE_OPTIONS>;
 
-export function checkOptions(options: ServiceOptions): Settings {
-  const { data, error } = schema.safeParse(options);
-  if (error) {
-    const [issue] = error.issues;
-    const place = issue?.path.length ? `The option "${issue.path.join(".")}"` : "The service's options";
-    throw new CallsealError("invalid_option", `${place}: ${issue?.message}.`);
-  }
-  checkStoreOptions(data);
-  return data;
+export function settingsOf(options: ServiceOptions): Settings {
+  const settings = checkOptions("createService", SERVICE_OPTIONS, options);
+  checkStoreOptions(settings);
+  return settings;
 }

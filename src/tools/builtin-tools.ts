@@ -1,7 +1,8 @@
 import { resolve } from "node:path";
 import type { StructuredToolInterface } from "@langchain/core/tools";
 import { z } from "zod";
-import { CallsealError } from "../errors.js";
+import { checkOptions, text, webUrl } from "../check-options.js";
+import { invalidOption } from "../errors.js";
 import { calculateTool } from "./calculate.js";
 import { commandTools } from "./commands.js";
 import { fileTools } from "./files/tools.js";
@@ -22,17 +23,13 @@ export interface BuiltinToolsOptions {
 
 const optionsSchema = z
   .strictObject({
-    workspaceRoot: z.string().min(1),
+    workspaceRoot: text("a folder's path"),
     dangerous: z.boolean(),
     allowedDomains: z.array(z.string()),
     privateHosts: z.array(z.string()),
-    searchUrl: z.url({ protocol: /^https?$/ }),
+    searchUrl: webUrl(),
   })
   .partial();
-
-function invalid(problem: string): CallsealError {
-  return new CallsealError("invalid_option", `builtinTools: ${problem}`);
-}
 
 /**
  * Ready-made tools, each carrying its policy. Without `dangerous`, only `calculate`.
@@ -42,11 +39,10 @@ function invalid(problem: string): CallsealError {
  * ```
  */
 export function builtinTools(options: BuiltinToolsOptions = {}): StructuredToolInterface[] {
-  const checked = optionsSchema.safeParse(options);
-  if (!checked.success) throw invalid(z.prettifyError(checked.error));
+  checkOptions("builtinTools", optionsSchema, options);
   const { workspaceRoot, dangerous, allowedDomains, privateHosts, searchUrl } = options;
   if (!dangerous) return [calculateTool()];
-  if (!workspaceRoot) throw invalid("dangerous tools need a workspaceRoot.");
+  if (!workspaceRoot) throw invalidOption("builtinTools: dangerous tools need a workspaceRoot.");
   const root = resolve(workspaceRoot);
   const hosts = {
     ...(allowedDomains?.length ? { allowedDomains } : {}),

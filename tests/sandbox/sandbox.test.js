@@ -140,7 +140,8 @@ describeWith(BUBBLEWRAP, "a sandbox", () => {
 
   test("names the install command when bubblewrap is missing", async () => {
     const project = join(import.meta.dirname, "../..");
-    const sandbox = openSandbox({ readOnly: [project], hidden: [BUBBLEWRAP.path] });
+    const packages = realpathSync(join(project, "node_modules"));
+    const sandbox = openSandbox({ readOnly: [project, packages], hidden: [BUBBLEWRAP.path] });
     const script = 'import("callseal/sandbox").then((m) => m.createSandbox().exec("true"))';
     const { stderr } = await sandbox.exec(`cd ${project}; node -e '${script}'`);
     expect(stderr).toMatch(/apt install bubblewrap.*runner_unavailable/s);

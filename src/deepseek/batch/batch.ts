@@ -1,5 +1,7 @@
 // The API has no batch endpoint, so a batch is ordinary requests, a few at a time.
+
 import { z } from "zod";
+import { checkOptions } from "../../check-options.js";
 import { CallsealError, messageOf } from "../../errors.js";
 import { usageDespite } from "../../gate/budget/failures.js";
 import { maxInputTokens, type Usage } from "../../gate/budget/prices.js";
@@ -38,7 +40,11 @@ export async function runBatch(
   items: readonly (string | BatchItem)[],
   options: BatchOptions = {},
 ): Promise<BatchReport> {
-  const { model, concurrency, maxTokens, thinking, budget, prices, signal } = checked(BATCH_OPTIONS, options);
+  const { model, concurrency, maxTokens, thinking, budget, prices, signal } = checkOptions(
+    "runBatch",
+    BATCH_OPTIONS,
+    options,
+  );
   const queue = checked(z.array(BATCH_ITEM), items, "The items", "invalid_request");
   const shared = new SharedBudget(budget, model, prices);
   const send = connect(options);

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { callback, wholeNumber } from "../../check-options.js";
 import type { Prices, Usage } from "../../gate/budget/prices.js";
 import { budgetSchema } from "../../policy/budget.js";
 import { API_OPTIONS, type ApiOptions, MODEL } from "../plain-api.js";
@@ -52,11 +53,11 @@ const AMOUNT = z.number().nonnegative();
 
 export const BATCH_OPTIONS = API_OPTIONS.extend({
   model: MODEL,
-  concurrency: z.int().min(1).max(1000).default(8),
-  maxTokens: z.int().min(1).default(8192),
+  concurrency: wholeNumber(1, 1000).default(8),
+  maxTokens: wholeNumber(1).default(8192),
   thinking: z.boolean().default(true),
   budget: z.strictObject({ usd: AMOUNT, cny: AMOUNT, tokens: AMOUNT }).partial().default({}),
   prices: budgetSchema.shape.prices,
-  onProgress: z.function().optional(),
-  onResult: z.function().optional(),
+  onProgress: callback().optional(),
+  onResult: callback().optional(),
 });

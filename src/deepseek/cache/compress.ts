@@ -1,6 +1,7 @@
 import { type BaseMessage, type SystemMessage, ToolMessage } from "@langchain/core/messages";
 import { type AgentMiddleware, createMiddleware } from "langchain";
-import { CallsealError } from "../../errors.js";
+import { z } from "zod";
+import { checkOptions, wholeNumber } from "../../check-options.js";
 import { isLongResult, isStep, planCuts } from "./compress-plan.js";
 
 const NAME = "callseal-stable-prefix";
@@ -29,6 +30,8 @@ function nameOf(tool: object): string {
   return name ?? inner?.name ?? "";
 }
 
+const OPTIONS = z.strictObject({ maxTokens: wholeNumber(1000).default(400_000) });
+
 /** By code unit, since a locale's order differs between machines. */
 const byName = (a: object, b: object): number =>
   Number(nameOf(a) > nameOf(b)) - Number(nameOf(a) < nameOf(b));
@@ -41,10 +44,8 @@ const byName = (a: object, b: object): number =>
  * createSecuredAgent({ model, tools, policy, middleware: [stablePrefix({ maxTokens: 100_000 })] });
  * ```
  */
-export function stablePrefix({ maxTokens = 400_000 }: StablePrefixOptions = {}): AgentMiddleware {
-  if (!Number.isSafeInteger(maxTokens) || maxTokens < 1000) {
-    throw new CallsealError("invalid_option", 'The option "maxTokens" must be a whole number from 1000 up.');
-  }
+export function stablePrefix(options: StablePrefixOptions = {}): AgentMiddleware {
+  const { maxTokens } = checkOptions("stablePrefix", OPTIONS, options);
   return createMiddleware({
     name: NAME,
     wrapModelCall: (request, handler) => {

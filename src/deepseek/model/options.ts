@@ -1,8 +1,9 @@
 import type { BaseChatModelParams } from "@langchain/core/language_models/chat_models";
 import { z } from "zod";
-import { CallsealError } from "../../errors.js";
+import { checkOptions, text, wholeNumber } from "../../check-options.js";
+import { invalidOption } from "../../errors.js";
 import type { ConnectionOptions } from "../connection.js";
-import { TRANSPORT_OPTION_NAMES, type TransportOptions } from "../transport.js";
+import { TRANSPORT_OPTIONS, type TransportOptions } from "../transport.js";
 import type { ThinkingOptions } from "./thinking.js";
 
 export interface DeepseekModelOptions
@@ -18,30 +19,26 @@ export interface DeepseekModelOptions
   temperature?: number;
 }
 
+const MODEL_OPTIONS = z
+  .strictObject({
+    ...TRANSPORT_OPTIONS.shape,
+    apiKey: z.string(),
+    baseURL: z.string(),
+    model: text(),
+    thinking: z.literal([true, false, "auto"]),
+    effort: z.enum(["low", "high", "max"]),
+    latency: z.enum(["low", "normal"]),
+    strict: z.boolean(),
+    maxTokens: wholeNumber(1),
+    temperature: z.number().min(0).max(2),
+    callbacks: z.unknown(),
+    tags: z.unknown(),
+    metadata: z.unknown(),
+  })
+  .partial();
+
 export function checkModelOptions(options: DeepseekModelOptions): void {
-  const checkedElsewhere = [...TRANSPORT_OPTION_NAMES, "callbacks", "tags", "metadata"];
-  const { error } = z
-    .strictObject({
-      ...Object.fromEntries(checkedElsewhere.map((name) => [name, z.unknown()])),
-      apiKey: z.string(),
-      baseURL: z.string(),
-      model: z.string().min(1),
-      thinking: z.literal([true, false, "auto"]),
-      effort: z.enum(["low", "high", "max"]),
-      latency: z.enum(["low", "normal"]),
-      strict: z.boolean(),
-      maxTokens: z.int().positive(),
-      temperature: z.number().min(0).max(2),
-    })
-    .partial()
-    .safeParse(options);
-  if (error)
-    throw new CallsealError(
-      "invalid_option",
-      `The options of deepseekModel are wrong.\n${z.prettifyError(error)}`,
-    );
-  if (options.latency && options.thinking !== "auto")
-    throw new CallsealError("invalid_option", 'The option "latency" needs thinking: "auto".');
-  if (options.effort && options.thinking === false)
-    throw new CallsealError("invalid_option", 'The option "effort" needs thinking.');
+  const { latency, effort, thinking } = checkOptions("deepseekModel", MODEL_OPTIONS, options);
+  if (latency && thinking !== "auto") throw invalidOption('The option "latency" needs thinking: "auto".');
+  if (effort && thinking === false) throw invalidOption('The option "effort" needs thinking.');
 }

@@ -1,7 +1,9 @@
 import { realpathSync, statSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import type { StructuredToolInterface } from "@langchain/core/tools";
-import { CallsealError, messageOf } from "../../errors.js";
+import { z } from "zod";
+import { checkOptions, isObject, isText, option, text } from "../../check-options.js";
+import { invalidOption, messageOf } from "../../errors.js";
 import { type ToolFields, workTool } from "./work-tool.js";
 
 export interface IsolatedToolFields extends ToolFields {
@@ -9,11 +11,13 @@ export interface IsolatedToolFields extends ToolFields {
   module: string | URL;
 }
 
-const FIELDS = ["name", "description", "schema", "module", "policy"];
-
-function invalid(problem: string): CallsealError {
-  return new CallsealError("invalid_option", `isolatedTool ${problem}`);
-}
+const FIELDS = z.strictObject({
+  name: text(),
+  description: z.unknown().optional(),
+  schema: option("a Zod schema or a JSON Schema", isObject),
+  module: option("a file's URL or path", (value) => isText(value) || isObject(value)),
+  policy: z.unknown().optional(),
+});
 
 function locate(module: string | URL): string {
   try {
@@ -21,7 +25,7 @@ function locate(module: string | URL): string {
     if (statSync(file).isFile()) return file;
     throw new Error(`${file} is not a file.`);
   } catch (error) {
-    throw invalid(`needs "module" to be a file's URL or path. ${messageOf(error)}`);
+    throw invalidOption(`isolatedTool needs "module" to be a file's URL or path. ${messageOf(error)}`);
   }
 }
 
@@ -39,9 +43,6 @@ function locate(module: string | URL): string {
  * ```
  */
 export function isolatedTool(fields: IsolatedToolFields): StructuredToolInterface {
-  const unknown = Object.keys(Object(fields)).find((name) => !FIELDS.includes(name));
-  if (unknown) throw invalid(`has no field "${unknown}". It takes: ${FIELDS.join(", ")}.`);
-  if (typeof fields?.name !== "string" || fields.name === "") throw invalid('needs a "name".');
-  if (typeof fields.schema !== "object" || !fields.schema) throw invalid('needs a "schema".');
+  checkOptions("isolatedTool", FIELDS, fields);
   return workTool(fields, { kind: "module", file: locate(fields.module) });
 }

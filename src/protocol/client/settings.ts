@@ -1,4 +1,6 @@
 import { resolve } from "node:path";
+import { z } from "zod";
+import { callback, checkOptions } from "../../check-options.js";
 import { CallsealError } from "../../errors.js";
 
 /** How to reach a shared service. What is left out is read from `CALLSEAL_*`, then `FORTSIGNAL_*`, variables. */
@@ -25,18 +27,22 @@ export type ResolvedService = ServiceSettings &
   Required<Pick<ServiceSettings, "url" | "apiKey" | "agentKey" | "deadlineMs">>;
 
 const FORTSIGNAL_URL = "https://api.fortsignal.com";
-const TYPES: Record<keyof ServiceSettings | "close", string> = {
-  url: "string",
-  apiKey: "string",
-  agentKey: "string",
-  agentId: "string",
-  source: "string",
-  publicKey: "string",
-  deadlineMs: "number",
-  allowHttp: "boolean",
-  // So that a testService can be passed as it is.
-  close: "function",
-};
+const SERVICE_OPTION = z.object({
+  service: z
+    .strictObject({
+      url: z.string(),
+      apiKey: z.string(),
+      agentKey: z.string(),
+      agentId: z.string(),
+      source: z.string(),
+      publicKey: z.string(),
+      deadlineMs: z.number().min(1).max(600_000),
+      allowHttp: z.boolean(),
+      // So that a testService can be passed as it is.
+      close: callback(),
+    } satisfies Record<keyof ServiceSettings | "close", z.ZodType>)
+    .partial(),
+});
 
 function bad(problem: string): CallsealError {
   return new CallsealError("invalid_option", `The option "service" ${problem}.`);
@@ -58,11 +64,7 @@ function checkedUrl(text: string, allowHttp: boolean): string {
 
 /** Undefined means the embedded service. Half a configuration is an error, never a quiet fall back to it. */
 export function resolveService(given: ServiceSettings | undefined): ResolvedService | undefined {
-  for (const [name, value] of Object.entries(given ?? {})) {
-    const type = Object.hasOwn(TYPES, name) && TYPES[name as keyof typeof TYPES];
-    if (!type) throw bad(`has no setting "${name}"`);
-    if (value !== undefined && typeof value !== type) throw bad(`needs a ${type} for "${name}"`);
-  }
+  if (given) checkOptions("createSeal", SERVICE_OPTION, { service: given });
   const either = (name: string): string | undefined =>
     variable(`CALLSEAL_${name}`) ?? variable(`FORTSIGNAL_${name}`);
   const apiKey = given?.apiKey ?? either("API_KEY");
@@ -79,8 +81,6 @@ export function resolveService(given: ServiceSettings | undefined): ResolvedServ
       : "";
     throw bad(`needs the key file's path in agentKey, or CALLSEAL_AGENT_KEY${instead}`);
   }
-  const deadlineMs = given?.deadlineMs ?? 10_000;
-  if (!(deadlineMs >= 1 && deadlineMs <= 600_000)) throw bad("needs a deadlineMs from 1 to 600,000");
   return {
     url: checkedUrl(url, given?.allowHttp ?? variable("CALLSEAL_ALLOW_HTTP") === "1"),
     apiKey,
@@ -88,6 +88,6 @@ export function resolveService(given: ServiceSettings | undefined): ResolvedServ
     agentId: given?.agentId ?? either("AGENT_ID"),
     source: given?.source ?? either("SOURCE"),
     publicKey: given?.publicKey ?? variable("CALLSEAL_SERVICE_PUBLIC_KEY"),
-    deadlineMs,
+    deadlineMs: given?.deadlineMs ?? 10_000,
   };
 }

@@ -1,6 +1,6 @@
 // Everything that confines a container.
 import { statSync } from "node:fs";
-import { invalid } from "../options.js";
+import { invalidOption } from "../../errors.js";
 import { quote } from "../quote.js";
 import type { Mount } from "../sandbox/layout.js";
 import { type Engine, unavailable } from "./engine.js";
@@ -41,7 +41,7 @@ function userFlags({ podman, rootless }: Engine, workspace: string | undefined):
 /** Both engines read `--mount` as a row of CSV, so a quoted field cannot add an option. */
 function field(key: string, path: string): string {
   if (/\p{Cc}/u.test(path)) {
-    throw invalid(`A container cannot mount ${JSON.stringify(path)}, which has a control character.`);
+    throw invalidOption(`A container cannot mount ${JSON.stringify(path)}, which has a control character.`);
   }
   return `"${key}=${path.replaceAll('"', '""')}"`;
 }

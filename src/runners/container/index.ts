@@ -1,8 +1,10 @@
+import { checkOptions } from "../../check-options.js";
 import { CallsealError } from "../../errors.js";
-import { checkExec, DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_MS, KILLED, MAX_TIMEOUT_MS } from "../capture.js";
+import { DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_MS, KILLED, MAX_TIMEOUT_MS } from "../capture.js";
 import { runInProcess } from "../in-process.js";
 import type { ExecOptions, ExecResult, Jail } from "../jail.js";
-import { type ContainerOptions, checkContainerOptions } from "./options.js";
+import { checkExec } from "../options.js";
+import { CONTAINER_OPTIONS, type ContainerOptions } from "./options.js";
 import { Pool } from "./pool.js";
 
 export type { ContainerOptions };
@@ -61,7 +63,7 @@ async function exec(pool: Pool, command: string, options: ExecOptions = {}): Pro
  * const { stdout } = await container.exec("node --version");
  */
 export function createContainer(options: ContainerOptions): Jail {
-  checkContainerOptions(options);
+  checkOptions("createContainer", CONTAINER_OPTIONS, options);
   const pool = new Pool(options);
   return { exec: (command, limits) => exec(pool, command, limits), close: () => pool.close() };
 }

@@ -1,13 +1,7 @@
+import { z } from "zod";
+import { text } from "../../check-options.js";
 import type { JailOptions } from "../jail.js";
-import {
-  checkOptions,
-  countFrom,
-  type Expectations,
-  invalid,
-  isList,
-  isText,
-  JAIL_OPTIONS,
-} from "../options.js";
+import { countFrom, JAIL_OPTIONS } from "../options.js";
 
 export interface ContainerOptions extends JailOptions {
   /** An image that is already on this machine, and has `/bin/sh`. */
@@ -20,19 +14,13 @@ export interface ContainerOptions extends JailOptions {
   maxProcesses?: number;
 }
 
-const EXPECTED: Expectations<ContainerOptions> = {
+export const CONTAINER_OPTIONS = z.strictObject({
   ...JAIL_OPTIONS,
-  image: [
-    'an image\'s name, such as "node:24-slim"',
-    (name) => typeof name === "string" && /^\w[\w.:/@-]*$/.test(name),
-  ],
-  engine: ["a program, or a list of a program and its arguments", (words) => isText(words) || isList(words)],
+  image: z.string('an image\'s name, such as "node:24-slim"').regex(/^\w[\w.:/@-]*$/),
+  engine: z
+    .union([text(), z.array(text())], "a program, or a list of a program and its arguments")
+    .optional(),
   // The engines read 0 and -1 as no limit.
-  memoryMb: countFrom(8),
-  maxProcesses: countFrom(8),
-};
-
-export function checkContainerOptions(options: ContainerOptions): void {
-  checkOptions("container", options, EXPECTED);
-  if (options.image === undefined) throw invalid('A container needs the option "image".');
-}
+  memoryMb: countFrom(8).optional(),
+  maxProcesses: countFrom(8).optional(),
+} satisfies Record<keyof ContainerOptions, z.ZodType>);

@@ -1,7 +1,6 @@
-import { CallsealError } from "../../errors.js";
-import { checkExec } from "../capture.js";
+import { CallsealError, invalidOption } from "../../errors.js";
 import type { Jail } from "../jail.js";
-import { invalid } from "../options.js";
+import { checkExec } from "../options.js";
 import { bubblewrap, confinement } from "./bubblewrap.js";
 import { openLayout } from "./layout.js";
 import { type SandboxOptions, settingsOf } from "./options.js";
@@ -64,9 +63,10 @@ export function sandboxCommand(
 ): { command: string; args: string[] } {
   const settings = settingsOf(options);
   if (options.backend === "sandbox-runtime" || settings.allowedDomains.length > 0) {
-    throw invalid("sandboxCommand works with the bubblewrap back end only.");
+    throw invalidOption("sandboxCommand works with the bubblewrap back end only.");
   }
-  if (!Array.isArray(argv) || argv.length === 0) throw invalid("sandboxCommand needs a program to run.");
+  if (!Array.isArray(argv) || argv.length === 0)
+    throw invalidOption("sandboxCommand needs a program to run.");
   const layout = openLayout(settings, findToolchain);
   const confine = confinement(settings, layout)(layout.mounts());
   const limited = [...SHELL, `${CLOSE_INHERITED}; ${setLimits(settings)}; exec "$@"`, "sandbox", ...argv];

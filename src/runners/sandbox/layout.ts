@@ -1,10 +1,9 @@
 // Decides what a command sees of the file system. The back ends and the container only translate it.
 import { mkdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { messageOf } from "../../errors.js";
+import { invalidOption, messageOf } from "../../errors.js";
 import { resolveHome } from "../../store/home.js";
 import type { JailOptions } from "../jail.js";
-import { invalid } from "../options.js";
 import { hostPackagesIn, RUN_BY_HOST } from "./host-code.js";
 import { entryAt, foldersBetween, isWithin } from "./paths.js";
 import type { Toolchain } from "./toolchain.js";
@@ -27,7 +26,7 @@ function existing(path: string, option: string): string {
   try {
     return realpathSync(path);
   } catch (cause) {
-    throw invalid(`The option "${option}" names a path that cannot be opened: ${messageOf(cause)}`);
+    throw invalidOption(`The option "${option}" names a path that cannot be opened: ${messageOf(cause)}`);
   }
 }
 
@@ -38,9 +37,9 @@ function locate(path: string, workspace: string | undefined, links = 0): string 
   const place = join(parent, basename(path));
   if (!entryAt(place)?.isSymbolicLink()) return place;
   if (isWithin(place, workspace)) {
-    throw invalid(`${place} is a link that a command could replace. Name the place that it leads to.`);
+    throw invalidOption(`${place} is a link that a command could replace. Name the place that it leads to.`);
   }
-  if (links === MAX_LINKS) throw invalid(`${place} is a loop of links.`);
+  if (links === MAX_LINKS) throw invalidOption(`${place} is a loop of links.`);
   return locate(resolve(parent, readlinkSync(place)), workspace, links + 1);
 }
 
@@ -57,7 +56,7 @@ function cover(place: string, visible: Mount[], realPaths: Map<string, string>):
       mkdirSync(place, { recursive: true, mode: 0o700 });
     } catch (cause) {
       if (!visible.some(({ access, path }) => access === "write" && isWithin(place, path))) return [];
-      throw invalid(`${place} cannot be hidden: ${messageOf(cause)}`);
+      throw invalidOption(`${place} cannot be hidden: ${messageOf(cause)}`);
     }
   }
   const access = statSync(place).isDirectory() ? "hideFolder" : "hideFile";
@@ -80,7 +79,7 @@ export function openLayout(
 ): Layout {
   const workspace = workspaceRoot === undefined ? undefined : existing(workspaceRoot, "workspaceRoot");
   if (workspace !== undefined && (workspace === "/" || !statSync(workspace).isDirectory())) {
-    throw invalid('The option "workspaceRoot" must be a folder, and not the root of the file system.');
+    throw invalidOption('The option "workspaceRoot" must be a folder, and not the root of the file system.');
   }
   const toolchain = findToolchain(workspace);
   const secrets = [resolveHome(undefined), ...hidden].map((path) => resolve(path));
@@ -100,7 +99,7 @@ export function openLayout(
     const places = secrets.map((path) => locate(path, workspace));
     const isHidden = (path: string): boolean => places.some((place) => isWithin(path, place));
     if (workspace && isHidden(workspace))
-      throw invalid(`The workspace ${workspace} lies in a hidden folder.`);
+      throw invalidOption(`The workspace ${workspace} lies in a hidden folder.`);
     const visible: Mount[] = [...realPaths.keys(), ...frozen.filter(isPlain)]
       .filter((path) => !isHidden(realPaths.get(path) ?? path))
       .map((path) => ({ access: "read", path }));

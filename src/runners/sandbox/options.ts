@@ -1,5 +1,8 @@
+import { z } from "zod";
+import { checkOptions, text } from "../../check-options.js";
+import { invalidOption } from "../../errors.js";
 import type { JailOptions } from "../jail.js";
-import { checkOptions, countFrom, type Expectations, invalid, isList, JAIL_OPTIONS } from "../options.js";
+import { countFrom, JAIL_OPTIONS } from "../options.js";
 
 export interface SandboxOptions extends JailOptions {
   /** The memory of all of a command's processes together, and the size of its `/tmp`. The default is 1,024. */
@@ -12,26 +15,22 @@ export interface SandboxOptions extends JailOptions {
   allowedDomains?: readonly string[];
 }
 
+const SANDBOX_OPTIONS = z.strictObject({
+  ...JAIL_OPTIONS,
+  memoryMb: countFrom(16).default(1024),
+  maxProcesses: countFrom(16).default(256),
+  backend: z
+    .enum(["bubblewrap", "sandbox-runtime"])
+    .default(() => (process.platform === "darwin" ? "sandbox-runtime" : "bubblewrap")),
+  allowedDomains: z.array(text("a host name"), "a list of host names").default(() => []),
+} satisfies Record<keyof SandboxOptions, z.ZodType>);
+
 export type Settings = SandboxOptions & Required<Omit<SandboxOptions, "workspaceRoot">>;
 
-const EXPECTED: Expectations<SandboxOptions> = {
-  ...JAIL_OPTIONS,
-  memoryMb: countFrom(16),
-  maxProcesses: countFrom(16),
-  backend: [
-    '"bubblewrap" or "sandbox-runtime"',
-    (name) => name === "bubblewrap" || name === "sandbox-runtime",
-  ],
-  allowedDomains: ["a list of host names", isList],
-};
-
 export function settingsOf(options: SandboxOptions): Settings {
-  checkOptions("sandbox", options, EXPECTED);
-  const { workspaceRoot, readOnly = [], hidden = [], allowedDomains = [] } = options;
-  const { memoryMb = 1024, maxProcesses = 256 } = options;
-  const { backend = process.platform === "darwin" ? "sandbox-runtime" : "bubblewrap" } = options;
-  if (allowedDomains.length > 0 && backend !== "sandbox-runtime") {
-    throw invalid('The option "allowedDomains" needs backend: "sandbox-runtime".');
+  const settings = checkOptions("A sandbox", SANDBOX_OPTIONS, options);
+  if (settings.allowedDomains.length > 0 && settings.backend !== "sandbox-runtime") {
+    throw invalidOption('The option "allowedDomains" needs backend: "sandbox-runtime".');
   }
-  return { workspaceRoot, readOnly, hidden, allowedDomains, memoryMb, maxProcesses, backend };
+  return settings;
 }

@@ -7,7 +7,7 @@ import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { builtFile } from "../../built-file.js";
-import { invalid } from "../options.js";
+import { invalidOption } from "../../errors.js";
 import { quote } from "../quote.js";
 import { type Backend, type Started, startDirectly, unavailable } from "./backend.js";
 import type { Layout, Mount } from "./layout.js";
@@ -35,7 +35,7 @@ export function sandboxRuntime(settings: Settings, layout: Layout): Backend {
   async function start(mounts: Mount[]): Promise<Started> {
     packageFolder();
     const pattern = mounts.find(({ path }) => /[*?[\]]/.test(path));
-    if (pattern) throw invalid(`sandbox-runtime would read the path ${pattern.path} as a pattern.`);
+    if (pattern) throw invalidOption(`sandbox-runtime would read the path ${pattern.path} as a pattern.`);
     const paths = (...kinds: Mount["access"][]): string[] =>
       mounts.filter(({ access }) => kinds.includes(access)).map(({ path }) => path);
     const hidden = paths("hideFile", "hideFolder");

@@ -1,9 +1,11 @@
 import type { Response as Fetched } from "undici";
+import { z } from "zod";
+import { callback, checkOptions, wholeNumber } from "../../check-options.js";
 import { CallsealError, messageOf } from "../../errors.js";
 import { outsideRun } from "../../lazy.js";
 import type { Hosts } from "../../policy/index.js";
 import { MAX_TIMEOUT_MS } from "../../runners/capture.js";
-import { checkedUrl } from "../checks.js";
+import { checkedUrl, HOST_OPTIONS } from "../checks.js";
 import type { Resolver } from "./addresses.js";
 
 export interface GuardedFetchOptions extends Hosts {
@@ -33,18 +35,16 @@ const REDIRECTS = [301, 302, 303, 307, 308];
 // Any other header may hold a credential.
 const CROSSES_ORIGINS = ["accept", "accept-language", "user-agent"];
 const MAX_STATUS = 599;
-const LIMITS = { timeoutMs: 30_000, maxBytes: 10_000_000, maxRedirects: 10 };
-const OPTIONS = [
-  ...["allowedDomains", "privateHosts", "method", "headers", "body", "signal", "resolve"],
-  ...Object.keys(LIMITS),
-];
-
-function limitOf(options: GuardedFetchOptions, name: keyof typeof LIMITS): number {
-  const value = options[name] ?? LIMITS[name];
-  const most = name === "timeoutMs" ? MAX_TIMEOUT_MS : Number.MAX_SAFE_INTEGER;
-  if (Number.isInteger(value) && value >= 0 && value <= most) return value;
-  throw new CallsealError("invalid_option", `The option "${name}" must be a whole number from 0 to ${most}.`);
-}
+const OPTIONS = HOST_OPTIONS.extend({
+  method: z.string().optional(),
+  headers: z.unknown().optional(),
+  body: z.unknown().optional(),
+  signal: z.unknown().optional(),
+  timeoutMs: wholeNumber(0, MAX_TIMEOUT_MS).default(30_000),
+  maxBytes: wholeNumber(0).default(10_000_000),
+  maxRedirects: wholeNumber(0).default(10),
+  resolve: callback().optional(),
+});
 
 function redirected(from: Hop, status: number, location: string, hosts: Hosts): Hop {
   // Headers arrive as Latin-1, but servers write this one in UTF-8.
@@ -117,13 +117,10 @@ function deadline(timeoutMs: number, signal: AbortSignal | undefined): AbortSign
  * ```
  */
 export async function guardedFetch(url: string | URL, options: GuardedFetchOptions = {}): Promise<Response> {
-  const unknown = Object.keys(options).find((name) => !OPTIONS.includes(name));
-  if (unknown) throw new CallsealError("invalid_option", `guardedFetch has no option "${unknown}".`);
-  const maxBytes = limitOf(options, "maxBytes");
-  const maxRedirects = limitOf(options, "maxRedirects");
+  const { timeoutMs, maxBytes, maxRedirects } = checkOptions("guardedFetch", OPTIONS, options);
   const { given, mayBePrivate } = checkedUrl(url, options);
   const { fetch, poolFor } = await outsideRun(() => import("./connections.js"));
-  const signal = deadline(limitOf(options, "timeoutMs"), options.signal);
+  const signal = deadline(timeoutMs, options.signal);
   let hop: Hop = {
     url: new URL(given),
     mayBePrivate,
