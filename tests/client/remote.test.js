@@ -274,7 +274,7 @@ describe("settings", () => {
     [{ url: "https://approvals.example" }, "needs an apiKey"],
     [{ apiKey: "k", agentKey: "a" }, "needs a url"],
     [{ url: "http://approvals.example", apiKey: "k", agentKey: "a" }, "unencrypted"],
-    [{ apikey: "k" }, 'no setting "apikey"'],
+    [{ apikey: "k" }, 'no option "service.apikey". Did you mean "apiKey"?'],
   ])("%j is refused at start-up", (service, why) => {
     expect(() => createSeal({ service })).toThrow(why);
   });

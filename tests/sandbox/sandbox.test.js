@@ -6,6 +6,7 @@ import {
   existsSync,
   openSync,
   readFileSync,
+  realpathSync,
   renameSync,
   symlinkSync,
 } from "node:fs";
