@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { MemorySaver } from "@langchain/langgraph";
 import { emptyCheckpoint } from "@langchain/langgraph-checkpoint";
@@ -6,6 +6,7 @@ import Sqlite from "better-sqlite3";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { FolderCheckpoints } from "../../dist/internals/tools.js";
+import { ask, BARE, replies, spyTool } from "../support/agents.js";
 import { scratchFolder } from "../support/scratch.js";
 
 const oneOf = fc.constantFrom;
@@ -91,4 +92,22 @@ test("the threads' file has a version, and a newer one is refused", () => {
   expect(file.pragma("user_version", { simple: true })).toBe(1);
   file.exec("pragma user_version = 2").close();
   expect(() => new FolderCheckpoints(home, "folder")).toThrow("Upgrade callseal");
+});
+
+test("a long thread's file grows with its conversation, and every thread stays whole", async () => {
+  const [home, calls, result] = [scratchFolder(), 40, "x".repeat(4000)];
+  const checkpointer = new FolderCheckpoints(home, "folder");
+  const on = (thread_id) => ({ configurable: { thread_id } });
+  const tools = [spyTool("read", undefined, () => result)];
+  const agent = (count) =>
+    BARE.middleware({ tools, turns: Array(count).fill({ name: "read" }), checkpointer });
+  await agent(1).invoke(ask(), on("short"));
+  await agent(calls).invoke(ask(), { ...on("long"), recursionLimit: 200, durability: "sync" });
+  const stored = async (id) =>
+    replies((await agent(0).graph.getState(on(id))).values).map(({ text }) => text);
+  expect(await stored("short")).toEqual([result]);
+  expect(await stored("long")).toEqual(Array(calls).fill(result));
+  checkpointer.close();
+  const [file] = readdirSync(join(home, "threads"));
+  expect(statSync(join(home, "threads", file)).size).toBeLessThan(6 * calls * result.length);
 });

@@ -1,4 +1,5 @@
-// LangGraph's own SQLite saver would install a second copy of the addon, in a version that may need compiling.
+// LangGraph's own SQLite saver requires better-sqlite3 12. On Node 22 and later, which get 13, that is a second
+// addon with an install script, for every user of the package.
 import { closeSync, mkdirSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
@@ -26,14 +27,14 @@ const SCHEMA = `
     thread text, space text, checkpoint text, task text, position integer, path text, channel text,
     type text, value blob, primary key (thread, space, checkpoint, task, position))`;
 
-type Place = [thread: string, space: string, id: string | null];
+type CheckpointKey = [thread: string, space: string, id: string | null];
 type Stored<Columns> = Columns & { type: string; value: Uint8Array };
 
-function placeOf({ configurable = {} }: RunnableConfig): Place {
+function keyOf({ configurable = {} }: RunnableConfig): CheckpointKey {
   return [configurable.thread_id, configurable.checkpoint_ns ?? "", configurable.checkpoint_id || null];
 }
 
-function configOf(...[thread_id, checkpoint_ns, checkpoint_id]: Place): RunnableConfig {
+function configOf(...[thread_id, checkpoint_ns, checkpoint_id]: CheckpointKey): RunnableConfig {
   return { configurable: { thread_id, checkpoint_ns, checkpoint_id } };
 }
 
@@ -59,9 +60,9 @@ export class FolderCheckpoints extends BaseCheckpointSaver {
   }
 
   async getTuple(config: RunnableConfig): Promise<CheckpointTuple | undefined> {
-    const place = placeOf(config);
-    if (place[0] === undefined) return undefined;
-    for await (const tuple of this.list(configOf(...place), { limit: 1 })) return tuple;
+    const key = keyOf(config);
+    if (key[0] === undefined) return undefined;
+    for await (const tuple of this.list(configOf(...key), { limit: 1 })) return tuple;
     return undefined;
   }
 
@@ -69,12 +70,12 @@ export class FolderCheckpoints extends BaseCheckpointSaver {
     config: RunnableConfig,
     { before = {}, filter = {}, limit = Infinity }: CheckpointListOptions = {},
   ): AsyncGenerator<CheckpointTuple> {
-    const [thread, , only] = placeOf(config);
+    const [thread, , only] = keyOf(config);
     const tests = Object.entries({
       "thread = ?": thread,
       "space = ?": config.configurable?.checkpoint_ns,
       "id = ?": only,
-      "id < ?": placeOf(before)[2],
+      "id < ?": keyOf(before)[2],
     }).filter(([, value]) => value !== undefined && value !== null);
     const found = this.#rows<{ thread: string; space: string; id: string }>(
       `select thread, space, id from checkpoints where ${["true", ...tests.map(([test]) => test)].join(" and ")}
@@ -96,20 +97,23 @@ export class FolderCheckpoints extends BaseCheckpointSaver {
     checkpoint: Checkpoint,
     metadata: CheckpointMetadata,
   ): Promise<RunnableConfig> {
-    const [thread, space, parent] = placeOf(config);
+    const [thread, space, parent] = keyOf(config);
     const stored = await this.serde.dumpsTyped({ checkpoint, metadata });
+    // Each checkpoint repeats the whole conversation, and the agent resumes only from the last. Keeping them
+    // all takes 48 MB for 100 calls, and four times that for 200.
+    if (Array.isArray(checkpoint.channel_values.messages)) this.#deleteBefore(thread, space, parent);
     this.#connection
       .prepare("insert or replace into checkpoints values (?, ?, ?, ?, ?, ?)")
       .run(thread, space, checkpoint.id, parent, ...stored);
     return configOf(thread, space, checkpoint.id);
   }
 
-  /** A task's first result stands. Its errors, interrupts and resumes have places below 0, and are replaced. */
+  /** A task's first result stands. Its errors, interrupts and resumes have positions below 0, and are replaced. */
   async putWrites(config: RunnableConfig, writes: PendingWrite[], task: string, path = ""): Promise<void> {
     if (writes.length === 0) return;
     const rows = await Promise.all(
       writes.map(async ([channel, value], index) => [
-        ...placeOf(config),
+        ...keyOf(config),
         ...[task, WRITES_IDX_MAP[channel] ?? index, path, channel],
         ...(await this.serde.dumpsTyped(value)),
       ]),
@@ -131,26 +135,33 @@ export class FolderCheckpoints extends BaseCheckpointSaver {
     this.#connection.close();
   }
 
+  #deleteBefore(...key: CheckpointKey): void {
+    this.#connection.prepare("delete from checkpoints where thread = ? and space = ? and id < ?").run(...key);
+    this.#connection
+      .prepare("delete from writes where thread = ? and space = ? and checkpoint < ?")
+      .run(...key);
+  }
+
   #rows<Row>(text: string, parameters: unknown[]): Row[] {
     return this.#connection.prepare(text).all(...parameters) as Row[];
   }
 
-  async #load(...place: Place): Promise<CheckpointTuple> {
+  async #load(...key: CheckpointKey): Promise<CheckpointTuple> {
     const [{ parent, type, value }] = this.#rows(
       "select parent, type, value from checkpoints where thread = ? and space = ? and id = ?",
-      place,
+      key,
     ) as [Stored<{ parent: string | null }>];
     const writes = this.#rows<Stored<{ task: string; channel: string }>>(
       `select task, channel, type, value from writes where thread = ? and space = ? and checkpoint = ?
        order by path, task, position`,
-      place,
+      key,
     ).map(async (write): Promise<CheckpointPendingWrite> => {
       return [write.task, write.channel, await this.serde.loadsTyped(write.type, write.value)];
     });
     return {
       ...(await this.serde.loadsTyped(type, value)),
-      config: configOf(...place),
-      ...(parent !== null && { parentConfig: configOf(place[0], place[1], parent) }),
+      config: configOf(...key),
+      ...(parent !== null && { parentConfig: configOf(key[0], key[1], parent) }),
       pendingWrites: await Promise.all(writes),
     };
   }
