@@ -15,7 +15,10 @@ import type { PolicyBreach } from "./team/service-policy.js";
 export { callName, callRecord, callStart } from "../audit/shapes.js";
 export { text, z };
 
-const isObject = (value: unknown): boolean => typeof value === "object" && value !== null;
+const isObject = (value: unknown): value is object => typeof value === "object" && value !== null;
+/** An object that is passed on as it came, because a signature covers all of it. */
+const whole = <Value>(check: (value: Partial<Value>) => boolean = () => true): z.ZodType<Value> =>
+  z.unknown().refine((value) => isObject(value) && check(value)) as z.ZodType<Value>;
 const figure = z.number().min(0);
 const signedBy = z.enum(["agent", "passkey"]);
 const risk = z.enum(CONVERSATION_RISKS);
@@ -28,7 +31,7 @@ export const count = z
   .max(2 ** 31 - 2);
 export const inThread = z.object({ thread });
 export const nothing = z.object({});
-export const trace = z.custom<Trace>((value) => Object(value).callseal?.version === TRACE_VERSION);
+export const trace = whole<Trace>((value) => value.callseal?.version === TRACE_VERSION);
 
 // Signing a call
 
@@ -118,8 +121,8 @@ export const claimed = z.object({
     challenge: z.string(),
     agentKey: z.string(),
     agentSignature: z.string(),
-    approvals: z.array(z.custom<PasskeyApproval>((approval) => isObject(Object(approval).assertion))),
-    grant: z.object({ document: z.custom<Grant>(isObject), use: z.int() }).optional(),
+    approvals: z.array(whole<PasskeyApproval>(({ assertion }) => isObject(assertion))),
+    grant: z.object({ document: whole<Grant>(), use: z.int() }).optional(),
     verifiedAt: z.string(),
     signature: z.string(),
   }),
@@ -141,7 +144,7 @@ type DenialCode =
 export const denial = z.object({
   status: z.literal("denied"),
   // A newer service may know more codes.
-  code: z.custom<DenialCode>((code) => typeof code === "string" && /^[a-z_]{1,64}$/.test(code)),
+  code: z.string().regex(/^[a-z_]{1,64}$/) as z.ZodType<DenialCode>,
   message: z.string().max(2000),
 });
 export type Denial = z.infer<typeof denial>;

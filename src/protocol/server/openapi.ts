@@ -1,15 +1,14 @@
-import { z } from "zod";
+import type { z } from "zod";
+import type { ZodOpenApiContentObject, ZodOpenApiOperationObject, ZodOpenApiPathsObject } from "zod-openapi";
 import * as shapes from "../../service/shapes.js";
 import { ENTRIES, type Operation } from "../operations.js";
 import { AGENT_HEADER } from "../token.js";
 
 const failure = { description: "`{ error, code }`" };
 
-function json(schema: z.ZodType): object {
-  return { "application/json": { schema: z.toJSONSchema(schema, { io: "input", unrepresentable: "any" }) } };
-}
+const json = (schema: z.ZodType): ZodOpenApiContentObject => ({ "application/json": { schema } });
 
-function describe({ summary, body, reply }: Operation): object {
+function describe({ summary, body, reply }: Operation): ZodOpenApiOperationObject {
   return {
     summary,
     parameters: [{ in: "header", name: AGENT_HEADER, required: true, schema: { type: "string" } }],
@@ -18,7 +17,7 @@ function describe({ summary, body, reply }: Operation): object {
   };
 }
 
-export function describeAgentApi(): Record<string, object> {
+export function describeAgentApi(): ZodOpenApiPathsObject {
   const responses = { 200: { description: "`{ url }`" }, default: failure };
   return {
     ...Object.fromEntries(ENTRIES.map(([, entry]) => [`/v1/${entry.path}`, { post: describe(entry) }])),
