@@ -4,19 +4,17 @@ import type { AgentMiddleware } from "langchain";
 import { checkOptions } from "./check-options.js";
 import { Vault } from "./content/secrets/vault.js";
 import { CallsealError } from "./errors.js";
-import { announcer } from "./gate/approve/announce.js";
-import { describeRequest } from "./gate/approve/waiting.js";
+import { announcer, describeRequest } from "./gate/approve/waiting.js";
 import { Meter } from "./gate/budget/meter.js";
 import type { CostReport } from "./gate/budget/report.js";
 import type { ApprovalRequest } from "./gate/call.js";
+import { ruleFor } from "./gate/check/admit.js";
 import { Gate } from "./gate/gate.js";
-import { callersSpending } from "./gate/run/caller.js";
-import { beginningRuns, currentRun } from "./langchain/budget/run.js";
-import { registerSeal } from "./langchain/guard-behind.js";
 import { createGateMiddleware } from "./langchain/middleware.js";
 import { forModel } from "./langchain/model/for-model.js";
 import { type Invokable, runToEnd } from "./langchain/run.js";
-import { ruleFor } from "./langchain/tool/rule-for.js";
+import { registerSeal } from "./langchain/seal-context.js";
+import { describeTool } from "./langchain/tool/with-policy.js";
 import { createToolNode, type ToolNodeFunction } from "./langchain/tool-node.js";
 import { Lazy } from "./lazy.js";
 import { SEAL_OPTIONS, type SealOptions } from "./options.js";
@@ -102,37 +100,35 @@ export function createSeal(options: SealOptions = {}): Seal {
   const authority = (): Promise<Authority> =>
     closing ? Promise.reject(new CallsealError("closed", "The seal is closed.")) : connection.get();
   // It may still write while the seal closes.
-  const meter = new Meter(policy.budget ?? {}, () => (flushed ? authority() : connection.get()), {
-    run: currentRun,
-    spending: callersSpending,
-  });
+  const meter = new Meter(policy.budget ?? {}, () => (flushed ? authority() : connection.get()));
   const observe = options.mode === "observe";
-  const guard = {
+  const context = {
     policy: observe ? withUnlistedTools(policy) : policy,
     vault,
     gate: new Gate({
       authority,
       meter,
+      vault,
       observe,
       announce: announcer(options.onApproval),
       scanners: [...(options.scanners ?? [])],
     }),
   };
-  const middleware = registerSeal(guard, createGateMiddleware(guard));
+  const middleware = registerSeal(context, createGateMiddleware(context));
 
   return notMiddleware<Seal>({
     home,
     serviceUrl: service?.url,
     middleware: notMiddleware(() => middleware),
     toolNode: (...given) =>
-      registerSeal(guard, Object.assign(beginningRuns(createToolNode(guard, ...given)), { tools: given[0] })),
+      registerSeal(context, Object.assign(createToolNode(context, ...given), { tools: given[0] })),
     forModel: (messages) => forModel(messages.map(coerceMessageLikeToMessage)),
     run: (agent, input, config) =>
       runToEnd(authority, agent, input, config as RunnableConfig | undefined) as never,
     check: (tool, args) =>
       typeof tool === "string"
         ? policy.decide(tool, args)
-        : (ruleFor(policy, tool)?.decide(args) ?? policy.decide(tool.name, args)),
+        : (ruleFor(policy, describeTool(tool))?.decide(args) ?? policy.decide(tool.name, args)),
     handle: (name) => vault.named(name).handle,
     redact(text): string {
       if (typeof text !== "string") throw new CallsealError("invalid_option", "redact takes text.");
@@ -156,7 +152,7 @@ export function createSeal(options: SealOptions = {}): Seal {
           return connection.ifOpen();
         })
         .then((opened) => opened?.close())
-        .finally(() => guard.gate.close());
+        .finally(() => context.gate.close());
       return closing;
     },
   });

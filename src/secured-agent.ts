@@ -12,10 +12,10 @@ import {
 import { withStablePrefix } from "./deepseek/cache/compress.js";
 import { DeepseekModel, deepseekModel } from "./deepseek/model/model.js";
 import { CallsealError } from "./errors.js";
-import { guardBehind } from "./langchain/guard-behind.js";
+import { sealBehind } from "./langchain/seal-context.js";
 import { seeingHandles } from "./langchain/secrets/side-requests.js";
+import { seeingToolErrors } from "./langchain/tool/tool-errors.js";
 import { attachedPolicy } from "./langchain/tool/with-policy.js";
-import { seeingToolErrors } from "./langchain/tool-errors.js";
 import { SEAL_OPTION_NAMES, type SealOptions } from "./options.js";
 import { createSeal, type Seal } from "./seal.js";
 
@@ -53,7 +53,7 @@ export function middlewareFor(
   given: AnyAgentMiddleware[],
   seal: Seal,
 ): readonly AnyAgentMiddleware[] {
-  const vault = guardBehind(seal.middleware())?.vault;
+  const vault = sealBehind(seal.middleware())?.vault;
   const others = given.map((each) => seeingToolErrors(vault ? seeingHandles(vault, each) : each));
   return typeof model === "string" && model.startsWith("deepseek:") ? withStablePrefix(others) : others;
 }

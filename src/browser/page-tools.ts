@@ -1,6 +1,6 @@
 import type { StructuredToolInterface } from "@langchain/core/tools";
 import { z } from "zod";
-import { resolvingHandles } from "../langchain/secrets-of.js";
+import { resolvingHandles } from "../langchain/tool/with-policy.js";
 import type { Hosts, ToolPolicy } from "../policy/index.js";
 import { builtin, offsetField } from "../tools/builtin.js";
 import type { Tab } from "./tab.js";

@@ -1,8 +1,5 @@
 // What an agent is told, and who the gate takes to have written each part.
 import { AIMessage, type BaseMessage, HumanMessage, ToolMessage } from "@langchain/core/messages";
-import type { LangGraphRunnableConfig } from "@langchain/langgraph";
-import { threadOf } from "../langchain/thread.js";
-import { GraphHistory } from "../langchain/trust/graph-history.js";
 import { nodeOf } from "./plan.js";
 import type { CrewState } from "./state.js";
 
@@ -24,26 +21,8 @@ function asToolOutput({ results, messages }: CrewState, tasks: readonly string[]
   ];
 }
 
-/**
- * The gate doubts a subgraph's human messages once the thread is marked. An outermost crew knows that no model
- * wrote these. It says so each time a node starts, so that a resume in another process knows too.
- */
-function vouchFor(messages: BaseMessage[], config: LangGraphRunnableConfig): void {
-  const scope = String(config.configurable?.checkpoint_ns);
-  const thread = threadOf(config, messages);
-  if (scope.includes("|") || thread === undefined) return;
-  new GraphHistory(messages, { name: "", args: {} }, thread, `${scope}|agent`).noteUnmarked();
-}
-
 /** The conversation, the results of `tasks`, then `instruction`, which must hold no model's words. */
-export function briefing(
-  state: CrewState,
-  tasks: readonly string[],
-  instruction: string,
-  config: LangGraphRunnableConfig,
-): BaseMessage[] {
+export function briefing(state: CrewState, tasks: readonly string[], instruction: string): BaseMessage[] {
   const last = new HumanMessage({ id: INSTRUCTION_ID, content: instruction });
-  const messages = [...state.messages, ...asToolOutput(state, tasks), last];
-  vouchFor(messages, config);
-  return messages;
+  return [...state.messages, ...asToolOutput(state, tasks), last];
 }

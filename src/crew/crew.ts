@@ -34,7 +34,7 @@ async function runTask(
   if (missing) return { unfinished: { [name]: `[skipped] "${missing}" did not finish.` } };
   const member = members.get(agent ?? state.management.assigned?.agent) as Member;
   const instruction = `Your task: ${description}${expectedOutput ? `\n\nAnswer with: ${expectedOutput}` : ""}`;
-  const answer = await member.work(briefing(state, dependsOn, instruction, config), config);
+  const answer = await member.work(briefing(state, dependsOn, instruction), config);
   return { [isStop(answer) ? "unfinished" : "results"]: { [name]: answer.text } };
 }
 

@@ -81,7 +81,7 @@ export function createManager(options: CrewOptions, plan: PlannedTask[], seal: S
       if (rounds >= maxRounds) {
         return { management: { rounds, ended: `[round_limit] The manager used its ${maxRounds} rounds.` } };
       }
-      const messages = briefing(state, Object.keys(state.results), board(ready, correction), config);
+      const messages = briefing(state, Object.keys(state.results), board(ready, correction));
       return { management: { rounds: rounds + 1, ...choiceIn(await member.work(messages, config), ready) } };
     },
   };

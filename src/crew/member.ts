@@ -3,6 +3,9 @@ import type { LangGraphRunnableConfig } from "@langchain/langgraph";
 import { type AgentMiddleware, createMiddleware } from "langchain";
 import { stablePrefix } from "../deepseek/cache/compress.js";
 import { deepseekModel } from "../deepseek/model/model.js";
+import { namespaceOf } from "../langchain/internals.js";
+import { sealBehind } from "../langchain/seal-context.js";
+import { enterModelStep } from "../langchain/step.js";
 import type { Seal } from "../seal.js";
 import { createSecuredAgent, type SealSource } from "../secured-agent.js";
 import { INSTRUCTION_ID } from "./briefing.js";
@@ -40,6 +43,17 @@ function stepLimit(limit: number): AgentMiddleware {
   });
 }
 
+/**
+ * The gate doubts a subgraph's human messages once the thread is marked. An outermost crew knows that no model
+ * wrote these. It says so each time a node starts, so that a resume in another process knows too.
+ */
+function vouchFor(seal: Seal, messages: BaseMessage[], config: LangGraphRunnableConfig): void {
+  const { thread } = enterModelStep(config, messages);
+  if (namespaceOf(config)?.includes("|") || thread === undefined) return;
+  const trust = sealBehind(seal.middleware())?.gate.trust;
+  for (const message of messages) if (message.type === "human") trust?.noteEarlyRequest(thread, message);
+}
+
 export function createMember(name: string, agent: CrewAgent, source: SealSource): Member {
   const { role, goal, backstory, tools = [], model, mode = "stable", maxSteps = MODES[mode].steps } = agent;
   if (model === undefined) throw invalid(`"${name}" needs a model, of its own or the crew's.`);
@@ -56,6 +70,7 @@ export function createMember(name: string, agent: CrewAgent, source: SealSource)
   return {
     seal: secured.seal,
     async work(messages, config): Promise<BaseMessage> {
+      vouchFor(secured.seal, messages, config);
       const state = await secured.invoke({ messages }, {
         ...config,
         recursionLimit: 2 * maxSteps + 5,

@@ -2,7 +2,7 @@
 import { ToolNode } from "@langchain/langgraph/prebuilt";
 import { type AnyAgentMiddleware, createAgent } from "langchain";
 import { CallsealError } from "../errors.js";
-import { guardBehind } from "../langchain/guard-behind.js";
+import { sealBehind } from "../langchain/seal-context.js";
 import { compiledGate, type Family, type Member } from "./gates.js";
 import { type Invokable, withToolsOnlyIn } from "./stray-calls.js";
 
@@ -28,19 +28,19 @@ function stepsOf(graph: unknown, parents: string[] = []): Step[] {
 }
 
 const runsToolsItself = (step: unknown): boolean =>
-  !guardBehind(step) && (step instanceof ToolNode || Array.isArray(Object(step).tools));
+  !sealBehind(step) && (step instanceof ToolNode || Array.isArray(Object(step).tools));
 
 export function guardedRunnable(family: Family, member: Member, runnable: unknown): unknown {
   const { options, graph } = Object(runnable);
   const isAgent = Boolean(options?.model && graph);
   const steps = isAgent ? [] : stepsOf(runnable);
   const parts: unknown[] = isAgent ? (options.middleware ?? []) : steps.map(({ runs }) => runs);
-  const guards = parts.flatMap((part) => guardBehind(part) ?? []);
-  if (guards.some(({ gate }) => gate !== family.guard.gate)) {
+  const guards = parts.flatMap((part) => sealBehind(part) ?? []);
+  if (guards.some(({ gate }) => gate !== family.seal.gate)) {
     throw unguardable(member, "it has another seal, with other limits. Give both agents the same seal.");
   }
   if (isAgent && !guards.some(({ reachesSubagents }) => reachesSubagents)) {
-    const others = (parts as AnyAgentMiddleware[]).filter((part) => !guardBehind(part));
+    const others = (parts as AnyAgentMiddleware[]).filter((part) => !sealBehind(part));
     if (others.some(({ name }) => DEEP_MIDDLEWARE.includes(name))) {
       throw unguardable(
         member,
@@ -56,6 +56,6 @@ export function guardedRunnable(family: Family, member: Member, runnable: unknow
   if (member.policy) {
     throw unguardable(member, 'its gate is already built in, so "policy" cannot narrow it. Leave that out.');
   }
-  const gateNodes = steps.filter(({ runs }) => guardBehind(runs)).map(({ path }) => path);
+  const gateNodes = steps.filter(({ runs }) => sealBehind(runs)).map(({ path }) => path);
   return isAgent ? runnable : withToolsOnlyIn(gateNodes, runnable as Invokable);
 }

@@ -8,7 +8,7 @@ import {
 } from "deepagents";
 import type { AnyAgentMiddleware } from "langchain";
 import { CallsealError } from "../errors.js";
-import { guardBehind } from "../langchain/guard-behind.js";
+import { sealBehind } from "../langchain/seal-context.js";
 import { attachedPolicy } from "../langchain/tool/with-policy.js";
 import type { Seal } from "../seal.js";
 import { middlewareFor, modelFor, type SealSource, takeSeal } from "../secured-agent.js";
@@ -41,7 +41,7 @@ interface Parts {
 
 /** The `model` and `middleware` of the main agent, or of a declared subagent. */
 function securedParts(seal: Seal, family: Family, member: Member, parts: Parts, inherited?: unknown): Parts {
-  const others = (parts.middleware ?? []).filter((each) => guardBehind(each)?.gate !== family.guard.gate);
+  const others = (parts.middleware ?? []).filter((each) => sealBehind(each)?.gate !== family.seal.gate);
   const tools = [parts, ...others].flatMap((source) => (source.tools ?? []) as { name: string }[]);
   const twin = tools.find(({ name }) => OWN_TOOLS.includes(name));
   if (twin) {
@@ -53,7 +53,7 @@ function securedParts(seal: Seal, family: Family, member: Member, parts: Parts, 
   }
   // Making a tool node checks each attached policy against the seal's.
   seal.toolNode(tools.filter(attachedPolicy));
-  const middleware = withGuardedSummaries(family.guard, family.files.backend, others);
+  const middleware = withGuardedSummaries(family.seal, family.files.backend, others);
   return {
     model: modelFor(parts.model, seal),
     middleware: gateLast(
@@ -81,9 +81,9 @@ export function createSecuredDeepAgent({
   const { policy, model, skills } = options;
   const rooted = root && typeof policy === "object" ? { workspaceRoot: root, ...policy } : policy;
   const [seal, agentOptions] = takeSeal({ ...options, policy: rooted });
-  const guard = guardBehind(seal.middleware());
+  const guard = sealBehind(seal.middleware());
   if (!guard) throw new CallsealError("invalid_option", 'The option "seal" must come from createSeal.');
-  const family = { guard, home: seal.home, files: filesOf(guard.policy, options.backend, root) };
+  const family = { seal: guard, home: seal.home, files: filesOf(guard.policy, options.backend, root) };
   checkEntries(family);
   // As in deepagents, a fork and the general-purpose subagent summarize as their parent does.
   const summarizers = (options.middleware ?? []).filter(isSummarizer);

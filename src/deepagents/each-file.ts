@@ -7,8 +7,8 @@ import {
   type BackendProtocolV2,
   StateBackend,
 } from "deepagents";
-import { ruleOf } from "../langchain/rule-of.js";
 import type { GuardableTool } from "../langchain/tool/run-tool.js";
+import { callOf } from "../langchain/tool/running.js";
 import { standIn } from "../langchain/tool/with-policy.js";
 import type { Rule } from "../policy/index.js";
 import { PATH_ARGUMENTS } from "./ready-policy.js";
@@ -42,7 +42,7 @@ function reachOf(rules: OwnRules, asRun: Rule, tool: string, args: object): MayR
 export function judgingEachFile(tool: GuardableTool, rules: OwnRules): GuardableTool {
   if (!SAME_ON_ONE_FILE.has(tool.name)) return tool;
   const _call: GuardableTool["_call"] = (args, runManager, config) =>
-    running.run(reachOf(rules, ruleOf(config) as Rule, tool.name, args as object), () =>
+    running.run(reachOf(rules, callOf(tool.name, config).rule, tool.name, args as object), () =>
       tool._call(args, runManager, config),
     );
   return standIn(tool, { _call });

@@ -1,11 +1,10 @@
 // The middleware of one agent in the family. All share the seal's gate, and so its limits, budget and log.
 import type { AgentMiddleware } from "langchain";
-import { registerSeal } from "../langchain/guard-behind.js";
+import { ruleFor } from "../gate/check/admit.js";
 import { createGateMiddleware } from "../langchain/middleware.js";
-import { ruleFor } from "../langchain/tool/rule-for.js";
+import type { SealContext } from "../langchain/seal-context.js";
+import { registerSeal } from "../langchain/seal-context.js";
 import type { GuardableTool } from "../langchain/tool/run-tool.js";
-import { withPolicy } from "../langchain/tool/with-policy.js";
-import type { SealContext } from "../langchain/types.js";
 import { denial } from "../policy/decide/decision.js";
 import type { Rule } from "../policy/index.js";
 import { commandTools } from "../tools/commands.js";
@@ -17,7 +16,7 @@ import { hasOwnEntry } from "./ready-policy.js";
 import { withSingleSlashes, withVirtualPaths } from "./workspace.js";
 
 export interface Family {
-  guard: SealContext;
+  seal: SealContext;
   home: string;
   files: Files;
 }
@@ -29,45 +28,42 @@ export interface Member {
 
 const NO_POLICY = denial("no_policy", "This agent has no policy for this tool. Use another tool.");
 
-function gateWith(guard: SealContext, rule: Rules): AgentMiddleware {
+function gateWith(seal: SealContext, rule: Rules): AgentMiddleware {
   const derived: SealContext = {
-    ...guard,
+    ...seal,
     policy: {
-      ...guard.policy,
+      ...seal.policy,
       rule,
       decide: (tool, args, attached, kind) => rule(tool, attached, kind)?.decide(args) ?? NO_POLICY,
     },
   };
   const gate = createGateMiddleware(derived);
-  return guard.reachesSubagents ? maskingLateText(guard, gate) : gate;
+  return seal.reachesSubagents ? maskingLateText(seal, gate) : gate;
 }
 
 /** An entry that drops what a ready policy confines fails now, rather than at its tool's first call. */
-export function checkEntries({ guard, files }: Family): void {
-  for (const [name, policy] of files.ready) ruleFor(guard.policy, withPolicy({ name }, policy));
+export function checkEntries({ seal, files }: Family): void {
+  for (const [name, attached] of files.ready) ruleFor(seal.policy, { name, kind: "closure", attached });
 }
 
 /** For an agent whose tools are all its author's, whatever their names. */
-export function compiledGate({ guard, home }: Family, member: Member): AgentMiddleware {
-  return registerSeal(
-    guard,
-    gateWith(guard, narrowed(guard.policy.rule, member, { home, ready: new Map() })),
-  );
+export function compiledGate({ seal, home }: Family, member: Member): AgentMiddleware {
+  return registerSeal(seal, gateWith(seal, narrowed(seal.policy.rule, member, { home, ready: new Map() })));
 }
 
 /** For an agent to which deepagents adds its own tools. */
-export function deepGate({ guard, home, files }: Family, member: Member): AgentMiddleware {
+export function deepGate({ seal, home, files }: Family, member: Member): AgentMiddleware {
   const { root, ready } = files;
   const withReady: Rules = (tool, attached, kind) =>
-    guard.policy.rule(tool, ready.get(tool) ?? attached, kind);
+    seal.policy.rule(tool, ready.get(tool) ?? attached, kind);
   const rules = narrowed(withReady, member, { home, ...files });
-  const deep = { ...guard, reachesSubagents: true };
+  const deep = { ...seal, reachesSubagents: true };
   const onFiles: Rules = (tool, attached, kind) => {
     const rule = rules(tool, attached, kind);
     return rule && (root === undefined ? withSingleSlashes(tool, rule) : withVirtualPaths(root, tool, rule));
   };
   const ownRule = (tool: string): Rule | undefined =>
-    !guard.gate.observes && (member.policy || hasOwnEntry(guard.policy, ready, tool))
+    !seal.gate.observes && (member.policy || hasOwnEntry(seal.policy, ready, tool))
       ? onFiles(tool)
       : undefined;
   const execute = root && commandTools(root).find(({ name }) => name === "execute");

@@ -1,14 +1,17 @@
 // deepagents reaches the model past the gate in two ways: it asks for summaries, and adds to the system message.
 import type { AIMessage, BaseMessage } from "@langchain/core/messages";
 import type { Runnable, RunnableConfig } from "@langchain/core/runnables";
+import { getConfig } from "@langchain/langgraph";
 import { createSummarizationMiddleware, StateBackend } from "deepagents";
 import type { AgentMiddleware, AnyAgentMiddleware } from "langchain";
 import { wasStopped } from "../langchain/budget/message.js";
-import { builtModel, intercepted } from "../langchain/budget/model.js";
+import { intercepted } from "../langchain/budget/model.js";
 import { withinBudget } from "../langchain/budget/request.js";
+import { builtModel } from "../langchain/internals.js";
+import type { SealContext } from "../langchain/seal-context.js";
 import { secretsForModel } from "../langchain/secrets/model-secrets.js";
+import { enterModelStep } from "../langchain/step.js";
 import { standIn } from "../langchain/tool/with-policy.js";
-import type { SealContext } from "../langchain/types.js";
 
 type WrapModelCall = Required<AgentMiddleware>["wrapModelCall"];
 type Request = Parameters<WrapModelCall>[0];
@@ -27,10 +30,11 @@ class OutOfBudget extends Error {
 
 function guardedSummaries({ gate, vault }: SealContext, summarize: WrapModelCall): WrapModelCall {
   const withHandles = secretsForModel(vault);
-  const send = withinBudget<Request>(gate.meter, ({ model, messages, modelSettings }) =>
-    (model as Runnable).invoke(messages, modelSettings),
-  );
   return async (request, handler) => {
+    const step = enterModelStep(getConfig(), request.state.messages);
+    const send = withinBudget<Request>(gate.meter, step, ({ model, messages, modelSettings }) =>
+      (model as Runnable).invoke(messages, modelSettings),
+    );
     const { model } = request;
     async function invoke(messages: BaseMessage[]): Promise<AIMessage> {
       const reply = await send({ ...request, messages, tools: [], responseFormat: undefined });
@@ -51,7 +55,7 @@ function guardedSummaries({ gate, vault }: SealContext, summarize: WrapModelCall
 
 /** `given`, with a summarizer that sees no secret and keeps the budget. By its name, it replaces deepagents' own. */
 export function withGuardedSummaries(
-  guard: SealContext,
+  seal: SealContext,
   backend: unknown,
   given: readonly AnyAgentMiddleware[],
 ): AnyAgentMiddleware[] {
@@ -62,7 +66,7 @@ export function withGuardedSummaries(
     });
   const { wrapModelCall } = summarizer as AgentMiddleware;
   const guarded = wrapModelCall
-    ? { ...summarizer, wrapModelCall: guardedSummaries(guard, wrapModelCall) }
+    ? { ...summarizer, wrapModelCall: guardedSummaries(seal, wrapModelCall) }
     : summarizer;
   return [...given.filter((each) => !isSummarizer(each)), guarded];
 }

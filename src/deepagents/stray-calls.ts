@@ -3,6 +3,7 @@ import { BaseCallbackHandler } from "@langchain/core/callbacks/base";
 import { mergeConfigs, type RunnableConfig } from "@langchain/core/runnables";
 import { CallsealError } from "../errors.js";
 import { currentCaller } from "../gate/run/caller.js";
+import { namespaceOf } from "../langchain/internals.js";
 
 export interface Invokable {
   invoke(state: unknown, config: RunnableConfig): Promise<unknown>;
@@ -44,7 +45,7 @@ export function withToolsOnlyIn(gateNodes: readonly string[][], graph: Invokable
   return {
     invoke(state, config) {
       const task = currentCaller();
-      const depth = nodesIn(config.configurable?.checkpoint_ns).length;
+      const depth = nodesIn(namespaceOf(config)).length;
       const handler = new StrayCalls((namespace) => {
         const nodes = nodesIn(namespace).slice(depth);
         return (

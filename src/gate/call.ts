@@ -1,14 +1,24 @@
-// A tool call as the gate sees it. The gate knows nothing of LangChain; the bridge implements these.
-import type { Repair } from "../audit/events.js";
+// The context of one call, which is passed by hand from stage to stage. The gate knows nothing of LangChain: the
+// bridge implements `ToolCall` and the interfaces above it.
+import type { Scanner } from "../content/scan/index.js";
 import type { CallSecrets } from "../content/secrets/call-secrets.js";
 import type { Redactor } from "../content/secrets/redactor.js";
+import type { Vault } from "../content/secrets/vault.js";
 import type { Rule } from "../policy/index.js";
 import type { Content } from "../runners/content.js";
 import type { IsolatedJob } from "../runners/job.js";
-import type { CallName } from "../service/authority.js";
+import type { Authority, CallName, RecordedRequest } from "../service/authority.js";
 import type { JsonObject } from "../verify/canonical.js";
+import type { Meter } from "./budget/meter.js";
 import type { Snapshot } from "./check/arguments.js";
+import type { ThreadLock } from "./claim/thread-lock.js";
+import type { Transcript, TrustCache } from "./decide/origins.js";
+import type { AuditDraft } from "./record/record.js";
 import type { Refusal } from "./refusal.js";
+import type { CallText } from "./repair/repair.js";
+import type { ReadCache } from "./run/cache.js";
+import type { RunningTool } from "./run/caller.js";
+import type { Dispatcher } from "./run/dispatch.js";
 
 /** A call that awaits a person. */
 export interface ApprovalRequest {
@@ -45,49 +55,113 @@ export interface Pause {
   suspend(request: ApprovalRequest): never;
 }
 
-export interface Sighting {
-  trusted: boolean;
-  /** "your request", "the result of fetch_url" */
-  place: string;
+/** The graph's own store of the thread, which replicas share even when they do not share a ledger. */
+export interface Checkpoints {
+  /** The nodes that lead to the call, the outermost first. */
+  nodes: string[];
+  /** Names `ledger` as the one that serves `place` in this thread, unless another is named. Gives the one that is. */
+  ledgerAt(place: string, ledger: string): Promise<string>;
 }
 
-/** What the graph's messages say of a call. They can add the mark of untrusted content, and never clear it. */
-export interface History {
-  /** Names the model's message that holds the call. Undefined when none does. */
-  turn(): string | undefined;
-  /** The source of the first untrusted content that the model had seen by then. */
-  untrustedSource(): string | undefined;
-  /** Where a value stands whole. A trusted place comes before any other. */
-  find(value: string): Sighting | undefined;
-  /** Hears that the conversation has no mark yet. */
-  noteUnmarked(): void;
-  /** Hears that the call's result is trusted. */
-  trustReply(): void;
+/** A tool whose schema has parsed its arguments, and whose own code is next. */
+export interface ParsedTool {
+  args: unknown;
+  /** Also aborts at the tool's own time limit. */
+  signal: AbortSignal | undefined;
+  run(args: unknown, signal: AbortSignal, running: RunningTool): Promise<Output>;
 }
 
-export interface Call extends CallName {
+/** A call as the graph makes it. Its `task` is the start of its name, until `nameFor` completes that. */
+export interface ToolCall extends CallName {
+  id: string | undefined;
   rule: Rule;
-  history: History;
-  secrets: CallSecrets;
-  repair: Repair | undefined;
-  /** The arguments before coercion and the tool's schema. */
-  input: Snapshot;
-  /** The arguments that came out of them. */
-  args: Record<string, unknown>;
+  /** The arguments after every middleware, and before the tool's schema. */
+  given: unknown;
+  /** What the model wrote for it. There are several when its id is not unique. */
+  texts(): CallText[];
+  /** What the tool accepts, as JSON Schema. */
+  schema(): object;
+  /** Throws a `Refusal` if the tool's schema does not take them. */
+  parse(args: unknown): Promise<ParsedTool>;
+  /** The same in every resume, replay and process. `formerTask` is the name that version 0.1 gave it, if another. */
+  nameFor(inputHash: string): { task: string; formerTask?: string };
+  transcript: Transcript;
+  /** Untrusted content that the transcript does not show. */
+  unseenSource: string | undefined;
+  /** The guarded call whose tool is making this one, as a subagent's. */
+  caller: RunningTool | undefined;
+  /** The run whose budget it spends. A resume has none: the store knows its run. */
+  run: string | undefined;
   /** Calls with the same audience share cached results. */
   audience: string;
   /** Where the call stands in the graph. A call made by a running tool has that tool's scope as a prefix. */
   scope: string;
   signal: AbortSignal | undefined;
-  /** Absent when the graph has no checkpointer to pause on. */
+  /** Both are absent when the graph has no checkpointer. */
+  checkpoints: Checkpoints | undefined;
   pause: Pause | undefined;
-  /** What a runner is to run. Undefined for a closure, which `run` runs. */
-  work: IsolatedJob | undefined;
+  /** What a runner is to run. Undefined for a closure. */
+  job: IsolatedJob | undefined;
+  /** The tool is given handles, and resolves them itself. */
+  resolvesHandles: boolean;
   outputOf(content: Content): Output;
-  run(args: Record<string, unknown>, signal: AbortSignal): Promise<Output>;
   decode(encoded: string): Promise<Output>;
   /** Whether an error is the graph pausing, rather than the tool failing. */
   isPause(error: unknown): boolean;
 }
 
-export type Outcome = { output: Output } | { refusal: Refusal };
+/** What all of one seal's calls share. */
+export interface SealState {
+  authority(): Promise<Authority>;
+  announce(request: ApprovalRequest): Promise<void>;
+  readonly vault: Vault;
+  readonly scanners: readonly Scanner[];
+  readonly meter: Meter;
+  readonly trust: TrustCache;
+  readonly locks: ThreadLock;
+  readonly cache: ReadCache;
+  readonly dispatcher: Dispatcher;
+}
+
+/** A call that has reached the pipeline. */
+export interface Arrival extends ToolCall {
+  seal: SealState;
+  draft: AuditDraft;
+  /** What one attempt leaves for the next, or for the call's refusal. */
+  progress: {
+    /** The request that a person was asked, while no claim has used it. */
+    request?: RecordedRequest;
+    grantRefused?: boolean;
+  };
+}
+
+/** A call that has passed its checks. */
+export interface CheckedCall extends Arrival {
+  formerTask?: string;
+  /** The arguments before coercion and the tool's schema. */
+  input: Snapshot;
+  /** The arguments that came out of them. */
+  args: Record<string, unknown>;
+  secrets: CallSecrets;
+  runClosure(args: Record<string, unknown>, signal: AbortSignal, running: RunningTool): Promise<Output>;
+}
+
+/** A call in one attempt, during which its store stays open and its thread's other side effects wait. */
+export interface Call extends CheckedCall {
+  authority: Authority;
+}
+
+/** `trusted` says of a tool that ran whether its words may vouch for a destination. */
+export type Outcome =
+  | { kind: "output"; output: Output; trusted?: boolean }
+  | { kind: "refusal"; refusal: Refusal; trusted?: boolean }
+  /** The graph's own business: a pause or an abort. */
+  | { kind: "rethrow"; error: unknown };
+
+/** Why an attempt did not end its call. */
+export type Wait =
+  | { kind: "person"; request: Pick<RecordedRequest, "id" | "intent" | "why">; isNew: boolean }
+  /** Another arrival of the same call changed its status first. */
+  | { kind: "raced" }
+  /** Another arrival of the same call is running it. */
+  | { kind: "busy" };

@@ -10,8 +10,9 @@ import { roleOf } from "../policy/roles.js";
 import { commandJudge } from "../policy/shell/judge.js";
 import type { Call } from "./call.js";
 import { snapshot } from "./check/arguments.js";
-import type { Judged } from "./decide/judge.js";
-import type { Trail } from "./record/audit-draft.js";
+import { type Decided, decide, type Judged, judge, noteDecision } from "./decide/decide.js";
+import type { Attempt } from "./pipeline.js";
+import { loggedCall } from "./record/logged-args.js";
 import { Refusal } from "./refusal.js";
 
 /** Signed by the agent, so that a shared service still applies its delegation. */
@@ -59,7 +60,7 @@ function waiveDenial(call: Call, judged: Judged): Judged {
   const optional = rule.pathArguments.map((name) => `${name}?`);
   const confined = confine({ given: judged.args, judged: judged.args }, optional, guard);
   if ("verdict" in confined) return { ...judged, decision: confined };
-  const unisolated = call.work ? undefined : closureDenial({ risk: rule.risk, runner: rule.runner });
+  const unisolated = call.job ? undefined : closureDenial({ risk: rule.risk, runner: rule.runner });
   const screened = unisolated ?? screenText(call, judged.signed.json);
   if (!Array.isArray(screened)) return { ...judged, decision: screened };
   const args = confined.given as Judged["args"];
@@ -86,19 +87,36 @@ function waive(call: Call, judged: Judged): Judged {
   return { ...judged, decision: { ...judged.decision, ...WAIVED } };
 }
 
-export function observed(call: Call, enforced: Judged, trail: Trail): Judged {
+async function decideWaiving(call: Call): Promise<Decided> {
+  const enforced = await decide(call);
   const judged = waive(call, enforced);
+  if (judged === enforced) return enforced;
   const { verdict, reason } = enforced.decision;
-  if (judged !== enforced) trail.note({ observed: { verdict, reason } });
-  if (!trail.overLimit) return judged;
-  trail.note({ observed: { verdict: "deny", reason: "limit_exceeded" } });
-  return { ...judged, decision: { ...judged.decision, charges: [] } };
+  noteDecision(call, judged);
+  call.draft.note({
+    observed: { verdict, reason },
+    kept: loggedCall(call, judge(call, call.args), judged.decision.paths),
+  });
+  return { ...enforced, ...judged };
 }
 
-/** Whether to try again without the policy's charges. A delegation's own limits would refuse that too. */
-export function waivesLimit(judged: Judged, error: unknown, trail: Trail): boolean {
-  const overLimit = error instanceof Refusal && error.code === "limit_exceeded";
-  if (!overLimit || !judged.decision.charges?.length || holdsHandle(judged)) return false;
-  trail.overLimit = true;
-  return true;
+/** Wraps an attempt. A call that a limit refuses is tried again uncharged, which a delegation's limits still refuse. */
+export function observing(attempt: Attempt): Attempt {
+  return async (call) => {
+    let decided: Decided | undefined;
+    try {
+      return await attempt(call, async (named) => {
+        decided = await decideWaiving(named);
+        return decided;
+      });
+    } catch (error) {
+      const overLimit = error instanceof Refusal && error.code === "limit_exceeded";
+      if (!overLimit || !decided?.decision.charges?.length || holdsHandle(decided)) throw error;
+      return attempt(call, async (named) => {
+        const again = await decideWaiving(named);
+        named.draft.note({ observed: { verdict: "deny", reason: "limit_exceeded" } });
+        return { ...again, decision: { ...again.decision, charges: [] } };
+      });
+    }
+  };
 }

@@ -1,3 +1,4 @@
+import { CallsealError } from "../errors.js";
 import type { DecisionReason } from "../policy/index.js";
 import type { Denial } from "../service/authority.js";
 
@@ -18,6 +19,7 @@ export type RefusalCode =
   | "aborted"
   | "stopped_by_middleware"
   | "already_ran"
+  | "ledger_mismatch"
   | "outcome_unknown"
   | "result_withheld"
   | "budget_exceeded"
@@ -37,3 +39,8 @@ export class Refusal extends Error {
 }
 
 export const UNKNOWN_OUTCOME_ADVICE = "Its outcome is unknown: check before you repeat it.";
+
+export function refusalOfHandle(error: unknown): Refusal | undefined {
+  const refused = error instanceof CallsealError && error.code === "secret_refused";
+  return refused ? new Refusal("secret_refused", error.message) : undefined;
+}

@@ -1,25 +1,19 @@
-// Names a call in a way that every resume, replay and process agrees on.
+// Names a call in a way that every resume, replay and process agrees on. These names are stored: they cannot change.
 import { randomUUID } from "node:crypto";
-import type { AIMessage, BaseMessage } from "@langchain/core/messages";
+import type { AIMessage, BaseMessage, ToolMessage } from "@langchain/core/messages";
 import type { ToolCall } from "@langchain/core/messages/tool";
-import type { LangGraphRunnableConfig } from "@langchain/langgraph";
 import { sha256 } from "#crypto";
-import { currentCaller } from "../gate/run/caller.js";
-import { callerIn } from "./ambient.js";
-import { audienceOf, threadOf } from "./thread.js";
-import { GraphHistory } from "./trust/graph-history.js";
-
-type Config = LangGraphRunnableConfig | undefined;
-
-/** For each attempt at a graph task, the inputs that have reached the gate. Middleware can turn one call into several. */
-const inputsByAttempt = new WeakMap<object, Map<number, string[]>>();
-
-function inputsOf(attempt: object, position: number): string[] {
-  const byPosition = inputsByAttempt.get(attempt) ?? new Map<number, string[]>();
-  const inputs = byPosition.get(position) ?? [];
-  inputsByAttempt.set(attempt, byPosition.set(position, inputs));
-  return inputs;
-}
+import {
+  type Config,
+  checkpointerOf,
+  lifetimeOf,
+  namespaceOf,
+  nodesOf,
+  pathOf,
+  taskIdOf,
+} from "./internals.js";
+import { hasThreadId, lasting, type Step } from "./step.js";
+import { callerIn } from "./tool/running.js";
 
 /** Where the model's latest calls are, or -1. A resume may have added messages after them. */
 export function askingIndex(messages: readonly BaseMessage[]): number {
@@ -28,47 +22,80 @@ export function askingIndex(messages: readonly BaseMessage[]): number {
   );
 }
 
-export class Place {
+/** All of a message that a checkpoint gives back unchanged. */
+function contentOf(message: BaseMessage): unknown {
+  const calls = (message as AIMessage).tool_calls?.map(({ id, name, args }) => [id ?? "", name, args]);
+  return [
+    message.type,
+    message.id ?? "",
+    message.text,
+    calls ?? [],
+    (message as ToolMessage).tool_call_id ?? "",
+  ];
+}
+
+function hashOf(value: unknown): string | undefined {
+  try {
+    return sha256(JSON.stringify(value));
+  } catch {
+    // Arguments with no JSON form are refused further on.
+    return undefined;
+  }
+}
+
+export class CallIdentity {
   readonly thread: string;
-  readonly history: GraphHistory;
-  readonly #config: Config;
+  readonly #step: Step;
   readonly #call: ToolCall;
   readonly #position: number;
   readonly #taskId: string;
+  /** Stands in for the attempt's own list outside a graph. */
+  readonly #inputs = new Map<number, string[]>();
 
   /** `position` tells apart calls that share one graph task. Call ids cannot: they may be empty or repeated. */
-  constructor(config: Config, messages: readonly BaseMessage[], call: ToolCall, position: number) {
-    this.#config = config;
+  constructor(step: Step, call: ToolCall, position: number) {
+    this.#step = step;
     this.#call = call;
     this.#position = position;
-    this.#taskId = config?.configurable?.__pregel_task_id ?? randomUUID();
-    this.thread = threadOf(config, messages) ?? this.#taskId;
-    this.history = new GraphHistory(messages, call, this.thread, config?.configurable?.checkpoint_ns ?? "");
+    this.#taskId = taskIdOf(step.config) ?? randomUUID();
+    this.thread = step.thread ?? this.#taskId;
   }
 
+  /** Who may be given a cached result. Users with no `thread_id` may all begin with the same example message. */
   get audience(): string {
-    return audienceOf(this.#config, this.thread);
+    const { config, invocation } = this.#step;
+    return hasThreadId(config) ? this.thread : `${this.thread} ${invocation.id}`;
   }
 
   /** Always within the scope of the tool that made the call, even if that tool runs no graph for it. */
   scopeIn(config: Config): string {
-    const own: string = config?.configurable?.checkpoint_ns ?? this.#taskId;
-    const outer = currentCaller()?.call.scope;
+    const own = namespaceOf(config) ?? this.#taskId;
+    const outer = this.#step.caller?.call.scope;
     return outer === undefined || own.startsWith(`${outer}|`) ? own : `${outer}|${own}`;
   }
 
-  task(config: Config = this.#config): string {
+  /** The name of a call that is refused before its input is known. */
+  get task(): string {
+    const { config } = this.#step;
     return `${this.#nameByMessage(config) ?? this.#taskId}/${this.#position}`;
   }
 
   /** The same id and input again is the same call, and gets its stored result. Anything else is another call. */
-  taskFor(inputHash: string, toolConfig: Config): string {
+  nameFor(inputHash: string, toolConfig: Config): { task: string; formerTask?: string } {
     // What a middleware is told of its task is not all that the tool is told.
-    const config = this.#config?.executionInfo ? this.#config : toolConfig;
-    const inputs = inputsOf(config?.executionInfo ?? this, this.#position);
+    const config = lifetimeOf.attempt(this.#step.config) ? this.#step.config : toolConfig;
+    const byPosition = lasting("attempt", config, () => this.#inputs);
+    const inputs = byPosition.get(this.#position) ?? [];
+    byPosition.set(this.#position, inputs);
     const input = `${inputHash} ${this.#call.id}`;
     const known = inputs.indexOf(input);
-    return `${this.task(config)}/${known === -1 ? inputs.push(input) - 1 : known}`;
+    const ending = `/${this.#position}/${known === -1 ? inputs.push(input) - 1 : known}`;
+
+    const byMessage = this.#nameByMessage(config);
+    if (byMessage) return { task: byMessage + ending };
+    const byHistory = this.#nameByHistory(config);
+    const byTask = this.#taskId + ending;
+    return byHistory ? { task: byHistory + ending, formerTask: byTask } : { task: byTask };
   }
 
   /**
@@ -76,18 +103,28 @@ export class Place {
    * every fork, so a call that came from one is named by that message and its place in the graph.
    */
   #nameByMessage(config: Config): string | undefined {
-    if (!config?.configurable?.__pregel_checkpointer) return undefined;
-    const index = askingIndex(this.history.messages);
-    const message = this.history.messages[index] as AIMessage | undefined;
+    if (!checkpointerOf(config)) return undefined;
+    const index = askingIndex(this.#step.messages);
+    const message = this.#step.messages[index] as AIMessage | undefined;
     const asked = message?.tool_calls?.filter(({ id }) => id === this.#call.id);
     if (!message?.id || !asked?.length) return undefined;
-    const nodes = String(config.configurable.checkpoint_ns).replace(/:[^|]*/g, "");
-    const where = [callerIn(config)?.exposure.call.task, nodes, config.metadata?.langgraph_path];
-    try {
-      return sha256(JSON.stringify([where, message.id, index, asked.map(({ name, args }) => [name, args])]));
-    } catch {
-      // Arguments with no JSON form are refused further on.
-      return undefined;
-    }
+    return hashOf([placeOf(config), message.id, index, asked.map(({ name, args }) => [name, args])]);
   }
+
+  /** When that message has no id, or other code made the call, all that was said before it names it instead. */
+  #nameByHistory(config: Config): string | undefined {
+    const { messages } = this.#step;
+    const asking = askingIndex(messages);
+    const isAsked = (messages[asking] as AIMessage | undefined)?.tool_calls?.some(
+      ({ id }) => id === this.#call.id,
+    );
+    // What a resume may have added does not count.
+    const last = isAsked ? asking : messages.findLastIndex(({ type }) => type === "ai" || type === "tool");
+    if (!checkpointerOf(config) || asking === -1) return undefined;
+    return hashOf([placeOf(config), messages.slice(0, last + 1).map(contentOf)]);
+  }
+}
+
+function placeOf(config: Config): unknown[] {
+  return [callerIn(config)?.call.task, nodesOf(String(namespaceOf(config))), pathOf(config)];
 }

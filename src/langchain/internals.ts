@@ -17,6 +17,7 @@ const STREAM = "__pregel_stream";
 const RESUMING = "__pregel_resuming";
 const SIGNALS = "__pregel_abort_signals";
 const CHILD_CONFIG = Symbol.for("lc:child_config");
+const SENT_CALL = "lg_tool_call";
 const SOURCE = "lc_source";
 const SUMMARY = "summarization";
 
@@ -47,7 +48,7 @@ export const checkpointerOf = (config: Config): BaseCheckpointSaver | undefined 
 export const taskIdOf = (config: Config): string | undefined => ofTask(config, TASK_ID);
 
 /** Only the first step of a resume is told that it is one. */
-export const isResuming = (config: Config): boolean => Boolean(ofTask(config, RESUMING));
+export const isResuming = (config: Config): boolean => Boolean(config?.configurable?.[RESUMING]);
 
 /** Lists `node:task` for each graph around the task, the outermost first, with `|` between them. */
 export const namespaceOf = (config: Config): string | undefined => config?.configurable?.checkpoint_ns;
@@ -62,12 +63,15 @@ export function pathOf(config: Config): unknown {
   return path;
 }
 
+const isSignals = (value: unknown): boolean => "externalAbortSignal" in Object(value);
+
 /** Objects that live exactly as long as a part of a run, since LangGraph has no place to keep state for one. */
 export const lifetimeOf = {
-  /** The outermost `invoke`, with all of its subgraphs. */
+  /** The outermost `invoke`, with all of its subgraphs. Its first step has none, so a renamed one shows by its shape. */
   invocation(config: Config): object | undefined {
-    const signals = ofTask<{ externalAbortSignal?: AbortSignal }>(config, SIGNALS);
-    if (signals && !("externalAbortSignal" in signals)) throw incompatible("an invocation's own signal");
+    const signals = config?.configurable?.[SIGNALS];
+    if (signals ? !isSignals(signals) : Object.values(config?.configurable ?? {}).some(isSignals))
+      throw incompatible(`"${SIGNALS}" in a task's config`);
     return signals?.externalAbortSignal;
   },
   /** The same, but a graph inside a tool has its own. */
@@ -85,10 +89,11 @@ export function shareTaskInput(from: Config, to: Config): void {
 }
 
 /** An agent sends each call to a task of its own, beside the state. */
-export function splitSentCall<State extends object>(input: State): [ToolCall | undefined, State] {
-  if (!("lg_tool_call" in input)) return [undefined, input];
-  const { lg_tool_call: call, ...state } = input;
-  return [call as ToolCall | undefined, state as State];
+export const sentCallIn = (input: unknown): ToolCall | undefined => Object(input)[SENT_CALL];
+
+export function withoutSentCall<State extends object>(input: State): State {
+  const { [SENT_CALL]: _, ...state } = input as Record<string, unknown>;
+  return state as State;
 }
 
 // What leaves a graph that runs inside a tool

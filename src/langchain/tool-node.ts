@@ -3,18 +3,19 @@ import type { ToolCall } from "@langchain/core/messages/tool";
 import { Command, getConfig, isCommand, type LangGraphRunnableConfig, Send } from "@langchain/langgraph";
 import { isInstance } from "../builds.js";
 import { CallsealError } from "../errors.js";
+import { ruleFor } from "../gate/check/admit.js";
 import { replyCharger } from "./budget/history.js";
-import { Place } from "./call-id.js";
-import { labelledCall } from "./labelled-call.js";
-import { targetsAmong } from "./model/ask-again.js";
-import { settleCalls } from "./model/repair.js";
+import { sentCallIn, withoutSentCall, writesOf } from "./internals.js";
+import { settleCalls, targetsAmong } from "./model/repair.js";
 import { keepStreamedText } from "./model/stream-text.js";
+import type { SealContext } from "./seal-context.js";
+import { enterStep } from "./step.js";
 import { fanOut } from "./tool/fan-out.js";
-import { ruleFor } from "./tool/rule-for.js";
+import { guardCall, type Reply } from "./tool/guard.js";
+import { describeTool } from "./tool/with-policy.js";
 import { watchStores } from "./trust/memory.js";
-import type { Reply, SealContext } from "./types.js";
 
-type NodeInput = BaseMessage[] | { messages?: BaseMessage[]; lg_tool_call?: ToolCall };
+type NodeInput = BaseMessage[] | { messages?: BaseMessage[] };
 
 /** A node for `StateGraph.addNode`. It reads `messages`, and writes the replies and `Command`s of the tools. */
 // biome-ignore lint/suspicious/noExplicitAny: the update has to fit whatever state the user's graph declares.
@@ -49,7 +50,7 @@ function toUpdate(replies: Reply[], asList: boolean): unknown {
   const handOffs = replies.filter(sendsToParent);
   if (handOffs.length === 0) return updates;
   const goto = handOffs.flatMap((command) => command.goto);
-  const writes = handOffs.flatMap((command) => (command.update ? command._updateAsTuples() : []));
+  const writes = handOffs.flatMap(writesOf);
   return [
     ...updates,
     new Command({ graph: Command.PARENT, goto, update: writes.length > 0 ? writes : undefined }),
@@ -57,7 +58,7 @@ function toUpdate(replies: Reply[], asList: boolean): unknown {
 }
 
 export function createToolNode(
-  guard: SealContext,
+  seal: SealContext,
   tools: readonly { name: string }[],
   ...more: unknown[]
 ): ToolNodeFunction {
@@ -71,42 +72,44 @@ export function createToolNode(
     );
   }
   // An attached policy that contradicts the seal's fails now, rather than at its tool's first call.
-  for (const tool of tools) ruleFor(guard.policy, tool);
+  for (const tool of tools) ruleFor(seal.policy, describeTool(tool));
   const byName = new Map(tools.toReversed().map((tool) => [tool.name, tool]));
-  const targetOf = targetsAmong(guard.policy, tools);
-  const chargeReplies = replyCharger(guard.gate.meter);
+  const targetOf = targetsAmong(seal.policy, tools);
+  const chargeReplies = replyCharger(seal.gate.meter);
   watchStores();
   keepStreamedText();
 
   return async (input, nodeConfig = getConfig()) => {
-    const { lg_tool_call: sent, ...rest } = Array.isArray(input)
-      ? { messages: input, lg_tool_call: undefined }
-      : input;
-    const state = sent ? rest : input;
-    const asking = rest.messages?.findLast(({ type }) => type === "ai") as AIMessage | undefined;
-    if (asking) settleCalls(asking, targetOf);
-    await chargeReplies(nodeConfig, rest.messages ?? []);
-    const calls = sent ? [sent] : unansweredCalls(rest.messages ?? []);
+    const messages = (Array.isArray(input) ? input : input.messages) ?? [];
+    const sent = sentCallIn(input);
+    const state = sent ? withoutSentCall(input) : input;
+    const asking = messages.findLastIndex(({ type }) => type === "ai");
+    // The gate does not see a hand-built graph's model, so there a run begins with its first tool call.
+    const step = enterStep(nodeConfig, messages, messages[asking - 1]?.type !== "tool");
+    if (asking !== -1) settleCalls(messages[asking] as AIMessage, targetOf);
+    await chargeReplies(step);
 
-    const replies = await fanOut(calls, nodeConfig, (toolCall, position, config) => {
-      const place = new Place(nodeConfig, rest.messages ?? [], toolCall, position);
-      return labelledCall(
-        guard,
-        { toolCall, tool: byName.get(toolCall.name), place, config },
-        async (guarded) => {
-          const toolCallId = toolCall.id ?? "";
-          const runtime = { ...config, config, state, toolCallId, store: config?.store ?? null };
-          const output = await guarded.invoke({ ...toolCall, type: "tool_call" }, runtime);
-          if (ToolMessage.isInstance(output) || isCommand(output)) return output;
-          return new ToolMessage({
-            status: "success",
-            name: guarded.name,
-            content: output,
-            tool_call_id: toolCallId,
-          });
-        },
-      );
-    });
+    const replies = await fanOut(
+      sent ? [sent] : unansweredCalls(messages),
+      nodeConfig,
+      (toolCall, position, config) =>
+        guardCall(
+          seal,
+          { step, toolCall, tool: byName.get(toolCall.name), position, config },
+          async (guarded) => {
+            const toolCallId = toolCall.id ?? "";
+            const runtime = { ...config, config, state, toolCallId, store: config?.store ?? null };
+            const output = await guarded.invoke({ ...toolCall, type: "tool_call" }, runtime);
+            if (ToolMessage.isInstance(output) || isCommand(output)) return output;
+            return new ToolMessage({
+              status: "success",
+              name: guarded.name,
+              content: output,
+              tool_call_id: toolCallId,
+            });
+          },
+        ),
+    );
     return toUpdate(replies, Array.isArray(input));
   };
 }

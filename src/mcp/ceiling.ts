@@ -1,10 +1,8 @@
 import type { DynamicStructuredTool } from "@langchain/core/tools";
 import { CallsealError } from "../errors.js";
-import { ruleOf } from "../langchain/rule-of.js";
-import { secretsOf } from "../langchain/secrets-of.js";
-import { RISK_CEILING } from "../langchain/tool/rule-for.js";
 import type { GuardableTool } from "../langchain/tool/run-tool.js";
-import { standIn } from "../langchain/tool/with-policy.js";
+import { callOf } from "../langchain/tool/running.js";
+import { RISK_CEILING, standIn } from "../langchain/tool/with-policy.js";
 import { exceeds, type Risk } from "../policy/types.js";
 import { asLostCall } from "./lost.js";
 import type { McpToolInfo } from "./open.js";
@@ -28,13 +26,7 @@ export function behindGate(
   secrets: ServerSecrets,
 ): DynamicStructuredTool {
   const _call: GuardableTool["_call"] = async (args, runManager, config) => {
-    const rule = ruleOf(config);
-    if (!rule) {
-      throw new CallsealError(
-        "gate_bypassed",
-        `"${tool.name}" runs only behind a seal. Use createSecuredAgent.`,
-      );
-    }
+    const { rule, secrets: ofCall } = callOf(tool.name, config);
     if (!rule.protectedPaths.includes(home)) {
       throw new CallsealError("invalid_option", 'Give connectMcp the same "home" as the seal.');
     }
@@ -45,7 +37,7 @@ export function behindGate(
         `This tool's risk, ${rule.risk}, is above its server's maxRisk, ${ceiling}. It did not run.`,
       );
     }
-    secrets.add(secretsOf(config).vault.known.map(({ value }) => value));
+    secrets.add(ofCall.vault.known.map(({ value }) => value));
     const metadata = {
       ...config?.metadata,
       timeoutMs: Math.min(rule.timeoutMs + CLIENT_GRACE_MS, 2 ** 31 - 1),

@@ -36,6 +36,8 @@ export interface Rule extends CompiledTerms, UntrustedTerms {
   cacheTtlMs: number | undefined;
   /** True when the verdict is "allow" whatever the arguments, with no limits. */
   unconditional: boolean;
+  /** Whether it has `limits`. */
+  limited: boolean;
   /** The arguments that conditions, paths, URLs, destinations, secrets, limits and `command` mention. */
   argumentNames: readonly string[];
   /** The names in `paths` and in `urls`, without their `?`. */
@@ -178,6 +180,7 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
     idempotent: tool.idempotent ?? readOnly,
     cacheTtlMs: cache === true ? 60_000 : (cache || undefined)?.ttlMs,
     unconditional: !restricted && approvalOf(tool) === "none",
+    limited: Boolean(tool.limits?.length),
     argumentNames: argumentNamesOf(tool),
     pathArguments: (tool.paths ?? []).map(withoutOptionalMark),
     urlArguments: (tool.urls ?? []).map(withoutOptionalMark),

@@ -40,8 +40,9 @@ export function commandRunner(jailFor: (options: JailOptions) => Jail, rule: Rul
             IS_BASH,
             `The ${rule.runner} needs bash, since the policy judges commands as bash reads them.`,
           ),
-    async run(args, signal) {
+    async run(args, signal, onStart) {
       const { command, stdin } = work.toCommand(args);
+      onStart();
       const result = await jail.exec(command, { stdin, signal, timeoutMs, maxOutputBytes });
       const output = describeOutput(result, maxOutputBytes);
       if (result.timedOut) throw new TimeoutError(timeoutMs, output);

@@ -29,7 +29,8 @@ export function jailedModuleRunner(
   const complaint = `The ${rule.runner} needs Node 20 or later, and the right to read ${file}.`;
   return {
     ready: probe(jail, `${node} --version && test -r ${quote(ENTRY)} && test -r ${quote(file)}`, complaint),
-    async run(args, signal) {
+    async run(args, signal, onStart) {
+      onStart();
       const options = { stdin: encodeRequest(args, rule), maxOutputBytes: maxReplyBytes(rule) };
       const { stdout, stderr, exitCode, timedOut } = await jail.exec(command, {
         ...options,

@@ -1,10 +1,8 @@
 import { type StructuredToolInterface, tool } from "@langchain/core/tools";
 import { z } from "zod";
 import type { CallSecrets } from "../content/secrets/call-secrets.js";
-import { CallsealError } from "../errors.js";
-import { ruleOf } from "../langchain/rule-of.js";
-import { resolvingHandles, secretsOf } from "../langchain/secrets-of.js";
-import { withPolicy } from "../langchain/tool/with-policy.js";
+import { callOf } from "../langchain/tool/running.js";
+import { resolvingHandles, withPolicy } from "../langchain/tool/with-policy.js";
 import type { Rule, ToolPolicy } from "../policy/index.js";
 import { PAGE_BYTES } from "./text.js";
 
@@ -31,10 +29,9 @@ export function builtin<Shape extends z.ZodRawShape>(fields: {
 }): StructuredToolInterface {
   const { name, description, args, policy, run } = fields;
   const governed = async (parsed: unknown, config: { signal?: AbortSignal }): Promise<string> => {
-    const rule = ruleOf(config);
-    if (!rule) throw new CallsealError("gate_bypassed", `"${name}" runs only through a seal.`);
+    const { rule, secrets } = callOf(name, config);
     const room = Math.min(PAGE_BYTES, Math.ceil(rule.maxOutputBytes / 2));
-    return run(parsed as never, { rule, secrets: secretsOf(config), signal: config.signal, room });
+    return run(parsed as never, { rule, secrets, signal: config.signal, room });
   };
   const made = tool(governed, { name, description, schema: z.object(args as z.ZodRawShape) });
   return withPolicy(fields.resolvesHandles ? resolvingHandles(made) : made, policy);

@@ -51,7 +51,7 @@ test("a private host needs its own entry, with the right port", () => {
 test("a grant covers a command's rule, but not what is unreadable or reaches outside", () => {
   const tool = { risk: "code_exec", command: "command", commands: {}, grant: { calls: 5, minutes: 5 } };
   const rule = load({ tool }, { workspaceRoot: scratchFolder() }).rule("tool", undefined, "command");
-  const offer = (command) => grantable({ rule }, { decision: rule.decide({ command }) }, {});
+  const offer = (command) => grantable({ rule }, { decision: rule.decide({ command }), status: {} });
   expect(["ls", "ls; $x", "ls > /x"].map(offer)).toEqual([
     { risk: "code_exec", calls: 5, minutes: 5 },
     undefined,

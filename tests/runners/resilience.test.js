@@ -1,6 +1,6 @@
 import { withPolicy } from "callseal";
 import { afterEach, expect, test, vi } from "vitest";
-import { ruleOf } from "../../dist/internals/tools.js";
+import { callOf } from "../../dist/internals/tools.js";
 import { auditLog, openSeal, spyTool } from "../support/agents.js";
 import { scratchFolder } from "../support/scratch.js";
 import { callTool } from "./support.js";
@@ -115,9 +115,11 @@ test("nor can it drop a command's check, or widen a root", () => {
 
 test("a tool learns the rule of the entry that replaced its own, and none outside a gate", async () => {
   const [own, workspaceRoot] = [scratchFolder(), scratchFolder()];
-  const spy = spyTool("act", undefined, (_args, config) => ruleOf(config)?.workspaceRoot ?? "none");
+  const spy = spyTool("act", undefined, (_args, config) => callOf("act", config).rule.workspaceRoot);
   const tool = withPolicy(spy, { risk: "read", paths: ["path"], workspaceRoot: own });
   const seal = sealFor({ risk: "read", paths: ["path"], workspaceRoot });
   expect(await callTool(seal, tool, [{ path: "a" }])).toEqual([{ code: "ok", content: workspaceRoot }]);
-  expect(await tool.invoke({}, { signal: new AbortController().signal })).toBe("none");
+  await expect(tool.invoke({}, { signal: new AbortController().signal })).rejects.toThrow(
+    "only through a seal",
+  );
 });

@@ -4,8 +4,7 @@ import { pathToFileURL } from "node:url";
 import { isStructuredTool, type StructuredToolInterface } from "@langchain/core/tools";
 import { CallsealError } from "../../errors.js";
 import { isPlainObject } from "../../gate/check/arguments.js";
-import { inputSchemaOf } from "../../langchain/screen.js";
-import { attachedPolicy } from "../../langchain/tool/with-policy.js";
+import { attachedPolicy, inputSchemaOf } from "../../langchain/tool/with-policy.js";
 import { type Draft, draftTool } from "../../policy/authoring/draft.js";
 import { type DraftOptions, refuseExisting, writeDraft } from "./draft-file.js";
 

@@ -1,7 +1,36 @@
-import type { Authority, RecordedRequest } from "../../service/authority.js";
-import type { ApprovalRequest, Call } from "../call.js";
-import type { Trail } from "../record/audit-draft.js";
-import type { AwaitPerson } from "./approval.js";
+// What a call does between two attempts: it tells people, pauses its graph, or waits for another arrival of itself.
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../../errors.js";
+import type { Authority } from "../../service/authority.js";
+import { printable } from "../../visible.js";
+import type { ApprovalRequest, CheckedCall, Wait } from "../call.js";
+import { leaseMsOf } from "../claim/claim.js";
+import { Refusal } from "../refusal.js";
+
+const MAX_RACES = 100;
+const POLL_MS = 25;
+/** The holder's lease may be taken over once, by a process that then gets as long again. */
+const MAX_LEASES = 2;
+
+type AwaitPerson = Extract<Wait, { kind: "person" }>;
+
+function printLink({ tool, why, url }: ApprovalRequest): void {
+  process.stderr.write(`callseal: ${printable(tool)} needs your passkey. ${printable(why)}\n  ${url}\n`);
+}
+
+/** Tells people of a new request. It is already recorded, so a failing hook must not lose it. */
+export function announcer(
+  onApproval: (request: ApprovalRequest) => unknown = printLink,
+): (request: ApprovalRequest) => Promise<void> {
+  return async (request) => {
+    try {
+      await onApproval(structuredClone(request));
+    } catch (error) {
+      process.stderr.write(`callseal: onApproval failed: ${printable(messageOf(error))}\n`);
+      printLink(request);
+    }
+  };
+}
 
 export async function describeRequest(
   authority: Authority,
@@ -11,35 +40,49 @@ export async function describeRequest(
   return { id, tool, args, url: await authority.linkTo(id), expiresAt, thread, why };
 }
 
-/** Pauses the graph or, when it cannot pause, waits in place until the request is settled. */
-export async function awaitPerson(
-  authority: Authority,
-  call: Call,
-  { request, isNew }: AwaitPerson,
-  trail: Trail,
-  announce: (request: ApprovalRequest) => Promise<void>,
-): Promise<void> {
-  const described = await describeRequest(authority, request);
-  if (isNew) {
-    authority.record(trail.end("paused"));
-    await announce(described);
-  }
-  call.pause?.suspend(described);
-  try {
-    await authority.settled(request.id, call.signal);
-  } catch (error) {
-    // Nothing can resume this call, so nobody should be asked to sign it any more.
-    if (call.signal?.aborted) await authority.reject(request.id, "abort");
-    throw error;
-  }
-}
+/** Also bounds how long one call keeps starting over, whatever the service says. */
+export class Waiter {
+  readonly #call: CheckedCall;
+  #races = 0;
+  #busySince: number | undefined;
 
-/** What woke a call that is then refused must not answer the next interrupt in its task, now or on a replay. */
-export async function spendWakeUps(
-  authority: Authority,
-  { pause }: Call,
-  request: RecordedRequest,
-): Promise<void> {
-  const taken = pause?.takeAnswers(request.answers);
-  if (taken && request.answers === undefined) await authority.noteAnswers(request.id, taken.count);
+  constructor(call: CheckedCall) {
+    this.#call = call;
+  }
+
+  async wait(wait: Wait): Promise<void> {
+    if (wait.kind === "person") return this.#forPerson(wait);
+    if (wait.kind === "busy") return this.#forHolder();
+    if (++this.#races > MAX_RACES) throw new Error("The service keeps answering that the call has changed.");
+  }
+
+  /** Pauses the graph or, when it cannot pause, waits in place until the request is settled. */
+  async #forPerson({ request, isNew }: AwaitPerson): Promise<void> {
+    const { seal, draft, pause, signal } = this.#call;
+    const authority = await seal.authority();
+    const described = await describeRequest(authority, request);
+    if (isNew) {
+      await authority.record(draft.end("paused"));
+      await seal.announce(described);
+    }
+    pause?.suspend(described);
+    try {
+      await authority.settled(request.id, signal);
+    } catch (error) {
+      // Nothing can resume this call, so nobody should be asked to sign it any more.
+      if (signal?.aborted) await authority.reject(request.id, "abort");
+      throw error;
+    }
+  }
+
+  async #forHolder(): Promise<void> {
+    this.#busySince ??= performance.now();
+    if (performance.now() - this.#busySince > MAX_LEASES * leaseMsOf(this.#call)) {
+      throw new Refusal(
+        "outcome_unknown",
+        "This call is still running elsewhere, so its outcome is unknown. Check before you repeat it.",
+      );
+    }
+    await sleep(POLL_MS, undefined, { signal: this.#call.signal });
+  }
 }

@@ -23,11 +23,12 @@ export interface ToolSpending {
   hasSubagent: boolean;
 }
 
-/** Where the present step stands. */
-export interface Surroundings {
-  run(): string | undefined;
-  /** Of the tool that the step is inside. */
-  spending(): ToolSpending | undefined;
+/** A model request or a tool call. */
+export interface Spender {
+  thread: string;
+  run: string | undefined;
+  /** The tool that it is inside. */
+  caller: { spending: ToolSpending } | undefined;
 }
 
 export class Meter {
@@ -36,15 +37,13 @@ export class Meter {
   readonly isLimited: boolean;
   readonly lines = new Lines();
   readonly #authority: () => Promise<Authority>;
-  readonly #around: Surroundings;
   readonly #unwritten: Settlement[] = [];
   #timer: NodeJS.Timeout | undefined;
   #writing: Promise<void> = Promise.resolve();
 
-  constructor(budget: Budget, authority: () => Promise<Authority>, around: Surroundings) {
+  constructor(budget: Budget, authority: () => Promise<Authority>) {
     this.budget = budget;
     this.#authority = authority;
-    this.#around = around;
     this.limitsUsage = this.limits("cny", "usd", "tokens");
     this.isLimited = this.limitsUsage || this.limits("toolCalls", "timeMs");
   }
@@ -55,12 +54,11 @@ export class Meter {
   }
 
   /** One for each seal that the present step runs under, the outermost first. */
-  accounts(thread: string): Account[] {
-    const caller = this.#around.spending();
-    if (caller) caller.hasSubagent = true;
-    const inherited = caller?.accounts ?? [];
+  accounts({ thread, run, caller }: Spender): Account[] {
+    if (caller) caller.spending.hasSubagent = true;
+    const inherited = caller?.spending.accounts ?? [];
     if (inherited.some(({ meter }) => meter === this)) return inherited;
-    return [...inherited, { meter: this, thread, run: this.isLimited ? this.#around.run() : undefined }];
+    return [...inherited, { meter: this, thread, run: this.isLimited ? run : undefined }];
   }
 
   async reserve(step: Omit<Reservation, "limits">): Promise<Reserved> {
@@ -94,10 +92,10 @@ export class Meter {
   }
 
   /** Counts a call once, however often it arrives. Gives the budget that has no room for it, if any. */
-  async countCall({ thread: own, task, tool }: CallName): Promise<Shortfall | undefined> {
-    for (const { meter, thread, run } of this.accounts(own)) {
+  async countCall(call: CallName & Spender): Promise<Shortfall | undefined> {
+    for (const { meter, thread, run } of this.accounts(call)) {
       if (!meter.isLimited) continue;
-      const id = JSON.stringify([own, task, tool]);
+      const id = JSON.stringify([call.thread, call.task, call.tool]);
       const { shortfall } = await meter.reserve({ id, thread, run, fixed: { toolCalls: 1, timeMs: 1 } });
       if (shortfall) return shortfall;
     }
@@ -105,8 +103,8 @@ export class Meter {
   }
 
   /** A subagent's steps are timed in place of its tool, so its waits for a person do not count. */
-  timeCall<Result>(call: CallName, work: (spending: ToolSpending) => Promise<Result>): Promise<Result> {
-    const spending = { accounts: this.accounts(call.thread), hasSubagent: false };
+  timeCall<Result>(call: Spender, work: (spending: ToolSpending) => Promise<Result>): Promise<Result> {
+    const spending = { accounts: this.accounts(call), hasSubagent: false };
     const timed = spending.accounts.filter(({ meter }) => meter.limits("timeMs"));
     if (timed.length === 0) return work(spending);
     const start = performance.now();

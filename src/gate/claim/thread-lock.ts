@@ -1,5 +1,5 @@
 /** Runs one thread's side effects one at a time, in order of arrival. */
-export class Turns {
+export class ThreadLock {
   readonly #queues = new Map<string, Promise<void>>();
   /** For each thread, the scopes of the calls that hold a turn, outermost first. */
   readonly #holders = new Map<string, string[]>();

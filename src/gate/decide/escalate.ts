@@ -4,19 +4,18 @@ import { type Decision, decision, denial, strictest } from "../../policy/decide/
 import type { Rule } from "../../policy/index.js";
 import type { Origin } from "../../service/approvals/views.js";
 import { printable } from "../../visible.js";
-import type { Judged } from "./judge.js";
-import type { Exposure } from "./taint.js";
+import type { Judged } from "./decide.js";
+import { findValue } from "./origins.js";
+import type { CallTaint } from "./taint.js";
 
 const MAX_ORIGINS_SHOWN = 50;
 const MAX_VALUE_SHOWN = 200;
 
-type Whence = Pick<Origin, "trusted" | "account">;
-
 /** A subagent may use what the user told its caller. */
-function whence(exposure: Exposure, value: string): Whence {
+function originOf(taint: CallTaint, value: string): Pick<Origin, "trusted" | "account"> {
   let elsewhere: string | undefined;
-  for (let link: Exposure | undefined = exposure; link; link = link.caller) {
-    const found = link.call.history.find(value);
+  for (let link: CallTaint | undefined = taint; link; link = link.caller) {
+    const found = findValue(link.call, value);
     if (found?.trusted) return { trusted: true, account: `appears in ${found.place}` };
     // A task only repeats what its writer read, so the outermost place says most.
     elsewhere = found?.place ?? elsewhere;
@@ -27,15 +26,15 @@ function whence(exposure: Exposure, value: string): Whence {
   return { trusted: false, account };
 }
 
-function originsOf(exposure: Exposure, { signed }: Judged): Origin[] {
-  return exposure.call.rule.destinationsOf(signed.json).map(({ argument, value, pinned }) => {
+function originsOf(taint: CallTaint, { signed }: Judged): Origin[] {
+  return taint.call.rule.destinationsOf(signed.json).map(({ argument, value, pinned }) => {
     if (value === undefined) return { argument, value: "…", trusted: false, account: "cannot be traced" };
-    const origin = pinned ? { trusted: true, account: "is pinned by the policy" } : whence(exposure, value);
+    const origin = pinned ? { trusted: true, account: "is pinned by the policy" } : originOf(taint, value);
     return { argument, value: printable(value, MAX_VALUE_SHOWN), ...origin };
   });
 }
 
-function forRisk({ risk }: Exposure, rule: Rule): Decision | undefined {
+function forRisk({ risk }: CallTaint, rule: Rule): Decision | undefined {
   const held =
     risk === "quarantined" ||
     (risk === "read-only" && rule.risk !== "read") ||
@@ -45,9 +44,9 @@ function forRisk({ risk }: Exposure, rule: Rule): Decision | undefined {
   return decision("passkey", "conversation_risk", message);
 }
 
-function escalation(exposure: Exposure, stranger: Origin | undefined): Decision | undefined {
-  const { rule } = exposure.call;
-  const exposed = `This conversation holds untrusted content, from ${exposure.source}`;
+function escalation(taint: CallTaint, stranger: Origin | undefined): Decision | undefined {
+  const { rule } = taint.call;
+  const exposed = `This conversation holds untrusted content, from ${taint.source}`;
   if (rule.afterUntrusted === "deny") {
     return denial("untrusted_content", `${exposed}, and the policy then forbids this tool.`);
   }
@@ -59,17 +58,17 @@ function escalation(exposure: Exposure, stranger: Origin | undefined): Decision 
       `The destination ${value} ("${argument}") ${account}.`,
     );
   }
-  if (rule.afterUntrusted === "allow") return forRisk(exposure, rule);
+  if (rule.afterUntrusted === "allow") return forRisk(taint, rule);
   return decision("passkey", "untrusted_content", `${exposed}, so a person must approve this call.`);
 }
 
 /** Never loosens a decision. */
-export function escalate(exposure: Exposure, judged: Judged): Judged {
+export function escalate(taint: CallTaint, judged: Judged): Judged {
   const { decision: before } = judged;
-  if (!exposure.source || before.verdict === "deny") return judged;
-  const origins = originsOf(exposure, judged).sort((a, b) => Number(a.trusted) - Number(b.trusted));
+  if (!taint.source || before.verdict === "deny") return judged;
+  const origins = originsOf(taint, judged).sort((a, b) => Number(a.trusted) - Number(b.trusted));
   const stranger = origins.find(({ trusted }) => !trusted);
-  const raised = strictest(before, escalation(exposure, stranger));
+  const raised = strictest(before, escalation(taint, stranger));
   const both = before.verdict === "passkey" && raised.verdict === "passkey" && raised !== before;
   const message = both ? `${before.message} ${raised.message}` : raised.message;
   return {

@@ -1,7 +1,6 @@
 import type { DecisionReason, GrantOffer } from "../../policy/index.js";
-import type { CallStatus } from "../../service/authority.js";
 import type { Call } from "../call.js";
-import type { Judged } from "./judge.js";
+import type { Decided } from "./decide.js";
 
 /** For any other reason, a person has to see the call itself. */
 const REASONS_A_GRANT_ANSWERS: readonly DecisionReason[] = [
@@ -11,12 +10,8 @@ const REASONS_A_GRANT_ANSWERS: readonly DecisionReason[] = [
 ];
 
 /** Undefined when this call may neither use a grant nor lead to one. */
-export function grantable(
-  { rule }: Call,
-  { decision }: Judged,
-  standing: CallStatus,
-): GrantOffer | undefined {
-  if (standing.needsPerson || (standing.mark?.risk ?? "normal") !== "normal") return undefined;
+export function grantable({ rule }: Call, { decision, status }: Decided): GrantOffer | undefined {
+  if (status.needsPerson || (status.mark?.risk ?? "normal") !== "normal") return undefined;
   if (decision.verdict === "passkey" && !REASONS_A_GRANT_ANSWERS.includes(decision.reason)) return undefined;
   return rule.offerGrant(decision);
 }

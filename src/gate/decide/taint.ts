@@ -1,50 +1,39 @@
 // What untrusted content one call has met: before it, in its conversation, and during it, through its tool.
-import { type Scanner, scan } from "../../content/scan/index.js";
+import { scan } from "../../content/scan/index.js";
 import { type ConversationRisk, higherRisk } from "../../content/untrusted/risk.js";
-import type { Authority, Mark, Marking } from "../../service/authority.js";
-import type { Call, Outcome } from "../call.js";
-import { currentCaller } from "../run/caller.js";
+import type { Mark, Marking } from "../../service/authority.js";
+import type { Call } from "../call.js";
+import { firstUntrustedSource, noteUnmarked } from "./origins.js";
 
-function textOf(outcome: Outcome): string {
-  if ("refusal" in outcome) return outcome.refusal.message;
-  const pieces: string[] = [];
-  outcome.output.mapText((text) => {
-    pieces.push(text);
-    return text;
-  });
-  return pieces.join("\n");
-}
-
-export class Exposure {
+export class CallTaint {
   readonly call: Call;
-  /** The call that runs this one's agent as a subagent. */
-  readonly caller = currentCaller();
+  /** That of the call which runs this one's agent as a subagent. */
+  readonly caller: CallTaint | undefined;
   /** Where untrusted content came from, if the model had seen any when it made this call. */
   source: string | undefined;
   risk: ConversationRisk = "normal";
-  readonly #authority: Authority;
   #mark: Mark | undefined;
   /** Set when the tool has read untrusted content through a subagent or a memory. */
   #carried: ConversationRisk | undefined;
 
-  constructor(authority: Authority, call: Call, mark: Mark | undefined) {
-    this.#authority = authority;
+  constructor(call: Call, mark: Mark | undefined) {
     this.call = call;
+    this.caller = call.caller?.taint;
     this.#mark = mark;
   }
 
-  /** The store's mark decides. The caller and the history can add one, and nothing can take it away. */
+  /** The store's mark decides. The caller and the transcript can add one, and nothing can take it away. */
   async assess(): Promise<void> {
-    const { history } = this.call;
-    const seen = this.caller?.source ?? history.untrustedSource();
+    const { seal, thread, transcript, unseenSource } = this.call;
+    const seen = this.caller?.source ?? unseenSource ?? firstUntrustedSource(seal.trust, thread, transcript);
     const inherited = this.caller?.risk ?? "normal";
     if (seen && (!this.#mark || higherRisk(this.#mark.risk, inherited) !== this.#mark.risk)) {
       await this.#addMark({ source: seen, cleanTurns: [], findings: [], risk: inherited });
     }
     const mark = this.#mark;
-    if (!mark) return history.noteUnmarked();
+    if (!mark) return noteUnmarked(this.call);
     this.caller?.carry(mark.risk);
-    if (!seen && mark.cleanTurns.includes(history.turn() ?? "")) return;
+    if (!seen && mark.cleanTurns.includes(transcript.turn() ?? "")) return;
     this.source = mark.sources[0];
     this.risk = mark.risk;
   }
@@ -61,26 +50,26 @@ export class Exposure {
     return rule.trustedOutput && !this.#carried && !this.#mark?.sources.includes(tool);
   }
 
-  /** Marks the conversation. The outcome may be handed on only after this. */
-  async admit(outcome: Outcome, scanners: readonly Scanner[]): Promise<void> {
-    const { tool, rule, history } = this.call;
-    if (this.outputIsTrusted) return history.trustReply();
-    const findings = scan(textOf(outcome), tool, scanners);
+  /** Marks the conversation with the tool's untrusted words. They may be handed on only after this. */
+  async markWith(text: string): Promise<void> {
+    const { tool, rule, seal, thread } = this.call;
+    const findings = scan(text, tool, seal.scanners);
     const mark = this.#mark;
     const known = mark && (!rule.trustedOutput || mark.sources.includes(tool));
     if (!known || findings.length > 0 || higherRisk(mark.risk, this.#carried) !== mark.risk) {
       await this.#addMark({ source: tool, cleanTurns: this.#turns(), findings, risk: this.#carried });
     }
     this.caller?.carry(this.#mark?.risk);
+    seal.trust.noteMarked(thread);
   }
 
   /** The model's messages that led to this call. Each was written before its result existed. */
   #turns(): string[] {
-    const own = this.call.history.turn();
+    const own = this.call.transcript.turn();
     return [...(own ? [own] : []), ...(this.caller ? this.caller.#turns() : [])];
   }
 
   async #addMark(marking: Omit<Marking, "thread">): Promise<void> {
-    this.#mark = await this.#authority.mark({ ...marking, thread: this.call.thread });
+    this.#mark = await this.call.authority.mark({ ...marking, thread: this.call.thread });
   }
 }

@@ -8,7 +8,7 @@ import { type Role, roleOf } from "../../policy/roles.js";
 import { isRecord } from "../../verify/arguments.js";
 import type { Json, JsonObject } from "../../verify/canonical.js";
 import type { Call } from "../call.js";
-import type { Judged } from "../decide/judge.js";
+import type { Judged } from "../decide/decide.js";
 
 const MAX_TEXT = 256;
 const MAX_CHARACTERS = 4096;
@@ -34,7 +34,7 @@ function isLabelledSecret(value: string | number, name: string, labels: string[]
 }
 
 /** Long text is left out whole: a cut could keep half of a secret, and redacting all of it would be slow. */
-function keptArguments(
+function loggedArgs(
   tool: string,
   json: JsonObject,
   redactor: Redactor,
@@ -102,24 +102,28 @@ function rolesOf({ pathArguments, urlArguments, commandArgument }: Rule): Logged
 }
 
 /** `paths` are the files that the call names, which decide how text is redacted. */
-export function keptCall(call: Call, { given, decision }: Judged, paths: readonly string[] = []): LoggedCall {
-  const { tool, rule, secrets, work } = call;
+export function loggedCall(
+  call: Call,
+  { given, decision }: Judged,
+  paths: readonly string[] = [],
+): LoggedCall {
+  const { tool, rule, secrets, job } = call;
   const roles = rolesOf(rule);
   return {
-    ...keptArguments(tool, given.json, secrets.vault.redactorFor(paths), roles),
+    ...loggedArgs(tool, given.json, secrets.vault.redactorFor(paths), roles),
     ...(!given.plain && { inexact: [""] }),
     verdict: decision.verdict,
-    kind: work?.kind ?? "closure",
+    kind: job?.kind ?? "closure",
     ...(decision.reason !== "no_policy" && { risk: rule.risk }),
     ...(roles && { roles }),
   };
 }
 
-export function keptUnlisted(tool: string, json: JsonObject, vault: Vault): LoggedCall | undefined {
+export function loggedUnlistedCall(tool: string, json: JsonObject, vault: Vault): LoggedCall | undefined {
   if (!isRecord(json)) return undefined;
   // With no policy to name the files, any short argument may be one.
   const files = Object.values(json).filter(
     (value): value is string => typeof value === "string" && value.length <= MAX_TEXT,
   );
-  return { ...keptArguments(tool, json, vault.redactorFor(files)), verdict: "deny" };
+  return { ...loggedArgs(tool, json, vault.redactorFor(files)), verdict: "deny" };
 }

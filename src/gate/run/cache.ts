@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { Call } from "../call.js";
-import type { Judged } from "../decide/judge.js";
+import type { Decided } from "../decide/decide.js";
 import { stampFiles } from "./file-stamp.js";
 
 const MAX_ENTRIES = 10_000;
@@ -14,14 +14,14 @@ interface Entry {
 }
 
 /** A cached result, or a way to cache the one that is about to be made. */
-export type Lookup = { hit: string } | { save(encoded: string): void } | undefined;
+type Lookup = { kind: "hit"; encoded: string } | { kind: "miss"; save(encoded: string): void };
 
 /** Results of reads, each kept for its own conversation. */
 export class ReadCache {
   #entries: LRUCache<string, Entry> | undefined;
 
   /** `effects` counts the agent's finished side effects: any new one makes every entry stale. */
-  lookUp(call: Call, { signed, decision }: Judged, effects: number): Lookup {
+  lookUp(call: Call, { signed, decision, status: { effects } }: Decided): Lookup | undefined {
     const ttl = call.rule.cacheTtlMs;
     if (ttl === undefined) return undefined;
     this.#entries ??= new LRUCache({
@@ -34,13 +34,16 @@ export class ReadCache {
     const paths = decision.paths ?? [];
     const entry = entries.get(key);
     if (entry?.effects === effects && entry.stamp === stampFiles(paths, entry.stampedAt)) {
-      return { hit: entry.encoded };
+      return { kind: "hit", encoded: entry.encoded };
     }
     // Stamped before the tool runs, so a change made while it reads also counts.
     const stampedAt = Date.now();
     const stamp = stampFiles(paths, stampedAt);
     if (stamp === undefined) return undefined;
-    return { save: (encoded) => entries.set(key, { encoded, effects, stampedAt, stamp }, { ttl }) };
+    return {
+      kind: "miss",
+      save: (encoded) => entries.set(key, { encoded, effects, stampedAt, stamp }, { ttl }),
+    };
   }
 
   clear(): void {

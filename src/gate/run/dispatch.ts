@@ -2,44 +2,54 @@ import { messageOf } from "../../errors.js";
 import { runInProcess } from "../../runners/in-process.js";
 import { Runners } from "../../runners/runners.js";
 import type { Call, Output } from "../call.js";
-import type { Judged } from "../decide/judge.js";
-import { Refusal } from "../refusal.js";
+import type { Judged } from "../decide/decide.js";
+import { Refusal, refusalOfHandle } from "../refusal.js";
 import { Breakers } from "./breakers.js";
-import { withValues } from "./execute.js";
+import type { RunningTool } from "./caller.js";
 import { retriesOf, withRetries } from "./retries.js";
+
+/** The judged arguments with values in place of handles. Throws a `Refusal` for a handle that is out of place. */
+function withValues({ secrets }: Call, { args, decision }: Judged): Judged["args"] {
+  try {
+    return secrets.reveal(args, decision);
+  } catch (error) {
+    throw refusalOfHandle(error) ?? error;
+  }
+}
 
 /** Gives each call to the runner that its rule names, and to no other. */
 export class Dispatcher {
   readonly #runners = new Runners();
   readonly #breakers = new Breakers();
 
-  /** Refuses a call that could not run, before anyone signs for it. */
   async refuseIfUnable(call: Call, judged: Judged): Promise<void> {
-    const { tool, rule, work } = call;
+    const { tool, rule, job } = call;
     withValues(call, judged);
     this.#breakers.refuseIfOpen(tool);
-    if (!work) return;
-    if (work.kind === "module" && !judged.signed.plain) {
+    if (!job) return;
+    if (job.kind === "module" && !judged.signed.plain) {
       throw new Refusal(
         "invalid_arguments",
         "An isolated tool takes only JSON values, but its schema made another kind, such as a Date.",
       );
     }
     try {
-      await (await this.#runners.get(rule, work)).ready();
+      await (await this.#runners.get(rule, job)).ready();
     } catch (error) {
       throw new Refusal("runner_unavailable", `This call did not run. ${messageOf(error)}`);
     }
   }
 
-  run(call: Call, judged: Judged): Promise<Output> {
+  /** Calls `onStart` at the last moment at which the tool is sure to have done nothing. */
+  run(running: RunningTool, judged: Judged, onStart: () => void): Promise<Output> {
+    const { call } = running;
     const args = withValues(call, judged);
     // An attempt may change the arguments that it is given, and the next must get those that were judged.
-    const fresh = (): Record<string, unknown> => (judged.signed.plain ? structuredClone(args) : args);
+    const fresh = (): Judged["args"] => (judged.signed.plain ? structuredClone(args) : args);
     return this.#breakers.watch(call, () =>
       retriesOf(call.rule) === 0
-        ? this.#once(call, args)
-        : withRetries(call, () => this.#once(call, fresh())),
+        ? this.#once(running, args, onStart)
+        : withRetries(call, () => this.#once(running, fresh(), onStart)),
     );
   }
 
@@ -47,11 +57,13 @@ export class Dispatcher {
     return this.#runners.close();
   }
 
-  async #once(call: Call, args: Record<string, unknown>): Promise<Output> {
-    const { rule, work, signal } = call;
-    if (!work) return runInProcess((inner) => call.run(args, inner), rule.timeoutMs, signal);
-    const runner = await this.#runners.get(rule, work);
-    await runner.ready();
-    return call.outputOf(await runner.run(args, signal));
+  async #once(running: RunningTool, args: Judged["args"], onStart: () => void): Promise<Output> {
+    const { rule, job, signal, runClosure, outputOf } = running.call;
+    const runner = job && (await this.#runners.get(rule, job));
+    if (runner) await runner.ready();
+    signal?.throwIfAborted();
+    if (runner) return outputOf(await runner.run(args, signal, onStart));
+    onStart();
+    return runInProcess((inner) => runClosure(args, inner, running), rule.timeoutMs, signal);
   }
 }

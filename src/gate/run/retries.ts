@@ -1,7 +1,7 @@
 import { outsideRun } from "../../lazy.js";
 import type { Rule } from "../../policy/index.js";
 import { CutShortError, MAX_START_MS } from "../../runners/runner.js";
-import type { Call } from "../call.js";
+import type { CheckedCall } from "../call.js";
 import { isFault } from "./faults.js";
 
 const BACKOFF = { initialDelay: 100, maxDelay: 2000 };
@@ -11,12 +11,15 @@ export function retriesOf({ idempotent, retries }: Rule): number {
 }
 
 /** The longest that a call can run, with every retry and the waits between them. */
-export function longestRunMs({ rule, work }: Call): number {
-  const attemptMs = rule.timeoutMs + (work ? MAX_START_MS : 0);
+export function longestRunMs({ rule, job }: CheckedCall): number {
+  const attemptMs = rule.timeoutMs + (job ? MAX_START_MS : 0);
   return attemptMs + retriesOf(rule) * (BACKOFF.maxDelay + attemptMs);
 }
 
-export async function withRetries<Result>(call: Call, attempt: () => Promise<Result>): Promise<Result> {
+export async function withRetries<Result>(
+  call: CheckedCall,
+  attempt: () => Promise<Result>,
+): Promise<Result> {
   const { retry, handleWhen, ExponentialBackoff } = await outsideRun(() => import("cockatiel"));
   let cutShort: CutShortError | undefined;
   const faults = handleWhen((error) => {

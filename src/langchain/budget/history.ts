@@ -1,14 +1,12 @@
 // A hand-built graph calls its own model, so its tool node charges the replies that it finds in the state.
-import { randomUUID } from "node:crypto";
 import type { AIMessage, BaseMessage } from "@langchain/core/messages";
-import type { LangGraphRunnableConfig } from "@langchain/langgraph";
 import { sha256 } from "#crypto";
 import { CallsealError } from "../../errors.js";
 import type { Meter } from "../../gate/budget/meter.js";
 import { maxInputTokens, NO_USAGE, type Usage } from "../../gate/budget/prices.js";
 import { describeShortfall } from "../../gate/budget/report.js";
 import { chargePast, type PastRequest } from "../../gate/budget/unreserved.js";
-import { threadOf } from "../thread.js";
+import { type Step, spenderOf } from "../step.js";
 import {
   isCharged,
   keepModelNames,
@@ -20,9 +18,6 @@ import {
   wasStopped,
 } from "./message.js";
 
-/** The invocations that have reached a tool node. */
-const begun = new WeakSet<object>();
-
 const isReply = (message: BaseMessage): message is AIMessage => message.type === "ai";
 
 function boundOf(messages: readonly BaseMessage[], at: number): Usage {
@@ -32,9 +27,9 @@ function boundOf(messages: readonly BaseMessage[], at: number): Usage {
 }
 
 /** Where the present run's messages start. After its first step, whatever is new in the state is its own. */
-function startOfRun(invocation: object | undefined, messages: readonly BaseMessage[]): number {
-  if (invocation && begun.has(invocation)) return 0;
-  if (invocation) begun.add(invocation);
+function startOfRun({ run, messages }: Step): number {
+  if (run.hasReachedTools) return 0;
+  run.hasReachedTools = true;
   return messages.findLastIndex(({ type }) => type === "human");
 }
 
@@ -69,16 +64,13 @@ function ignoresStop(messages: readonly BaseMessage[], asking: AIMessage): boole
 }
 
 /** Past a budget, the calls of `asking` are refused. A model that then asks for more would spend without end. */
-async function chargeReplies(
-  meter: Meter,
-  config: LangGraphRunnableConfig | undefined,
-  messages: readonly BaseMessage[],
-): Promise<void> {
+async function chargeReplies(meter: Meter, step: Step): Promise<void> {
+  const { messages } = step;
   const asking = messages.findLast(isReply);
   if (!asking) return;
-  const accounts = meter.accounts(threadOf(config, messages) ?? randomUUID());
+  const accounts = meter.accounts(spenderOf(step));
   const isLimited = accounts.some((account) => account.meter.limitsUsage);
-  const uncharged = unchargedIn(messages, startOfRun(config?.writer, messages), asking, isLimited);
+  const uncharged = unchargedIn(messages, startOfRun(step), asking, isLimited);
   const stop = await chargePast(accounts, [...uncharged.values()]);
   for (const message of uncharged.keys()) noteCharged(message);
   if (!stop) return;
@@ -90,9 +82,7 @@ async function chargeReplies(
   );
 }
 
-export function replyCharger(
-  meter: Meter,
-): (config: LangGraphRunnableConfig | undefined, messages: readonly BaseMessage[]) => Promise<void> {
+export function replyCharger(meter: Meter): (step: Step) => Promise<void> {
   keepModelNames();
-  return (config, messages) => chargeReplies(meter, config, messages);
+  return (step) => chargeReplies(meter, step);
 }

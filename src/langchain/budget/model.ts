@@ -14,11 +14,6 @@ const DEEPSEEK_LIMIT = 65_536;
 
 const innermost = (model: Model): Model => (model.bound ? innermost(model.bound as Model) : model);
 
-/** A model given by name is built on demand. */
-export async function builtModel(model: object): Promise<Model> {
-  return Object(model)._getModelInstance?.() ?? model;
-}
-
 export function nameOf(model: Model): string {
   const { model: name, modelName, modelId } = innermost(model);
   return [name, modelName, modelId].find((each) => typeof each === "string") ?? "unnamed";

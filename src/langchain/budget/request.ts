@@ -1,10 +1,8 @@
 // Puts a budget around the model's handler. It goes innermost, so that a request made again is charged again.
-import { randomUUID } from "node:crypto";
 import { AIMessage } from "@langchain/core/messages";
 import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
 import { toJsonSchema } from "@langchain/core/utils/json_schema";
 import { isInteropZodSchema } from "@langchain/core/utils/types";
-import { getConfig } from "@langchain/langgraph";
 import type { ModelRequest } from "langchain";
 import { withUsage } from "../../gate/budget/failures.js";
 import type { Meter } from "../../gate/budget/meter.js";
@@ -12,11 +10,11 @@ import { maxInputTokens } from "../../gate/budget/prices.js";
 import { describeShortfall } from "../../gate/budget/report.js";
 import { spend } from "../../gate/budget/request.js";
 import type { Shortfall } from "../../service/ledger/budgets.js";
+import { builtModel } from "../internals.js";
 import { finishReasons } from "../model/raw-calls.js";
-import { threadOf } from "../thread.js";
+import { type Step, spenderOf } from "../step.js";
 import { noteCharged, noteStop, sentParts, usageOf } from "./message.js";
-import { abortable, builtModel, capped, nameOf, outputLimitOf } from "./model.js";
-import { noteModelTurn } from "./run.js";
+import { abortable, capped, nameOf, outputLimitOf } from "./model.js";
 
 type Handler<Request> = (request: Request) => Promise<AIMessage> | AIMessage;
 type Priced = Omit<ModelRequest, "runtime">;
@@ -62,13 +60,12 @@ async function replyOf<Request>(handler: Handler<Request>, request: Request): Pr
 
 export function withinBudget<Request extends Priced>(
   meter: Meter,
+  step: Step,
   handler: Handler<NoInfer<Request>>,
 ): Handler<Request> {
   return async (request) => {
-    const [config, { messages }] = [getConfig(), request.state];
-    if (meter.isLimited) noteModelTurn(config, messages.at(-1));
     const model = await builtModel(request.model);
-    const { reply, stop } = await spend(meter.accounts(threadOf(config, messages) ?? randomUUID()), {
+    const { reply, stop } = await spend(meter.accounts(spenderOf(step)), {
       model: nameOf(model),
       worstCase() {
         const input = inputBound(request);

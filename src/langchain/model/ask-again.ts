@@ -1,33 +1,19 @@
 import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
 import { CallsealError } from "../../errors.js";
 import type { Reading } from "../../gate/repair/read.js";
-import type { CompiledPolicy } from "../../policy/index.js";
-import { ruleFor } from "../tool/rule-for.js";
-import { malformed, settleCalls, type Target } from "./repair.js";
+import { malformed, type Target } from "../../gate/repair/repair.js";
+import { isStructuredAnswer } from "../internals.js";
+import { settleCalls } from "./repair.js";
 
 const MAX_REPEATS = 2;
 const HELD_BACK =
   "[not_run] This call did not run, because another in the same reply was malformed. Emit it again.";
-
-export function targetsAmong(policy: CompiledPolicy, tools: readonly object[]): (name: string) => Target {
-  return (name) => {
-    const tool = (tools as { name: string; schema?: object }[]).find((offered) => offered.name === name);
-    try {
-      return { rule: tool && ruleFor(policy, tool), schema: tool?.schema };
-    } catch {
-      // The gate refuses a tool whose policies contradict each other, and says why.
-      return {};
-    }
-  };
-}
 
 /** A structured answer arrives wrapped, with the model's message first among its messages. */
 function messageIn(response: unknown): AIMessage | undefined {
   const candidates = [response, ...((response as { messages?: unknown[] }).messages ?? [])];
   return candidates.find((candidate) => AIMessage.isInstance(candidate));
 }
-
-const isStructuredAnswer = ({ name }: { name: string }): boolean => name.startsWith("extract-");
 
 /** LangChain takes a structured answer from its own parse, so a repair would never reach it. */
 function problemWith(reading: Reading | undefined, name: string): string | undefined {

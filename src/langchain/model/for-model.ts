@@ -1,7 +1,7 @@
-import { type BaseMessage, ToolMessage } from "@langchain/core/messages";
+import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
 import { wrapperFor } from "../../content/untrusted/wrap.js";
 import { isUntrustedOutput } from "../trust/provenance.js";
-import { answerEveryCall } from "./history.js";
+import { rawCalls, replaceCalls } from "./raw-calls.js";
 
 type Content = ToolMessage["content"];
 
@@ -21,6 +21,42 @@ function asData(message: BaseMessage): BaseMessage {
   const copy = new ToolMessage({ ...message, content: wrapped(message) });
   copies.set(message, { content: message.content, copy }).set(copy, { content: null, copy });
   return copy;
+}
+
+const NO_REPLY = "[no_result] The conversation moved on before this call returned a result.";
+
+/** A call that LangChain could not parse may still go to the provider as raw text, where it needs a reply too. */
+function withEveryCall(message: AIMessage): AIMessage {
+  if (!message.invalid_tool_calls?.some(({ id }) => id)) return message;
+  const copy = new AIMessage({ ...message, content: structuredClone(message.content) });
+  replaceCalls(copy, rawCalls(message));
+  return copy;
+}
+
+/**
+ * A new user message during a pause leaves a call with no reply, and providers refuse such a history.
+ * This fills the gaps in the model's copy only.
+ */
+function answerEveryCall(messages: BaseMessage[]): BaseMessage[] {
+  const complete: BaseMessage[] = [];
+  let open: NonNullable<AIMessage["tool_calls"]> = [];
+  const closeOpenCalls = (): void => {
+    for (const { id = "", name } of open) {
+      complete.push(new ToolMessage({ status: "error", name, tool_call_id: id, content: NO_REPLY }));
+    }
+  };
+  for (const given of messages) {
+    const message = given.type === "ai" ? withEveryCall(given as AIMessage) : given;
+    if (message.type === "tool") {
+      open = open.filter(({ id = "" }) => id !== ((message as ToolMessage).tool_call_id ?? ""));
+    } else {
+      closeOpenCalls();
+      open = (message as AIMessage).tool_calls ?? [];
+    }
+    complete.push(message);
+  }
+  closeOpenCalls();
+  return complete;
 }
 
 /** The model's copy of a history: untrusted output is marked as data, and every call has a reply. */

@@ -3,6 +3,7 @@
 import { randomUUID } from "node:crypto";
 import type { AIMessage, AIMessageChunk } from "@langchain/core/messages";
 import type { ToolCall } from "@langchain/core/messages/tool";
+import { setFields } from "../internals.js";
 
 export interface RawCall {
   call: ToolCall;
@@ -40,10 +41,6 @@ export function finishReasons({ response_metadata, additional_kwargs }: AIMessag
 
 export function meansCutShort(reason: unknown): boolean {
   return typeof reason === "string" && CUT_SHORT.test(reason);
-}
-
-export function wasCutShort(message: AIMessage): boolean {
-  return finishReasons(message).some(meansCutShort);
 }
 
 export function blocksOf({ content }: AIMessage): Piece[] {
@@ -113,7 +110,7 @@ export function rawCalls(message: AIMessage, only?: string): RawCall[] {
 }
 
 /**
- * Makes `calls` the message's only calls, in place, which suits any reducer. Their text moves to where it
+ * Makes `calls` the message's only calls. Their text moves to where it
  * survives a checkpoint and is not sent to a provider. No verdict is stored: the gate reads the text afresh.
  */
 export function replaceCalls(message: AIMessage, calls: readonly RawCall[]): void {
@@ -132,6 +129,5 @@ export function replaceCalls(message: AIMessage, calls: readonly RawCall[]): voi
       : message.content,
     ...("tool_call_chunks" in message && { tool_call_chunks: [] }),
   };
-  Object.assign(message, fields);
-  Object.assign(message.lc_kwargs, fields, message.lc_kwargs.contentBlocks && { contentBlocks: undefined });
+  setFields(message, fields);
 }

@@ -1,46 +1,35 @@
-// Judges the text of a model's calls: once when the model answers, and again just before each call runs.
+// Hands the text of a model's calls to the gate: once when the model answers, and again just before each call runs.
 import { isDeepStrictEqual } from "node:util";
 import type { AIMessage, BaseMessage } from "@langchain/core/messages";
 import type { ToolCall } from "@langchain/core/messages/tool";
 import { parsePartialJson } from "@langchain/core/output_parsers";
-import { Refusal } from "../../gate/refusal.js";
-import { type Reading, readArguments } from "../../gate/repair/read.js";
-import { doubtAbout, type RepairRule } from "../../gate/repair/rules.js";
-import type { Rule } from "../../policy/index.js";
-import { inputSchemaOf } from "../screen.js";
-import { finishReasons, type RawCall, rawCalls, replaceCalls, wasCutShort } from "./raw-calls.js";
+import { ruleFor } from "../../gate/check/admit.js";
+import type { Reading } from "../../gate/repair/read.js";
+import { type CallText, readCall, type Target } from "../../gate/repair/repair.js";
+import type { CompiledPolicy } from "../../policy/index.js";
+import { describeTool, inputSchemaOf } from "../tool/with-policy.js";
+import { finishReasons, meansCutShort, type RawCall, rawCalls, replaceCalls } from "./raw-calls.js";
 
-export interface Target {
-  rule?: Rule;
-  schema?: object;
+export function targetsAmong(policy: CompiledPolicy, tools: readonly object[]): (name: string) => Target {
+  return (name) => {
+    const tool = (tools as { name: string; schema?: object }[]).find((offered) => offered.name === name);
+    const schema = tool?.schema;
+    try {
+      return {
+        rule: tool && ruleFor(policy, describeTool(tool)),
+        schema: schema && (() => inputSchemaOf(schema)),
+      };
+    } catch {
+      // The gate refuses a tool whose policies contradict each other, and says why.
+      return {};
+    }
+  };
 }
 
-const MAX_CHARACTERS_WITHOUT_RULE = 1_000_000;
-
-/** No text is also what a call looks like when it is cut off at its very start. */
-function meansNoArguments(message: AIMessage, { schema }: Target): boolean {
-  if (finishReasons(message).includes("tool_use")) return true;
-  const input = schema && (inputSchemaOf(schema) as { properties?: object });
-  return input !== undefined && Object.keys(input.properties ?? {}).length === 0;
-}
-
-function read(message: AIMessage, { call, text }: RawCall, target: Target): Reading {
-  if (wasCutShort(message)) return { problem: "The reply was cut off before its end." };
-  if (text === undefined) return { args: call.args, rules: [] };
-  if (text.trim() === "" && meansNoArguments(message, target)) return { args: {}, rules: [] };
-  const reading = readArguments(text, call.name);
-  if ("problem" in reading || reading.rules.length === 0) return reading;
-  const limit = target.rule?.maxInputBytes ?? MAX_CHARACTERS_WITHOUT_RULE;
-  const problem =
-    text.length > limit ? "The text is too long to repair." : doubtAbout(reading.rules, target.rule);
-  return problem ? { problem } : reading;
-}
-
-export function malformed(problem: string): Refusal {
-  return new Refusal(
-    "malformed_call",
-    `This call did not run. ${problem} Emit it again, whole, as one JSON object with each key once.`,
-  );
+function textOf(message: AIMessage, { call, text }: RawCall): CallText {
+  const reasons = finishReasons(message);
+  const ending = reasons.some(meansCutShort) ? "cut" : reasons.includes("tool_use") ? "complete" : undefined;
+  return { tool: call.name, text, parsed: call.args, ending };
 }
 
 /** Arguments that a person or other code has edited since the model wrote them are theirs to keep. */
@@ -53,7 +42,10 @@ function repaired(raw: RawCall, reading: Reading): RawCall {
 
 /** Leaves every call, even a broken one, in `tool_calls`, so that it gets a reply. Gives each one's reading. */
 export function settleCalls(message: AIMessage, targetOf: (name: string) => Target): Reading[] {
-  const all = rawCalls(message).map((raw) => ({ raw, reading: read(message, raw, targetOf(raw.call.name)) }));
+  const all = rawCalls(message).map((raw) => ({
+    raw,
+    reading: readCall(textOf(message, raw), targetOf(raw.call.name)),
+  }));
   if (all.some(({ raw, reading }) => raw.invalid || "problem" in reading || reading.rules.length > 0)) {
     replaceCalls(
       message,
@@ -63,21 +55,12 @@ export function settleCalls(message: AIMessage, targetOf: (name: string) => Targ
   return all.map(({ reading }) => reading);
 }
 
-/** The repairs behind a call that is about to run. Throws a `Refusal` if its text does not bear it out. */
-export function repairsBehind(
-  messages: readonly BaseMessage[],
-  toolCall: ToolCall,
-  target: Target,
-): RepairRule[] {
+/** What the model wrote for a call that is about to run. */
+export function textsBehind(messages: readonly BaseMessage[], toolCall: ToolCall): CallText[] {
   const message = messages.findLast(({ type }) => type === "ai") as AIMessage | undefined;
   if (!message) return [];
   const sameId = rawCalls(message, toolCall.id ?? "");
   const exact =
     sameId.length > 1 ? sameId.filter(({ call }) => isDeepStrictEqual(call.args, toolCall.args)) : [];
-  const rules = (exact.length > 0 ? exact : sameId).flatMap((raw) => {
-    const reading = read(message, raw, target);
-    if ("problem" in reading) throw malformed(reading.problem);
-    return reading.rules;
-  });
-  return [...new Set(rules)];
+  return (exact.length > 0 ? exact : sameId).map((raw) => textOf(message, raw));
 }

@@ -4,10 +4,8 @@ import type { RunnableConfig } from "@langchain/core/runnables";
 import { getConfig } from "@langchain/langgraph";
 import type { CallSecrets } from "../../content/secrets/call-secrets.js";
 import type { Redactor } from "../../content/secrets/redactor.js";
-import { withAmbientConfig } from "../ambient.js";
+import { REPORTING_METHOD, type RunTask, withAmbientConfig, wrapOutlets } from "../internals.js";
 
-/** Tracers record a run's input in `_createRunFor…`, before `handle…` is called. */
-const REPORTS = /^(handle|_createRunFor)/;
 /** A secret can be split between pieces, so they are withheld. The run's end reports the whole. */
 const REPORTS_PIECES = /^handle(LLMNewToken|ChatModelStreamEvent|ToolEvent)$/;
 
@@ -24,13 +22,6 @@ function maskingInput<Target extends object>(target: Target, methods: string[], 
 }
 
 type Adapt = <Config extends RunnableConfig>(config: Config) => Config;
-
-type RunTask = (
-  task: (...input: unknown[]) => unknown,
-  name: string,
-  input: unknown[],
-  options: unknown,
-) => Promise<unknown>;
 
 /** The graph records a `task()` with masked input and result. The tool gets the true result, unless it is replayed. */
 function maskingTasks(runTask: RunTask, redactor: Redactor, mask: Adapt): RunTask {
@@ -67,18 +58,12 @@ export class InnerRunMask {
 
   readonly #maskGraph: Adapt = (config) => {
     const { redactor, vault } = this.#secrets;
-    const {
-      __pregel_checkpointer: saver,
-      __pregel_stream: stream,
-      __pregel_call: runTask,
-    } = config.configurable ?? {};
-    const configurable = {
-      ...config.configurable,
+    const configurable = wrapOutlets(config, {
       // A graph resumes from its checkpoints, so only what is certain to be a secret is taken out of them.
-      ...(saver && { __pregel_checkpointer: maskingInput(saver, ["put", "putWrites"], vault.knownRedactor) }),
-      ...(stream && { __pregel_stream: maskingInput(stream, ["push"], redactor) }),
-      ...(runTask && { __pregel_call: maskingTasks(runTask, vault.knownRedactor, this.#maskGraph) }),
-    };
+      checkpointer: (saver) => maskingInput(saver, ["put", "putWrites"], vault.knownRedactor),
+      stream: (stream) => maskingInput(stream, ["push"], redactor),
+      runTask: (runTask) => maskingTasks(runTask, vault.knownRedactor, this.#maskGraph),
+    });
     return this.#handOn({ ...config, configurable });
   };
 
@@ -106,7 +91,10 @@ export class InnerRunMask {
     if (REPORTS_PIECES.test(key)) return () => undefined;
     if (key === "tapOutputIterable") return (_runId: string, pieces: unknown) => pieces;
     return (...args: unknown[]) => {
-      const result = member.apply(handler, REPORTS.test(key) ? this.#secrets.redactor.deep(args) : args);
+      const result = member.apply(
+        handler,
+        REPORTING_METHOD.test(key) ? this.#secrets.redactor.deep(args) : args,
+      );
       return key.startsWith("copy") ? this.#handler(result) : result;
     };
   }

@@ -9,10 +9,10 @@ import {
   START,
   StateGraph,
 } from "@langchain/langgraph";
-import type { Reply } from "../types.js";
+import { type Config, checkpointerOf, namespaceOf, shareTaskInput } from "../internals.js";
+import type { Reply } from "./guard.js";
 import { copyCommand, ToolOutput } from "./output.js";
 
-type Config = LangGraphRunnableConfig | undefined;
 type Job = (position: number, config: LangGraphRunnableConfig) => Promise<string | null>;
 
 /** Travels in the config because state is checkpointed, and a function cannot be. */
@@ -46,7 +46,7 @@ function compileGraph(): FanOutGraph {
 
 /** A graph inside a tool addresses its parent by namespace, and means the user's graph rather than this one. */
 function addressToNode(command: Command, nodeConfig: Config): Command {
-  const graph: string = nodeConfig?.configurable?.checkpoint_ns;
+  const graph = namespaceOf(nodeConfig);
   return command.graph?.startsWith(`${graph}|`) ? copyCommand(command, { graph }) : command;
 }
 
@@ -56,10 +56,8 @@ export async function fanOut<Item>(
   nodeConfig: Config,
   run: (item: Item, position: number, config: Config) => Promise<Reply>,
 ): Promise<Reply[]> {
-  const { __pregel_checkpointer: checkpointer, __pregel_scratchpad: nodePad } =
-    nodeConfig?.configurable ?? {};
   const present = items.flatMap((item, position) => (item === undefined ? [] : [{ item, position }]));
-  if (items.length < 2 || !checkpointer)
+  if (items.length < 2 || !checkpointerOf(nodeConfig))
     return Promise.all(present.map(({ item, position }) => run(item, position, nodeConfig)));
 
   const outputs = new Map<number, ToolOutput>();
@@ -67,7 +65,7 @@ export async function fanOut<Item>(
     const item = items[position];
     if (item === undefined) return null;
     // A tool that calls getCurrentTaskInput() expects the user's state, not this graph's.
-    Object.assign(config.configurable?.__pregel_scratchpad, { currentTaskInput: nodePad?.currentTaskInput });
+    shareTaskInput(nodeConfig, config);
     // Streams place an event by its metadata, and leave out those of a subgraph.
     const asNode = { ...config, metadata: nodeConfig?.metadata, callbacks: nodeConfig?.callbacks };
     const output = await run(item, position, asNode).then(

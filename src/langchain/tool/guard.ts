@@ -1,178 +1,243 @@
-// The one bridge from a LangChain tool call to the gate. Every way in goes through `guardCall`.
-import type { CallbackManagerForToolRun } from "@langchain/core/callbacks/manager";
+// The one bridge from a LangChain tool call to the gate. LangChain is handed a stand-in for the tool, whose `invoke`
+// starts the pipeline, and whose inner method gives the pipeline's answer. So the gate judges the arguments that come
+// out of every middleware and the schema, and streams and checkpoints get only what it has released.
+import { ToolMessage } from "@langchain/core/messages";
 import type { ToolCall } from "@langchain/core/messages/tool";
-import type { ToolRunnableConfig } from "@langchain/core/tools";
-import { isGraphBubbleUp } from "@langchain/langgraph";
-import type { Repair } from "../../audit/events.js";
-import { CallSecrets } from "../../content/secrets/call-secrets.js";
+import { ToolInputParsingException, type ToolRunnableConfig } from "@langchain/core/tools";
+import { type Command, isGraphBubbleUp, isParentCommand } from "@langchain/langgraph";
+import { isInstance } from "../../builds.js";
+import { textBudget } from "../../content/bound.js";
 import { CallsealError } from "../../errors.js";
-import type { Outcome } from "../../gate/call.js";
-import { isPlainObject, type Snapshot, snapshot } from "../../gate/check/arguments.js";
-import { Refusal } from "../../gate/refusal.js";
-import { coerce } from "../../gate/repair/coerce.js";
-import { doubtAbout, type RepairRule, repairOf } from "../../gate/repair/rules.js";
+import type { Outcome, ParsedTool } from "../../gate/call.js";
+import { admit } from "../../gate/check/admit.js";
+import { Refusal, UNKNOWN_OUTCOME_ADVICE } from "../../gate/refusal.js";
 import type { Rule } from "../../policy/index.js";
-import { inTaskOf } from "../ambient.js";
-import { refuseUnguardedSubagents } from "../delegation.js";
-import { malformed, repairsBehind } from "../model/repair.js";
-import { lateRefusal, refusalMessage, refuse, unguardedReply } from "../refusals.js";
-import { bindRule } from "../rule-of.js";
-import { inputSchemaOf, refuseKnownValues, refuseMisnamed, refuseUndeclared } from "../screen.js";
-import { bindSecrets, resolvesHandles } from "../secrets-of.js";
-import type { GraphCall, Reply, SealContext } from "../types.js";
+import { printable } from "../../visible.js";
+import { CallIdentity } from "../call-id.js";
+import type { Config } from "../internals.js";
+import { textsBehind } from "../model/repair.js";
+import type { SealContext } from "../seal-context.js";
+import { inTaskOf, requireThreadId, type Step } from "../step.js";
+import { watchMemory } from "../trust/memory.js";
+import { labelReply, transcriptOf } from "../trust/provenance.js";
+import { checkpointsOf } from "./ledger-notes.js";
 import { ToolOutput } from "./output.js";
 import { pauseFor } from "./pause.js";
-import { ruleFor } from "./rule-for.js";
 import { type GuardableTool, guardable, runTool } from "./run-tool.js";
-import { standIn } from "./with-policy.js";
-import { workOf } from "./work-tool.js";
+import { describeTool, inputSchemaOf, jobOf, resolvesHandles, standIn } from "./with-policy.js";
 
-interface Admitted {
-  rule: Rule;
-  target: GuardableTool;
-  repairs: RepairRule[];
+const MAX_SCHEMA_ERROR_BYTES = 4000;
+
+export type Reply = ToolMessage | Command;
+
+export interface GraphCall {
+  step: Step;
+  toolCall: ToolCall;
+  tool: { name: string } | undefined;
+  /** Its place among the calls that share the step's task. */
+  position: number;
+  /** That of the task which can pause for it. A tool node gives each of its calls one. */
+  config: Config;
 }
 
-function admit({ policy, reachesSubagents }: SealContext, { tool, toolCall, place }: GraphCall): Admitted {
-  if (!tool)
-    throw new Refusal("unknown_tool", "There is no tool of that name. Use one that you were offered.");
-  if (!reachesSubagents) refuseUnguardedSubagents(tool);
-  const rule = ruleFor(policy, tool);
-  if (rule) {
-    const target = guardable(tool);
-    return {
-      rule,
-      target,
-      repairs: repairsBehind(place.history.messages, toolCall, { rule, schema: target.schema }),
-    };
-  }
-  const { reason, message } = policy.decide(tool.name, toolCall.args);
-  throw new Refusal(reason, message);
-}
-
-/** Stands where the tool's own code would: after every middleware and the schema, before any stream. */
-function passParsed(
-  guard: SealContext,
-  call: GraphCall,
-  { rule, target }: Admitted,
-  screened: { input: Snapshot; task: string; repair: Repair | undefined },
-  ...[parsed, runManager, config]: [unknown, CallbackManagerForToolRun?, ToolRunnableConfig?]
-): Promise<Outcome> {
-  const { place } = call;
-  // A tool that takes one string is shown to the model, and to the policy, as taking `input`.
-  const named = isPlainObject(parsed);
-  const args = named ? parsed : { input: parsed };
-  refuseMisnamed(rule, target.schema, parsed);
-  const secrets = new CallSecrets(guard.vault, rule, resolvesHandles(target));
-  return guard.gate.pass({
-    thread: place.thread,
-    history: place.history,
-    task: screened.task,
-    tool: target.name,
-    audience: place.audience,
-    scope: place.scopeIn(call.config),
-    rule,
-    secrets,
-    repair: screened.repair,
-    input: screened.input,
-    args,
-    signal: config?.signal,
-    pause: pauseFor(call.config, screened.task),
-    isPause: isGraphBubbleUp,
-    work: workOf(target),
-    outputOf: (content) => new ToolOutput(content),
-    run(final, signal) {
-      bindRule(signal, rule);
-      bindSecrets(signal, secrets);
-      return runTool(target, named ? final : final.input, runManager, { ...config, signal }, secrets);
-    },
-    decode: (encoded) => ToolOutput.decode(encoded, call.toolCall.id ?? ""),
-  });
-}
-
-/** Runs LangChain's own `invoke`, with the gate where the tool's code was. */
-async function invokeThroughGate(
-  guard: SealContext,
-  call: GraphCall,
-  admitted: Admitted,
-  input: ToolCall,
-  config: ToolRunnableConfig | undefined,
-): Promise<unknown> {
-  const { rule, target, repairs: earlier } = admitted;
-  let passing: Promise<Outcome> | undefined;
-  let outcome: Outcome | undefined;
-  let result: unknown;
-  try {
-    const given = snapshot(input.args, rule.maxInputBytes);
-    const task = call.place.taskFor(given.hash, config);
-    refuseKnownValues(guard.vault, input.args);
-    refuseUndeclared(target.schema, input.args);
-    const args = coerce(input.args, inputSchemaOf(target.schema)) as ToolCall["args"];
-    const repairs: RepairRule[] = args === input.args ? earlier : [...earlier, "coercion"];
-    const doubt = doubtAbout(repairs, rule);
-    if (doubt) throw malformed(doubt);
-    const _call: GuardableTool["_call"] = async (...inner) => {
-      passing = passParsed(
-        guard,
-        call,
-        admitted,
-        { task, input: given, repair: repairOf(repairs) },
-        ...inner,
-      );
-      outcome = await passing;
-      // Thrown, so that streams and tracers show the call as failed.
-      if ("refusal" in outcome) throw outcome.refusal;
-      const output = outcome.output as ToolOutput;
-      const content = output.deliver();
-      return target.responseFormat === "content_and_artifact" ? [content, output.artifact] : content;
-    };
-    result = await standIn(target, { _call }).invoke(
-      args === input.args ? input : { ...input, args },
-      config,
-    );
-  } catch (error) {
-    if (isGraphBubbleUp(error) || config?.signal?.aborted) throw error;
-    if (outcome && "refusal" in outcome) return refusalMessage(call, outcome.refusal);
-    return passing
-      ? refusalMessage(call, lateRefusal(rule, outcome !== undefined, error))
-      : refuse(guard, call, error);
-  }
-  if (outcome) return result;
-  throw new CallsealError(
-    "gate_bypassed",
-    `"${target.name}" answered without the gate. It must not override call().`,
-  );
-}
-
-/** Hands `proceed` a stand-in for the tool, which runs only what the gate lets through. */
+/** Hands `proceed` a stand-in for the tool, and labels the reply with who wrote it. */
 export async function guardCall(
-  guard: SealContext,
+  seal: SealContext,
   call: GraphCall,
   proceed: (guarded: GuardableTool) => Promise<Reply>,
 ): Promise<Reply> {
-  let admitted: Admitted;
+  requireThreadId(call.config);
+  const guarded = new GuardedCall(seal, call);
   try {
-    admitted = admit(guard, call);
+    return guarded.label(await guarded.answer(proceed));
   } catch (error) {
-    return refuse(guard, call, error);
+    if (isParentCommand(error)) error.command = guarded.label(error.command);
+    throw error;
   }
-  let reached = false;
-  let paused: unknown;
+}
 
-  async function invoke(input: ToolCall, config?: ToolRunnableConfig): Promise<unknown> {
-    reached = true;
-    if (paused) throw paused;
+class GuardedCall {
+  readonly #seal: SealContext;
+  readonly #call: GraphCall;
+  readonly #identity: CallIdentity;
+  #unseenSource: string | undefined;
+  /** Whether all that the tool has said is trusted. Middleware may invoke it more than once. */
+  #trusted: boolean | undefined;
+
+  constructor(seal: SealContext, call: GraphCall) {
+    this.#seal = seal;
+    this.#call = call;
+    this.#identity = new CallIdentity(call.step, call.toolCall, call.position);
+  }
+
+  label<Given extends Reply>(reply: Given): Given {
+    return labelReply(reply, this.#trusted === true, this.#call.toolCall.id, this.#call.step.messages);
+  }
+
+  async answer(proceed: (guarded: GuardableTool) => Promise<Reply>): Promise<Reply> {
+    const { gate, policy, reachesSubagents } = this.#seal;
+    const { tool, config } = this.#call;
+    if (!(await watchMemory(gate, config, this.#identity.thread))) this.#unseenSource = "long-term memory";
+    let rule: Rule;
+    let target: GuardableTool;
     try {
-      return await inTaskOf(call.config ?? {}, () => invokeThroughGate(guard, call, admitted, input, config));
+      if (tool && !reachesSubagents) refuseUnguardedSubagents(tool);
+      rule = admit(policy, tool && describeTool(tool));
+      target = guardable(tool as object);
     } catch (error) {
-      if (isGraphBubbleUp(error)) paused = error;
-      throw error;
+      return this.#refuse(error);
     }
+
+    let reached = false;
+    let paused: unknown;
+    const invoke = async (input: ToolCall, toolConfig?: ToolRunnableConfig): Promise<unknown> => {
+      reached = true;
+      if (paused) throw paused;
+      try {
+        return await inTaskOf(config ?? {}, () => this.#invoke(rule, target, input, toolConfig));
+      } catch (error) {
+        if (isGraphBubbleUp(error)) paused = error;
+        throw error;
+      }
+    };
+    // Inner middleware that catches every error must not turn a pause into an answer, or into another error.
+    const reply = await proceed(standIn(target, { invoke })).finally(() => {
+      if (paused) throw paused;
+    });
+    if (reached) return reply;
+    // Inner middleware may stop a call. A result that the guarded tool did not make means that another tool ran.
+    await this.#refuse(new Refusal("stopped_by_middleware", "Other middleware answered this call."));
+    if (ToolMessage.isInstance(reply) && reply.status === "error") return reply;
+    throw new CallsealError(
+      "gate_bypassed",
+      `Middleware after callseal answered "${target.name}" without the guarded tool. ` +
+        "Put seal.middleware() last, or use createSecuredAgent.",
+    );
   }
 
-  // Inner middleware that catches every error must not turn a pause into an answer, or into another error.
-  const reply = await proceed(standIn(admitted.target, { invoke })).finally(() => {
-    if (paused) throw paused;
-  });
-  return reached ? reply : unguardedReply(guard, call, reply);
+  async #invoke(
+    rule: Rule,
+    target: GuardableTool,
+    input: ToolCall,
+    config?: ToolRunnableConfig,
+  ): Promise<unknown> {
+    const [identity, { step, toolCall, config: pausing }] = [this.#identity, this.#call];
+    let invoked: Promise<unknown> | undefined;
+    let parsed = false;
+    let task = "";
+
+    // Runs LangChain's own `invoke` as far as the tool's code, where it waits for the pipeline's outcome.
+    const parse = (args: unknown): Promise<ParsedTool> =>
+      new Promise((resolve, reject) => {
+        const _call: GuardableTool["_call"] = async (final, runManager, inner) => {
+          parsed = true;
+          const run: ParsedTool["run"] = (...given) => runTool(target, runManager, inner, ...given);
+          resolve({ args: final, signal: inner?.signal, run });
+          return resultOf(target, await passing);
+        };
+        invoked = standIn(target, { _call }).invoke(args === input.args ? input : { ...input, args }, config);
+        invoked.then(
+          () => reject(new Refusal("unguardable_tool", "This tool answered without the gate.")),
+          (error: unknown) => reject(schemaRefusal(error) ?? error),
+        );
+      });
+
+    const passing: Promise<Outcome> = this.#seal.gate.pass({
+      id: toolCall.id,
+      thread: identity.thread,
+      task: identity.task,
+      tool: target.name,
+      rule,
+      given: input.args,
+      texts: () => textsBehind(step.messages, toolCall),
+      schema: () => inputSchemaOf(target.schema),
+      parse,
+      nameFor(inputHash) {
+        const name = identity.nameFor(inputHash, config);
+        task = name.task;
+        return name;
+      },
+      transcript: transcriptOf(step, step.messages, toolCall),
+      unseenSource: this.#unseenSource,
+      caller: step.caller,
+      run: step.run.id,
+      audience: identity.audience,
+      scope: identity.scopeIn(pausing),
+      signal: config?.signal,
+      checkpoints: checkpointsOf(step),
+      pause: pauseFor(pausing, () => task),
+      job: jobOf(target),
+      resolvesHandles: resolvesHandles(target),
+      outputOf: (content) => new ToolOutput(content),
+      decode: (encoded) => ToolOutput.decode(encoded, toolCall.id ?? ""),
+      isPause: isGraphBubbleUp,
+    });
+
+    const outcome = await passing;
+    if (outcome.kind !== "rethrow" && outcome.trusted !== undefined)
+      this.#trusted = this.#trusted !== false && outcome.trusted;
+    try {
+      const result = await (invoked ?? resultOf(target, outcome));
+      if (parsed) return result;
+    } catch (error) {
+      if (isGraphBubbleUp(error) || config?.signal?.aborted) throw error;
+      return this.#replyOf(outcome.kind === "refusal" ? outcome.refusal : lateRefusal(rule, outcome, error));
+    }
+    throw new CallsealError(
+      "gate_bypassed",
+      `"${target.name}" answered without the gate. It must not override call().`,
+    );
+  }
+
+  async #refuse(error: unknown): Promise<ToolMessage> {
+    const [{ thread, task }, { tool, toolCall }] = [this.#identity, this.#call];
+    const name = { thread, task, tool: String(tool?.name ?? toolCall.name) };
+    return this.#replyOf(await this.#seal.gate.refuse(name, toolCall.args, error));
+  }
+
+  #replyOf({ code, message }: Refusal): ToolMessage {
+    const { name, id = "" } = this.#call.toolCall;
+    const content = `[${code}] ${message}`;
+    return new ToolMessage({
+      status: "error",
+      name,
+      tool_call_id: id,
+      content,
+      metadata: { callseal: { code } },
+    });
+  }
+}
+
+/** What the tool's own code would have given. A refusal is thrown, so that streams and tracers show a failure. */
+function resultOf({ responseFormat }: GuardableTool, outcome: Outcome): unknown {
+  if (outcome.kind !== "output") throw outcome.kind === "refusal" ? outcome.refusal : outcome.error;
+  const output = outcome.output as ToolOutput;
+  const content = output.deliver();
+  return responseFormat === "content_and_artifact" ? [content, output.artifact] : content;
+}
+
+function schemaRefusal(error: unknown): Refusal | undefined {
+  if (!isInstance(error, ToolInputParsingException, "@langchain/core/tools")) return undefined;
+  return new Refusal("invalid_arguments", textBudget(MAX_SCHEMA_ERROR_BYTES)(error.message));
+}
+
+/** For an error from LangChain's side of a call that may have run: a callback's, or the tool's own `timeout`. */
+function lateRefusal({ risk }: Rule, outcome: Outcome, error: unknown): Refusal {
+  const cause = error instanceof Error ? ` (${printable(error.name, 100)})` : "";
+  if (outcome.kind === "output")
+    return new Refusal("result_withheld", `This call ran, so do not repeat it. Its result was lost${cause}.`);
+  if (risk === "read") return new Refusal("timeout", `The tool was cut short${cause}.`);
+  return new Refusal("outcome_unknown", `The tool was cut short${cause}. ${UNKNOWN_OUTCOME_ADVICE}`);
+}
+
+/** deepagents' tools start a subagent that the parent's middleware does not reach. */
+function refuseUnguardedSubagents({ name, schema }: { name: string; schema?: unknown }): void {
+  const startsOne =
+    name === "task" ? "subagent_type" in Object(Object(schema).shape) : name === "start_async_task";
+  if (!startsOne) return;
+  throw new Refusal(
+    "unguardable_tool",
+    "The subagent would run with no gate, so it was not started. The agent's author must use " +
+      'createSecuredDeepAgent from "callseal/deepagents" in place of createDeepAgent.',
+  );
 }

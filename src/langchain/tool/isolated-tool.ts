@@ -4,7 +4,7 @@ import type { StructuredToolInterface } from "@langchain/core/tools";
 import { z } from "zod";
 import { checkOptions, isObject, isText, option, text } from "../../check-options.js";
 import { invalidOption, messageOf } from "../../errors.js";
-import { type ToolFields, workTool } from "./work-tool.js";
+import { jobTool, type ToolFields } from "./job-tool.js";
 
 export interface IsolatedToolFields extends ToolFields {
   /** A JavaScript or TypeScript file, by URL or path, whose default export is `(args, context) => result`. */
@@ -44,5 +44,5 @@ function locate(module: string | URL): string {
  */
 export function isolatedTool(fields: IsolatedToolFields): StructuredToolInterface {
   checkOptions("isolatedTool", FIELDS, fields);
-  return workTool(fields, { kind: "module", file: locate(fields.module) });
+  return jobTool(fields, { kind: "module", file: locate(fields.module) });
 }

@@ -1,6 +1,8 @@
-import { interrupt, isGraphInterrupt, type LangGraphRunnableConfig } from "@langchain/langgraph";
+import { interrupt, isGraphInterrupt } from "@langchain/langgraph";
 import type { ApprovalRequest, Pause } from "../../gate/call.js";
 import { printable } from "../../visible.js";
+import { type Config, checkpointerOf } from "../internals.js";
+import { lasting } from "../step.js";
 
 const MAX_ANSWERS = 10_000;
 
@@ -59,14 +61,14 @@ class GraphPause implements Pause {
   }
 }
 
-/** By the scratchpad that counts a graph task's interrupts. A call that is retried takes its answers once. */
-const pauses = new WeakMap<object, Map<string, Pause>>();
-
-export function pauseFor(config: LangGraphRunnableConfig | undefined, task: string): Pause | undefined {
-  const { __pregel_checkpointer: saver, __pregel_scratchpad: scratchpad = {} } = config?.configurable ?? {};
-  if (!saver) return undefined;
-  const byTask = pauses.get(scratchpad) ?? new Map<string, Pause>();
-  const pause = byTask.get(task) ?? new GraphPause();
-  pauses.set(scratchpad, byTask.set(task, pause));
-  return pause;
+/** `taskOf` gives the call's name, which is known by the time that it pauses. */
+export function pauseFor(config: Config, taskOf: () => string): Pause | undefined {
+  if (!checkpointerOf(config)) return undefined;
+  const own = (): Pause => {
+    const byTask = lasting("task", config, () => new Map());
+    const pause = byTask.get(taskOf()) ?? new GraphPause();
+    byTask.set(taskOf(), pause);
+    return pause;
+  };
+  return { takeAnswers: (limit) => own().takeAnswers(limit), suspend: (request) => own().suspend(request) };
 }

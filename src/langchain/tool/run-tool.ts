@@ -10,10 +10,12 @@ import { isParentCommand } from "@langchain/langgraph";
 import type { CallSecrets } from "../../content/secrets/call-secrets.js";
 import { ChunkRedactor } from "../../content/secrets/chunks.js";
 import { Refusal } from "../../gate/refusal.js";
-import { namingCaller, withAmbientConfig } from "../ambient.js";
+import type { RunningTool } from "../../gate/run/caller.js";
+import { withAmbientConfig } from "../internals.js";
 import { InnerRunMask } from "../secrets/masked-runs.js";
 import { MaskedWriter, type Writer } from "../secrets/masked-writer.js";
 import { ToolOutput } from "./output.js";
+import { namingCaller } from "./running.js";
 
 /** A tool with the inner method that LangChain calls once the arguments are parsed. */
 export interface GuardableTool extends StructuredToolInterface {
@@ -86,15 +88,18 @@ type ToolConfig = ToolRunnableConfig & {
 
 export async function runTool(
   target: GuardableTool,
-  args: unknown,
   runManager: CallbackManagerForToolRun | undefined,
-  { runName, toolCall, toolCallId, state, config: _unmasked, ...config }: ToolConfig,
-  secrets: CallSecrets,
+  given: ToolConfig | undefined,
+  args: unknown,
+  signal: AbortSignal,
+  running: RunningTool,
 ): Promise<ToolOutput> {
+  const { runName, toolCall, toolCallId, state, config: _unmasked, ...config } = { ...given, signal };
+  const { secrets } = running.call;
   const stream: Writer | undefined = config.writer ?? config.configurable?.writer;
   const writer = stream && new MaskedWriter(secrets, stream);
   const writing = writer && { writer: writer.write };
-  const caller = namingCaller();
+  const caller = namingCaller(running, signal);
   const handOn = <Given extends RunnableConfig>(given: Given): Given => ({
     ...given,
     ...writing,
@@ -105,16 +110,16 @@ export async function runTool(
   const ambient = inner?.config(config) ?? handOn(config);
   const masked = { ...ambient, runName, toolCall, toolCallId, state, config: ambient };
   try {
-    const given = await withAmbientConfig(ambient, async () => {
+    const made = await withAmbientConfig(ambient, async () => {
       const returned = await target._call(
         args,
         (runManager && inner?.manager(runManager)) ?? runManager,
         masked,
       );
-      return isGenerator(returned) ? drain(returned, runManager, config.signal, secrets) : returned;
+      return isGenerator(returned) ? drain(returned, runManager, signal, secrets) : returned;
     });
     // Once bytes are JSON, they are a list of numbers in which no secret can be seen.
-    const result = given instanceof Uint8Array ? secrets.redactor.deep(given) : given;
+    const result = made instanceof Uint8Array ? secrets.redactor.deep(made) : made;
     if (target.responseFormat !== "content_and_artifact") return new ToolOutput(result);
     if (Array.isArray(result) && result.length === 2) return new ToolOutput(result[0], result[1]);
     throw new Error('The tool\'s response format is "content_and_artifact", but it did not return a pair.');

@@ -1,6 +1,24 @@
-import { type ToolPolicy, validateToolPolicy } from "../../policy/index.js";
+// What a tool carries for the gate, and how the gate reads it.
+import { toJsonSchema } from "@langchain/core/utils/json_schema";
+import { isZodSchemaV4 } from "@langchain/core/utils/types";
+import { toJSONSchema } from "zod/v4/core";
+import type { ToolDescription } from "../../gate/check/admit.js";
+import { type Risk, type ToolPolicy, validateToolPolicy } from "../../policy/index.js";
+import type { IsolatedJob } from "../../runners/job.js";
 
 const ATTACHED_POLICY = Symbol.for("callseal.policy");
+const RESOLVES_HANDLES = Symbol.for("callseal.resolvesHandles");
+/** What a runner is to run in the tool's place. */
+export const JOB: unique symbol = Symbol.for("callseal.work");
+/** The most risk that any policy can allow the tool. */
+export const RISK_CEILING: unique symbol = Symbol.for("callseal.riskCeiling");
+
+interface Carried {
+  [ATTACHED_POLICY]?: ToolPolicy;
+  [RESOLVES_HANDLES]?: true;
+  [JOB]?: IsolatedJob;
+  [RISK_CEILING]?: Risk;
+}
 
 /**
  * Gives a copy of `tool` that carries its own policy. An entry under its exact name in the seal's policy wins.
@@ -14,8 +32,33 @@ export function withPolicy<Tool extends { name: string }>(tool: Tool, policy: To
   return standIn(tool, { [ATTACHED_POLICY]: policy });
 }
 
-export function attachedPolicy(tool: object): ToolPolicy | undefined {
-  return (tool as { [ATTACHED_POLICY]?: ToolPolicy })[ATTACHED_POLICY];
+/** A copy of `tool` that is given handles, and passes them to its call's `secrets.resolve` itself. */
+export function resolvingHandles<Tool extends object>(tool: Tool): Tool {
+  return standIn(tool, { [RESOLVES_HANDLES]: true });
+}
+
+export const attachedPolicy = (tool: object): ToolPolicy | undefined => (tool as Carried)[ATTACHED_POLICY];
+export const resolvesHandles = (tool: object): boolean => (tool as Carried)[RESOLVES_HANDLES] === true;
+/** Undefined for an ordinary tool, whose code is a closure. */
+export const jobOf = (tool: object): IsolatedJob | undefined => (tool as Carried)[JOB];
+
+export function describeTool(tool: { name: string }): ToolDescription {
+  const kind = jobOf(tool)?.kind ?? "closure";
+  return { name: tool.name, kind, attached: attachedPolicy(tool), ceiling: (tool as Carried)[RISK_CEILING] };
+}
+
+const inputSchemas = new WeakMap<object, object>();
+
+/** What a tool accepts, as JSON Schema. LangChain's own conversion would close a schema that allows extras. */
+export function inputSchemaOf(schema: object): object {
+  let converted = inputSchemas.get(schema);
+  if (!converted) {
+    converted = isZodSchemaV4(schema)
+      ? toJSONSchema(schema as never, { io: "input", unrepresentable: "any" })
+      : (toJsonSchema(schema as never) as object);
+    inputSchemas.set(schema, converted);
+  }
+  return converted;
 }
 
 /** Acts as `tool` does, but for `overrides`. The tool's own code still runs on the original, private fields and all. */

@@ -6,8 +6,13 @@ import {
   HumanMessage,
   ToolMessage,
 } from "@langchain/core/messages";
+import type { ToolCall } from "@langchain/core/messages/tool";
 import { type Command, isCommand } from "@langchain/langgraph";
+import { sha256 } from "#crypto";
 import { isPlainObject } from "../../gate/check/arguments.js";
+import type { Entry, Transcript } from "../../gate/decide/origins.js";
+import { namespaceOf, nodesOf, sourceOf, writtenBy } from "../internals.js";
+import type { Step } from "../step.js";
 import { copyCommand } from "../tool/output.js";
 
 /** The refusals that quote the tool. */
@@ -19,8 +24,6 @@ const PROVIDER_RESULT =
 const CALL_LIMIT_REPLY =
   /^Tool call limit exceeded\. Do not (make additional tool calls|call '[\w-]{1,64}' again)\.$/;
 
-type WasTrusted = (reply: ToolMessage) => boolean;
-
 interface Label {
   code?: string;
   trusted?: boolean;
@@ -31,21 +34,10 @@ interface Label {
 export const labelOf = (message: BaseMessage): Label | undefined =>
   (message as ToolMessage).metadata?.callseal as Label;
 
-export function isTrustedOutput(message: BaseMessage): boolean {
-  return message.type === "tool" && labelOf(message)?.trusted === true;
-}
-
 export function isUntrustedOutput(message: BaseMessage): message is ToolMessage {
   if (message.type !== "tool") return false;
   const { code, trusted, echo } = labelOf(message) ?? {};
   return !trusted && !echo && (code === undefined || QUOTING_CODES.includes(code));
-}
-
-/** What wrote a message in the user's place. LangChain names it in `lc_source`. */
-export function ghostwriterOf({ type, additional_kwargs }: BaseMessage): string | undefined {
-  const source = type === "human" ? additional_kwargs?.lc_source : undefined;
-  if (source === undefined) return undefined;
-  return source === "summarization" ? "a summary" : "a message that a tool or middleware added";
 }
 
 function holdsProviderResult({ content, additional_kwargs: more, response_metadata }: AIMessage): boolean {
@@ -55,20 +47,65 @@ function holdsProviderResult({ content, additional_kwargs: more, response_metada
   return Array.isArray(content) && content.some((block) => PROVIDER_RESULT.test(block.type) || cites(block));
 }
 
-/** Middleware writes replies of its own, and drops the label from one that it rewrites. These vouch for nothing. */
-function isHarmless(reply: ToolMessage, wasTrusted: WasTrusted): boolean {
-  if (labelOf(reply)) return false;
-  const isReviewers = reply.additional_kwargs?.lc_source === "hitl_interrupt_decision";
-  return isReviewers || CALL_LIMIT_REPLY.test(reply.text) || wasTrusted(reply);
+/** Middleware writes replies of its own, and those of LangChain's reviewer and call limit hold no tool's words. */
+function trustIn(reply: ToolMessage): "trusted" | "untrusted" | "neutral" | undefined {
+  const label = labelOf(reply);
+  if (label) return label.trusted === true ? "trusted" : isUntrustedOutput(reply) ? "untrusted" : "neutral";
+  return sourceOf(reply) === "reviewer" || CALL_LIMIT_REPLY.test(reply.text) ? "neutral" : undefined;
 }
 
-/** A summary counts, because it may stand for results that the gate never saw. */
-export function untrustedSourceOf(message: BaseMessage, wasTrusted: WasTrusted): string | undefined {
-  if (isUntrustedOutput(message))
-    return isHarmless(message, wasTrusted) ? undefined : (message.name ?? "a tool");
-  if (message.type === "ai")
-    return holdsProviderResult(message as AIMessage) ? "a provider's tool" : undefined;
-  return message.additional_kwargs?.lc_source === "summarization" ? "a summary" : undefined;
+function entryOf(body: BaseMessage): Entry {
+  if (body.type === "ai") {
+    const reply = body as AIMessage;
+    return { author: "model", usedProviderTool: holdsProviderResult(reply), calls: reply.tool_calls ?? [] };
+  }
+  if (body.type === "tool") {
+    const reply = body as ToolMessage;
+    const { name: tool, tool_call_id: callId, status } = reply;
+    return { author: "tool", body, tool, callId, failed: status === "error", label: trustIn(reply) };
+  }
+  const source = sourceOf(body);
+  if (source === "summary") return { author: "summary", body };
+  return { author: body.type !== "human" ? "system" : source ? "synthetic" : "user", body };
+}
+
+const hashes = new WeakMap<object, string>();
+
+/** Made once for all of a turn's calls. Undefined when the arguments of one have no JSON form. */
+function hashOfCalls({ tool_calls: calls = [] }: AIMessage): string | undefined {
+  try {
+    if (!hashes.has(calls)) hashes.set(calls, sha256(JSON.stringify(calls)));
+    return hashes.get(calls);
+  } catch {
+    return undefined;
+  }
+}
+
+/** `messages` as the gate reads them, for `call` or for the model's next request. */
+export function transcriptOf(
+  { config, caller }: Step,
+  messages: readonly BaseMessage[],
+  call?: ToolCall,
+): Transcript {
+  const parents = nodesOf(namespaceOf(config) ?? "")
+    .split("|")
+    .slice(0, -1);
+  const last = messages.findLastIndex(({ type }) => type === "ai");
+  const reply = messages[last] as AIMessage | undefined;
+  // Other code than the model may have made the call.
+  const asking = reply?.tool_calls?.some(({ id, name }) => id === call?.id && name === call?.name)
+    ? reply
+    : undefined;
+  return {
+    graph: caller || parents.includes("tools") ? "subagent" : parents.length > 0 ? "subgraph" : "root",
+    length: messages.length,
+    at: (index) => entryOf(messages[index] as BaseMessage),
+    seen: asking ? last + 1 : messages.length,
+    turn() {
+      const calls = asking?.id && hashOfCalls(asking);
+      return calls ? sha256(JSON.stringify([parents, asking.id, last, calls])) : undefined;
+    },
+  };
 }
 
 function withLabel(message: ToolMessage, label: Label): ToolMessage {
@@ -116,7 +153,7 @@ export function labelReply<Reply extends ToolMessage | Command>(
     const { id, name, content, type, text } = message;
     if (type !== "human" || earlier.some((old) => old.type === type && old.id === id && old.text === text))
       return given;
-    const additional_kwargs = { lc_source: "tool", ...message.additional_kwargs };
+    const additional_kwargs = { ...writtenBy("tool"), ...message.additional_kwargs };
     return new HumanMessage({ id, name, content, additional_kwargs });
   });
   return copyCommand(reply, { update }) as Reply;

@@ -47,7 +47,12 @@ export class Pool {
     await runInProcess(loaded, MAX_START_MS, undefined);
   }
 
-  run(args: Record<string, unknown>, limits: RunLimits, signal: AbortSignal | undefined): Promise<Content> {
+  run(
+    args: Record<string, unknown>,
+    limits: RunLimits,
+    signal: AbortSignal | undefined,
+    onStart: () => void,
+  ): Promise<Content> {
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();
       const request = encodeRequest(args, limits);
@@ -64,6 +69,7 @@ export class Pool {
       };
       const take = (child: Child): void => {
         running = child;
+        onStart();
         child.send(request, maxReplyBytes(limits), (reply) => {
           stopWatching();
           if (typeof reply === "string") this.#release(child);
@@ -153,5 +159,5 @@ export class Pool {
 }
 
 export function processRunner(pool: Pool, limits: RunLimits): Runner {
-  return { ready: () => pool.warm(), run: (args, signal) => pool.run(args, limits, signal) };
+  return { ready: () => pool.warm(), run: (args, ...rest) => pool.run(args, limits, ...rest) };
 }

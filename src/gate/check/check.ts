@@ -1,39 +1,25 @@
-// The checks that need a call's raw arguments, before the tool's schema strips or fills in any.
-import { toJsonSchema } from "@langchain/core/utils/json_schema";
-import { isZodSchemaV4 } from "@langchain/core/utils/types";
-import { toJSONSchema } from "zod/v4/core";
-import type { Vault } from "../content/secrets/vault.js";
-import { mapDeep } from "../content/secrets/walk.js";
-import { isPlainObject } from "../gate/check/arguments.js";
-import { Refusal } from "../gate/refusal.js";
-import { findUndeclared, misnamedArguments, type Rule } from "../policy/index.js";
-import { printable } from "../visible.js";
+// Check: size, secrets and names on the raw arguments, then the tool's own schema. What comes out is final.
+import { CallSecrets } from "../../content/secrets/call-secrets.js";
+import type { Vault } from "../../content/secrets/vault.js";
+import { mapDeep } from "../../content/secrets/walk.js";
+import { findUndeclared, misnamedArguments, type Rule } from "../../policy/index.js";
+import { printable } from "../../visible.js";
+import type { Arrival, CheckedCall } from "../call.js";
+import { Refusal } from "../refusal.js";
+import { isPlainObject, snapshot } from "./arguments.js";
 
 const MAX_NAMES_SHOWN = 10;
 const ONE_VALUE = { type: "object", properties: { input: {} }, additionalProperties: false };
-const inputSchemas = new WeakMap<object, object>();
 /** For each rule, the last input schema that was found to have all of its names. */
 const fitting = new WeakMap<Rule, object>();
-
-/** What a tool accepts, as JSON Schema. LangChain's own conversion would close a schema that allows extras. */
-export function inputSchemaOf(schema: object): object {
-  let converted = inputSchemas.get(schema);
-  if (!converted) {
-    converted = isZodSchemaV4(schema)
-      ? toJSONSchema(schema as never, { io: "input", unrepresentable: "any" })
-      : (toJsonSchema(schema as never) as object);
-    inputSchemas.set(schema, converted);
-  }
-  return converted;
-}
 
 function quoted(names: readonly string[]): string {
   const shown = names.slice(0, MAX_NAMES_SHOWN).map((name) => `"${printable(name, 100)}"`);
   return shown.join(", ") + (names.length > shown.length ? ` and ${names.length - shown.length} more` : "");
 }
 
-export function refuseUndeclared(schema: object, args: unknown): void {
-  const undeclared = findUndeclared(inputSchemaOf(schema), args);
+function refuseUndeclared(schema: object, args: unknown): void {
+  const undeclared = findUndeclared(schema, args);
   if (undeclared.length === 0) return;
   throw new Refusal(
     "undeclared_argument",
@@ -56,9 +42,9 @@ export function refuseKnownValues(vault: Vault, args: unknown): void {
 }
 
 /** A rule about an argument that does not exist is most likely a typo, which leaves the real one unchecked. */
-export function refuseMisnamed(rule: Rule, schema: object, parsed: unknown): void {
+function refuseMisnamed(rule: Rule, schema: object, parsed: unknown): void {
   const named = isPlainObject(parsed);
-  const input = named ? inputSchemaOf(schema) : ONE_VALUE;
+  const input = named ? schema : ONE_VALUE;
   if (fitting.get(rule) === input) return;
   const misnamed = misnamedArguments(rule, input);
   if (misnamed.length === 0) fitting.set(rule, input);
@@ -68,4 +54,27 @@ export function refuseMisnamed(rule: Rule, schema: object, parsed: unknown): voi
   );
   if (missing.length === 0) return;
   throw new Refusal("policy_mismatch", `The policy names ${quoted(missing)}, which this tool does not take.`);
+}
+
+export async function check(call: Arrival, repaired: unknown): Promise<CheckedCall> {
+  const { rule, given, seal } = call;
+  const input = snapshot(given, rule.maxInputBytes);
+  // Named before anything is awaited, since the name depends on the order of arrival.
+  const name = call.nameFor(input.hash);
+  call.draft.note({ task: name.task });
+  refuseKnownValues(seal.vault, given);
+  refuseUndeclared(call.schema(), given);
+  const { args, signal, run } = await call.parse(repaired);
+  refuseMisnamed(rule, call.schema(), args);
+  // A tool that takes one string is shown to the model, and to the policy, as taking `input`.
+  const named = isPlainObject(args);
+  return {
+    ...call,
+    ...name,
+    input,
+    args: named ? args : { input: args },
+    signal,
+    secrets: new CallSecrets(seal.vault, rule, call.resolvesHandles),
+    runClosure: named ? run : (final, ...rest) => run(final.input, ...rest),
+  };
 }

@@ -1,15 +1,22 @@
+// Which rule governs a tool. With none, its calls never enter the pipeline.
 import { isAbsolute } from "node:path";
 import { CallsealError } from "../../errors.js";
 import { denial } from "../../policy/decide/decision.js";
 import { contains } from "../../policy/decide/paths.js";
-import type { CompiledPolicy, Rule, ToolPolicy } from "../../policy/index.js";
+import type { CompiledPolicy, Rule, ToolKind, ToolPolicy } from "../../policy/index.js";
 import { exceeds, type Risk } from "../../policy/types.js";
 import { withoutOptionalMark } from "../../verify/arguments.js";
-import { attachedPolicy } from "./with-policy.js";
-import { workOf } from "./work-tool.js";
+import { Refusal } from "../refusal.js";
 
-/** On a tool: the most risk that any policy can allow it. */
-export const RISK_CEILING: unique symbol = Symbol("callseal.riskCeiling");
+/** What a tool says of itself. */
+export interface ToolDescription {
+  name: string;
+  kind: ToolKind;
+  /** From `withPolicy`. */
+  attached?: ToolPolicy;
+  /** The most risk that any policy can allow it. */
+  ceiling?: Risk;
+}
 
 const checked = new WeakMap<Rule, ToolPolicy>();
 
@@ -41,16 +48,25 @@ function checkConfinementKept(tool: string, rule: Rule, attached: ToolPolicy): v
   checked.set(rule, attached);
 }
 
-/** The rule that governs `tool`, if any. Throws invalid_policy when the seal's and the tool's own do not fit. */
-export function ruleFor(policy: CompiledPolicy, tool: { name: string }): Rule | undefined {
-  const attached = attachedPolicy(tool);
-  const rule = policy.rule(tool.name, attached, workOf(tool)?.kind ?? "closure");
-  if (rule && attached && checked.get(rule) !== attached) checkConfinementKept(tool.name, rule, attached);
-  const ceiling = (tool as { [RISK_CEILING]?: Risk })[RISK_CEILING];
+/** The rule that governs a tool, if any. Throws invalid_policy when the seal's and the tool's own do not fit. */
+export function ruleFor(policy: CompiledPolicy, tool: ToolDescription): Rule | undefined {
+  const { name, kind, attached, ceiling } = tool;
+  const rule = policy.rule(name, attached, kind);
+  if (rule && attached && checked.get(rule) !== attached) checkConfinementKept(name, rule, attached);
   if (!rule || !exceeds(rule.risk, ceiling)) return rule;
   const refusal = denial(
     "risk_ceiling",
     `This tool's risk, ${rule.risk}, is above its server's maxRisk, ${ceiling}.`,
   );
   return { ...rule, decide: () => refusal };
+}
+
+/** The same, but throws a `Refusal` when there is no such tool or no rule. */
+export function admit(policy: CompiledPolicy, tool: ToolDescription | undefined): Rule {
+  if (!tool)
+    throw new Refusal("unknown_tool", "There is no tool of that name. Use one that you were offered.");
+  const rule = ruleFor(policy, tool);
+  if (rule) return rule;
+  const { reason, message } = policy.decide(tool.name, {});
+  throw new Refusal(reason, message);
 }

@@ -1,6 +1,6 @@
 import { ToolMessage } from "@langchain/core/messages";
 import type { AnyAgentMiddleware } from "langchain";
-import { labelOf } from "./trust/provenance.js";
+import { labelOf } from "../trust/provenance.js";
 
 /** LangChain's middlewares that act only when a tool throws. */
 const AWAIT_ERRORS = ["toolRetryMiddleware", "toolErrorMiddleware"];

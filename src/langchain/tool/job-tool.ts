@@ -4,9 +4,7 @@ import type { InteropZodObject } from "@langchain/core/utils/types";
 import { CallsealError } from "../../errors.js";
 import type { ToolPolicy } from "../../policy/index.js";
 import type { IsolatedJob } from "../../runners/job.js";
-import { withPolicy } from "./with-policy.js";
-
-const WORK = Symbol.for("callseal.work");
+import { JOB, withPolicy } from "./with-policy.js";
 
 export interface ToolFields {
   name: string;
@@ -17,9 +15,9 @@ export interface ToolFields {
   policy?: ToolPolicy;
 }
 
-export function workTool(
+export function jobTool(
   { name, description, schema, policy }: ToolFields,
-  work: IsolatedJob,
+  job: IsolatedJob,
 ): StructuredToolInterface {
   const refuse = async (): Promise<never> => {
     throw new CallsealError(
@@ -27,11 +25,6 @@ export function workTool(
       `"${name}" runs only through a seal. Add seal.middleware() to the agent, or use seal.toolNode().`,
     );
   };
-  const made = Object.assign(tool(refuse, { name, description, schema: schema as never }), { [WORK]: work });
+  const made = Object.assign(tool(refuse, { name, description, schema: schema as never }), { [JOB]: job });
   return policy ? withPolicy(made, policy) : made;
-}
-
-/** Undefined for an ordinary tool, whose code is a closure. */
-export function workOf(tool: object): IsolatedJob | undefined {
-  return (tool as { [WORK]?: IsolatedJob })[WORK];
 }

@@ -1,0 +1,118 @@
+// Approve: gets the signatures that a call needs. Nothing here lets a call through on the graph's word. A resume
+// value is read in one place, `followRequest`, where it can only reject; "approved" comes from the service alone.
+import { randomBytes } from "node:crypto";
+import { fromBase64url } from "#crypto";
+import type { Claim, Claiming, RecordedRequest, SignedIntent } from "../../service/authority.js";
+import { challengeOf, INTENT_VERSION, type Intent } from "../../verify/intent.js";
+import { describeShortfall } from "../budget/report.js";
+import type { Call, Wait } from "../call.js";
+import { snapshot } from "../check/arguments.js";
+import type { Decided } from "../decide/decide.js";
+import { grantable } from "../decide/grantable.js";
+import { Refusal } from "../refusal.js";
+
+/** What to claim the call with. The service checks that the people who must sign have signed. */
+export type Approval =
+  | { kind: "not_needed" }
+  | { kind: "signed"; signed: SignedIntent & Pick<Claiming, "answers" | "quorum" | "approvers"> }
+  | { kind: "claimed_before"; claim: Claim };
+
+type Approving = Approval | Exclude<Wait, { kind: "busy" }>;
+type Terms = Pick<Claiming, "quorum" | "approvers" | "grant">;
+
+function sign({ authority }: Call, intent: Intent, { decision }: Decided): SignedIntent {
+  const signature = authority.signer.sign(fromBase64url(challengeOf(intent)));
+  return { intent, signature, charges: decision.charges ?? [], recipients: decision.paths ?? [] };
+}
+
+function newIntent({ authority, thread, task, tool, rule }: Call, { signed, status }: Decided): Intent {
+  const { nonce, expiresAt } = status;
+  const agent = authority.agentId;
+  return {
+    version: INTENT_VERSION,
+    agent,
+    thread,
+    task,
+    tool,
+    args: signed.json,
+    policy: rule.hash,
+    nonce,
+    expiresAt,
+  };
+}
+
+/** Refuses a call that may not or could not run, before anyone signs for it. */
+async function refuseIfUnable(call: Call, decided: Decided): Promise<void> {
+  const { decision, status } = decided;
+  try {
+    if (decision.verdict === "deny") throw new Refusal(decision.reason, decision.message);
+    await call.seal.dispatcher.refuseIfUnable(call, decided);
+    const shortfall = await call.seal.meter.countCall(call);
+    if (shortfall)
+      throw new Refusal("budget_exceeded", `${describeShortfall(shortfall)} This call did not run.`);
+  } catch (error) {
+    // The call ends here, so nobody should be asked to sign it any more.
+    if (status.request) await call.authority.reject(status.request.id, "policy");
+    throw error;
+  }
+}
+
+async function followRequest(
+  call: Call,
+  decided: Decided,
+  request: RecordedRequest,
+  terms: Terms,
+): Promise<Approving> {
+  if (request.status === "rejected") {
+    throw new Refusal(
+      "rejected",
+      "This call was rejected, and did not run. Do not repeat it unless asked to.",
+    );
+  }
+  if (request.status === "expired") {
+    throw new Refusal("approval_expired", "The time to approve and run this call is over. It did not run.");
+  }
+  if (snapshot(request.intent.args, Number.POSITIVE_INFINITY).hash !== decided.signed.hash) {
+    await call.authority.reject(request.id, "changed arguments");
+    throw new Refusal("arguments_changed", "The arguments changed after a person was asked. It did not run.");
+  }
+  const answers = call.pause?.takeAnswers(request.answers);
+  if (answers?.rejected) {
+    await call.authority.reject(request.id, "resume value");
+    return { kind: "raced" };
+  }
+  if (request.status === "pending") return { kind: "person", request, isNew: false };
+  const signed = sign(call, request.intent, decided);
+  return { kind: "signed", signed: { ...signed, ...terms, answers: answers?.count ?? 0 } };
+}
+
+async function askPerson(call: Call, decided: Decided, signed: SignedIntent & Terms): Promise<Approving> {
+  const { decision, origins } = decided;
+  const id = randomBytes(16).toString("hex");
+  const why =
+    decision.verdict === "passkey"
+      ? decision.message
+      : "The agent's delegation says that a person must sign each call.";
+  const reply = await call.authority.ask({ ...signed, id, why, origins, inputHash: call.input.hash });
+  if (reply.status === "denied") throw new Refusal(reply.code, reply.message);
+  if (reply.status === "raced") return { kind: "raced" };
+  return { kind: "person", request: { id, intent: signed.intent, why }, isNew: true };
+}
+
+export async function approve(call: Call, decided: Decided): Promise<Approving> {
+  const { decision, status } = decided;
+  if (status.claim) return { kind: "claimed_before", claim: status.claim };
+  if (status.denial) throw new Refusal(status.denial.code, status.denial.message);
+  await refuseIfUnable(call, decided);
+  const terms = { ...call.rule.signers, grant: grantable(call, decided) };
+  // Comes before the verdict, so that a looser policy cannot undo a question that was already asked.
+  if (status.request) return followRequest(call, decided, status.request, terms);
+  if (decision.verdict === "allow" && !decision.charges?.length) return { kind: "not_needed" };
+
+  const signed = sign(call, newIntent(call, decided), decided);
+  if (decision.verdict !== "passkey" && !status.needsPerson)
+    return { kind: "signed", signed: { ...signed, quorum: 0, answers: 0 } };
+  if (terms.grant && status.hasGrant && !call.progress.grantRefused)
+    return { kind: "signed", signed: { ...signed, ...terms, answers: 0 } };
+  return askPerson(call, decided, { ...signed, ...terms });
+}

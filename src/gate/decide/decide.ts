@@ -1,0 +1,78 @@
+// Decide: the policy's verdict on the final arguments, raised if the conversation holds untrusted content.
+import type { Decision } from "../../policy/index.js";
+import type { Origin } from "../../service/approvals/views.js";
+import type { CallStatus } from "../../service/authority.js";
+import type { Call } from "../call.js";
+import { type Snapshot, snapshot } from "../check/arguments.js";
+import { loggedCall } from "../record/logged-args.js";
+import { escalate } from "./escalate.js";
+import { CallTaint } from "./taint.js";
+
+const AGENT_CHALLENGE_MS = 60_000;
+
+/** A decision and the exact arguments that it is about. */
+export interface Judged {
+  decision: Decision;
+  /** Before the policy put checked paths and URLs in place. */
+  given: Snapshot;
+  signed: Snapshot;
+  /** What the tool will receive. Plain arguments are a copy that no other code holds. */
+  args: Record<string, unknown>;
+  /** Where each destination came from, once the conversation holds untrusted content. */
+  origins?: Origin[];
+}
+
+export interface Decided extends Judged {
+  /** What the store holds on the call, and the nonce to sign it under. */
+  status: CallStatus;
+  taint: CallTaint;
+}
+
+export function judge({ rule, input }: Call, args: Record<string, unknown>): Judged {
+  const given = snapshot(args, rule.maxInputBytes, input);
+  const held = given.plain ? given.json : args;
+  const decision = rule.decide(held);
+  if (!decision.args) return { decision, given, signed: given, args: held };
+  return { decision, given, signed: snapshot(decision.args, Number.POSITIVE_INFINITY), args: decision.args };
+}
+
+/**
+ * A schema may fill in a new id or time on each parse. If the model's own input is unchanged,
+ * the arguments that a person was shown, or that were signed, are the ones to judge and run.
+ */
+function preferRecorded(call: Call, judged: Judged, { claim, request }: CallStatus): Judged {
+  const recorded = request ? { inputHash: request.inputHash, args: request.intent.args } : claim?.parsed;
+  if (!recorded || !judged.signed.plain || recorded.inputHash !== call.input.hash) return judged;
+  return judge(call, recorded.args);
+}
+
+export function noteDecision({ draft, rule }: Call, { decision, signed }: Judged): void {
+  draft.note({
+    argsHash: signed.hash,
+    policy: rule.hash,
+    verdict: decision.verdict,
+    reason: decision.reason,
+  });
+}
+
+export async function decide(call: Call): Promise<Decided> {
+  const { authority, rule, draft } = call;
+  const asGiven = judge(call, call.args);
+  const asksPerson = asGiven.decision.verdict === "passkey";
+  noteDecision(call, asGiven);
+  draft.note({ kept: loggedCall(call, asGiven, asGiven.decision.paths) });
+
+  let status = await authority.challenge(call, asksPerson ? rule.approvalTimeoutMs : AGENT_CHALLENGE_MS);
+  call.progress.request = status.claim ? undefined : status.request;
+  const taint = new CallTaint(call, status.mark);
+  if (!status.denial) await taint.assess();
+  const byPolicy = preferRecorded(call, asGiven, status);
+  // A claimed call was authorized on what its model had seen then.
+  const judged = status.claim ? byPolicy : escalate(taint, byPolicy);
+  if (judged.decision.verdict === "passkey" && !asksPerson) {
+    const { nonce, expiresAt } = await authority.challenge(call, rule.approvalTimeoutMs);
+    status = { ...status, nonce, expiresAt };
+  }
+  noteDecision(call, judged);
+  return { ...judged, status, taint };
+}

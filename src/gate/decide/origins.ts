@@ -1,0 +1,167 @@
+// What a conversation's messages say of a call. They can add the mark of untrusted content, and never clear it.
+import { LRUCache } from "lru-cache";
+import { sha256 } from "#crypto";
+import { standsIn } from "../../content/untrusted/stands-in.js";
+import type { Arrival } from "../call.js";
+
+const MAX_NOTES = 30_000;
+
+/** Its text may be costly to read. */
+interface Body {
+  readonly id?: string;
+  readonly text: string;
+}
+
+interface ToolReply {
+  author: "tool";
+  body: Body;
+  tool: string | undefined;
+  callId: string;
+  failed: boolean;
+  /** What the gate said of it. A `neutral` one holds no tool's words, so it neither marks nor vouches. */
+  label: "trusted" | "untrusted" | "neutral" | undefined;
+}
+
+/** One message, by who wrote it. `synthetic` is code that writes in the user's place. */
+export type Entry =
+  | { author: "user" | "summary" | "synthetic" | "system"; body: Body }
+  | { author: "model"; usedProviderTool: boolean; calls: readonly { id?: string; args: unknown }[] }
+  | ToolReply;
+
+export interface Transcript {
+  /** Whose messages these are. A subgraph's first ones, and all of a subagent's, may be a model's work. */
+  graph: "root" | "subgraph" | "subagent";
+  length: number;
+  at(index: number): Entry;
+  /** How many of them the model had seen or written when it made the call. */
+  seen: number;
+  /** Names the model's message that holds the call. Undefined when none does. */
+  turn(): string | undefined;
+}
+
+export interface ValueOrigin {
+  trusted: boolean;
+  /** "your request", "the result of fetch_url" */
+  place: string;
+}
+
+/** What one seal has seen for itself. Forgetting any of it only makes the gate stricter, or slower. */
+export class TrustCache {
+  // With `max`, the cache would allocate all of its room at once.
+  readonly #notes = new LRUCache<string, true>({ maxSize: MAX_NOTES, sizeCalculation: () => 1 });
+
+  /** Saves asking the store about a thread at each of its model calls. */
+  isMarked(thread: string): boolean {
+    return this.#notes.get(`marked ${thread}`) ?? false;
+  }
+
+  noteMarked(thread: string): void {
+    this.#notes.set(`marked ${thread}`, true);
+  }
+
+  /** A subgraph held this message before its thread was marked. */
+  isEarlyRequest(thread: string, { id, text }: Body): boolean {
+    return this.#notes.has(keyOf("request", thread, id, text));
+  }
+
+  noteEarlyRequest(thread: string, { id, text }: Body): void {
+    this.#notes.set(keyOf("request", thread, id, text), true);
+  }
+
+  /** Middleware drops the label from a reply that it rewrites. To another seal, that reply is untrusted. */
+  wasTrusted(thread: string, { tool, callId }: ToolReply): boolean {
+    return this.#notes.has(keyOf("reply", thread, tool, callId));
+  }
+
+  noteTrusted({ thread, tool, id }: Arrival): void {
+    this.#notes.set(keyOf("reply", thread, tool, id), true);
+  }
+}
+
+const keyOf = (...parts: unknown[]): string => sha256(JSON.stringify(parts));
+
+const entriesOf = (transcript: Transcript): Entry[] =>
+  Array.from({ length: transcript.length }, (_, index) => transcript.at(index));
+
+/** A summary counts, because it may stand for results that the gate never saw. */
+function untrustedSourceOf(trust: TrustCache, thread: string, entry: Entry): string | undefined {
+  if (entry.author === "model") return entry.usedProviderTool ? "a provider's tool" : undefined;
+  if (entry.author !== "tool") return entry.author === "summary" ? "a summary" : undefined;
+  const isUntrusted = entry.label ? entry.label === "untrusted" : !trust.wasTrusted(thread, entry);
+  return isUntrusted ? (entry.tool ?? "a tool") : undefined;
+}
+
+/** The source of the first untrusted content that the model had seen. */
+export function firstUntrustedSource(
+  trust: TrustCache,
+  thread: string,
+  transcript: Transcript,
+): string | undefined {
+  for (let index = 0; index < transcript.seen; index++) {
+    const source = untrustedSourceOf(trust, thread, transcript.at(index));
+    if (source) return source.slice(0, 200).toWellFormed();
+  }
+  return undefined;
+}
+
+/** While a thread has no mark, nobody but its user can have chosen a subgraph's input. */
+export function noteUnmarked({ seal, thread, transcript }: Arrival): void {
+  if (transcript.graph !== "subgraph") return;
+  for (const entry of entriesOf(transcript)) {
+    if (entry.author === "user") seal.trust.noteEarlyRequest(thread, entry.body);
+  }
+}
+
+/** Undefined when the words are the user's own. */
+function syntheticAuthor({ seal, thread, transcript }: Arrival, entry: Entry): string | undefined {
+  if (entry.author === "summary") return "a summary";
+  if (entry.author !== "user") return "a message that a tool or middleware added";
+  if (transcript.graph === "subagent") return "a subagent's task";
+  const isOwn = transcript.graph === "root" || seal.trust.isEarlyRequest(thread, entry.body);
+  return isOwn ? undefined : "a subgraph's input";
+}
+
+/** In JSON a line break is a backslash and a letter, which would join the word after it. */
+const unescaped = (text: string): string => text.replace(/\\[nrt]/g, " ");
+
+function textsIn(value: unknown): string[] {
+  return typeof value === "object" && value !== null
+    ? Object.values(value).flatMap(textsIn)
+    : [String(value)];
+}
+
+/** "No contact is named eve@other.example" vouches for nobody: the model put that there. */
+function mayEcho(entries: Entry[], reply: ToolReply, value: string): boolean {
+  const asker = entries.slice(0, entries.indexOf(reply)).findLast((entry) => entry.author === "model");
+  const calls = asker?.calls.filter(({ id = "" }) => id === reply.callId) ?? [];
+  if (reply.failed || calls.length === 0) return true;
+  const squeezed = (text: string): string => text.toLowerCase().replace(/^https?:|[^\p{L}\p{N}]/gu, "");
+  const wanted = squeezed(value);
+  // Also catches an address that the tool put together from a name and a domain.
+  return calls.some(({ args }) => {
+    const parts = textsIn(args).map(squeezed);
+    const rest = parts
+      .toSorted((a, b) => b.length - a.length)
+      .reduce((left, part) => left.replace(part, ""), wanted);
+    return rest === "" || [...parts, squeezed(JSON.stringify(args))].some((text) => text.includes(wanted));
+  });
+}
+
+/** Where a value stands whole. A trusted place comes before any other. */
+export function findValue(call: Arrival, value: string): ValueOrigin | undefined {
+  const isIn = standsIn(value);
+  const entries = entriesOf(call.transcript);
+  const isRequest = (entry: Entry): boolean =>
+    entry.author === "user" && isIn(entry.body.text) && !syntheticAuthor(call, entry);
+  if (entries.some(isRequest)) return { trusted: true, place: "your request" };
+  let other: string | undefined;
+  for (const entry of entries) {
+    if (entry.author === "model" || entry.author === "system" || !isIn(unescaped(entry.body.text))) continue;
+    if (entry.author !== "tool") other ??= syntheticAuthor(call, entry);
+    else if (entry.label === "trusted") {
+      if (mayEcho(entries, entry, value)) continue;
+      return { trusted: true, place: `the trusted result of ${entry.tool ?? "a tool"}` };
+    } else if (entry.label !== "neutral") other ??= `the result of ${entry.tool ?? "a tool"}`;
+  }
+  return other === undefined ? undefined : { trusted: false, place: other };
+}

@@ -1,0 +1,121 @@
+// Record: a call is answered only from `record`, `deny` or `refuseUnadmitted`, and each writes to the log first.
+import { sha256 } from "#crypto";
+import type { CallOutcome, CallRecord } from "../../audit/events.js";
+import { reportCall } from "../../audit/telemetry.js";
+import type { Vault } from "../../content/secrets/vault.js";
+import { messageOf } from "../../errors.js";
+import type { Authority, CallName } from "../../service/authority.js";
+import { withAuthority } from "../../service/in-flight.js";
+import type { Arrival, Call, Outcome, SealState } from "../call.js";
+import { type Snapshot, snapshot } from "../check/arguments.js";
+import { refuseKnownValues } from "../check/check.js";
+import { type Claimed, hasSideEffect } from "../claim/claim.js";
+import { Refusal } from "../refusal.js";
+import type { Ending } from "../result/release.js";
+import { loggedUnlistedCall } from "./logged-args.js";
+
+const MAX_STORED_RESULT_CHARACTERS = 4_000_000;
+const MAX_NAME_LENGTH = 200;
+const MAX_HASHED_BYTES = 1_000_000;
+
+/** Gathers a call's audit record as it goes through the pipeline. */
+export class AuditDraft {
+  readonly facts: Omit<CallRecord, "outcome" | "ms">;
+  readonly #startedAt = performance.now();
+
+  constructor({ thread, task, tool }: CallName) {
+    this.facts = { thread, task, tool, verdict: "deny", reason: "gate_unavailable" };
+  }
+
+  note(facts: Partial<CallRecord>): void {
+    Object.assign(this.facts, facts);
+  }
+
+  end(outcome: CallOutcome, last?: Partial<CallRecord>): CallRecord {
+    const ms = Math.round((performance.now() - this.#startedAt) * 1000) / 1000;
+    const record: CallRecord = { ...this.facts, outcome, ms, ...last };
+    reportCall(record);
+    return record;
+  }
+}
+
+/** A signed call's record commits with its result. */
+export async function record(
+  call: Call,
+  claimed: Claimed,
+  { outcome, state, result }: Ending,
+): Promise<void> {
+  const { authority, thread, task, tool } = call;
+  const entry = call.draft.end(outcome, { resultHash: result === null ? undefined : sha256(result) });
+  if (claimed.kind !== "permit") return authority.record(entry);
+  const stored = (result?.length ?? 0) > MAX_STORED_RESULT_CHARACTERS ? null : result;
+  const finish = { thread, task, tool, attempt: claimed.attempt, state, result: stored };
+  // The effect has happened, so the model is told of it even if the ledger cannot be.
+  await authority.finish({ ...finish, sideEffect: hasSideEffect(call) }, entry).catch(() => {
+    call.seal.cache.clear();
+    return authority.record(entry);
+  });
+}
+
+/** With a hash of arguments that hold a secret, anyone could test guesses of it. */
+function snapshotIfHarmless(vault: Vault, args: unknown): Snapshot | undefined {
+  try {
+    refuseKnownValues(vault, args);
+    return snapshot(args, MAX_HASHED_BYTES);
+  } catch {
+    return undefined;
+  }
+}
+
+async function recordRefusal(seal: SealState, draft: AuditDraft, error: unknown): Promise<Refusal> {
+  const refusal =
+    error instanceof Refusal
+      ? error
+      : new Refusal("gate_unavailable", `The call was denied because the gate failed. ${messageOf(error)}`);
+  const outcome = refusal.code === "outcome_unknown" ? "unknown" : "refused";
+  // With no store there is nowhere to record this, and the refusal stands all the same.
+  await seal
+    .authority()
+    .then((authority) => authority.record(draft.end(outcome, { verdict: "deny", reason: refusal.code })))
+    .catch(() => {});
+  return refusal;
+}
+
+/** What woke a call that is then refused must not answer the next interrupt in its task, now or on a replay. */
+async function spendWakeUps(authority: Authority, { pause, progress: { request } }: Arrival): Promise<void> {
+  const taken = request && pause?.takeAnswers(request.answers);
+  if (taken && request.answers === undefined) await authority.noteAnswers(request.id, taken.count);
+}
+
+/** Ends a call that a stage refused or failed on. Only the graph's pause or abort goes on as it came. */
+export async function deny(call: Arrival, error: unknown): Promise<Outcome> {
+  const { seal, draft } = call;
+  if (call.isPause(error)) return { kind: "rethrow", error };
+  draft.facts.argsHash ??= snapshotIfHarmless(seal.vault, call.given)?.hash;
+  if (call.signal?.aborted) {
+    await recordRefusal(seal, draft, new Refusal("aborted", "The run was aborted before this call began."));
+    return { kind: "rethrow", error };
+  }
+  if (call.progress.request)
+    await withAuthority(seal.authority, (authority) => spendWakeUps(authority, call)).catch(() => {});
+  return { kind: "refusal", refusal: await recordRefusal(seal, draft, error) };
+}
+
+/** The model may have made up the tool's name, so that is masked and cut too. */
+export function refuseUnadmitted(
+  seal: SealState,
+  name: CallName,
+  given: unknown,
+  error: unknown,
+): Promise<Refusal> {
+  const tool = seal.vault.knownRedactor.text(name.tool).slice(0, MAX_NAME_LENGTH).toWellFormed();
+  const draft = new AuditDraft({ ...name, tool });
+  const args = snapshotIfHarmless(seal.vault, given);
+  // Logged, so that `policy diff` can tell what a new entry for the tool would have done.
+  const unlisted = args && error instanceof Refusal && error.code === "no_policy";
+  draft.note({
+    argsHash: args?.hash,
+    kept: unlisted ? loggedUnlistedCall(tool, args.json, seal.vault) : undefined,
+  });
+  return recordRefusal(seal, draft, error);
+}

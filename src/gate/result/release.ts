@@ -1,0 +1,129 @@
+// Redact, bound and mark: all that a tool returned or threw passes through here before anything else sees it.
+import type { CallOutcome } from "../../audit/events.js";
+import { textBudget } from "../../content/bound.js";
+import { trimCuts } from "../../content/secrets/unfinished.js";
+import { messageOf } from "../../errors.js";
+import { TimeoutError } from "../../runners/in-process.js";
+import { CutShortError } from "../../runners/runner.js";
+import type { Finish } from "../../service/authority.js";
+import type { Call, Outcome } from "../call.js";
+import { hasSideEffect } from "../claim/claim.js";
+import type { Decided } from "../decide/decide.js";
+import { Refusal, refusalOfHandle, UNKNOWN_OUTCOME_ADVICE } from "../refusal.js";
+import type { Ran } from "../run/run.js";
+
+/** A runner has already cut its text. Its labels and marks fit in this much more, so they are not cut in turn. */
+const RUNNER_NOTE_BYTES = 500;
+
+export interface Ending {
+  /** For the log. */
+  outcome: CallOutcome;
+  /** For the ledger. */
+  state: Finish["state"];
+  /** The encoded output or error. */
+  result: string | null;
+  reply: Outcome;
+}
+
+const refused = (refusal: Refusal): Outcome => ({ kind: "refusal", refusal });
+
+/** A runner cuts its text before it is redacted, and may leave the first half of a secret. */
+function withoutHalves({ job, rule, secrets }: Call, text: string): string {
+  return job ? trimCuts(text, rule.maxOutputBytes, secrets.vault.known) : text;
+}
+
+function safeText(call: Call, text: string): string {
+  return call.secrets.redactor.text(withoutHalves(call, text));
+}
+
+function budgetOf({ rule, job }: Call): (text: string) => string {
+  return textBudget(rule.maxOutputBytes + (job ? RUNNER_NOTE_BYTES : 0));
+}
+
+function refusalOfCutShort(call: Call, error: CutShortError): Refusal {
+  const timedOut = error instanceof TimeoutError;
+  const printed = timedOut && error.output ? `\n${error.output}` : "";
+  if (!hasSideEffect(call))
+    return new Refusal(timedOut ? "timeout" : "tool_error", safeText(call, error.message + printed));
+  return new Refusal(
+    "outcome_unknown",
+    safeText(call, `${error.message} ${UNKNOWN_OUTCOME_ADVICE}${printed}`),
+  );
+}
+
+/** A pause's payload and an abort's error go on to streams and checkpoints, where the model's arguments are already. */
+function rethrown({ secrets, input }: Call, error: unknown): Outcome {
+  return { kind: "rethrow", error: secrets.redactor.deepBeyond(input.json, error) };
+}
+
+function endingOfError(call: Call, error: unknown): Ending {
+  if (call.isPause(error))
+    return { outcome: "paused", state: "paused", result: null, reply: rethrown(call, error) };
+  const cutShort = {
+    outcome: hasSideEffect(call) ? "unknown" : "failed",
+    state: "unknown",
+    result: null,
+  } as const;
+  if (call.signal?.aborted) return { ...cutShort, reply: rethrown(call, error) };
+  if (error instanceof CutShortError) return { ...cutShort, reply: refused(refusalOfCutShort(call, error)) };
+  const message = budgetOf(call)(safeText(call, String(error)));
+  const refusal = refusalOfHandle(error) ?? new Refusal("tool_error", message);
+  return { outcome: "failed", state: "failed", result: JSON.stringify(message), reply: refused(refusal) };
+}
+
+async function endingOf(call: Call, ran: Ran): Promise<Ending> {
+  switch (ran.kind) {
+    case "returned": {
+      const whole = call.job ? ran.output.mapText((text) => withoutHalves(call, text)) : ran.output;
+      const output = whole.redacted(call.secrets.redactor).mapText(budgetOf(call));
+      const result = (await output.encode()) ?? null;
+      if (result !== null && output.reusable && !output.failed) ran.cache?.(result);
+      const outcome = output.failed ? "failed" : "ran";
+      return { outcome, state: "done", result, reply: { kind: "output", output } };
+    }
+    case "stored": {
+      // It was redacted and bounded before it was stored.
+      const { from, state, result } = ran;
+      const reply: Outcome =
+        state === "done"
+          ? { kind: "output", output: await call.decode(result) }
+          : refused(new Refusal("tool_error", JSON.parse(result)));
+      return { outcome: from, state, result, reply };
+    }
+    case "aborted":
+      // Nothing happened, so a resume may take the claim up again, as it does after the tool's own pause.
+      call.draft.note({ verdict: "deny", reason: "aborted" });
+      return { outcome: "refused", state: "paused", result: null, reply: rethrown(call, ran.error) };
+    case "threw":
+      return endingOfError(call, ran.error);
+  }
+}
+
+function textOf(reply: Exclude<Outcome, { kind: "rethrow" }>): string {
+  if (reply.kind === "refusal") return reply.refusal.message;
+  const pieces: string[] = [];
+  reply.output.mapText((text) => {
+    pieces.push(text);
+    return text;
+  });
+  return pieces.join("\n");
+}
+
+export async function release(call: Call, { taint }: Decided, ran: Ran): Promise<Ending> {
+  const ending = await endingOf(call, ran).catch((error: unknown) => {
+    // A call that ran long ago must not be reported as the tool's failure.
+    if (ran.kind === "stored" && ran.from === "replayed") throw error;
+    return endingOfError(call, error);
+  });
+  const { reply } = ending;
+  if (reply.kind === "rethrow") return ending;
+  try {
+    const trusted = taint.outputIsTrusted;
+    if (trusted) call.seal.trust.noteTrusted(call);
+    else await taint.markWith(textOf(reply));
+    return { ...ending, reply: { ...reply, trusted } };
+  } catch (error) {
+    const message = `This call ran, so do not repeat it. Its result is withheld because the gate failed. ${messageOf(error)}`;
+    return { ...ending, reply: refused(new Refusal("result_withheld", message)) };
+  }
+}

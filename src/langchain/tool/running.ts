@@ -1,0 +1,28 @@
+// How a running tool's code finds its call: in the config that the gate hands to it.
+import { CallsealError } from "../../errors.js";
+import type { Call } from "../../gate/call.js";
+import type { RunningTool } from "../../gate/run/caller.js";
+import type { Config } from "../internals.js";
+
+/** Holds a function, which no client can send, and nothing that copies, masks or stores a config looks into. */
+const RUNNING = "__callseal_caller";
+
+type Found = [RunningTool, AbortSignal] | undefined;
+
+/** For the `configurable` of a tool that runs with `signal`. */
+export function namingCaller(running: RunningTool, signal: AbortSignal): Record<string, () => Found> {
+  return { [RUNNING]: () => [running, signal] };
+}
+
+/** The tool that `config` came down from. Unlike the async context, it is the same on every resume and replay. */
+export function callerIn(config: Config): RunningTool | undefined {
+  return (config?.configurable?.[RUNNING]?.() as Found)?.[0];
+}
+
+/** The call for which `tool` was given `config`. Throws outside a gate. */
+export function callOf(tool: string, config: Config): Pick<Call, "rule" | "secrets"> {
+  const [running, signal] = (config?.configurable?.[RUNNING]?.() as Found) ?? [];
+  // A graph inside a tool inherits its `configurable`, but has a signal of its own.
+  if (running && signal === config?.signal) return running.call;
+  throw new CallsealError("gate_bypassed", `"${tool}" runs only through a seal.`);
+}
