@@ -42,7 +42,7 @@ describe("a waiting run gets a refusal, and close resolves", () => {
     expect(runs).toEqual([]);
     await seal.close();
     await seal.close();
-    const warning = expect.stringMatching(`audit records? could not be delivered.*${why}`);
+    const warning = expect.stringMatching(`1 audit record could not be delivered.*${why}`);
     expect(said()).toEqual(losesRecords ? [warning] : []);
   });
 

@@ -11,7 +11,7 @@ import { all, openCore } from "../../dist/internals/service.js";
 import { connectAgent, payCall, signCall } from "../support/replica.js";
 import { intentsIn, startService, verifiedLog } from "./support.js";
 
-/** A group is committed after 100 ms. The rest is for a busy machine. */
+/** A read's outcome is sent to a shared service after 100 ms. The rest is for a busy machine. */
 const MAX_LOST_AGE_MS = 1000;
 
 const names = (prefix, count) => Array.from({ length: count }, (_, index) => `${prefix}-${index}`);
@@ -33,10 +33,13 @@ function checkEffects(effects, signed) {
   for (const effect of effects) assert(receipts.has(effect), `${effect} took effect and has no receipt.`);
 }
 
-/** Checks what became of each answer that an agent received. Resolves to the age of each record that was lost. */
+/** Checks what became of each answer that an agent received. Resolves to the age of each read that has only its start. */
 async function checkReceived(received, log, store) {
   const recorded = new Set(
     log.filter(({ resultHash }) => resultHash).map(({ thread, tool }) => `${thread} ${tool}`),
+  );
+  const started = new Set(
+    log.filter(({ kind }) => kind === "started").map(({ thread, tool }) => `${thread} ${tool}`),
   );
   const challenges = new Map(
     log.filter(({ receipt }) => receipt).map(({ thread, receipt }) => [thread, receipt.challenge]),
@@ -53,7 +56,7 @@ async function checkReceived(received, log, store) {
   for (const [thread, tool, round, at] of received) {
     if (tool === "pay") assert(kept.has(challenges.get(thread)), `The ledger lost the result of ${thread}.`);
     if (recorded.has(`${thread} ${tool}`)) continue;
-    assert(tool === "look", `The log lost the result of ${thread}.`);
+    assert(tool === "look" && started.has(`${thread} ${tool}`), `The log lost "${tool}" in ${thread}.`);
     const age = Math.round(lastSeen.get(round) - at);
     assert(
       age < MAX_LOST_AGE_MS,
@@ -130,7 +133,7 @@ export async function killAgents({ scratch, random, kills }, store) {
     if (code === "outcome_unknown") unknown++;
     else assert(code === "ok" && happened.has(thread), `${thread} was answered "${code}".`);
   }
-  const grouped = `${lost.length} grouped records of ${received.length} answers lost, from the last ${Math.max(0, ...lost)} ms`;
+  const grouped = `${lost.length} of ${received.length} answers logged only as started, from the last ${Math.max(0, ...lost)} ms`;
   return `${kills} kills, ${effects.length} effects, ${unknown} outcomes reported as unknown, ${grouped}`;
 }
 

@@ -62,7 +62,10 @@ export async function decide(call: Call): Promise<Decided> {
   noteDecision(call, asGiven);
   draft.note({ kept: loggedCall(call, asGiven, asGiven.decision.paths) });
 
-  let status = await authority.challenge(call, asksPerson ? rule.approvalTimeoutMs : AGENT_CHALLENGE_MS);
+  // An unsigned call makes no other request before it is answered, so a shared service logs it in this one.
+  const isUnsigned = asGiven.decision.verdict === "allow" && !asGiven.decision.charges?.length;
+  const lifetimeMs = asksPerson ? rule.approvalTimeoutMs : AGENT_CHALLENGE_MS;
+  let status = await authority.challenge(call, lifetimeMs, isUnsigned ? draft.start() : undefined);
   call.progress.request = status.claim ? undefined : status.request;
   const taint = new CallTaint(call, status.mark);
   if (!status.denial) await taint.assess();

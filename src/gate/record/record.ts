@@ -1,6 +1,7 @@
 // Record: a call is answered only from `record`, `deny` or `refuseUnadmitted`, and each writes to the log first.
+import { randomUUID } from "node:crypto";
 import { sha256 } from "#crypto";
-import type { CallOutcome, CallRecord } from "../../audit/events.js";
+import type { CallOutcome, CallRecord, CallStart } from "../../audit/events.js";
 import { reportCall } from "../../audit/telemetry.js";
 import type { Vault } from "../../content/secrets/vault.js";
 import { messageOf } from "../../errors.js";
@@ -20,15 +21,20 @@ const MAX_HASHED_BYTES = 1_000_000;
 
 /** Gathers a call's audit record as it goes through the pipeline. */
 export class AuditDraft {
-  readonly facts: Omit<CallRecord, "outcome" | "ms">;
+  readonly facts: Omit<CallRecord, "outcome" | "ms"> & CallStart;
   readonly #startedAt = performance.now();
 
   constructor({ thread, task, tool }: CallName) {
-    this.facts = { thread, task, tool, verdict: "deny", reason: "gate_unavailable" };
+    this.facts = { thread, task, tool, pass: randomUUID(), verdict: "deny", reason: "gate_unavailable" };
   }
 
   note(facts: Partial<CallRecord>): void {
     Object.assign(this.facts, facts);
+  }
+
+  start(): CallStart {
+    const { pass, argsHash, policy, verdict, reason } = this.facts;
+    return { pass, argsHash, policy, verdict, reason };
   }
 
   end(outcome: CallOutcome, last?: Partial<CallRecord>): CallRecord {
