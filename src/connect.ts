@@ -1,8 +1,8 @@
 import { CallsealError } from "./errors.js";
+import type { Authority } from "./protocol/authority.js";
 import { badReply, ServiceHttp } from "./protocol/client/http.js";
 import { type Connection, PUBLISHED_KEYS, remoteAuthority } from "./protocol/client/remote.js";
 import type { ResolvedService } from "./protocol/client/settings.js";
-import type { Authority } from "./service/authority.js";
 import { readKeyFile } from "./store/key-file.js";
 
 /** Reads the agent's key, learns the service's, and picks the protocol that the service speaks. */

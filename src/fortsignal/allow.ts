@@ -2,9 +2,9 @@
 import type { JWK } from "jose";
 import { z } from "zod";
 import { fromBase64url } from "#crypto";
+import type { Denial } from "../protocol/authority.js";
 import { badReply } from "../protocol/client/http.js";
 import type { Connection } from "../protocol/client/remote.js";
-import type { Denial } from "../service/authority.js";
 import { printable } from "../visible.js";
 import { type ArtifactClaims, type Params, paramsHash, readArtifact } from "./server/artifact.js";
 

@@ -1,4 +1,4 @@
-import type { Authority, CallName, MemoryUse } from "../service/authority.js";
+import type { Authority, CallName, MemoryUse } from "../protocol/authority.js";
 import { withAuthority } from "../service/in-flight.js";
 import type { Meter } from "./budget/meter.js";
 import type { Outcome, SealState, ToolCall } from "./call.js";

@@ -1,6 +1,6 @@
 import { CallsealError } from "../errors.js";
 import type { DecisionReason } from "../policy/index.js";
-import type { Denial } from "../service/authority.js";
+import type { Denial } from "../protocol/authority.js";
 
 export type RefusalCode =
   | DecisionReason

@@ -1,6 +1,6 @@
 import type { RunnableConfig } from "@langchain/core/runnables";
 import { Command, type Interrupt } from "@langchain/langgraph";
-import type { Authority } from "../service/authority.js";
+import type { Authority } from "../protocol/authority.js";
 import type { ApprovalInterrupt } from "./tool/pause.js";
 
 /** An agent or a compiled graph. */

@@ -3,13 +3,13 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { CallsealError } from "../errors.js";
-import type { Authority } from "../service/authority.js";
 import { type EmbeddedService, openEmbeddedService } from "../service/embedded.js";
 import { InFlight } from "../service/in-flight.js";
 import { databaseId, ledgerIdOf } from "../service/ledger/ledger-id.js";
 import { homeFiles } from "../store/home.js";
 import { ensureKeyFile, type Signer } from "../store/key-file.js";
 import { run } from "../store/sql.js";
+import type { Authority } from "./authority.js";
 import { methodsOver } from "./operations.js";
 
 export async function openEmbeddedAuthority(home: string): Promise<Authority> {

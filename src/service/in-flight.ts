@@ -1,5 +1,4 @@
 import { CallsealError } from "../errors.js";
-import type { Authority } from "./authority.js";
 
 /** Work that closing has to wait for. */
 export class InFlight {
@@ -25,7 +24,7 @@ export class InFlight {
 }
 
 /** Opens the authority if need be, and keeps it from closing until `work` has ended. */
-export async function withAuthority<Result>(
+export async function withAuthority<Authority extends { whileOpen: InFlight["run"] }, Result>(
   open: () => Promise<Authority>,
   work: (authority: Authority) => Promise<Result>,
 ): Promise<Result> {

@@ -2,7 +2,7 @@
 // value is read in one place, `followRequest`, where it can only reject; "approved" comes from the service alone.
 import { randomBytes } from "node:crypto";
 import { fromBase64url } from "#crypto";
-import type { Claim, Claiming, RecordedRequest, SignedIntent } from "../../service/authority.js";
+import type { Claim, Claiming, RecordedRequest, SignedIntent } from "../../protocol/authority.js";
 import { challengeOf, INTENT_VERSION, type Intent } from "../../verify/intent.js";
 import { describeShortfall } from "../budget/report.js";
 import type { Call, Wait } from "../call.js";

@@ -1,7 +1,7 @@
 // What a call does between two attempts: it tells people, pauses its graph, or waits for another arrival of itself.
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../errors.js";
-import type { Authority } from "../../service/authority.js";
+import type { Authority } from "../../protocol/authority.js";
 import { printable } from "../../visible.js";
 import type { ApprovalRequest, CheckedCall, Wait } from "../call.js";
 import { leaseMsOf } from "../claim/claim.js";

@@ -1,7 +1,7 @@
 // One seal's budget: whose account a step is charged to, and the way to the store that holds the accounts.
 import { randomUUID } from "node:crypto";
 import type { Budget, BudgetAmounts } from "../../policy/budget.js";
-import type { Authority, CallName } from "../../service/authority.js";
+import type { Authority, CallName } from "../../protocol/authority.js";
 import { withAuthority } from "../../service/in-flight.js";
 import type { Reservation, Reserved, Settlement, Shortfall } from "../../service/ledger/budgets.js";
 import { Lines } from "./lines.js";

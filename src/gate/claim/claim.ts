@@ -2,7 +2,7 @@
 // it, in the transaction that checks the signatures. `revisit` answers every later arrival of the same call.
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import type { Claim, Lease } from "../../service/authority.js";
+import type { Claim, Lease } from "../../protocol/authority.js";
 import type { Approval } from "../approve/approve.js";
 import type { Call, CheckedCall, ToolCall, Wait } from "../call.js";
 import type { Decided } from "../decide/decide.js";

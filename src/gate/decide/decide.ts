@@ -1,7 +1,7 @@
 // Decide: the policy's verdict on the final arguments, raised if the conversation holds untrusted content.
 import type { Decision } from "../../policy/index.js";
+import type { CallStatus } from "../../protocol/authority.js";
 import type { Origin } from "../../service/approvals/views.js";
-import type { CallStatus } from "../../service/authority.js";
 import type { Call } from "../call.js";
 import { type Snapshot, snapshot } from "../check/arguments.js";
 import { loggedCall } from "../record/logged-args.js";

@@ -1,7 +1,7 @@
 // What untrusted content one call has met: before it, in its conversation, and during it, through its tool.
 import { scan } from "../../content/scan/index.js";
 import { type ConversationRisk, higherRisk } from "../../content/untrusted/risk.js";
-import type { Mark, Marking } from "../../service/authority.js";
+import type { Mark, Marking } from "../../protocol/authority.js";
 import type { Call } from "../call.js";
 import { firstUntrustedSource, noteUnmarked } from "./origins.js";
 

@@ -5,7 +5,7 @@ import type { CallOutcome, CallRecord, CallStart } from "../../audit/events.js";
 import { reportCall } from "../../audit/telemetry.js";
 import type { Vault } from "../../content/secrets/vault.js";
 import { messageOf } from "../../errors.js";
-import type { Authority, CallName } from "../../service/authority.js";
+import type { Authority, CallName } from "../../protocol/authority.js";
 import { withAuthority } from "../../service/in-flight.js";
 import type { Arrival, Call, Outcome, SealState } from "../call.js";
 import { type Snapshot, snapshot } from "../check/arguments.js";

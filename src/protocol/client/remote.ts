@@ -3,7 +3,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { verifyEd25519 } from "#crypto";
 import { Lazy } from "../../lazy.js";
-import type { Authority } from "../../service/authority.js";
 import { InFlight } from "../../service/in-flight.js";
 import { ledgerIdOf } from "../../service/ledger/ledger-id.js";
 import * as shapes from "../../service/shapes.js";
@@ -11,6 +10,7 @@ import type { Signer } from "../../store/key-file.js";
 import { hasQuorum } from "../../verify/grant.js";
 import { challengeOf } from "../../verify/intent.js";
 import { receiptPayload, verifyApprovals } from "../../verify/receipt.js";
+import type { Authority } from "../authority.js";
 import {
   type BodyOf,
   methodsOver,

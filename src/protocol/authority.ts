@@ -1,0 +1,16 @@
+import type { Signer } from "../store/key-file.js";
+import type { Methods } from "./operations.js";
+
+export type * from "../service/shapes.js";
+
+/** The service, as one agent sees it: a method for each entry in `OPERATIONS`, and these. */
+export interface Authority extends Methods {
+  readonly agentId: string;
+  /** Names this agent's ledger in this database. Replicas on one database share it; a fresh disk has another. */
+  readonly ledgerId: string;
+  readonly signer: Signer;
+  linkTo(id: string): Promise<string>;
+  /** Runs `work`, and makes `close` wait for it, so that a call in flight still gets its result recorded. */
+  whileOpen<Result>(work: () => Promise<Result>): Promise<Result>;
+  close(): Promise<void>;
+}
