@@ -4,9 +4,14 @@ import { badReply, ServiceHttp } from "./protocol/client/http.js";
 import { type Connection, PUBLISHED_KEYS, remoteAuthority } from "./protocol/client/remote.js";
 import type { ResolvedService } from "./protocol/client/settings.js";
 import { readKeyFile } from "./store/key-file.js";
+import type { Project } from "./store/project.js";
 
 /** Reads the agent's key, learns the service's, and picks the protocol that the service speaks. */
-export async function connect(settings: ResolvedService, home: string): Promise<Authority> {
+export async function connect(
+  settings: ResolvedService,
+  home: string,
+  project?: Project,
+): Promise<Authority> {
   const { signer, agentId: idInFile } = readKeyFile(settings.agentKey);
   const agentId = settings.agentId ?? idInFile;
   if (!agentId)
@@ -21,7 +26,7 @@ export async function connect(settings: ResolvedService, home: string): Promise<
     const connection: Connection = { http, settings, agentId, signer, serviceKeys: [first, ...others] };
     // A service of the first release does not name its database, so its key stands in.
     if (published.callseal) return remoteAuthority(connection, published.callseal.database ?? first);
-    return await (await import("./fortsignal/client.js")).openFortSignalAuthority(connection, home);
+    return await (await import("./fortsignal/client.js")).openFortSignalAuthority(connection, home, project);
   } catch (error) {
     await http.close();
     throw error;

@@ -13,6 +13,8 @@ export interface SealOptions {
   mode?: "enforce" | "observe";
   /** The folder for keys and the database. The default is `CALLSEAL_HOME`, else the user's data folder. */
   home?: string;
+  /** The project, which is one agent in `home`. The default is its package's name, or in a named home that home's agent. */
+  name?: string;
   /** A shared approval service, or `false` for the embedded one. The default depends on `CALLSEAL_*` variables. */
   service?: ServiceSettings | false;
   /** Run on untrusted output, beside the built-in ones. Their findings can only tighten. */
@@ -30,6 +32,7 @@ export const SEAL_OPTIONS = z
     policy: option("an object or a file's path", (value) => isText(value) || isObject(value)),
     mode: z.enum(["enforce", "observe"]),
     home: text("a folder's path"),
+    name: text("a project's name"),
     service: option(
       "an object with url, apiKey and agentKey, or false",
       (value) => value === false || isObject(value),
@@ -44,4 +47,7 @@ export const SEAL_OPTIONS = z
   } satisfies Record<keyof SealOptions, z.ZodType>)
   .partial();
 
-export const SEAL_OPTION_NAMES: readonly string[] = Object.keys(SEAL_OPTIONS.shape);
+/** Those that an agent's options can hold too. There, `name` is LangChain's name for the agent. */
+export const SEAL_OPTION_NAMES: readonly string[] = Object.keys(SEAL_OPTIONS.shape).filter(
+  (key) => key !== "name",
+);

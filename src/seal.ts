@@ -2,6 +2,7 @@ import { type BaseMessage, type BaseMessageLike, coerceMessageLikeToMessage } fr
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { AgentMiddleware } from "langchain";
 import { checkOptions } from "./check-options.js";
+import { Connection } from "./connection.js";
 import { Vault } from "./content/secrets/vault.js";
 import { CallsealError } from "./errors.js";
 import { announcer, describeRequest } from "./gate/approve/waiting.js";
@@ -16,14 +17,14 @@ import { type Invokable, runToEnd } from "./langchain/run.js";
 import { registerSeal } from "./langchain/seal-context.js";
 import { describeTool } from "./langchain/tool/with-policy.js";
 import { createToolNode, type ToolNodeFunction } from "./langchain/tool-node.js";
-import { Lazy } from "./lazy.js";
 import { SEAL_OPTIONS, type SealOptions } from "./options.js";
 import { withUnlistedTools } from "./policy/decide/observe.js";
 import { type Decision, loadPolicy } from "./policy/index.js";
 import type { Authority } from "./protocol/authority.js";
 import { resolveService } from "./protocol/client/settings.js";
 import { withAuthority } from "./service/in-flight.js";
-import { resolveHome } from "./store/home.js";
+import { isDefaultHome, resolveHome } from "./store/home.js";
+import { type Project, runningProject } from "./store/project.js";
 import type { Trace } from "./verify/trace-format.js";
 
 export type CheckResult = Pick<Decision, "verdict" | "reason" | "message">;
@@ -86,15 +87,17 @@ function notMiddleware<Value extends object>(value: Value): Value {
  */
 export function createSeal(options: SealOptions = {}): Seal {
   checkOptions("createSeal", SEAL_OPTIONS, options);
+  if (options.name !== undefined) return sealFor({ by: "name", value: options.name }, options);
+  return sealFor(isDefaultHome(options.home) ? runningProject() : undefined, options);
+}
+
+/** With no project, the seal is the home's first agent. */
+export function sealFor(project: Project | undefined, options: SealOptions): Seal {
   const home = resolveHome(options.home);
   const service = options.service === false ? undefined : resolveService(options.service);
   const policy = loadPolicy(options.policy ?? { tools: {} }, { home });
   const vault = new Vault(options.secrets ?? {}, options.redact ?? true);
-  const connection = new Lazy(async () =>
-    service
-      ? (await import("./connect.js")).connect(service, home)
-      : (await import("./protocol/embedded.js")).openEmbeddedAuthority(home),
-  );
+  const connection = new Connection({ home, project, service });
   let closing: Promise<void> | undefined;
   let flushed = false;
   const authority = (): Promise<Authority> =>
@@ -149,9 +152,8 @@ export function createSeal(options: SealOptions = {}): Seal {
         .catch(() => {})
         .then(() => {
           flushed = true;
-          return connection.ifOpen();
+          return connection.close();
         })
-        .then((opened) => opened?.close())
         .finally(() => context.gate.close());
       return closing;
     },

@@ -20,7 +20,7 @@ import { SEAL_OPTION_NAMES, type SealOptions } from "./options.js";
 import { createSeal, type Seal } from "./seal.js";
 
 /** Either a seal, or the options to make one. */
-export type SealSource = SealOptions & { seal?: Seal };
+export type SealSource = Omit<SealOptions, "name"> & { seal?: Seal };
 
 /** Separates the seal from the options that belong to the agent. */
 export function takeSeal({ seal, ...options }: SealSource): [Seal, object] {

@@ -5,6 +5,7 @@ import { messageOf } from "../errors.js";
 import { createSandbox, type SandboxOptions } from "../runners/sandbox/index.js";
 import { findProgram } from "../runners/sandbox/paths.js";
 import { resolveHome } from "../store/home.js";
+import { agentsIn } from "../store/project.js";
 import { printable } from "../visible.js";
 import type { HomeOption } from "./home.js";
 
@@ -27,7 +28,8 @@ function checkHome(home: string): string {
   if (process.platform !== "win32" && entry.mode & 0o077) {
     throw new Error(`${home} is open to other users. Close it with chmod 700.`);
   }
-  return home;
+  const agents = agentsIn(home);
+  return agents.length > 1 ? `${home} (agents: ${agents.join(", ")})` : home;
 }
 
 async function checkSqlite(): Promise<string> {

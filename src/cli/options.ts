@@ -16,6 +16,8 @@ export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER): (text: 
 
 export const THREAD_OPTION = ["--thread <id>", "only this thread's records", notBlank] as const;
 
+export const AGENT_OPTION = ["--agent <id>", "only this agent's records", notBlank] as const;
+
 export const HOME_OPTION = [
   "--home <folder>",
   "the folder for keys and the database (default: CALLSEAL_HOME, else your data folder)",

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { CallsealError } from "../errors.js";
 import { INVITATION_MINUTES } from "../service/team/people.js";
 import { requireHome, resolveHome } from "../store/home.js";
+import { agentsIn } from "../store/project.js";
 import { printable } from "../visible.js";
 import { type HomeOption, withService } from "./home.js";
 
@@ -23,7 +24,8 @@ export function enroll(options: HomeOption & { name: string }): Promise<void> {
 }
 
 export function approve(options: HomeOption): Promise<void> {
-  requireHome(resolveHome(options.home));
+  const home = resolveHome(options.home);
+  requireHome(home);
   return withService(options, async ({ core, link }) => {
     const shown = new Set<string>();
     for (; ; await sleep(POLL_MS)) {
@@ -32,7 +34,8 @@ export function approve(options: HomeOption): Promise<void> {
       for (const { id, intent } of waiting.filter((request) => !shown.has(request.id))) {
         shown.add(id);
         const call = `${printable(intent.tool)} ${printable(JSON.stringify(intent.args), 200)}`;
-        console.log(`${call}, in thread ${printable(intent.thread, 128)}`);
+        const whose = agentsIn(home).length > 1 ? ` of ${printable(intent.agent, 128)}` : "";
+        console.log(`${call}, in thread ${printable(intent.thread, 128)}${whose}`);
         console.log(`  ${await link("approve", id)}`);
       }
     }

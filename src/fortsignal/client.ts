@@ -8,6 +8,7 @@ import type { Authority, Claiming } from "../protocol/authority.js";
 import { type Connection, PUBLISHED_KEYS } from "../protocol/client/remote.js";
 import { openEmbeddedAuthority } from "../protocol/embedded.js";
 import { recipientsOf } from "../service/ledger/delegated.js";
+import type { Project } from "../store/project.js";
 import { challengeOf } from "../verify/intent.js";
 import { obtainAllow } from "./allow.js";
 import { MAX_ACTION_LENGTH, MAX_RECIPIENT_LENGTH, type Params } from "./server/artifact.js";
@@ -60,9 +61,13 @@ function publishedKeys({ http, settings }: Connection): () => Promise<JWK[]> {
   };
 }
 
-export async function openFortSignalAuthority(connection: Connection, home: string): Promise<Authority> {
+export async function openFortSignalAuthority(
+  connection: Connection,
+  home: string,
+  project?: Project,
+): Promise<Authority> {
   const { http, settings, agentId, signer } = connection;
-  const local = await openEmbeddedAuthority(home);
+  const local = await openEmbeddedAuthority(home, project);
   // The server's challenges are opaque. Were the keys one, it could have any intent of its own making signed.
   if (local.signer.publicKey === signer.publicKey) {
     await local.close();

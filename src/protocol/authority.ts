@@ -12,5 +12,9 @@ export interface Authority extends Methods {
   linkTo(id: string): Promise<string>;
   /** Runs `work`, and makes `close` wait for it, so that a call in flight still gets its result recorded. */
   whileOpen<Result>(work: () => Promise<Result>): Promise<Result>;
+  /** Writes the records that are waiting. */
+  flush(): Promise<void>;
+  /** Only where the ledger is in this process: whether closing now would lose no record, and end no link. */
+  canClose?(): Promise<boolean>;
   close(): Promise<void>;
 }

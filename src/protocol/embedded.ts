@@ -1,21 +1,23 @@
 // The `Authority` of an agent whose service is in its own process.
 
-import { randomBytes } from "node:crypto";
-import { hostname } from "node:os";
 import { CallsealError } from "../errors.js";
 import { type EmbeddedService, openEmbeddedService } from "../service/embedded.js";
 import { InFlight } from "../service/in-flight.js";
 import { databaseId, ledgerIdOf } from "../service/ledger/ledger-id.js";
 import { homeFiles } from "../store/home.js";
-import { ensureKeyFile, type Signer } from "../store/key-file.js";
+import type { Signer } from "../store/key-file.js";
+import { claimKeyFile, ensureAgentKey, type Project } from "../store/project.js";
 import { run } from "../store/sql.js";
 import type { Authority } from "./authority.js";
 import { methodsOver } from "./operations.js";
 
-export async function openEmbeddedAuthority(home: string): Promise<Authority> {
+export async function openEmbeddedAuthority(home: string, project?: Project): Promise<Authority> {
   const service = await openEmbeddedService(home);
   try {
-    return await authorityOf(service, homeFiles(home).agentKey);
+    const keyPath = project
+      ? await service.core.journal.commit(() => claimKeyFile(home, project))
+      : homeFiles(home).agentKey;
+    return await authorityOf(service, keyPath, project);
   } catch (error) {
     await service.close().catch(() => {});
     throw error;
@@ -35,9 +37,13 @@ function rememberingLast(signer: Signer): Signer {
   };
 }
 
-export async function authorityOf(service: EmbeddedService, keyPath: string): Promise<Authority> {
+export async function authorityOf(
+  service: EmbeddedService,
+  keyPath: string,
+  project?: Project,
+): Promise<Authority> {
   const { core } = service;
-  const { agentId, signer: key } = ensureKeyFile(keyPath, `${hostname()}-${randomBytes(3).toString("hex")}`);
+  const { agentId, signer: key } = ensureAgentKey(keyPath, project);
   if (!agentId) throw new CallsealError("invalid_key_file", `The key file ${keyPath} has no agentId.`);
   const signer = rememberingLast(key);
   const agent = { id: agentId, publicKey: signer.publicKey, delegated: false, signer };
@@ -48,12 +54,21 @@ export async function authorityOf(service: EmbeddedService, keyPath: string): Pr
     return yield* databaseId();
   });
   const inFlight = new InFlight();
+  let hasLinked = false;
   return {
     agentId,
     ledgerId: ledgerIdOf(database, agentId),
     signer,
     ...methodsOver((operation) => (body, signal) => operation.handle(core, agent, body, signal)),
-    linkTo: (id) => service.link("approve", id),
+    linkTo(id) {
+      hasLinked = true;
+      return service.link("approve", id);
+    },
+    flush: () => core.journal.flush(),
+    async canClose() {
+      await core.journal.flush();
+      return !hasLinked || (await core.requests.pending(agentId)).length === 0;
+    },
     whileOpen: (work) => inFlight.run(work),
     close: () => inFlight.close().then(service.close),
   };

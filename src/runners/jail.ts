@@ -38,11 +38,17 @@ export interface Jail {
   close(): Promise<void>;
 }
 
-/** Makes a `Runner`'s `ready`: `command` has to succeed in the jail once. */
+const probes = new WeakMap<Jail, Map<string, Lazy<void>>>();
+
+/** Makes a `Runner`'s `ready`: `command` has to succeed in the jail once, whichever seal asks. */
 export function probe(jail: Jail, command: string, complaint: string): () => Promise<void> {
-  const passed = new Lazy(async () => {
-    const { exitCode, stderr } = await jail.exec(command, { maxOutputBytes: 1000 });
-    if (exitCode !== 0) throw new CallsealError("runner_unavailable", `${complaint} ${stderr}`.trim());
-  });
+  const byCommand = probes.get(jail) ?? new Map<string, Lazy<void>>();
+  const passed =
+    byCommand.get(command) ??
+    new Lazy(async () => {
+      const { exitCode, stderr } = await jail.exec(command, { maxOutputBytes: 1000 });
+      if (exitCode !== 0) throw new CallsealError("runner_unavailable", `${complaint} ${stderr}`.trim());
+    });
+  probes.set(jail, byCommand.set(command, passed));
   return () => passed.get();
 }

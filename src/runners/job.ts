@@ -4,6 +4,8 @@
 export interface ModuleJob {
   kind: "module";
   file: string;
+  /** It keeps nothing from call to call, so one child can serve several seals. */
+  stateless?: boolean;
 }
 
 export interface ShellCommand {

@@ -1,6 +1,7 @@
 import { CallsealError } from "../errors.js";
 import { Lazy, outsideRun } from "../lazy.js";
 import type { Rule } from "../policy/index.js";
+import { Registry, type Share } from "../shared.js";
 import type { Jail, JailOptions } from "./jail.js";
 import type { IsolatedJob } from "./job.js";
 import type { Runner } from "./runner.js";
@@ -9,11 +10,21 @@ interface Closable {
   close(): Promise<void>;
 }
 
-/** A seal's runners. Each is loaded and started by the first call that needs it. */
+/** Pools and jails, by everything that bounds them. */
+const resources = new Registry<Closable>();
+
+function unshared(value: Closable): Share<Closable> {
+  return { value, leave: () => value.close() };
+}
+
+/**
+ * A seal's runners. Each is loaded and started by the first call that needs it.
+ * Seals share a jail, which runs each command afresh, but no child whose variables could hold another's data.
+ */
 export class Runners {
   readonly #byRule = new WeakMap<Rule, WeakMap<IsolatedJob, Lazy<Runner>>>();
-  /** Pools and jails. Tools that need the very same one share it. */
-  readonly #resources = new Map<string, Closable>();
+  /** Tools that need the very same pool or jail use one share. */
+  readonly #shares = new Map<string, Share<Closable>>();
   #closed = false;
 
   get(rule: Rule, work: IsolatedJob): Promise<Runner> {
@@ -28,14 +39,15 @@ export class Runners {
 
   async close(): Promise<void> {
     this.#closed = true;
-    await Promise.all([...this.#resources.values()].map((resource) => resource.close()));
+    await Promise.all([...this.#shares.values()].map((share) => share.leave()));
   }
 
   async #open(rule: Rule, work: IsolatedJob): Promise<Runner> {
     if (rule.runner === "process" && work.kind === "module") {
       const { Pool, processRunner } = await outsideRun(() => import("./process/pool.js"));
+      const sharedAs = work.stateless ? () => rule.protectedPaths : undefined;
       return processRunner(
-        this.#share(work.file, () => new Pool(work.file)),
+        this.#share(work.file, () => new Pool(work.file), sharedAs),
         rule,
       );
     }
@@ -61,16 +73,23 @@ export class Runners {
     } else {
       throw new CallsealError("runner_unavailable", `The ${runner} runner cannot run this kind of tool.`);
     }
+    const { surroundingsOf } = await outsideRun(() => import("./sandbox/layout.js"));
     return (options) =>
-      this.#share(JSON.stringify([runner, image, allowedDomains, options]), () =>
-        create({ ...options, hidden }),
+      this.#share(
+        JSON.stringify([runner, image, allowedDomains, hidden, options]),
+        () => create({ ...options, hidden }),
+        () => surroundingsOf(options),
       );
   }
 
-  #share<Resource extends Closable>(key: string, create: () => Resource): Resource {
+  /** Other seals get the same resource if `key` and what `sharedAs` gives are equal. Without that, it is this seal's alone. */
+  #share<Resource extends Closable>(key: string, create: () => Resource, sharedAs?: () => unknown): Resource {
     if (this.#closed) throw new CallsealError("closed", "The seal is closed.");
-    const resource = this.#resources.get(key) ?? create();
-    this.#resources.set(key, resource);
-    return resource as Resource;
+    let share = this.#shares.get(key);
+    if (!share) {
+      share = sharedAs ? resources.join(JSON.stringify([key, sharedAs()]), create) : unshared(create());
+      this.#shares.set(key, share);
+    }
+    return share.value as Resource;
   }
 }

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { text } from "node:stream/consumers";
 import { CallsealError, messageOf } from "../../errors.js";
 import { contains, realLocation } from "../../policy/decide/paths.js";
-import { createSeal, type Seal } from "../../seal.js";
+import { type Seal, sealFor } from "../../seal.js";
 import { createSecuredAgent } from "../../secured-agent.js";
 import { resolveHome } from "../../store/home.js";
 import { builtinTools } from "../../tools/index.js";
@@ -11,6 +11,7 @@ import { FolderCheckpoints } from "./checkpoints.js";
 import { Conversation } from "./conversation.js";
 import { Keyboard } from "./keyboard.js";
 import { chooseModel } from "./model.js";
+import { projectOf } from "./project.js";
 import { describeCost, Screen } from "./screen.js";
 
 export interface AgentOptions {
@@ -102,7 +103,11 @@ export async function agent(options: AgentOptions): Promise<void> {
     ({ name }) => options.policy || !WEB_TOOLS.includes(name),
   );
   // Links are printed from the interrupts, which a thread that is resumed has too.
-  const seal = createSeal({ home, policy: options.policy, onApproval: () => {} });
+  const seal = sealFor(await projectOf(home, folder, options.thread), {
+    home,
+    policy: options.policy,
+    onApproval: () => {},
+  });
   const checkpointer = new FolderCheckpoints(home, folder);
   try {
     const { graph } = createSecuredAgent({ seal, model, tools, checkpointer, systemPrompt: SYSTEM_PROMPT });

@@ -10,6 +10,7 @@ import type { TrustedKeys } from "../../verify/receipt.js";
 import { printableJson } from "../../visible.js";
 import { withExistingStore } from "../home.js";
 import { withProgress } from "../progress.js";
+import { agentIn, chooseAgent, type LogOptions } from "./agent.js";
 
 async function keysOf({ signer, people }: Core): Promise<TrustedKeys> {
   return { service: signer.publicKey, passkeys: await people.passkeys() };
@@ -23,10 +24,12 @@ export async function showKeys(options: StoreOptions): Promise<void> {
   console.log(indentedJson(await storedKeys(options)));
 }
 
-export async function exportThread(options: StoreOptions & { thread: string }): Promise<void> {
-  const trace = await withExistingStore(options, (core) => exportTrace(core, options.thread));
+export async function exportThread(options: LogOptions & { thread: string }): Promise<void> {
+  const trace = await withExistingStore(options, async (core) =>
+    exportTrace(core, options.thread, await chooseAgent(core.database, options)),
+  );
   if (trace.events.at(-1)?.data.records === 0) {
-    throw new CallsealError("not_found", "The log has no record of this thread. Check --thread.");
+    throw new CallsealError("not_found", "The log has no record of this thread. Check --thread and --agent.");
   }
   console.log(indentedJson(trace));
 }
@@ -45,9 +48,10 @@ export function verify(options: StoreOptions): Promise<void> {
   });
 }
 
-export function show(options: StoreOptions & { thread?: string }): Promise<void> {
+export function show(options: LogOptions): Promise<void> {
   return withExistingStore(options, async (core) => {
     for await (const body of readEachPassOnce(core.database, options.thread)) {
+      if (options.agent !== undefined && agentIn(JSON.parse(body)) !== options.agent) continue;
       if (!process.stdout.write(`${printableJson(body)}\n`)) await once(process.stdout, "drain");
     }
   });

@@ -1,6 +1,13 @@
 import { type Command, Option } from "commander";
 import { DEFAULT_MAX_BYTES } from "../../verify/read-trace.js";
-import { HOME_OPTION, notBlank, THREAD_OPTION, wholeNumber, withStoreOptions } from "../options.js";
+import {
+  AGENT_OPTION,
+  HOME_OPTION,
+  notBlank,
+  THREAD_OPTION,
+  wholeNumber,
+  withStoreOptions,
+} from "../options.js";
 
 /** Room for the largest trace that the service signs, once it is indented. */
 const VERIFY_MAX_BYTES = 500 * 2 ** 20;
@@ -21,11 +28,13 @@ export function addAuditCommands(program: Command): void {
   withStoreOptions(audit.command("show"))
     .description("print the records as JSON Lines, oldest first")
     .option(...THREAD_OPTION)
+    .option(...AGENT_OPTION)
     .action(async (options) => (await import("../audit/audit.js")).show(options));
 
   withStoreOptions(audit.command("export"))
     .description("print one thread's signed trace, in the OpenAgentFence format")
     .requiredOption("--thread <id>", "the thread, as in configurable.thread_id", notBlank)
+    .option(...AGENT_OPTION)
     .action(async (options) => (await import("../audit/audit.js")).exportThread(options));
 
   withStoreOptions(audit.command("keys"))

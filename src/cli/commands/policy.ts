@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { HOME_OPTION, notBlank, THREAD_OPTION, withStoreOptions } from "../options.js";
+import { AGENT_OPTION, HOME_OPTION, notBlank, THREAD_OPTION, withStoreOptions } from "../options.js";
 
 const DEFAULT_FILE = "policy.yaml";
 
@@ -29,6 +29,7 @@ export function addPolicyCommands(program: Command): void {
   drafting(withStoreOptions(policy.command("learn")), "policy.learned.yaml")
     .description("draft the narrowest policy that fits the recorded calls")
     .option(...THREAD_OPTION)
+    .option(...AGENT_OPTION)
     .action(async (options) => (await import("../policy/learn.js")).learn(options));
 
   policy
@@ -53,5 +54,6 @@ export function addPolicyCommands(program: Command): void {
     .description("replay the recorded calls against a policy, and list what changes")
     .argument("[file]", "the new policy", notBlank, DEFAULT_FILE)
     .option(...THREAD_OPTION)
+    .option(...AGENT_OPTION)
     .action(async (file, options) => (await import("../policy/diff.js")).diff(file, options));
 }

@@ -1,7 +1,8 @@
 import { replayCall } from "../../policy/authoring/replay.js";
 import { loadPolicy } from "../../policy/load/load.js";
 import { resolveHome } from "../../store/home.js";
-import { eachCall, type LogOptions } from "./recorded.js";
+import type { LogOptions } from "../audit/agent.js";
+import { eachCall } from "./recorded.js";
 import { Tally } from "./tally.js";
 
 export async function diff(file: string, options: LogOptions): Promise<void> {

@@ -5,8 +5,9 @@ import { replayCall } from "../../policy/authoring/replay.js";
 import { pathGuard } from "../../policy/decide/paths.js";
 import { loadPolicy } from "../../policy/load/load.js";
 import { resolveHome } from "../../store/home.js";
+import type { LogOptions } from "../audit/agent.js";
 import { type DraftOptions, refuseExisting, writeDraft } from "./draft-file.js";
-import { eachCall, type LogOptions } from "./recorded.js";
+import { eachCall } from "./recorded.js";
 import { Tally } from "./tally.js";
 
 const MAX_TOOLS = 2000;

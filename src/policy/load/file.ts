@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
+import { LRUCache } from "lru-cache";
 import type * as Yaml from "yaml";
 import { CallsealError, messageOf } from "../../errors.js";
 import { parseStrictJson } from "../../verify/strict-json.js";
@@ -7,6 +8,14 @@ import type { KeyPath, Locate } from "./problem.js";
 import { faultIn, MAX_ALIAS_USES, syntaxFault } from "./yaml-faults.js";
 
 const MAX_FILE_BYTES = 5_000_000;
+
+interface PolicyFile {
+  content: unknown;
+  locate: Locate;
+}
+
+/** A server may make a seal for each request. The file is read each time, and parsed when its text has changed. */
+const parsed = new LRUCache<string, PolicyFile & { text: string }>({ max: 16 });
 
 function readText(file: string): string {
   const stats = statSync(file, { throwIfNoEntry: false });
@@ -28,10 +37,10 @@ function offsetOf(yaml: typeof Yaml, node: unknown, [step, ...rest]: KeyPath): n
   return pair && (offsetOf(yaml, pair.value, rest) ?? (pair.key as Yaml.Node).range?.[0]);
 }
 
-function parseFile(file: string): { content: unknown; locate: Locate } {
+function parseFile(file: string, text: string): PolicyFile {
   const yaml = createRequire(import.meta.url)("yaml") as typeof Yaml;
   const lineCounter = new yaml.LineCounter();
-  const [text, isJson] = [readText(file).replace(/\r\n?/g, "\n"), /\.json$/i.test(file)];
+  const isJson = /\.json$/i.test(file);
   // JSON is read as YAML too: JSON.parse gives no lines, and lets a repeated key replace the first.
   const document = yaml.parseDocument(text, {
     lineCounter,
@@ -57,9 +66,13 @@ function parseFile(file: string): { content: unknown; locate: Locate } {
   };
 }
 
-export function readPolicyFile(file: string): { content: unknown; locate: Locate } {
+export function readPolicyFile(file: string): PolicyFile {
   try {
-    return parseFile(file);
+    const text = readText(file).replace(/\r\n?/g, "\n");
+    const known = parsed.get(file);
+    const current = known?.text === text ? known : { ...parseFile(file, text), text };
+    parsed.set(file, current);
+    return { content: structuredClone(current.content), locate: current.locate };
   } catch (cause) {
     throw new CallsealError("invalid_policy", `Cannot read the policy ${file}: ${messageOf(cause)}`, {
       cause,

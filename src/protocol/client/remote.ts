@@ -139,6 +139,8 @@ export function remoteAuthority(connection: Connection, database: string): Autho
       }),
     trace: (thread) => outbox.flush().then(() => service.trace(thread)),
     linkTo: async (id) => `${new URL((await site.get()).url).href.replace(/\/$/, "")}/approve/${id}`,
+    // What cannot be delivered stays, for the next call or the last close.
+    flush: () => outbox.flush().catch(() => {}),
     whileOpen: (work) => inFlight.run(work),
     async close() {
       await inFlight.close();

@@ -2,6 +2,7 @@
 import { CallsealError } from "../../errors.js";
 import { Lazy } from "../../lazy.js";
 import { type Layout, openLayout, stampOf } from "../sandbox/layout.js";
+import { WarmPools } from "../warm-pools.js";
 import { type Engine, openEngine } from "./engine.js";
 import { confinementFlags } from "./flags.js";
 import { removeLeftovers } from "./leftovers.js";
@@ -10,6 +11,8 @@ import { SingleUseContainer } from "./single-use.js";
 
 /** Starting a process blocks the event loop, so a quick command gets its answer first. */
 const SPARE_DELAY_MS = 10;
+
+const warm = new WarmPools(16);
 
 export class Pool {
   readonly #options: ContainerOptions;
@@ -55,7 +58,9 @@ export class Pool {
     container.claim();
     setTimeout(() => {
       try {
-        if (!this.#closed) this.#spare ??= { container: start(), setup };
+        if (this.#closed) return;
+        warm.touch(this);
+        this.#spare ??= { container: start(), setup };
       } catch {
         // The next command meets the same problem, and has a caller to tell.
       }
@@ -68,8 +73,14 @@ export class Pool {
     this.#all.delete(container);
   }
 
+  cool(): void {
+    if (this.#spare) void this.discard(this.#spare.container);
+    this.#spare = undefined;
+  }
+
   async close(): Promise<void> {
     this.#closed = true;
+    warm.forget(this);
     await Promise.all([...this.#all].map((container) => this.discard(container)));
   }
 }

@@ -1,12 +1,17 @@
 import { CallsealError } from "../../errors.js";
+import { IDLE_MS, whenIdle } from "../../shared.js";
 import type { Content } from "../content.js";
 import { runInProcess, TimeoutError } from "../in-process.js";
 import { MAX_START_MS, type RunLimits, type Runner } from "../runner.js";
+import { WarmPools } from "../warm-pools.js";
 import { Child, type OnReply } from "./child.js";
 import { decodeReply, encodeRequest, maxReplyBytes } from "./protocol.js";
 
 const MAX_CHILDREN = 8;
-const MAX_IDLE_MS = 60_000;
+/** Of one module's pools. Each seal may have its own. */
+const MAX_WARM_POOLS = 8;
+
+const warmByFile = new Map<string, WarmPools>();
 
 interface Waiter {
   take(child: Child): void;
@@ -27,10 +32,13 @@ export class Pool {
   #idle: { child: Child; since: number }[] = [];
   #loading = 0;
   #closed = false;
-  readonly #sweeper = setInterval(() => this.#retireIdle(), MAX_IDLE_MS).unref();
+  readonly #warm: WarmPools;
+  #sweeper: NodeJS.Timeout | undefined;
 
   constructor(file: string) {
     this.#file = file;
+    this.#warm = warmByFile.get(file) ?? new WarmPools(MAX_WARM_POOLS);
+    warmByFile.set(file, this.#warm);
   }
 
   /** Waits until a child has loaded the module, so that a slow load does not use up a call's time. */
@@ -88,9 +96,14 @@ export class Pool {
     });
   }
 
+  cool(): void {
+    for (const { child } of this.#idle) child.kill();
+  }
+
   async close(): Promise<void> {
     this.#closed = true;
-    clearInterval(this.#sweeper);
+    clearTimeout(this.#sweeper);
+    this.#warm.forget(this);
     await Promise.all([...this.#children].map((child) => child.close()));
   }
 
@@ -112,8 +125,13 @@ export class Pool {
 
   #release(child: Child): void {
     const waiter = this.#nextWaiter();
-    if (waiter) waiter.take(child);
-    else this.#idle.push({ child, since: performance.now() });
+    if (waiter) {
+      waiter.take(child);
+      return;
+    }
+    this.#idle.push({ child, since: performance.now() });
+    this.#warm.touch(this);
+    this.#sweeper ??= whenIdle(() => this.#retireIdle());
   }
 
   #grow(): void {
@@ -150,11 +168,12 @@ export class Pool {
     this.#loading++;
   }
 
-  /** One stays warm. */
+  /** Ends the children that a burst started, while fewer calls keep the pool warm. */
   #retireIdle(): void {
-    for (const { child, since } of this.#idle.slice(0, -1)) {
-      if (performance.now() - since > MAX_IDLE_MS) child.kill();
+    for (const { child, since } of this.#idle) {
+      if (performance.now() - since > IDLE_MS) child.kill();
     }
+    this.#sweeper = this.#idle.length > 0 ? this.#sweeper?.refresh() : undefined;
   }
 }
 

@@ -1,5 +1,5 @@
 // Decides what a command sees of the file system. The back ends and the container only translate it.
-import { mkdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { invalidOption, messageOf } from "../../errors.js";
 import { resolveHome } from "../../store/home.js";
@@ -72,6 +72,22 @@ function pins(workspace: string, guards: Mount[]): Mount[] {
     .map((path) => ({ access: "write", path }));
 }
 
+const isPlain = (path: string): boolean => entryAt(path)?.isSymbolicLink() === false;
+
+/** What the host runs from a workspace, which commands therefore cannot write. */
+function frozenIn(workspace: string): string[] {
+  return [...RUN_BY_HOST.map((name) => join(workspace, name)), ...hostPackagesIn(workspace)].filter(isPlain);
+}
+
+/** What a jail fixes when it opens, besides its options. One that opened on other facts may show more than a new one. */
+export function surroundingsOf({ workspaceRoot, readOnly = [] }: JailOptions): unknown[] {
+  const real = (path: string): string | undefined => (existsSync(path) ? realpathSync(path) : undefined);
+  const workspace = workspaceRoot && real(workspaceRoot);
+  const frozen = workspace && statSync(workspace).isDirectory() && frozenIn(workspace);
+  const { PATH, CALLSEAL_CONTAINER_ENGINE } = process.env;
+  return [workspace, frozen, readOnly.map(real), resolveHome(undefined), PATH, CALLSEAL_CONTAINER_ENGINE];
+}
+
 /** Without `findToolchain`, none of this machine's programs are shown. */
 export function openLayout(
   { workspaceRoot, readOnly = [], hidden = [] }: JailOptions,
@@ -90,10 +106,7 @@ export function openLayout(
   });
   const realPaths = new Map([...toolchain.readable, ...shared].map((path) => [path, realpathSync(path)]));
   // Chosen once: a name that commands were ever free to change could turn into a link while it is being mounted.
-  const isPlain = (path: string): boolean => entryAt(path)?.isSymbolicLink() === false;
-  const frozen = workspace
-    ? [...RUN_BY_HOST.map((name) => join(workspace, name)), ...hostPackagesIn(workspace)].filter(isPlain)
-    : [];
+  const frozen = workspace ? frozenIn(workspace) : [];
 
   function mounts(): Mount[] {
     const places = secrets.map((path) => locate(path, workspace));

@@ -1,7 +1,10 @@
 import { MAX_TIMEOUT_MS } from "../capture.js";
+import { WarmPools } from "../warm-pools.js";
 import type { Backend } from "./backend.js";
 import { type Layout, type Mount, stampOf } from "./layout.js";
 import { SandboxProcess } from "./process.js";
+
+const warm = new WarmPools(16);
 
 /** Starts sandboxes ahead of need. None is used twice. */
 export class Pool {
@@ -33,8 +36,13 @@ export class Pool {
     }).unref();
   }
 
+  cool(): void {
+    for (const spare of this.#spares.splice(0)) spare.kill();
+  }
+
   async close(): Promise<void> {
     this.#closed = true;
+    warm.forget(this);
     const keepProcessAlive = setInterval(() => {}, MAX_TIMEOUT_MS);
     for (const sandbox of this.#sandboxes) sandbox.kill();
     await Promise.all([...this.#sandboxes].map((sandbox) => sandbox.ended));
@@ -43,6 +51,7 @@ export class Pool {
   }
 
   #refill(): void {
+    warm.touch(this);
     const mounts = this.#currentMounts();
     while (this.#spares.length < this.#backend.spares) this.#spares.push(this.#start(mounts));
   }
@@ -51,7 +60,7 @@ export class Pool {
   #currentMounts(): Mount[] {
     const mounts = this.#layout.mounts();
     const stamp = stampOf(mounts);
-    if (stamp !== this.#stamp) for (const stale of this.#spares.splice(0)) stale.kill();
+    if (stamp !== this.#stamp) this.cool();
     this.#stamp = stamp;
     this.#spares = this.#spares.filter((sandbox) => sandbox.alive);
     return mounts;

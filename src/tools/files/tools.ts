@@ -3,7 +3,7 @@ import { readdir } from "node:fs/promises";
 import type { StructuredToolInterface } from "@langchain/core/tools";
 import { z } from "zod";
 import { builtFile } from "../../built-file.js";
-import { isolatedTool } from "../../langchain/tool/isolated-tool.js";
+import { jobTool } from "../../langchain/tool/job-tool.js";
 import { outsideRun } from "../../lazy.js";
 import type { ToolPolicy } from "../../policy/index.js";
 import { builtin, offsetField, pathField } from "../builtin.js";
@@ -94,19 +94,21 @@ export function fileTools(workspaceRoot: string): StructuredToolInterface[] {
         return JSON.stringify({ ...table, rows, ...(nextOffset < table.totalRows && { nextOffset }) });
       },
     }),
-    isolatedTool({
-      name: "query_sql",
-      description: "Runs one SELECT on a SQLite file. See its tables with: SELECT sql FROM sqlite_schema",
-      schema: z.object({
-        path: pathField,
-        sql: z.string(),
-        params: z
-          .array(z.union([z.string(), z.number(), z.null()]))
-          .default([])
-          .describe("A value for each ?"),
-      }),
-      module: builtFile("tools/files/query-sql.js"),
-      policy: reading,
-    }),
+    jobTool(
+      {
+        name: "query_sql",
+        description: "Runs one SELECT on a SQLite file. See its tables with: SELECT sql FROM sqlite_schema",
+        schema: z.object({
+          path: pathField,
+          sql: z.string(),
+          params: z
+            .array(z.union([z.string(), z.number(), z.null()]))
+            .default([])
+            .describe("A value for each ?"),
+        }),
+        policy: reading,
+      },
+      { kind: "module", file: builtFile("tools/files/query-sql.js"), stateless: true },
+    ),
   ];
 }

@@ -1,0 +1,1 @@
+export { runningProject } from "../store/project.js";
