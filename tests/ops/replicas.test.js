@@ -1,7 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { testApprover } from "callseal/testing";
 import { expect, test, vi } from "vitest";
-import { openCore, readLog } from "../../dist/internals/service.js";
 import { openSeal } from "../support/agents.js";
 import { describeOnPostgres } from "../support/postgres.js";
 import { justClaimed, newLease, payCall, signCall } from "../support/replica.js";
@@ -56,10 +55,8 @@ describeOnPostgres("two replicas", (newStore) => {
     await reaches(acknowledged[1], acknowledged[1].length + 100);
     stopped = true;
     await ended;
-    const log = [];
-    const core = await openCore(store);
-    for await (const { body } of readLog(core.database)) log.push(JSON.parse(body).receipt?.challenge);
-    await core.close();
+    const lines = (await audit("show", store)).stdout.trim().split("\n");
+    const log = lines.map((line) => JSON.parse(line).receipt?.challenge);
     expect(acknowledged.flat().filter((challenge) => !log.includes(challenge))).toEqual([]);
     expect(await audit("verify", store)).toMatchObject({ status: 0, stderr: "" });
   });

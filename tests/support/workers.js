@@ -9,7 +9,7 @@ const WORKER = fileURLToPath(new URL("./worker.js", import.meta.url));
 /** Runs a script to its end, whatever that is. */
 export function runNode(...args) {
   return new Promise((resolve) => {
-    execFile(process.execPath, args, (error, stdout, stderr) =>
+    execFile(process.execPath, args, { maxBuffer: 2 ** 28 }, (error, stdout, stderr) =>
       resolve({ status: error ? (error.signal ?? error.code) : 0, stdout, stderr }),
     );
   });

@@ -4,7 +4,6 @@ import { join } from "node:path";
 import { interrupt } from "@langchain/langgraph";
 import { testApprover } from "callseal/testing";
 import { expect, test } from "vitest";
-import { homeFiles } from "../../dist/internals/service.js";
 import { ask, codes, openSeal, replies, resume, spyTool, thread, WAYS_IN } from "../support/agents.js";
 import { scratchFolder } from "../support/scratch.js";
 import { standIn } from "./stand-in.js";
@@ -129,7 +128,7 @@ test("the key that signs receipts never signs the server's opaque challenge", as
   const server = await standIn();
   const home = join(scratchFolder(), "home");
   mkdirSync(home);
-  copyFileSync(server.service.agentKey, homeFiles(home).agentKey);
+  copyFileSync(server.service.agentKey, join(home, "agent-key.json"));
   expect(replies(await payer(server.service, { home }).run())[0].text).toContain("a key of its own");
   expect(server.started).toEqual([]);
 });
