@@ -43,3 +43,26 @@ test("no folder is a flat list of more than fifteen files", () => {
   const isLong = (folder) => folders.filter((other) => other === folder).length > 15;
   expect([...new Set(folders)].filter(isLong)).toEqual([]);
 });
+
+const sources = entries.filter((file) => file.endsWith(".ts"));
+
+test("the gate imports nothing of LangChain's", () => {
+  const imported = (file) => /from "@?langchain/.test(read("src", file));
+  expect(sources.filter((file) => partOf(file) === "gate" && imported(file))).toEqual([]);
+});
+
+test("LangChain's private names stand in one file", () => {
+  const privateName = /__pregel|\blc_(source|kwargs)|lg_tool_call|lc:child|_updateAsTuples|_getModelInstance/;
+  const files = sources.filter((file) => privateName.test(read("src", file)));
+  expect(files).toEqual([join("langchain", "internals.ts")]);
+});
+
+test("each promise names one file, which exists", () => {
+  const rows = read("docs/security.md")
+    .split("## Promises")[1]
+    .split("\n## ")[0]
+    .match(/^\| \*\*.*/gm);
+  const files = rows.map((row) => row.match(/\| `src\/([^`]+)` \|$/)?.[1]);
+  expect(files.filter((file) => !sources.includes(join(String(file))))).toEqual([]);
+  expect(files.length).toBeGreaterThanOrEqual(7);
+});

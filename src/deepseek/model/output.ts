@@ -1,6 +1,7 @@
 import type { ChatModelStreamEvent } from "@langchain/core/language_models/event";
 import { convertOpenAICompletionsStream } from "@langchain/core/language_models/openai_completions_stream";
 import { AIMessage, AIMessageChunk, type UsageMetadata } from "@langchain/core/messages";
+import { setFields } from "../../langchain/internals.js";
 import type { WireUsage } from "../usage.js";
 import { type WireCall, type WireChunk, wholeArguments } from "./wire.js";
 
@@ -78,8 +79,7 @@ export async function wholeMessage(chunks: AsyncIterable<WireChunk>, metadata: o
     ),
   });
   // Given raw calls and no valid one, the constructor prints advice to upgrade.
-  message.additional_kwargs = additional_kwargs;
-  message.lc_kwargs.additional_kwargs = additional_kwargs;
+  setFields(message, { additional_kwargs });
   return message;
 }
 
