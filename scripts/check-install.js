@@ -129,6 +129,13 @@ const checks = {
   git: () =>
     checkFirstUse(`git+${pathToFileURL(root)}#${run(root, "git", "rev-parse", "HEAD").trim()}`, "git"),
   neighbours() {
+    const pinned = emptyProject();
+    const older = ["langchain@1.5.3", "@langchain/core@1.2.3", "@langchain/langgraph@1.4.7"];
+    install(pinned, "--save-exact", ...older, "@langchain/mcp-adapters@1.1.3", "pg@8.12.0");
+    install(pinned, tarball());
+    const approval = runFile(pinned, "approval.cjs", commonJsApproval());
+    expectOutput(`an app that pins ${older.join(", ")} pauses and resumes`, approval, "Paused. Sent 400 to");
+
     for (const neighbour of ["deepagents", "@langchain/deepseek"]) {
       const project = emptyProject();
       install(project, "--package-lock-only", neighbour);

@@ -1,35 +1,34 @@
-// LangChain's packages have an ESM and a CommonJS build, each with classes of its own. callseal loads the
-// first, while the objects of a CommonJS application come from the second.
-import { createRequire } from "node:module";
+// A process can hold several copies of one package. LangChain has an ESM and a CommonJS build, a linked callseal
+// has a LangChain of its own, and a hot reload loads callseal again. Each copy has its own classes and variables.
 
 type Class = abstract new (...args: never[]) => unknown;
 
-const lookups = new Map<string, () => Record<string, unknown> | undefined>();
-
-function lookupFor(specifier: string): () => Record<string, unknown> | undefined {
-  try {
-    const require = createRequire(import.meta.url);
-    const file = require.resolve(specifier);
-    return () => require.cache[file]?.exports;
-  } catch {
-    // A bundled application has no package to resolve.
-    return () => undefined;
+/** `instanceof`, for any copy of the class. */
+export function isInstance<Kind extends Class>(value: unknown, kind: Kind): value is InstanceType<Kind> {
+  if (value instanceof kind) return true;
+  for (let at = Object.getPrototypeOf(Object(value)); at; at = Object.getPrototypeOf(at)) {
+    if (at.constructor?.name === kind.name) return true;
   }
+  return false;
 }
 
-/** The class that `specifier` exports, and its CommonJS twin if the application has loaded that. */
-export function buildsOf<Kind extends Class>(kind: Kind, specifier: string): Kind[] {
-  const loaded = lookups.get(specifier) ?? lookupFor(specifier);
-  lookups.set(specifier, loaded);
-  const twin = loaded()?.[kind.name] as Kind | undefined;
-  return twin && twin !== kind ? [kind, twin] : [kind];
+/** One value for every copy of callseal. Other releases may share it, so a new shape needs a new `name`. */
+export function processWide<Value>(name: string, create: () => Value): Value {
+  const key = Symbol.for(`callseal.${name}`);
+  if (!(key in globalThis)) Object.defineProperty(globalThis, key, { value: create() });
+  return Reflect.get(globalThis, key);
 }
 
-/** `instanceof`, for either build. */
-export function isInstance<Kind extends Class>(
-  value: unknown,
-  kind: Kind,
-  specifier: string,
-): value is InstanceType<Kind> {
-  return buildsOf(kind, specifier).some((build) => value instanceof build);
+const wrapped = processWide("wrapped", () => new WeakSet<object>());
+
+/** Replaces methods of `target` with those that `wrap` gives, unless some copy of callseal already has. */
+export function wrapOnce<Target extends object>(
+  target: Target,
+  wrap: (target: Target) => Partial<Target>,
+): void {
+  if (wrapped.has(target)) return;
+  wrapped.add(target);
+  for (const [name, value] of Object.entries(wrap(target))) {
+    Reflect.defineProperty(target, name, { value, writable: true, configurable: true });
+  }
 }

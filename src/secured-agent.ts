@@ -14,7 +14,7 @@ import { DeepseekModel, deepseekModel } from "./deepseek/model/model.js";
 import { CallsealError } from "./errors.js";
 import { sealBehind } from "./langchain/seal-context.js";
 import { seeingHandles } from "./langchain/secrets/side-requests.js";
-import { seeingToolErrors } from "./langchain/tool/tool-errors.js";
+import { seeingModelErrors, seeingToolErrors } from "./langchain/tool/tool-errors.js";
 import { attachedPolicy } from "./langchain/tool/with-policy.js";
 import { SEAL_OPTION_NAMES, type SealOptions } from "./options.js";
 import { createSeal, type Seal } from "./seal.js";
@@ -54,7 +54,9 @@ export function middlewareFor(
   seal: Seal,
 ): readonly AnyAgentMiddleware[] {
   const vault = sealBehind(seal.middleware())?.vault;
-  const others = given.map((each) => seeingToolErrors(vault ? seeingHandles(vault, each) : each));
+  const others = seeingModelErrors(
+    given.map((each) => seeingToolErrors(vault ? seeingHandles(vault, each) : each)),
+  );
   return typeof model === "string" && model.startsWith("deepseek:") ? withStablePrefix(others) : others;
 }
 

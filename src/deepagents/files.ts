@@ -27,7 +27,7 @@ export function workspaceAt(given: unknown): string {
 }
 
 function partsOf(backend: unknown): unknown[] {
-  if (!isInstance(backend, CompositeBackend, "deepagents")) return [backend];
+  if (!isInstance(backend, CompositeBackend)) return [backend];
   const { default: rest, routes } = Object(backend);
   return [rest, ...Object.values(routes)].flatMap(partsOf);
 }
@@ -36,11 +36,7 @@ function partsOf(backend: unknown): unknown[] {
 const ON_DISK = Symbol.for("deepagents.realpath");
 
 function refuseThisMachine(backend: unknown): void {
-  if (
-    !partsOf(backend).some(
-      (part) => isInstance(part, FilesystemBackend, "deepagents") || ON_DISK in Object(part),
-    )
-  )
+  if (!partsOf(backend).some((part) => isInstance(part, FilesystemBackend) || ON_DISK in Object(part)))
     return;
   throw new CallsealError(
     "invalid_option",
@@ -51,9 +47,7 @@ function refuseThisMachine(backend: unknown): void {
 }
 
 const staysInGraph = (backend: unknown): boolean =>
-  partsOf(backend).every(
-    (part) => StateBackend.isInstance(part) || isInstance(part, StoreBackend, "deepagents"),
-  );
+  partsOf(backend).every((part) => StateBackend.isInstance(part) || isInstance(part, StoreBackend));
 
 /** The policy is chosen before a factory runs, so what it makes is checked each time. */
 function checkedFactory(make: (runtime: unknown) => unknown): (runtime: unknown) => Promise<unknown> {

@@ -1,4 +1,4 @@
-import type { Authority, CallName, MemoryUse } from "../protocol/authority.js";
+import type { CallName, MemoryUse } from "../protocol/authority.js";
 import { withAuthority } from "../service/in-flight.js";
 import type { Meter } from "./budget/meter.js";
 import type { Outcome, SealState, ToolCall } from "./call.js";
@@ -56,13 +56,14 @@ export class Gate {
     const source = caller?.source ?? firstUntrustedSource(this.trust, thread, transcript);
     if (!source) return;
     caller?.carry();
+    await this.mark(thread, source).catch(() => {});
+  }
+
+  async mark(thread: string, source: string): Promise<void> {
     if (this.trust.isMarked(thread)) return;
-    const mark = (authority: Authority): Promise<unknown> =>
-      authority.mark({ thread, source, cleanTurns: [], findings: [] });
-    await withAuthority(this.#state.authority, mark).then(
-      () => this.trust.noteMarked(thread),
-      () => {},
-    );
+    const mark = { thread, source, cleanTurns: [], findings: [] };
+    await withAuthority(this.#state.authority, (authority) => authority.mark(mark));
+    this.trust.noteMarked(thread);
   }
 
   useMemory(use: MemoryUse): Promise<boolean> {

@@ -3,7 +3,7 @@
 import type { BaseMessage } from "@langchain/core/messages";
 import type { ToolCall } from "@langchain/core/messages/tool";
 import { AsyncLocalStorageProviderSingleton } from "@langchain/core/singletons";
-import type { BaseCheckpointSaver, Command, LangGraphRunnableConfig } from "@langchain/langgraph";
+import type { BaseCheckpointSaver, BaseStore, Command, LangGraphRunnableConfig } from "@langchain/langgraph";
 import { CallsealError } from "../errors.js";
 
 /** Undefined when a tool node is called outside any graph. */
@@ -154,6 +154,17 @@ export function withAmbientConfig<Result>(config: LangGraphRunnableConfig, work:
   });
 }
 
+/** The config in a `context` with which LangChain enters its AsyncLocalStorage. */
+export const configIn = (context: unknown): Config => Object(context).extra?.[CHILD_CONFIG];
+
+/** Each run puts a batching store of its own around the application's. */
+export function applicationStore(store: BaseStore): BaseStore {
+  const { lg_name: name, store: inner } = Object(store);
+  if (name !== "AsyncBatchedStore") return store;
+  if (!inner) throw incompatible("the store inside a run's batching store");
+  return inner;
+}
+
 // Messages, commands and models
 
 /** Who wrote a message in place of the user or a tool: LangChain's summarizer, its reviewer, or other code. */
@@ -193,3 +204,7 @@ export async function builtModel(model: object): Promise<Record<string, unknown>
   if (!("_getModelInstance" in model)) throw incompatible("a named model's _getModelInstance");
   return (model._getModelInstance as () => Promise<Record<string, unknown>>)();
 }
+
+/** The name that a model was given, from the metadata of its run. Not every model says. */
+export const modelNameIn = ({ ls_model_name: name }: Record<string, unknown>): string | undefined =>
+  typeof name === "string" && name ? name : undefined;

@@ -12,6 +12,7 @@ import { targetsAmong } from "./model/repair.js";
 import { keepStreamedText } from "./model/stream-text.js";
 import type { SealContext } from "./seal-context.js";
 import { secretsForModel } from "./secrets/model-secrets.js";
+import { checkLangChain } from "./self-check.js";
 import { enterModelStep, enterStep, inTaskOf } from "./step.js";
 import { guardCall } from "./tool/guard.js";
 import { watchMemory, watchStores } from "./trust/memory.js";
@@ -35,6 +36,7 @@ export function createGateMiddleware(seal: SealContext): AgentMiddleware {
     name: "callseal",
     wrapModelCall: (request, send) =>
       inTaskOf(request.runtime as LangGraphRunnableConfig, async (config) => {
+        await checkLangChain();
         const { state, tools } = request;
         const step = enterModelStep(config, state.messages);
         // Middleware may add messages in any form that a model takes.
@@ -58,7 +60,8 @@ export function createGateMiddleware(seal: SealContext): AgentMiddleware {
         return labelStructuredAnswer(response);
       }),
     wrapToolCall: (request, handler) =>
-      inTaskOf(request.runtime as LangGraphRunnableConfig, (config) => {
+      inTaskOf(request.runtime as LangGraphRunnableConfig, async (config) => {
+        await checkLangChain();
         const { toolCall, state } = request;
         const step = enterStep(config, state.messages, false);
         const position = positionInTask(config, state.messages, toolCall);

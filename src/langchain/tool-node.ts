@@ -9,6 +9,7 @@ import { sentCallIn, withoutSentCall, writesOf } from "./internals.js";
 import { settleCalls, targetsAmong } from "./model/repair.js";
 import { keepStreamedText } from "./model/stream-text.js";
 import type { SealContext } from "./seal-context.js";
+import { checkLangChain } from "./self-check.js";
 import { enterStep } from "./step.js";
 import { fanOut } from "./tool/fan-out.js";
 import { guardCall, type Reply } from "./tool/guard.js";
@@ -36,7 +37,7 @@ function sendsToParent(reply: Reply): reply is Command & { goto: Send[] } {
   return (
     Array.isArray(reply.goto) &&
     reply.goto.length > 0 &&
-    reply.goto.every((target) => isInstance(target, Send, "@langchain/langgraph"))
+    reply.goto.every((target) => isInstance(target, Send))
   );
 }
 
@@ -77,9 +78,10 @@ export function createToolNode(
   const targetOf = targetsAmong(seal.policy, tools);
   const chargeReplies = replyCharger(seal.gate.meter);
   watchStores();
-  keepStreamedText();
+  keepStreamedText(tools);
 
   return async (input, nodeConfig = getConfig()) => {
+    await checkLangChain();
     const messages = (Array.isArray(input) ? input : input.messages) ?? [];
     const sent = sentCallIn(input);
     const state = sent ? withoutSentCall(input) : input;

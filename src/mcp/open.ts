@@ -22,13 +22,17 @@ export interface OpenServer {
 }
 
 async function loadAdapters(): Promise<typeof Adapters> {
-  try {
-    return await import("@langchain/mcp-adapters");
-  } catch (cause) {
+  const adapters = await import("@langchain/mcp-adapters").catch((cause: unknown) => {
     if (Object(cause).code !== "ERR_MODULE_NOT_FOUND") throw cause;
     const message = "MCP needs one more package. Run: npm install @langchain/mcp-adapters";
     throw new CallsealError("not_found", message, { cause });
-  }
+  });
+  // A peer range would keep callseal out of every app that has version 1 for its own use.
+  if (adapters.MCPAdapter) return adapters;
+  throw new CallsealError(
+    "not_found",
+    "MCP needs a newer package. Run: npm install @langchain/mcp-adapters@2",
+  );
 }
 
 export function infoOf({ name, description, schema, metadata }: DynamicStructuredTool): McpToolInfo {

@@ -109,17 +109,16 @@ class PostgresDatabase implements Database {
 }
 
 async function connect(url: string): Promise<Database> {
-  const {
-    Pool,
-    TypeOverrides,
-    types: known,
-  } = await import("pg").catch((error: NodeJS.ErrnoException) => {
+  // Before 8.15, pg has only a default export.
+  const { default: pg } = await import("pg").catch((error: NodeJS.ErrnoException) => {
     if (error.code !== "ERR_MODULE_NOT_FOUND") throw error;
     throw new Error("it needs the pg package. Install it with: npm install pg");
   });
   // Counts and epoch milliseconds are all safe integers.
-  const types = new TypeOverrides();
-  for (const type of [known.builtins.INT8, known.builtins.NUMERIC]) types.setTypeParser(type, Number);
+  const numbers = [pg.types.builtins.INT8, pg.types.builtins.NUMERIC];
+  const types: PoolConfig["types"] = {
+    getTypeParser: (type, format) => (numbers.includes(type) ? Number : pg.types.getTypeParser(type, format)),
+  };
   const config: PoolConfig = {
     connectionString: url,
     fallback_application_name: "callseal",
@@ -131,8 +130,8 @@ async function connect(url: string): Promise<Database> {
     types,
   };
   return new PostgresDatabase(
-    new Pool({ ...config, max: READ_CONNECTIONS }),
-    new Pool({ ...config, max: 1, pipeline: true }),
+    new pg.Pool({ ...config, max: READ_CONNECTIONS }),
+    new pg.Pool({ ...config, max: 1, pipeline: true }),
   );
 }
 

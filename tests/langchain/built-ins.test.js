@@ -12,6 +12,7 @@ import {
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { ask, BARE, openSeal, resume, spyTool, thread } from "../support/agents.js";
+import { ON_OLDEST } from "../support/oldest.js";
 import { AGENT, asBare, KEY, named, other, sealed, TRUSTED, texts, UNCONFINED } from "./as-bare.js";
 import { act, READ, WRITE } from "./way.js";
 
@@ -70,7 +71,7 @@ describe("LangChain's own messages do not mark a clean thread", () => {
 describe("a tool's exception", () => {
   test.each([
     ["toolRetry", toolRetryMiddleware({ initialDelayMs: 0 })],
-    ["toolError", toolErrorMiddleware({ onError: () => "It failed." })],
+    ...(ON_OLDEST ? [] : [["toolError", toolErrorMiddleware({ onError: () => "It failed." })]]),
   ])("reaches %s", (_, middleware) =>
     asBare(AGENT, { act: READ }, async (make) => {
       const flaky = spyTool("act", undefined, () =>

@@ -9,6 +9,7 @@ import { createSecuredDeepAgent } from "callseal/deepagents";
 import { scriptedModel, testApprover } from "callseal/testing";
 import { describe, expect, test } from "vitest";
 import { ask, codes, openSeal, resume, spyTool, thread } from "../support/agents.js";
+import { PAUSES_SHOWN_OF_TWO } from "../support/oldest.js";
 import { asBare, BOTH, KEY, TRUSTED, texts, UNCONFINED } from "./as-bare.js";
 
 const secrets = { K: KEY };
@@ -133,7 +134,9 @@ test.each(["v1", "v2"])("createReactAgent %s pauses two calls, and runs each onc
     version,
     checkpointer: new MemorySaver(),
   });
-  expect((await agent.invoke(ask(), thread())).__interrupt__).toHaveLength(2);
+  expect((await agent.invoke(ask(), thread())).__interrupt__).toHaveLength(
+    version === "v1" ? PAUSES_SHOWN_OF_TWO : 2,
+  );
   const approver = await testApprover(seal);
   for (const { id } of await seal.pending()) await approver.approve(id);
   expect(codes(await agent.invoke(resume(), thread()))).toEqual(["ok", "ok"]);

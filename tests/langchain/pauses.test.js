@@ -15,6 +15,7 @@ import {
   thread,
   WAYS_IN,
 } from "../support/agents.js";
+import { PAUSES_SHOWN_OF_TWO } from "../support/oldest.js";
 import { act, eachWay, PASSKEY, READ, WRITE } from "./way.js";
 
 const asking = () => spyTool("act", undefined, () => `told ${interrupt("Which?")}`);
@@ -126,7 +127,9 @@ eachWay(({ way, sealed }) => {
       [[...act({ n: 1 }, { n: 2 })[0], { name: "other" }]],
     );
     const paused = await agent.invoke(ask(), thread());
-    expect(new Set(paused.__interrupt__.map(({ id }) => id)).size).toBe(2);
+    expect(new Set(paused.__interrupt__.map(({ id }) => id)).size).toBe(
+      way === "toolNode" ? PAUSES_SHOWN_OF_TWO : 2,
+    );
     const wakeAll = Object.fromEntries(paused.__interrupt__.map(({ id }) => [id, "wake"]));
     expect(codes(await seal.run(agent, resume(wakeAll), thread()))).toEqual(["ok", "ok", "ok"]);
     expect([tool.runs.length, other.runs.length]).toEqual([2, 1]);

@@ -2,6 +2,7 @@ import { ToolMessage } from "@langchain/core/messages";
 import { Command } from "@langchain/langgraph";
 import { expect, test } from "vitest";
 import { ask, codes, replies, spyTool, thread } from "../support/agents.js";
+import { ON_OLDEST } from "../support/oldest.js";
 import { act, eachWay, READ, WRITE, wayIn } from "./way.js";
 
 const IMAGE = { type: "image", mimeType: "image/png", data: "A".repeat(400) };
@@ -142,7 +143,8 @@ function signalled() {
   return { promise, resolve };
 }
 
-test.each(["middleware", "createSecuredAgent"])(
+// The oldest LangChain ends the run on any reply that bears the tool's name.
+test.skipIf(ON_OLDEST).each(["middleware", "createSecuredAgent"])(
   "%s: returnDirect ends the run on a result, not on a refusal",
   async (way) => {
     const tool = spyTool("act", undefined, () => "direct", { returnDirect: true });

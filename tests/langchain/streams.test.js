@@ -2,7 +2,7 @@ import { getCurrentTaskInput, InMemoryStore } from "@langchain/langgraph";
 import { scriptedModel } from "callseal/testing";
 import { describe, expect, test } from "vitest";
 import { ask, spyTool, thread } from "../support/agents.js";
-import { act, collect, eachWay, READ, WRITE } from "./way.js";
+import { act, collect, eachWay, PASSKEY, READ, WRITE } from "./way.js";
 
 const chatty = () =>
   spyTool("act", undefined, async function* ({ n }, config) {
@@ -13,7 +13,9 @@ const chatty = () =>
     return `result ${n}`;
   });
 
-const said = (message) => (message?.status === "error" ? "error" : message?.content);
+// Older versions of LangChain give their own reply to an exception no status.
+const failed = (message) => message?.status === "error" || /fix your mistakes\.$/.test(message?.content);
+const said = (message) => (failed(message) ? "error" : message?.content);
 const SUMMARIES = {
   messages: ([message, metadata]) => [message.type, said(message), metadata.langgraph_node],
   updates: (update) => Object.entries(update).map(([node, { messages }]) => [node, messages.map(said)]),
@@ -83,5 +85,16 @@ eachWay(({ sealed, bare }) => {
     ]);
     expect(everything).toContain("callseal cut");
     expect(everything).not.toContain("OVERFLOW");
+  });
+});
+
+eachWay(({ sealed }) => {
+  test("a pause under streamEvents v3 is not a failed call", async () => {
+    const { seal, agent } = sealed(PASSKEY, spyTool("act"), act({}));
+    const run = await agent.streamEvents(ask(), { ...thread(), version: "v3" });
+    await run.output;
+    const calls = run.toolCalls ? await collect(run.toolCalls) : [];
+    expect(await Promise.all(calls.map(({ status }) => status))).not.toContain("error");
+    expect(await seal.pending()).toHaveLength(1);
   });
 });

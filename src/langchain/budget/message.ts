@@ -1,9 +1,12 @@
 // What a budget reads from a model's message, and notes on it.
 
 import type { AIMessage, BaseMessage } from "@langchain/core/messages";
+import { LRUCache } from "lru-cache";
+import { processWide } from "../../builds.js";
 import type { Usage } from "../../gate/budget/prices.js";
 import type { Shortfall } from "../../service/ledger/budgets.js";
-import { listenToModels, type ModelRunListener } from "../model/model-runs.js";
+import { modelNameIn, setFields } from "../internals.js";
+import { listenToModels, ReplyNotes } from "../model/model-runs.js";
 
 /** All of a message that a provider may be sent. */
 export function sentParts(message: BaseMessage): unknown[] {
@@ -28,8 +31,7 @@ export function usageOf({ usage_metadata: usage }: AIMessage): Usage | undefined
 
 /** In place, which suits any reducer. */
 function note(message: AIMessage, metadata: object): void {
-  message.response_metadata = { ...message.response_metadata, ...metadata };
-  message.lc_kwargs.response_metadata = message.response_metadata;
+  setFields(message, { response_metadata: { ...message.response_metadata, ...metadata } });
 }
 
 /** Keeps a tool node that meets the message later, in any thread, from charging it again. */
@@ -49,20 +51,36 @@ export function wasStopped(message: AIMessage): boolean {
   return Object(message.response_metadata?.callseal).code === "budget_exceeded";
 }
 
-export function modelBehind({ response_metadata }: AIMessage): string | undefined {
-  const { callseal_model, model_name, model } = Object(response_metadata);
-  return [callseal_model, model_name, model].find((each) => typeof each === "string");
+const MAX_MODELS = 1000;
+
+const givenNames = processWide("model-names", () => ({
+  byReply: new ReplyNotes<string>(),
+  /** For replies that another process got. */
+  byReportedName: new LRUCache<string, string>({ max: MAX_MODELS }),
+}));
+
+function reportedName({ response_metadata }: BaseMessage): string | undefined {
+  const { model_name, model } = Object(response_metadata);
+  return [model_name, model].find((each) => typeof each === "string");
 }
 
-const namer: ModelRunListener = {
-  onReply(run, { message }) {
-    const name: unknown = Reflect.get(run, "metadata")?.ls_model_name;
-    const reply = message as AIMessage | undefined;
-    if (name && reply && modelBehind(reply) !== name) note(reply, { callseal_model: name });
-  },
-};
+export function modelBehind(message: AIMessage): string | undefined {
+  // Threads that an earlier release stored have the name on the reply.
+  const stored: unknown = message.response_metadata?.callseal_model;
+  if (typeof stored === "string") return stored;
+  const reported = reportedName(message);
+  return givenNames.byReply.get(message) ?? givenNames.byReportedName.get(reported ?? "") ?? reported;
+}
 
 /** Prices go by the name that a model was given. A streamed reply has none, and another may have a dated one. */
 export function keepModelNames(): void {
-  listenToModels(namer);
+  listenToModels("model-names", (metadata) => ({
+    onReply({ message }) {
+      const name = modelNameIn(metadata);
+      if (!name) return;
+      const reported = reportedName(message);
+      givenNames.byReply.set(message, name);
+      if (reported) givenNames.byReportedName.set(reported, name);
+    },
+  }));
 }

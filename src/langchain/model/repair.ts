@@ -9,6 +9,7 @@ import { type CallText, readCall, type Target } from "../../gate/repair/repair.j
 import type { CompiledPolicy } from "../../policy/index.js";
 import { describeTool, inputSchemaOf } from "../tool/with-policy.js";
 import { finishReasons, meansCutShort, type RawCall, rawCalls, replaceCalls } from "./raw-calls.js";
+import { restoreStreamed } from "./stream-text.js";
 
 export function targetsAmong(policy: CompiledPolicy, tools: readonly object[]): (name: string) => Target {
   return (name) => {
@@ -42,6 +43,7 @@ function repaired(raw: RawCall, reading: Reading): RawCall {
 
 /** Leaves every call, even a broken one, in `tool_calls`, so that it gets a reply. Gives each one's reading. */
 export function settleCalls(message: AIMessage, targetOf: (name: string) => Target): Reading[] {
+  restoreStreamed(message);
   const all = rawCalls(message).map((raw) => ({
     raw,
     reading: readCall(textOf(message, raw), targetOf(raw.call.name)),

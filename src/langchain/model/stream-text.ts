@@ -1,9 +1,11 @@
 // Streaming drops evidence from the finished message: the finish reason, or under `streamEvents` v3 each call's
-// text, so that a duplicate key leaves no trace. This puts back what casts doubt on a call.
+// text, so that a duplicate key leaves no trace. This keeps what casts doubt on a call, for the gate.
 import type { AIMessage } from "@langchain/core/messages";
 import type { ChatGeneration } from "@langchain/core/outputs";
+import { processWide } from "../../builds.js";
 import { plainArguments } from "../../gate/repair/read.js";
-import { listenToModels, type ModelRunListener } from "./model-runs.js";
+import { ambientConfig, checkpointerOf, setFields } from "../internals.js";
+import { listenToModels, type ModelRun, ReplyNotes } from "./model-runs.js";
 import { blocksOf, meansCutShort } from "./raw-calls.js";
 
 interface Block {
@@ -19,13 +21,28 @@ interface BlockEvent {
 
 type Texts = Map<number, { id: string | undefined; text: string }>;
 
-const textsByRun = new WeakMap<object, Texts>();
+interface Doubts {
+  finishReason: unknown;
+  /** The text behind each of the message's call blocks, where it is not plain JSON. */
+  calls: { id: string | undefined; text: string | undefined }[];
+}
 
-function observe(run: object, { index, content, delta }: BlockEvent): void {
+const doubtsByReply = processWide("streamed-doubts", () => new ReplyNotes<Doubts>());
+const toolNodeTools = processWide("tool-node-tools", () => new Set<string>());
+
+const callBlocks = (message: AIMessage): ReturnType<typeof blocksOf> =>
+  blocksOf(message).filter(({ type }) => type === "tool_call");
+
+/** Ids may repeat, so each entry is handed out once, in order. */
+function takeText(entries: Doubts["calls"], id: string | undefined): string | undefined {
+  const position = entries.findIndex((entry) => entry.id === id);
+  return position === -1 ? undefined : entries.splice(position, 1)[0]?.text;
+}
+
+function observe(texts: Texts, { index, content, delta }: BlockEvent): void {
   if (index === undefined) return;
-  const texts: Texts = textsByRun.get(run) ?? new Map();
   const block = texts.get(index) ?? { id: undefined, text: "" };
-  textsByRun.set(run, texts.set(index, block));
+  texts.set(index, block);
   // `fields` and `content` hold all of the text so far. A delta's own `args` are its next piece.
   const whole = delta?.fields ?? content;
   block.id = whole?.id || delta?.id || block.id;
@@ -33,25 +50,59 @@ function observe(run: object, { index, content, delta }: BlockEvent): void {
   else if (typeof delta?.args === "string") block.text += delta.args;
 }
 
-function restore(run: object, { message, generationInfo }: ChatGeneration): void {
-  if (!(message as AIMessage | undefined)?.tool_calls?.length) return;
-  if (meansCutShort(generationInfo?.finish_reason)) {
-    message.response_metadata = {
-      ...message.response_metadata,
-      finish_reason: generationInfo?.finish_reason,
-    };
-    message.lc_kwargs.response_metadata = message.response_metadata;
+function doubtsAbout({ message, generationInfo }: ChatGeneration, texts: Texts): Doubts | undefined {
+  const finishReason = meansCutShort(generationInfo?.finish_reason)
+    ? generationInfo?.finish_reason
+    : undefined;
+  const streamed = [...texts.values()];
+  const calls = callBlocks(message as AIMessage).map(({ id }) => {
+    const text = takeText(streamed, id);
+    return { id, text: text && !plainArguments(text) ? text : undefined };
+  });
+  return finishReason || calls.some(({ text }) => text) ? { finishReason, calls } : undefined;
+}
+
+/** Writes on a reply what streaming dropped from it, so that its checkpoint has that too. */
+export function restoreStreamed(message: AIMessage): void {
+  const doubts = doubtsByReply.get(message);
+  if (!doubts) return;
+  doubtsByReply.delete(message);
+  if (doubts.finishReason) {
+    setFields(message, {
+      response_metadata: { ...message.response_metadata, finish_reason: doubts.finishReason },
+    });
   }
-  const texts = [...(textsByRun.get(run)?.values() ?? [])];
-  for (const block of blocksOf(message as AIMessage)) {
-    const position = texts.findIndex(({ id }) => id === block.id);
-    const text = position === -1 ? undefined : texts.splice(position, 1)[0]?.text;
-    if (block.type === "tool_call" && text && !plainArguments(text)) block.callseal_text = text;
+  const calls = [...doubts.calls];
+  for (const block of callBlocks(message)) {
+    const text = takeText(calls, block.id);
+    if (text) block.callseal_text = text;
   }
 }
 
-const keeper: ModelRunListener = { onEvent: observe, onReply: restore };
+/**
+ * A graph can stop between its model and its tool node, and go on in another process. Nothing tells which graph
+ * holds a tool node, so a broken call to one of a tool node's tools has to take its evidence into the checkpoint.
+ */
+function mayReachToolNodeElsewhere({ tool_calls = [] }: AIMessage): boolean {
+  return tool_calls.some(({ name }) => toolNodeTools.has(name)) && Boolean(checkpointerOf(ambientConfig()));
+}
 
-export function keepStreamedText(): void {
-  listenToModels(keeper);
+function followRun(): ModelRun {
+  const texts: Texts = new Map();
+  return {
+    onEvent: (event) => observe(texts, event),
+    onReply(generation) {
+      const message = generation.message as AIMessage;
+      if (!message.tool_calls?.length) return;
+      const doubts = doubtsAbout(generation, texts);
+      doubtsByReply.set(message, doubts);
+      if (doubts && mayReachToolNodeElsewhere(message)) restoreStreamed(message);
+    },
+  };
+}
+
+/** A tool node passes its `tools`. Middleware need not, as it sees each reply before any checkpoint does. */
+export function keepStreamedText(tools: readonly { name: string }[] = []): void {
+  for (const { name } of tools) toolNodeTools.add(name);
+  listenToModels("streamed-text", followRun);
 }

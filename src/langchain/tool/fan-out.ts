@@ -9,7 +9,7 @@ import {
   START,
   StateGraph,
 } from "@langchain/langgraph";
-import { type Config, checkpointerOf, namespaceOf, shareTaskInput } from "../internals.js";
+import { type Config, checkpointerOf, namespaceOf, shareTaskInput, withAmbientConfig } from "../internals.js";
 import type { Reply } from "./guard.js";
 import { copyCommand, ToolOutput } from "./output.js";
 
@@ -79,8 +79,11 @@ export async function fanOut<Item>(
     return (await output.encode()) ?? null;
   };
   graph ??= compileGraph();
-  const configurable = { ...nodeConfig?.configurable, [JOB]: job };
-  const { encoded } = await graph.invoke({ count: items.length }, { ...nodeConfig, configurable });
+  // Older versions of LangGraph run finished tasks again if `checkpoint_id` is there at all, even with no value.
+  const { checkpoint_id: _, ...inherited } = nodeConfig?.configurable ?? {};
+  const config = { ...nodeConfig, configurable: { ...inherited, [JOB]: job } };
+  const calls = graph;
+  const { encoded } = await withAmbientConfig(config, () => calls.invoke({ count: items.length }, config));
 
   return Promise.all(
     present.map(async ({ item, position }) => {

@@ -217,7 +217,7 @@ function resultOf({ responseFormat }: GuardableTool, outcome: Outcome): unknown 
 }
 
 function schemaRefusal(error: unknown): Refusal | undefined {
-  if (!isInstance(error, ToolInputParsingException, "@langchain/core/tools")) return undefined;
+  if (!isInstance(error, ToolInputParsingException)) return undefined;
   return new Refusal("invalid_arguments", textBudget(MAX_SCHEMA_ERROR_BYTES)(error.message));
 }
 

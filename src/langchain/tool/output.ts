@@ -1,6 +1,6 @@
 // Everything that a LangChain tool can return, behind the gate's `Output`.
 import { ToolMessage } from "@langchain/core/messages";
-import { Command, isCommand, MemorySaver, ParentCommand } from "@langchain/langgraph";
+import { Command, isCommand as looksLikeCommand, MemorySaver, ParentCommand } from "@langchain/langgraph";
 import type { Redactor } from "../../content/secrets/redactor.js";
 import type { Output } from "../../gate/call.js";
 import { isPlainObject } from "../../gate/check/arguments.js";
@@ -11,6 +11,9 @@ type Change = (text: string) => string;
 
 // The checkpointers' serializer, so that whatever a checkpoint can hold, the ledger can too.
 const { serde } = new MemorySaver();
+
+/** Older versions of LangGraph take any JSON with the right `lg_name` for a `Command`, even a web page's. */
+const isCommand = (value: unknown): value is Command => looksLikeCommand(value) && !isPlainObject(value);
 
 function copyMessage(message: ToolMessage, changes: Partial<ToolMessage>): ToolMessage {
   const { id, name, content, status, artifact, metadata, tool_call_id } = message;

@@ -54,7 +54,9 @@ class GraphPause implements Pause {
       interrupt(interruptValue(request));
     } catch (error) {
       // Its message repeats the link, and other middleware may show an error's text to the model.
-      const message = `${printable(request.tool)} awaits a person's approval.`;
+      // It stays a list in JSON, by which `streamEvents` tells a pause from a failure.
+      const value = `${printable(request.tool)} awaits a person's approval.`;
+      const message = JSON.stringify([{ id: "callseal", value }]);
       throw Object.assign(error as Error, { message, stack: message });
     }
     throw new Error(`The call was resumed more than ${MAX_ANSWERS} times.`);

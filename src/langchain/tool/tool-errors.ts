@@ -1,5 +1,6 @@
 import { ToolMessage } from "@langchain/core/messages";
-import type { AnyAgentMiddleware } from "langchain";
+import { type AnyAgentMiddleware, MiddlewareError } from "langchain";
+import { CallsealError } from "../../errors.js";
 import { labelOf } from "../trust/provenance.js";
 
 /** LangChain's middlewares that act only when a tool throws. */
@@ -18,4 +19,27 @@ export function seeingToolErrors(middleware: AnyAgentMiddleware): AnyAgentMiddle
         throw new Error(reply.text.replace(/^\[tool_error\] (?:\w*Error: )?/, ""));
       }),
   };
+}
+
+/**
+ * Older versions of LangChain wrap a model's error as it passes the gate, which hides its class and status from a
+ * middleware that retries. This unwraps it for the last of `others` that calls the model.
+ */
+export function seeingModelErrors(others: AnyAgentMiddleware[]): AnyAgentMiddleware[] {
+  const last = others.findLast(({ wrapModelCall }) => wrapModelCall);
+  const wrapModelCall = last?.wrapModelCall;
+  if (!last || !wrapModelCall) return others;
+  const unwrapping: AnyAgentMiddleware = {
+    ...last,
+    wrapModelCall: (request, handler) =>
+      wrapModelCall.call(last, request, async (passed) => {
+        try {
+          return await handler(passed);
+        } catch (error) {
+          const cause = Object(error).constructor?.name === MiddlewareError.name && Object(error).cause;
+          throw cause && !(cause instanceof CallsealError) ? cause : error;
+        }
+      }),
+  };
+  return others.map((each) => (each === last ? unwrapping : each));
 }
