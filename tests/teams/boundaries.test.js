@@ -41,11 +41,15 @@ test.each(["approve", "grant"])("one agent cannot use what a person signed for a
   const owner = bank(GRANTABLE, { service });
   await owner.start();
   const id = await firstPending(owner.seal);
+  const [{ intent }] = await (await agentAt(service, service)).pending();
   await (await testApprover(owner.seal))[verb](id);
 
   const { service: watched, sent } = await recorded(second);
-  const twin = owner.redeploy(GRANTABLE, { service: watched });
-  await twin.wake();
+  // The gate would refuse the owner's checkpoints as another ledger's, so the service is asked directly.
+  const status = await (await agentAt(second, second)).challenge(intent, 1000);
+  expect([status.request, status.hasGrant]).toEqual([undefined, false]);
+  const twin = bank(GRANTABLE, { service: watched });
+  await twin.start();
   expect(twin.runs).toEqual([]);
   expect(await firstPending(twin.seal)).not.toBe(id);
 
