@@ -43,6 +43,27 @@ describe("a call whose message has no id", () => {
     expect(replies(replayed).map(({ content }) => content)).toEqual(calls.map(() => "ok"));
   });
 
+  test("keeps the name of its task, if the ledger already has it under that", async () => {
+    const [pay, call] = [spyTool("pay"), { ...PAY, id: "1" }];
+    const tools = openSeal(policy).toolNode([pay]);
+    let crashed = false;
+    async function node(_, config) {
+      if (crashed) return tools({ messages: [new AIMessage({ content: "", tool_calls: [call] })] }, config);
+      // With no history, a call is named by its task, as version 0.1 named any whose message had no id.
+      await tools({ messages: [], lg_tool_call: call }, config);
+      crashed = true;
+      throw new Error("Crashed.");
+    }
+    const checkpointer = new MemorySaver();
+    const graph = new StateGraph(State)
+      .addNode("tools", node)
+      .addEdge(START, "tools")
+      .compile({ checkpointer });
+    await expect(graph.invoke({}, thread())).rejects.toThrow("Crashed.");
+    expect(codes(await graph.invoke(null, thread()))).toEqual(["ok"]);
+    expect(pay.runs).toHaveLength(1);
+  });
+
   test("is another call when the model makes it again in a later turn", async () => {
     const pay = spyTool("pay");
     const graph = graphOf(openSeal(policy), pay, [{ ...PAY, id: "1" }]);

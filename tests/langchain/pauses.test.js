@@ -68,14 +68,13 @@ eachWay(({ way, sealed }) => {
     },
   );
 
-  test("a call that wakes under a seal that never asked pauses again", async () => {
+  test("a call that wakes under a seal that never asked does not run", async () => {
     const tool = spyTool("act");
     const shared = { checkpointer: new MemorySaver() };
     await sealed(PASSKEY, tool, act({}), shared).agent.invoke(ask(), thread());
     const { seal, agent } = sealed(PASSKEY, tool, act({}), shared);
-    expect(questions(await agent.invoke(resume(), thread()))).toMatchObject([
-      { callseal: (await seal.pending())[0] },
-    ]);
+    expect(codes(await agent.invoke(resume(), thread()))).toEqual(["ledger_mismatch"]);
+    expect(await seal.pending()).toEqual([]);
     expect(tool.runs).toEqual([]);
   });
 
