@@ -1,6 +1,6 @@
 // Every private name of LangChain's that callseal rests on. A missing one would otherwise read as "no checkpointer"
 // or "no stream", and switch a promise off. So each accessor throws when LangChain is not as it expects.
-import type { BaseMessage } from "@langchain/core/messages";
+import type { BaseMessage, ToolMessage } from "@langchain/core/messages";
 import type { ToolCall } from "@langchain/core/messages/tool";
 import { AsyncLocalStorageProviderSingleton } from "@langchain/core/singletons";
 import type { BaseCheckpointSaver, BaseStore, Command, LangGraphRunnableConfig } from "@langchain/langgraph";
@@ -178,6 +178,10 @@ export function sourceOf({
   }
   return source === SUMMARY ? "summary" : source === "hitl_interrupt_decision" ? "reviewer" : "other";
 }
+
+/** Older versions leave the reviewer's reply unlabelled, so only its stock words tell it from a tool's. */
+export const isStockRejection = ({ text, name, tool_call_id: id }: ToolMessage): boolean =>
+  text === `User rejected the tool call for \`${name}\` with id ${id}`;
 
 /** The `additional_kwargs` of a message that `source` wrote in the user's place. */
 export const writtenBy = (source: string): Record<string, unknown> => ({ [SOURCE]: source });

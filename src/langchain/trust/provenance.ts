@@ -11,7 +11,7 @@ import { type Command, isCommand } from "@langchain/langgraph";
 import { sha256 } from "#crypto";
 import { isPlainObject } from "../../gate/check/arguments.js";
 import type { Entry, Transcript } from "../../gate/decide/origins.js";
-import { namespaceOf, nodesOf, sourceOf, writtenBy } from "../internals.js";
+import { isStockRejection, namespaceOf, nodesOf, sourceOf, writtenBy } from "../internals.js";
 import type { Step } from "../step.js";
 import { copyCommand } from "../tool/output.js";
 
@@ -51,7 +51,8 @@ function holdsProviderResult({ content, additional_kwargs: more, response_metada
 function trustIn(reply: ToolMessage): "trusted" | "untrusted" | "neutral" | undefined {
   const label = labelOf(reply);
   if (label) return label.trusted === true ? "trusted" : isUntrustedOutput(reply) ? "untrusted" : "neutral";
-  return sourceOf(reply) === "reviewer" || CALL_LIMIT_REPLY.test(reply.text) ? "neutral" : undefined;
+  const byReviewer = sourceOf(reply) === "reviewer" || isStockRejection(reply);
+  return byReviewer || CALL_LIMIT_REPLY.test(reply.text) ? "neutral" : undefined;
 }
 
 function entryOf(body: BaseMessage): Entry {
