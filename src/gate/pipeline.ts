@@ -5,6 +5,7 @@ import { Waiter } from "./approve/waiting.js";
 import type { Arrival, Call, CheckedCall, Outcome, Wait } from "./call.js";
 import { check } from "./check/check.js";
 import { claim } from "./claim/claim.js";
+import { isBehindOverrun, outwaitOverruns } from "./claim/overruns.js";
 import { type Decided, decide } from "./decide/decide.js";
 import { identify } from "./identify.js";
 import { deny, record } from "./record/record.js";
@@ -33,6 +34,7 @@ export async function pipeline(arrival: Arrival, attemptCall: Attempt): Promise<
 export const attempt: Attempt = async (checked, decideCall = decide) => {
   const call = await identify(checked);
   const decided = await decideCall(call);
+  if (isBehindOverrun(call, decided)) return outwaitOverruns(call).then(() => attempt(checked, decideCall));
   const approved = await approve(call, decided);
   if (approved.kind === "person" || approved.kind === "raced") return approved;
   const claimed = await claim(call, decided, approved);

@@ -24,6 +24,7 @@ export type RefusalCode =
   | "result_withheld"
   | "budget_exceeded"
   | "circuit_open"
+  | "still_running"
   | "timeout"
   | "tool_error"
   | "gate_unavailable";

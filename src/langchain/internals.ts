@@ -165,6 +165,17 @@ export function applicationStore(store: BaseStore): BaseStore {
   return inner;
 }
 
+// Tools
+
+/**
+ * `tool()` wraps its function in one that gives up when its signal aborts, so the function's real end would never
+ * show. Given no signal the wrapper waits, and the function still gets the ambient config's.
+ */
+export function givesUpOnAbort(tool: object): boolean {
+  const { func } = tool as { func?: unknown };
+  return typeof func === "function" && /addEventListener[\s\S]+runWithConfig/.test(String(func));
+}
+
 // Messages, commands and models
 
 /** Who wrote a message in place of the user or a tool: LangChain's summarizer, its reviewer, or other code. */

@@ -15,6 +15,7 @@ import { secretsForModel } from "./secrets/model-secrets.js";
 import { checkLangChain } from "./self-check.js";
 import { enterModelStep, enterStep, inTaskOf } from "./step.js";
 import { guardCall } from "./tool/guard.js";
+import { watchSubagents } from "./tool/running.js";
 import { watchMemory, watchStores } from "./trust/memory.js";
 import { labelStructuredAnswer, transcriptOf } from "./trust/provenance.js";
 
@@ -31,6 +32,7 @@ export function createGateMiddleware(seal: SealContext): AgentMiddleware {
   const mayBeOffered = providerToolFilter(policy);
   const withHandles = secretsForModel(vault);
   watchStores();
+  watchSubagents();
   keepStreamedText();
   return createMiddleware({
     name: "callseal",

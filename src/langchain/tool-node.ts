@@ -13,6 +13,7 @@ import { checkLangChain } from "./self-check.js";
 import { enterStep } from "./step.js";
 import { fanOut } from "./tool/fan-out.js";
 import { guardCall, type Reply } from "./tool/guard.js";
+import { watchSubagents } from "./tool/running.js";
 import { describeTool } from "./tool/with-policy.js";
 import { watchStores } from "./trust/memory.js";
 
@@ -78,6 +79,7 @@ export function createToolNode(
   const targetOf = targetsAmong(seal.policy, tools);
   const chargeReplies = replyCharger(seal.gate.meter);
   watchStores();
+  watchSubagents();
   keepStreamedText(tools);
 
   return async (input, nodeConfig = getConfig()) => {

@@ -28,6 +28,8 @@ export interface Rule extends CompiledTerms, UntrustedTerms {
   /** SHA-256 of everything that governs this tool. Functions count by their source text. */
   hash: string;
   timeoutMs: number;
+  /** For a tool that turns out to run a graph, whose steps have limits of their own. */
+  graphTimeoutMs: number;
   maxInputBytes: number;
   maxOutputBytes: number;
   approvalTimeoutMs: number;
@@ -173,6 +175,7 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
     protectedPaths: scope.policyFile ? [scope.home, scope.policyFile] : [scope.home],
     hash: hashOf(tool, workspaceRoot, scope),
     timeoutMs: tool.timeoutMs ?? 30_000,
+    graphTimeoutMs: tool.timeoutMs ?? 86_400_000,
     maxInputBytes: tool.maxInputBytes ?? 1_000_000,
     maxOutputBytes: tool.maxOutputBytes ?? 100_000,
     approvalTimeoutMs: tool.approvalTimeoutMs ?? 3_600_000,

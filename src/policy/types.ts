@@ -111,7 +111,7 @@ export interface ToolPolicy {
   image?: string;
   /** How often a failed call is tried again, up to 10. For reads and idempotent tools. Default 0. */
   retries?: number;
-  /** How long a call may run. Default 30,000. */
+  /** How long a call may run. Default 30,000, or a day for a tool that runs a subagent. */
   timeoutMs?: number;
   /** How long a person has to approve. Default one hour, at most seven days. */
   approvalTimeoutMs?: number;

@@ -6,6 +6,7 @@ import { CallsealError } from "../errors.js";
 import type { Core } from "../service/core.js";
 import { billsOf, reserve, settle } from "../service/ledger/budgets.js";
 import { type Agent, NO_DELEGATION } from "../service/ledger/delegated.js";
+import { leaseOverrun } from "../service/ledger/ledger.js";
 import { addMark, useMemory } from "../service/ledger/marks.js";
 import type * as Shapes from "../service/shapes.js";
 import type { CallName, Finish, Lease, SeenClaim, Settlement } from "../service/shapes.js";
@@ -145,6 +146,16 @@ export const OPERATIONS = {
     reply: (s) => s.nothing,
     handle: ({ calls }, agent, { record, ...finish }) => calls.finish(agent, finish, record).then(nothing),
     method: (send) => async (finish: Finish, record: CallRecord) => void (await send({ ...finish, record })),
+  }),
+
+  overrun: operation({
+    path: "overrun",
+    summary: "Hold back a thread's side effects while one that was given up on still runs, or release them",
+    access: "owner",
+    body: (s) => s.inThread.extend({ id: s.text(64), ms: s.z.int().min(0).max(60_000) }),
+    reply: (s) => s.nothing,
+    handle: ({ journal }, agent, lease) =>
+      journal.commit(() => leaseOverrun(agent.id, lease), { durable: false }).then(nothing),
   }),
 
   record: operation({

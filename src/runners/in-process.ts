@@ -6,9 +6,16 @@ export class TimeoutError extends CutShortError {
   readonly output: string;
 
   constructor(timeoutMs: number, output = "") {
-    super(`The tool took over ${timeoutMs} ms.`);
+    super(`The tool took over ${timeoutMs} ms, which is its timeoutMs.`);
     this.output = output;
   }
+}
+
+interface Hooks {
+  /** Asked when the time is up. The limit to go by after all, which may be longer. */
+  extendedMs?(): number;
+  /** Hears of work that did not stop when it was told to. The run ends once this has resolved. */
+  onOverrun?(work: Promise<unknown>): Promise<void>;
 }
 
 /** Runs a closure until it ends, times out or is aborted. A closure cannot be killed: it is told, and left. */
@@ -16,24 +23,40 @@ export function runInProcess<Result>(
   work: (signal: AbortSignal) => Promise<Result>,
   timeoutMs: number,
   outer: AbortSignal | undefined,
+  { extendedMs, onOverrun }: Hooks = {},
 ): Promise<Result> {
   return new Promise((resolve, reject) => {
     outer?.throwIfAborted();
     const controller = new AbortController();
+    let ended = false;
+    let timer = setTimeout(timeUp, timeoutMs, timeoutMs);
     const forwardAbort = (): void => stop(outer?.reason);
-    const timer = setTimeout(() => stop(new TimeoutError(timeoutMs)), timeoutMs);
     outer?.addEventListener("abort", forwardAbort);
 
-    function end<Value>(settle: (value: Value) => void, value: Value): void {
+    function stopWatching(): void {
       clearTimeout(timer);
       outer?.removeEventListener("abort", forwardAbort);
-      settle(value);
+    }
+    function timeUp(spentMs: number): void {
+      const limitMs = extendedMs?.() ?? spentMs;
+      if (limitMs > spentMs) timer = setTimeout(timeUp, limitMs - spentMs, limitMs);
+      else stop(new TimeoutError(spentMs));
     }
     function stop(reason: unknown): void {
-      end(reject, reason);
+      stopWatching();
       controller.abort(reason);
+      // Work that heeds its signal has ended by then.
+      setImmediate(() =>
+        ended || !onOverrun ? reject(reason) : onOverrun(working).finally(() => reject(reason)),
+      );
     }
-    work(controller.signal).then(
+    function end<Value>(settle: (value: Value) => void, value: Value): void {
+      ended = true;
+      stopWatching();
+      if (!controller.signal.aborted) settle(value);
+    }
+    const working = work(controller.signal);
+    working.then(
       (result) => end(resolve, result),
       (error: unknown) => end(reject, error),
     );

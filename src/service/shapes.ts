@@ -258,6 +258,8 @@ export const callStatus = z.object({
   needsPerson: z.boolean().optional(),
   /** A grant for this tool is in force in this thread. It may not cover this call. */
   hasGrant: z.boolean().optional(),
+  /** A side effect in this thread was given up on, and is still running. */
+  hasOverrun: z.boolean().optional(),
   /** The call's start is in the log. */
   started: z.boolean().optional(),
   mark: mark.optional(),

@@ -7,6 +7,7 @@ import { callTool } from "./support.js";
 
 const sealFor = (act, options) => openSeal({ tools: { act } }, options);
 const codesOf = async (...call) => (await callTool(...call)).map(({ code }) => code);
+const DOWN = { fails: { status: 503 } };
 const times = (count, value) => Array(count).fill(value);
 
 /** Throws an error with the fields in `fails`, when that is given. */
@@ -63,21 +64,35 @@ test("an open circuit refuses before approval and claim, then lets a trial decid
     { onApproval },
   );
   const tool = moody();
-  expect(await codesOf(seal, tool, [...times(10, { fails: {} }), {}, { big: true }])).toEqual([
+  const options = { id: "one conversation" };
+  const codesOf = async (...call) => (await callTool(...call, options)).map(({ code }) => code);
+  expect(await codesOf(seal, tool, [...times(10, DOWN), {}, { big: true }])).toEqual([
     ...times(10, "tool_error"),
     ...times(2, "circuit_open"),
   ]);
   rest();
-  expect(await codesOf(seal, tool, [{ fails: {} }, {}])).toEqual(["tool_error", "circuit_open"]);
+  expect(await codesOf(seal, tool, [DOWN, {}])).toEqual(["tool_error", "circuit_open"]);
   rest();
-  expect(await codesOf(seal, tool, [{}, { fails: {} }, {}])).toEqual(["ok", "tool_error", "ok"]);
+  expect(await codesOf(seal, tool, [{}, DOWN, {}])).toEqual(["ok", "tool_error", "ok"]);
   expect(onApproval).not.toHaveBeenCalled();
   expect((await auditLog(seal)).filter(({ kind }) => kind === "authorized")).toHaveLength(tool.runs.length);
 });
 
+test.each([
+  [{}, "ok"],
+  [{ code: "ERR_ENCODING_INVALID_ENCODED_DATA" }, "ok"],
+  [{ status: 404 }, "ok"],
+  [{ status: 429 }, "circuit_open"],
+  [{ cause: { code: "ECONNREFUSED" } }, "circuit_open"],
+])("after ten errors like %o, a valid call gets %s, and another conversation's runs", async (fails, code) => {
+  const [seal, tool] = [sealFor({ risk: "read" }), moody()];
+  expect((await codesOf(seal, tool, [times(10, { fails }), {}])).at(-1)).toBe(code);
+  expect(await codesOf(seal, tool, [{}])).toEqual(["ok"]);
+});
+
 test("mistakes, refusals and scattered faults leave the circuit closed", async () => {
   const seal = sealFor({ risk: "read", allow: ({ denied }) => !denied });
-  const faults = times(9, { fails: {} });
+  const faults = times(9, DOWN);
   const turns = [
     faults,
     times(12, { fails: { code: "ENOENT" } }),

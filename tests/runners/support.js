@@ -13,10 +13,15 @@ export function actor(policy, module = ACTOR) {
 }
 
 /** Has an agent call `tool` with each of `turns`, where a list is one parallel turn. Gives the replies. */
-export async function callTool(seal, tool, turns, { way = "middleware", signal } = {}) {
+export async function callTool(
+  seal,
+  tool,
+  turns,
+  { way = "middleware", signal, id = crypto.randomUUID() } = {},
+) {
   const toCall = (args) => (Array.isArray(args) ? args.map(toCall) : { name: tool.name, args });
   const agent = WAYS_IN[way]({ seal, tools: [tool], turns: turns.map(toCall) });
-  const state = await seal.run(agent, ask(), { ...thread(crypto.randomUUID()), signal, recursionLimit: 100 });
+  const state = await seal.run(agent, ask(), { ...thread(id), signal, recursionLimit: 100 });
   return replies(state).map(({ content, metadata }) => ({ content, code: metadata?.callseal?.code ?? "ok" }));
 }
 

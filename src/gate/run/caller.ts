@@ -8,6 +8,8 @@ export interface RunningTool {
   call: Call;
   taint: CallTaint;
   spending: ToolSpending;
+  /** A graph has taken a step inside it. */
+  runsGraph?: boolean;
 }
 
 const running = new AsyncLocalStorage<RunningTool | undefined>();

@@ -2,6 +2,7 @@ import { messageOf } from "../../errors.js";
 import { runInProcess } from "../../runners/in-process.js";
 import { Runners } from "../../runners/runners.js";
 import type { Call, Output } from "../call.js";
+import { noteOverrun } from "../claim/overruns.js";
 import type { Judged } from "../decide/decide.js";
 import { Refusal, refusalOfHandle } from "../refusal.js";
 import { Breakers } from "./breakers.js";
@@ -23,9 +24,9 @@ export class Dispatcher {
   readonly #breakers = new Breakers();
 
   async refuseIfUnable(call: Call, judged: Judged): Promise<void> {
-    const { tool, rule, job } = call;
+    const { rule, job } = call;
     withValues(call, judged);
-    this.#breakers.refuseIfOpen(tool);
+    this.#breakers.refuseIfOpen(call);
     if (!job) return;
     if (job.kind === "module" && !judged.signed.plain) {
       throw new Refusal(
@@ -64,6 +65,9 @@ export class Dispatcher {
     signal?.throwIfAborted();
     if (runner) return outputOf(await runner.run(args, signal, onStart));
     onStart();
-    return runInProcess((inner) => runClosure(args, inner, running), rule.timeoutMs, signal);
+    return runInProcess((inner) => runClosure(args, inner, running), rule.timeoutMs, signal, {
+      extendedMs: () => (running.runsGraph ? rule.graphTimeoutMs : rule.timeoutMs),
+      onOverrun: (work) => noteOverrun(running.call, work),
+    });
   }
 }

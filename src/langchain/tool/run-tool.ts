@@ -11,7 +11,7 @@ import type { CallSecrets } from "../../content/secrets/call-secrets.js";
 import { ChunkRedactor } from "../../content/secrets/chunks.js";
 import { Refusal } from "../../gate/refusal.js";
 import type { RunningTool } from "../../gate/run/caller.js";
-import { withAmbientConfig } from "../internals.js";
+import { givesUpOnAbort, withAmbientConfig } from "../internals.js";
 import { InnerRunMask } from "../secrets/masked-runs.js";
 import { MaskedWriter, type Writer } from "../secrets/masked-writer.js";
 import { ToolOutput } from "./output.js";
@@ -108,7 +108,15 @@ export async function runTool(
   const inner = secrets.delivers ? new InnerRunMask(secrets, handOn) : undefined;
   // This goes on to whatever the tool invokes, so it leaves out what belongs to this call alone.
   const ambient = inner?.config(config) ?? handOn(config);
-  const masked = { ...ambient, runName, toolCall, toolCallId, state, config: ambient };
+  const { signal: _, ...unsignalled } = ambient;
+  const masked = {
+    ...(givesUpOnAbort(target) ? unsignalled : ambient),
+    runName,
+    toolCall,
+    toolCallId,
+    state,
+    config: ambient,
+  };
   try {
     const made = await withAmbientConfig(ambient, async () => {
       const returned = await target._call(

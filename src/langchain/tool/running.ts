@@ -1,8 +1,9 @@
 // How a running tool's code finds its call: in the config that the gate hands to it.
 import { CallsealError } from "../../errors.js";
 import type { Call } from "../../gate/call.js";
-import type { RunningTool } from "../../gate/run/caller.js";
-import type { Config } from "../internals.js";
+import { type RunningTool, runningTool } from "../../gate/run/caller.js";
+import { beforeEachStep } from "../graph-steps.js";
+import { ambientConfig, type Config, namespaceOf } from "../internals.js";
 
 /** Holds a function, which no client can send, and nothing that copies, masks or stores a config looks into. */
 const RUNNING = "__callseal_caller";
@@ -23,6 +24,14 @@ export function callerIn(config: Config): RunningTool | undefined {
 export function callOf(tool: string, config: Config): Pick<Call, "rule" | "secrets"> {
   const [running, signal] = (config?.configurable?.[RUNNING]?.() as Found) ?? [];
   // A graph inside a tool inherits its `configurable`, but has a signal of its own.
-  if (running && signal === config?.signal) return running.call;
+  if (running && signal === (config?.signal ?? ambientConfig()?.signal)) return running.call;
   throw new CallsealError("gate_bypassed", `"${tool}" runs only through a seal.`);
+}
+
+/** From now on, notes each tool inside which a graph takes a step, whether or not that graph has a seal. */
+export function watchSubagents(): void {
+  beforeEachStep("subagents", (config) => {
+    const [running, namespace] = [runningTool(), namespaceOf(config)];
+    if (running && namespace && !running.call.scope.endsWith(namespace)) running.runsGraph = true;
+  });
 }

@@ -32,6 +32,7 @@ const selectSummaries = overRows<{
   effects: number | null;
   known: number;
   grants: number;
+  overruns: number;
   mark: string | null;
 }>(
   `with wanted (call_key, agent, scope, thread_key, at) as (values ...) select call_key,
@@ -39,6 +40,8 @@ const selectSummaries = overRows<{
     (select mark from marks where thread_key = wanted.thread_key) as mark,
     (select count(*) from grants where scope = wanted.scope and expires_at > cast(wanted.at as bigint)
       and revoked_at is null and used < calls) as grants,
+    (select count(*) from overruns where thread_key = wanted.thread_key
+      and lease_end > cast(wanted.at as bigint)) as overruns,
     ${KNOWN} as known from wanted`,
 );
 
@@ -67,8 +70,9 @@ export function* statusesOf(calls: readonly Wanted[]): SqlTask<Recorded[]> {
     const summary = summaries.get(key);
     const effects = summary?.effects ?? 0;
     const mark = summary?.mark ? JSON.parse(summary.mark) : undefined;
-    if (summary?.known === 0) statuses.push({ effects, mark, hasGrant: summary.grants > 0 });
-    else statuses.push({ effects, mark, ...(yield* historyOf(key)) });
+    const hasOverrun = Boolean(summary?.overruns) || undefined;
+    if (summary?.known === 0) statuses.push({ effects, mark, hasOverrun, hasGrant: summary.grants > 0 });
+    else statuses.push({ effects, mark, hasOverrun, ...(yield* historyOf(key)) });
   }
   return statuses;
 }

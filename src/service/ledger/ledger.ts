@@ -3,6 +3,7 @@ import { sha256 } from "#crypto";
 import { overRows } from "../../store/rows.js";
 import { first, run, type SqlTask } from "../../store/sql.js";
 import type { CallName, Claim, Finish, Lease, SeenClaim } from "../shapes.js";
+import { threadKey } from "./marks.js";
 
 export function callKey(agent: string, { thread, task, tool }: CallName): string {
   return sha256(JSON.stringify([agent, thread, task, tool]));
@@ -68,4 +69,15 @@ export function* finishClaim(agent: string, finish: Finish): SqlTask<boolean> {
 /** Counted at the claim as well as the result, because a crash can leave an effect with no result. */
 export function countEffect(agent: string): SqlTask {
   return run`update agents set effects = effects + 1 where id = ${agent}`;
+}
+
+/** Holds back a thread's side effects for `ms` more. With 0, the overrun has ended, and may have had its effect. */
+export function* leaseOverrun(
+  agent: string,
+  { thread, id, ms }: { thread: string; id: string; ms: number },
+): SqlTask {
+  const [key, now] = [threadKey(agent, thread), Date.now()];
+  yield* run`delete from overruns where lease_end < ${now} or (thread_key = ${key} and id = ${id})`;
+  if (ms === 0) yield* countEffect(agent);
+  else yield* run`insert into overruns (thread_key, id, lease_end) values (${key}, ${id}, ${now + ms})`;
 }

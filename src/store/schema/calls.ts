@@ -22,3 +22,7 @@ export const CALL_TABLES: readonly string[] = [
   "create table budget_steps (step_key text primary key, thread_key text not null, step text not null, bill text)",
   "create index budget_steps_by_thread on budget_steps (thread_key)",
 ];
+
+export const OVERRUN_TABLES: readonly string[] = [
+  "create table overruns (thread_key text not null, id text not null, lease_end bigint not null, primary key (thread_key, id))",
+];
