@@ -57,10 +57,11 @@ export interface Pause {
 
 /** The graph's own store of the thread, which replicas share even when they do not share a ledger. */
 export interface Checkpoints {
-  /** The nodes that lead to the call, the outermost first. */
-  nodes: string[];
-  /** Names `ledger` as the one that serves `place` in this thread, unless another is named. Gives the one that is. */
-  ledgerAt(place: string, ledger: string): Promise<string>;
+  /** Names the node that the step is in. */
+  node: string;
+  isNested: boolean;
+  /** The ledgers that are named for `place` in this thread. If there is none, `own` is named first. */
+  ledgersAt(place: string, own?: string): Promise<string[]>;
 }
 
 /** A tool whose schema has parsed its arguments, and whose own code is next. */
@@ -84,7 +85,7 @@ export interface ToolCall extends CallName {
   /** Throws a `Refusal` if the tool's schema does not take them. */
   parse(args: unknown): Promise<ParsedTool>;
   /** The same in every resume, replay and process. `formerTask` is the name that version 0.1 gave it, if another. */
-  nameFor(inputHash: string): { task: string; formerTask?: string };
+  nameFor(inputHash: string): Promise<{ task: string; formerTask?: string }>;
   transcript: Transcript;
   /** Untrusted content that the transcript does not show. */
   unseenSource: string | undefined;

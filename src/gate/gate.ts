@@ -1,10 +1,12 @@
+import { CallsealError } from "../errors.js";
 import type { CallName, MemoryUse } from "../protocol/authority.js";
 import { withAuthority } from "../service/in-flight.js";
 import type { Meter } from "./budget/meter.js";
-import type { Outcome, SealState, ToolCall } from "./call.js";
+import type { Checkpoints, Outcome, SealState, ToolCall } from "./call.js";
 import { ThreadLock } from "./claim/thread-lock.js";
 import { firstUntrustedSource, type Transcript, TrustCache } from "./decide/origins.js";
 import type { CallTaint } from "./decide/taint.js";
+import { isServedElsewhere, OTHER_LEDGER } from "./identify.js";
 import { OBSERVE_WARNING, observing } from "./observe.js";
 import { type Attempt, attempt, pipeline } from "./pipeline.js";
 import { AuditDraft, refuseUnadmitted } from "./record/record.js";
@@ -64,6 +66,13 @@ export class Gate {
     const mark = { thread, source, cleanTurns: [], findings: [] };
     await withAuthority(this.#state.authority, (authority) => authority.mark(mark));
     this.trust.noteMarked(thread);
+  }
+
+  /** A thread's budget would start again under another ledger. */
+  async requireOwnBudget(checkpoints: Checkpoints | undefined): Promise<void> {
+    if (!checkpoints || this.observes) return;
+    if (await isServedElsewhere(checkpoints, (await this.#state.authority()).ledgerId))
+      throw new CallsealError("conflict", OTHER_LEDGER);
   }
 
   useMemory(use: MemoryUse): Promise<boolean> {

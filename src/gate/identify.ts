@@ -2,45 +2,66 @@
 import type { Call, Checkpoints } from "./call.js";
 import { Refusal } from "./refusal.js";
 
-const OTHER_LEDGER =
-  "This call did not run. Another callseal store has served this conversation, so this one cannot tell what " +
-  "already ran or how much of a limit is used. Start a new thread. To carry threads across replicas and restarts, " +
-  "the application must give them all one store and one agent: a shared service, or a home that lasts.";
+export const OTHER_LEDGER: string =
+  "Another callseal store or agent has served this conversation, so this one cannot tell what already ran or how " +
+  "much of a limit is used. Start a new thread. To carry threads across replicas and restarts, the application " +
+  "must give them all one store and one agent: a shared service, or a home that lasts and the same `name`.";
 
 /**
  * Several seals may share a thread, each with its own ledger. So a ledger is not named for the whole thread, but for
- * each place where another would repeat a call or restart a limit. One nested node can be several subagents'.
+ * each place where another would go wrong: a node, whose calls it would repeat, a tool's limits, and the mark.
  */
-function placesOf({ tool, rule }: Call, { nodes }: Checkpoints): string[] {
-  const node = nodes.length > 1 ? [nodes, tool, rule.hash] : [nodes];
-  return [node, ...(rule.limited ? [[tool, rule.hash]] : [])].map((place) => JSON.stringify(place));
-}
+const placeOf = {
+  node: ({ node }: Checkpoints): string => `node ${node}`,
+  limits: (tool: string): string => `limits ${tool}`,
+  mark: "mark",
+};
 
-async function isServedElsewhere(call: Call): Promise<boolean> {
-  const { checkpoints, authority } = call;
+/** Names `ledger` at the node and at `more`, unless another is named there already. */
+export async function isServedElsewhere(
+  checkpoints: Checkpoints | undefined,
+  ledger: string,
+  ...more: string[]
+): Promise<boolean> {
   if (!checkpoints) return false;
-  for (const place of placesOf(call, checkpoints)) {
-    if ((await checkpoints.ledgerAt(place, authority.ledgerId)) !== authority.ledgerId) return true;
+  for (const place of [placeOf.node(checkpoints), ...more]) {
+    if ((await checkpoints.ledgersAt(place, ledger)).some((noted) => noted !== ledger)) return true;
   }
   return false;
 }
 
-/** A plain read needs nothing from the other ledger but the thread's mark, which is then assumed. */
-function withoutItsLedger(call: Call): Call {
-  const { rule, args, seal } = call;
-  const isCounted = rule.limited || seal.meter.budget.thread !== undefined;
-  if (rule.risk !== "read" || isCounted || ["agent", "passkey"].includes(rule.decide(args).verdict)) {
-    throw new Refusal("ledger_mismatch", OTHER_LEDGER);
-  }
-  return { ...call, unseenSource: "a part of it that another store served" };
+/** A nested graph's results may never reach the thread's messages, and its next call may be at another node. */
+export async function noteMarked({ checkpoints, authority }: Call): Promise<void> {
+  if (checkpoints?.isNested) await checkpoints.ledgersAt(placeOf.mark, authority.ledgerId);
 }
 
-export async function identify(call: Call): Promise<Call> {
-  if (await isServedElsewhere(call)) return withoutItsLedger(call);
+async function isMarkedElsewhere({ checkpoints, authority }: Call): Promise<boolean> {
+  if (!checkpoints?.isNested) return false;
+  return (await checkpoints.ledgersAt(placeOf.mark)).some((noted) => noted !== authority.ledgerId);
+}
+
+function isPlainRead({ rule, args, seal }: Call): boolean {
+  const isCounted = rule.limited || seal.meter.budget.thread !== undefined;
+  return rule.risk === "read" && !isCounted && ["allow", "deny"].includes(rule.decide(args).verdict);
+}
+
+async function underFormerName(call: Call): Promise<Call> {
   const { thread, formerTask: task, tool } = call;
-  if (task === undefined || call.rule.unconditional) return call;
+  if (task === undefined) return call;
   const { claim, request } = await call.authority.challenge({ thread, task, tool }, 1);
   if (!claim && !request) return call;
   call.draft.note({ task });
   return { ...call, task };
+}
+
+export async function identify(given: Call): Promise<Call> {
+  const { checkpoints, authority, rule, tool } = given;
+  const limits = rule.limited ? [placeOf.limits(tool)] : [];
+  const elsewhere = await isServedElsewhere(checkpoints, authority.ledgerId, ...limits);
+  // A plain read needs nothing from the other ledger but the thread's mark, which is then assumed.
+  if (elsewhere && !isPlainRead(given))
+    throw new Refusal("ledger_mismatch", `This call did not run. ${OTHER_LEDGER}`);
+  const call = await underFormerName(given);
+  if (!elsewhere && !(await isMarkedElsewhere(call))) return call;
+  return { ...call, unseenSource: "a part of it that another store served" };
 }

@@ -102,7 +102,9 @@ async function decideWaiving(call: Call): Promise<Decided> {
 
 /** Wraps an attempt. A call that a limit refuses is tried again uncharged, which a delegation's limits still refuse. */
 export function observing(attempt: Attempt): Attempt {
-  return async (call) => {
+  return async (given) => {
+    // No ledger lays claim to a thread that is only observed.
+    const call = { ...given, checkpoints: undefined };
     let decided: Decided | undefined;
     try {
       return await attempt(call, async (named) => {

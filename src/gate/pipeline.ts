@@ -1,5 +1,7 @@
 // What happens to every call, whichever way it came in. A stage refuses a call by throwing, so a failure of any kind
 // ends in the one `catch` below. A tool is reached only by `run`, and only with what `claim` gave.
+// A call cannot be made without a `rule`, so one of a tool with no policy is refused before this, by `admit`.
+// `run` hands the tool `decided.args`: the very arguments that `decide` judged and `approve` had signed.
 import { approve } from "./approve/approve.js";
 import { Waiter } from "./approve/waiting.js";
 import type { Arrival, Call, CheckedCall, Outcome, Wait } from "./call.js";

@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import type { AIMessage, BaseMessage, ToolMessage } from "@langchain/core/messages";
 import type { ToolCall } from "@langchain/core/messages/tool";
 import { sha256 } from "#crypto";
+import { visitOf } from "./checkpoints.js";
 import {
   type Config,
   checkpointerOf,
@@ -81,7 +82,11 @@ export class CallIdentity {
   }
 
   /** The same id and input again is the same call, and gets its stored result. Anything else is another call. */
-  nameFor(inputHash: string, toolConfig: Config): { task: string; formerTask?: string } {
+  async nameFor(
+    inputHash: string,
+    toolConfig: Config,
+    isSigned: boolean,
+  ): Promise<{ task: string; formerTask?: string }> {
     // What a middleware is told of its task is not all that the tool is told.
     const config = lifetimeOf.attempt(this.#step.config) ? this.#step.config : toolConfig;
     const byPosition = lasting("attempt", config, () => this.#inputs);
@@ -93,7 +98,7 @@ export class CallIdentity {
 
     const byMessage = this.#nameByMessage(config);
     if (byMessage) return { task: byMessage + ending };
-    const byHistory = this.#nameByHistory(config);
+    const byHistory = isSigned && (await this.#nameByHistory(config));
     const byTask = this.#taskId + ending;
     return byHistory ? { task: byHistory + ending, formerTask: byTask } : { task: byTask };
   }
@@ -111,8 +116,8 @@ export class CallIdentity {
     return hashOf([placeOf(config), message.id, index, asked.map(({ name, args }) => [name, args])]);
   }
 
-  /** When that message has no id, or other code made the call, all that was said before it names it instead. */
-  #nameByHistory(config: Config): string | undefined {
+  /** When that message has no id, or other code made the call, it is named by all that was said, and the visit. */
+  async #nameByHistory(config: Config): Promise<string | undefined> {
     const { messages } = this.#step;
     const asking = askingIndex(messages);
     const isAsked = (messages[asking] as AIMessage | undefined)?.tool_calls?.some(
@@ -121,7 +126,7 @@ export class CallIdentity {
     // What a resume may have added does not count.
     const last = isAsked ? asking : messages.findLastIndex(({ type }) => type === "ai" || type === "tool");
     if (!checkpointerOf(config) || asking === -1) return undefined;
-    return hashOf([placeOf(config), messages.slice(0, last + 1).map(contentOf)]);
+    return hashOf([placeOf(config), await visitOf(config), messages.slice(0, last + 1).map(contentOf)]);
   }
 }
 

@@ -56,6 +56,18 @@ export const namespaceOf = (config: Config): string | undefined => config?.confi
 /** The namespace without its task ids, which differ in each fork. */
 export const nodesOf = (namespace: string): string => namespace.replace(/:[^|]*/g, "");
 
+/** For the task's graph and each graph around it, the checkpoint that it stands at and the node that it is running. */
+export function checkpointsAround(config: Config): { namespace: string; id: string; node: string }[] {
+  const own = namespaceOf(config) ?? "";
+  return Object.entries<string>(config?.configurable?.checkpoint_map ?? {})
+    .filter(([namespace]) => own.startsWith(namespace))
+    .map(([namespace, id]) => ({
+      namespace,
+      id,
+      node: /[^|:]+/.exec(own.slice(namespace.length))?.[0] ?? "",
+    }));
+}
+
 /** Tells apart the tasks that one step starts. */
 export function pathOf(config: Config): unknown {
   const path = config?.metadata?.langgraph_path;
@@ -184,7 +196,8 @@ export function sourceOf({
 }: BaseMessage): "summary" | "reviewer" | "other" | undefined {
   const source = fields?.[SOURCE];
   if (source === undefined) {
-    for (const name in fields) if (fields[name] === SUMMARY) throw incompatible(`"${SOURCE}" on a summary`);
+    for (const name in fields)
+      if (fields[name] === SUMMARY && name.startsWith("lc_")) throw incompatible(`"${SOURCE}" on a summary`);
     return undefined;
   }
   return source === SUMMARY ? "summary" : source === "hitl_interrupt_decision" ? "reviewer" : "other";

@@ -4,6 +4,7 @@ import { getCurrentTaskInput, type LangGraphRunnableConfig } from "@langchain/la
 import { type AgentMiddleware, createMiddleware } from "langchain";
 import { withinBudget } from "./budget/request.js";
 import { askingIndex } from "./call-id.js";
+import { checkpointsOf } from "./checkpoints.js";
 import { sentCallIn } from "./internals.js";
 import { askUntilWhole } from "./model/ask-again.js";
 import { forModel } from "./model/for-model.js";
@@ -50,6 +51,7 @@ export function createGateMiddleware(seal: SealContext): AgentMiddleware {
           await gate.noteRead(step.thread, transcriptOf(step, messages), step.caller?.taint);
           await watchMemory(gate, config, step.thread);
         }
+        if (gate.meter.budget.thread) await gate.requireOwnBudget(checkpointsOf(step));
         const handler = withinBudget<typeof request>(gate.meter, step, send);
         const response = await askUntilWhole(targetsAmong(policy, tools), (corrections) => {
           const masked = withHandles({ ...request, messages: [...messages, ...corrections] });

@@ -28,8 +28,8 @@ interface Lasting {
     /** Settled at the first step, so no later state can change it. A resume has none. */
     id: string | undefined;
     hasReachedTools?: boolean;
-    /** The ledger that the checkpoints name for each thread and place. */
-    ledgers: Map<string, Promise<string>>;
+    /** The ledgers that the checkpoints name for each thread and place. */
+    ledgers: Map<string, Promise<string[]>>;
   };
   /** By call. One that is retried takes its answers once. */
   task: Map<string, Pause>;
@@ -94,6 +94,11 @@ export function enterStep(config: Config, messages: readonly BaseMessage[], mayB
 /** Only a resume's first node is told that it is one. A model that is answering a tool is also in mid-run. */
 export function enterModelStep(config: Config, messages: readonly BaseMessage[]): Step {
   return enterStep(config, messages, messages.at(-1)?.type !== "tool");
+}
+
+/** Whether the step's graph runs inside a tool, as a subagent. An agent's tools run in a node of this name. */
+export function isInTool({ config, caller }: Step): boolean {
+  return caller !== undefined || /(^|\|)tools(:[^|]*)?\|/.test(namespaceOf(config) ?? "");
 }
 
 export function spenderOf({ thread = randomUUID(), run, caller }: Step): Spender {

@@ -1,10 +1,11 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { AIMessage } from "@langchain/core/messages";
 import { Annotation, MemorySaver, MessagesAnnotation, START, StateGraph } from "@langchain/langgraph";
 import { SqliteSaver } from "@langchain/langgraph-checkpoint-sqlite";
 import { createSecuredAgent } from "callseal";
 import { scriptedModel } from "callseal/testing";
 import { createAgent, createMiddleware } from "langchain";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { ask, auditLog, codes, openSeal, replies, spyTool, thread, WAYS_IN } from "../support/agents.js";
 
 const PAY = { name: "pay", args: { amount: 5 } };
@@ -62,6 +63,25 @@ describe("a call whose message has no id", () => {
     await expect(graph.invoke({}, thread())).rejects.toThrow("Crashed.");
     expect(codes(await graph.invoke(null, thread()))).toEqual(["ok"]);
     expect(pay.runs).toHaveLength(1);
+  });
+
+  test("is another call at each visit, even when the state keeps no history", async () => {
+    const pay = spyTool("pay");
+    const graph = new StateGraph(Annotation.Root({ messages: Annotation(), left: Annotation() }))
+      .addNode("plan", ({ left }) => ({
+        left: left - 1,
+        messages: [new AIMessage({ content: "", tool_calls: [PAY] })],
+      }))
+      .addNode("tools", openSeal(policy).toolNode([pay]))
+      .addEdge(START, "plan")
+      .addEdge("plan", "tools")
+      .addConditionalEdges("tools", ({ left }) => (left > 0 ? "plan" : "__end__"))
+      .compile({ checkpointer: new MemorySaver() });
+    await graph.invoke({ left: 2 }, thread());
+    await graph.invoke({ left: 1 }, thread());
+    expect(pay.runs).toHaveLength(3);
+    await graph.invoke(null, await beforeTools(graph));
+    expect(pay.runs).toHaveLength(3);
   });
 
   test("is another call when the model makes it again in a later turn", async () => {
@@ -133,6 +153,66 @@ describe.each(Object.entries(WAYS_IN))("replicas that share a checkpointer, thro
     }
     expect(pay.runs).toHaveLength(2);
   });
+});
+
+test("of two replicas that resume a thread at once, each with its own home, at most one pays", async () => {
+  class Slow extends MemorySaver {
+    put = (...args) => sleep(5).then(() => super.put(...args));
+  }
+  const [checkpointer, pay] = [new Slow(), spyTool("pay")];
+  const replicas = [openSeal(policy), openSeal(policy)].map((seal) =>
+    WAYS_IN.toolNode({ seal, tools: [pay], turns: [PAY], checkpointer, interruptBefore: ["tools"] }),
+  );
+  for (const id of ["opens the stores", "a", "b", "c"]) {
+    pay.runs.length = 0;
+    await replicas[0].invoke(ask(), thread(id));
+    await Promise.all(replicas.map((replica) => replica.invoke(null, thread(id))));
+    expect(pay.runs.length).toBeLessThan(2);
+  }
+});
+
+test("a nested agent's mark reaches another ledger, though its messages do not", async () => {
+  const [checkpointer, tools] = [new MemorySaver(), [spyTool("look"), spyTool("pay")]];
+  function through(node, call) {
+    const agent = createSecuredAgent({ seal: openSeal(policy), tools, model: scriptedModel([call]) });
+    return new StateGraph(MessagesAnnotation)
+      .addNode(node, async () => ({ messages: (await agent.invoke(ask())).messages.slice(-1) }))
+      .addEdge(START, node)
+      .compile({ checkpointer })
+      .invoke(ask(), thread());
+  }
+  await through("reader", { name: "look" });
+  expect((await through("payer", PAY)).__interrupt__).toHaveLength(1);
+  expect(tools[1].runs).toEqual([]);
+});
+
+test("a thread's budget does not start again under another ledger, and observing refuses nothing", async () => {
+  const [checkpointer, pay] = [new MemorySaver(), spyTool("pay")];
+  const budgeted = { ...policy, budget: { thread: { toolCalls: 10 } } };
+  const turn = (seal) =>
+    WAYS_IN.middleware({ seal, tools: [pay], turns: [PAY, "Done.", PAY], checkpointer }).invoke(
+      ask(),
+      thread(),
+    );
+  await turn(openSeal(budgeted));
+  await expect(turn(openSeal(budgeted))).rejects.toThrow("Start a new thread");
+  vi.spyOn(process.stderr, "write").mockReturnValueOnce(true);
+  await turn(openSeal(policy, { mode: "observe" }));
+  expect(pay.runs).toHaveLength(2);
+});
+
+test("two subagents may each have a ledger of their own", async () => {
+  const pay = spyTool("pay");
+  const tools = ["a", "b"].map((name) => {
+    const agent = createSecuredAgent({ seal: openSeal(policy), tools: [pay], model: scriptedModel([PAY]) });
+    return spyTool(name, undefined, async () => codes(await agent.invoke(ask())).join());
+  });
+  const parent = createAgent({
+    model: scriptedModel([{ name: "a" }, { name: "b" }]),
+    tools,
+    checkpointer: new MemorySaver(),
+  });
+  expect(replies(await parent.invoke(ask(), thread())).map(({ content }) => content)).toEqual(["ok", "ok"]);
 });
 
 test("two agents in one graph may each have a ledger of their own", async () => {

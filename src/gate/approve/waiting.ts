@@ -65,6 +65,7 @@ export class Waiter {
       await authority.record(draft.end("paused"));
       await seal.announce(described);
     }
+    // Throws the interrupt. When the graph is resumed, the call arrives anew.
     pause?.suspend(described);
     try {
       await authority.settled(request.id, signal);

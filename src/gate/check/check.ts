@@ -59,8 +59,8 @@ function refuseMisnamed(rule: Rule, schema: object, parsed: unknown): void {
 export async function check(call: Arrival, repaired: unknown): Promise<CheckedCall> {
   const { rule, given, seal } = call;
   const input = snapshot(given, rule.maxInputBytes);
-  // Named before anything is awaited, since the name depends on the order of arrival.
-  const name = call.nameFor(input.hash);
+  // Asked for before anything else is awaited, since the name depends on the order of arrival.
+  const name = await call.nameFor(input.hash);
   call.draft.note({ task: name.task });
   refuseKnownValues(seal.vault, given);
   refuseUndeclared(call.schema(), given);

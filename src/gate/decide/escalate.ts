@@ -58,6 +58,7 @@ function escalation(taint: CallTaint, stranger: Origin | undefined): Decision | 
       `The destination ${value} ("${argument}") ${account}.`,
     );
   }
+  // Unless the policy says otherwise, it is "allow" only for a read or a tool that the policy confines.
   if (rule.afterUntrusted === "allow") return forRisk(taint, rule);
   return decision("passkey", "untrusted_content", `${exposed}, so a person must approve this call.`);
 }

@@ -3,6 +3,7 @@ import { scan } from "../../content/scan/index.js";
 import { type ConversationRisk, higherRisk } from "../../content/untrusted/risk.js";
 import type { Mark, Marking } from "../../protocol/authority.js";
 import type { Call } from "../call.js";
+import { noteMarked } from "../identify.js";
 import { firstUntrustedSource, noteUnmarked } from "./origins.js";
 
 export class CallTaint {
@@ -59,6 +60,7 @@ export class CallTaint {
     if (!known || findings.length > 0 || higherRisk(mark.risk, this.#carried) !== mark.risk) {
       await this.#addMark({ source: tool, cleanTurns: this.#turns(), findings, risk: this.#carried });
     }
+    await noteMarked(this.call);
     this.caller?.carry(this.#mark?.risk);
     seal.trust.noteMarked(thread);
   }

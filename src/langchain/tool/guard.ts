@@ -14,13 +14,13 @@ import { Refusal, UNKNOWN_OUTCOME_ADVICE } from "../../gate/refusal.js";
 import type { Rule } from "../../policy/index.js";
 import { printable } from "../../visible.js";
 import { CallIdentity } from "../call-id.js";
+import { checkpointsOf } from "../checkpoints.js";
 import type { Config } from "../internals.js";
 import { textsBehind } from "../model/repair.js";
 import type { SealContext } from "../seal-context.js";
 import { inTaskOf, requireThreadId, type Step } from "../step.js";
 import { watchMemory } from "../trust/memory.js";
 import { labelReply, transcriptOf } from "../trust/provenance.js";
-import { checkpointsOf } from "./ledger-notes.js";
 import { ToolOutput } from "./output.js";
 import { pauseFor } from "./pause.js";
 import { type GuardableTool, guardable, runTool } from "./run-tool.js";
@@ -126,7 +126,11 @@ class GuardedCall {
     let parsed = false;
     let task = "";
 
-    // Runs LangChain's own `invoke` as far as the tool's code, where it waits for the pipeline's outcome.
+    // The pipeline and LangChain's own `invoke` take turns:
+    // 1. The pipeline starts (`passing`), and calls `parse` once the raw arguments are checked.
+    // 2. `parse` starts `invoke` (`invoked`), which runs the schema, reaches `_call`, and waits there.
+    // 3. The pipeline goes on with the parsed arguments, and runs the tool's real code if it may.
+    // 4. `_call` returns the pipeline's outcome, and `invoke` makes a message of it.
     const parse = (args: unknown): Promise<ParsedTool> =>
       new Promise((resolve, reject) => {
         const _call: GuardableTool["_call"] = async (final, runManager, inner) => {
@@ -152,8 +156,8 @@ class GuardedCall {
       texts: () => textsBehind(step.messages, toolCall),
       schema: () => inputSchemaOf(target.schema),
       parse,
-      nameFor(inputHash) {
-        const name = identity.nameFor(inputHash, config);
+      async nameFor(inputHash) {
+        const name = await identity.nameFor(inputHash, config, !rule.unconditional);
         task = name.task;
         return name;
       },

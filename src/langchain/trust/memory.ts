@@ -150,11 +150,17 @@ export async function watchMemory(gate: Ledger, config: Config, thread: string):
   const found = useIn(config);
   if (!found) return true;
   const { use, key } = found;
-  const owner: Owner = () =>
-    report(gate, thread, use, key).catch((error: unknown) => {
+  // The store outlives a seal that is made for one request.
+  const held = new WeakRef(gate);
+  const owner: Owner = async () => {
+    const ledger = held.deref();
+    try {
+      if (ledger) return await report(ledger, thread, use, key);
+    } catch (error) {
       if (!(error instanceof CallsealError && error.code === "closed")) throw error;
-      if (use.owners.peek(key) === owner) use.owners.delete(key);
-    });
+    }
+    if (use.owners.peek(key) === owner) use.owners.delete(key);
+  };
   use.owners.set(key, owner);
   return owner().then(
     () => true,

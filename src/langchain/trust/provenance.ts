@@ -12,7 +12,7 @@ import { sha256 } from "#crypto";
 import { isPlainObject } from "../../gate/check/arguments.js";
 import type { Entry, Transcript } from "../../gate/decide/origins.js";
 import { isStockRejection, namespaceOf, nodesOf, sourceOf, writtenBy } from "../internals.js";
-import type { Step } from "../step.js";
+import { isInTool, type Step } from "../step.js";
 import { copyCommand } from "../tool/output.js";
 
 /** The refusals that quote the tool. */
@@ -83,12 +83,8 @@ function hashOfCalls({ tool_calls: calls = [] }: AIMessage): string | undefined 
 }
 
 /** `messages` as the gate reads them, for `call` or for the model's next request. */
-export function transcriptOf(
-  { config, caller }: Step,
-  messages: readonly BaseMessage[],
-  call?: ToolCall,
-): Transcript {
-  const parents = nodesOf(namespaceOf(config) ?? "")
+export function transcriptOf(step: Step, messages: readonly BaseMessage[], call?: ToolCall): Transcript {
+  const parents = nodesOf(namespaceOf(step.config) ?? "")
     .split("|")
     .slice(0, -1);
   const last = messages.findLastIndex(({ type }) => type === "ai");
@@ -98,7 +94,7 @@ export function transcriptOf(
     ? reply
     : undefined;
   return {
-    graph: caller || parents.includes("tools") ? "subagent" : parents.length > 0 ? "subgraph" : "root",
+    graph: isInTool(step) ? "subagent" : parents.length > 0 ? "subgraph" : "root",
     length: messages.length,
     at: (index) => entryOf(messages[index] as BaseMessage),
     seen: asking ? last + 1 : messages.length,

@@ -1,0 +1,91 @@
+// What callseal reads from a thread's checkpoints, and notes there. Each note has a namespace of its own, as a
+// subgraph does, so the graph's state and history do not show it, and deleting the thread deletes it.
+import { setTimeout as sleep } from "node:timers/promises";
+import { type BaseCheckpointSaver, type CheckpointTuple, emptyCheckpoint } from "@langchain/langgraph";
+import { sha256 } from "#crypto";
+import type { Checkpoints } from "../gate/call.js";
+import { type Config, checkpointerOf, checkpointsAround, namespaceOf, nodesOf } from "./internals.js";
+import { isInTool, type Step } from "./step.js";
+
+const MAX_SAVING_MS = 2000;
+const POLL_MS = 5;
+
+function addressOf(config: Config, checkpoint_ns: string, checkpoint_id?: string): NonNullable<Config> {
+  return { ...config, configurable: { ...config?.configurable, checkpoint_ns, checkpoint_id } };
+}
+
+async function ledgersAt(saver: BaseCheckpointSaver, at: NonNullable<Config>): Promise<string[]> {
+  const notes: (CheckpointTuple | undefined)[] = [];
+  try {
+    for await (const note of saver.list(at)) notes.push(note);
+  } catch {
+    // A graph runs without `list`, so a checkpointer may leave it out.
+    notes.push(await saver.getTuple(at));
+  }
+  return notes.flatMap((note) => Object(note?.metadata).callseal_ledger ?? []);
+}
+
+/** Writing comes before the last look, so of two ledgers that race, at least one sees the other. */
+async function addLedger(
+  saver: BaseCheckpointSaver,
+  at: NonNullable<Config>,
+  own: string,
+): Promise<string[]> {
+  // Older than any checkpoint's, so that it is never taken for the thread's newest.
+  const id = `00000000-0000-6000-8000-${Buffer.from(sha256(own), "base64url").toString("hex", 0, 6)}`;
+  const metadata = { source: "update" as const, step: -1, parents: {}, callseal_ledger: own };
+  await saver.put(at, { ...emptyCheckpoint(), id }, metadata, {});
+  return ledgersAt(saver, at);
+}
+
+export function checkpointsOf(step: Step): Checkpoints | undefined {
+  const { config, thread, run } = step;
+  const saver = checkpointerOf(config);
+  if (!saver) return undefined;
+  const namespace = String(namespaceOf(config));
+  const look = async (place: string, own: string | undefined): Promise<string[]> => {
+    const at = addressOf(config, `callseal:${sha256(place)}`);
+    const noted = await ledgersAt(saver, at);
+    return noted.length > 0 || own === undefined ? noted : addLedger(saver, at, own);
+  };
+  return {
+    // One node runs all of an agent's tools, so a graph inside one is known by that very call.
+    node: isInTool(step) ? namespace.replace(/:[^|]*$/, "") : nodesOf(namespace),
+    isNested: namespace.includes("|"),
+    ledgersAt(place, own) {
+      // Each place is looked up once in a run.
+      const key = JSON.stringify([thread, place, own]);
+      const found =
+        run.ledgers.get(key) ??
+        look(place, own).catch((error: unknown) => {
+          run.ledgers.delete(key);
+          throw error;
+        });
+      run.ledgers.set(key, found);
+      return found;
+    },
+  };
+}
+
+/** A graph saves a checkpoint while its next step runs. Undefined for one that it does not save here. */
+async function whenSaved(
+  saver: BaseCheckpointSaver,
+  at: NonNullable<Config>,
+): Promise<CheckpointTuple | undefined> {
+  for (const deadline = performance.now() + MAX_SAVING_MS; ; await sleep(POLL_MS)) {
+    const saved = await saver.getTuple(at);
+    if (saved || performance.now() > deadline) return saved;
+  }
+}
+
+/** Tells one visit to a task's node from the next. Every replay of one visit gets the same answer. */
+export async function visitOf(config: Config): Promise<unknown[]> {
+  const saver = checkpointerOf(config);
+  if (!saver || Object(config).durability === "exit") return [];
+  return Promise.all(
+    checkpointsAround(config).map(async ({ namespace, id, node }) => {
+      const seen = (await whenSaved(saver, addressOf(config, namespace, id)))?.checkpoint.versions_seen[node];
+      return Object.entries(seen ?? {}).sort();
+    }),
+  );
+}
