@@ -203,6 +203,68 @@ test("judges object keys, and members by key and value", () => {
   expect([isSecretField("token", value), isSecretField("token", "ETH")]).toEqual([true, false]);
 });
 
+describe("ids, cursors and labels", () => {
+  const forms = (name, text) => [
+    JSON.stringify({ [name]: text }),
+    JSON.stringify(JSON.stringify({ [name]: text })),
+    JSON.stringify({ [name]: text }).replace(
+      /[^ -~]/g,
+      (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,
+    ),
+    `${name}: "${text}"\n`,
+  ];
+  const verdicts = (name, text) => [
+    isSecretField(name, text),
+    ...forms(name, text).map((form) => secretsIn(form).length > 0),
+  ];
+  const names = (list) => list.split(" ").map((name) => [name, value]);
+  const under = (name, list) => list.split(";").map((text) => [name, text]);
+
+  test.each([
+    ...names(
+      "$skiptoken $deltatoken resumptionToken nextForwardToken NextShardToken scroll_token StartingToken",
+    ),
+    ...names("ClientToken IdempotencyToken ChangeToken lockToken confirmation_token"),
+    ...names("cart_token booking_token departure_token checkoutToken quote_token sellToken"),
+    ...under("token", `0x${"a1B2".repeat(10)};eip155:1:0x${"a1B2".repeat(10)};0x2a41::coin::USDC`),
+    ...under("password", "Contraseña;contraseña;Passwort;Hasło;Nueva contraseña;Mật khẩu;Wachtwoord:"),
+    ...under(
+      "password",
+      "Пароль;密码;パスワード;비밀번호;كلمة المرور;पासवर्ड;รหัสผ่าน;Κωδικός πρόσβασης;პაროლი",
+    ),
+    ["forgotPassword", "¿Olvidaste?"],
+    ["apiKey", "API-Schlüssel"],
+    ...under("password", "/reset-password;/api/v2/users/:id/password;#/account/newPassword;/users/{id}/"),
+    ...under(
+      "registry-auth-token",
+      "5.0.2;^5.0.1;>=1.2.3 <2;1.x || ^2.0.0-beta.12;workspace:*;npm:other@1.0.0",
+    ),
+    ["@inquirer/password", "~4.0.21"],
+  ])("passes %s: %s", (name, text) => {
+    expect(verdicts(name, text)).not.toContain(true);
+  });
+
+  test.each([
+    ...names("access_token page_access_token next_refresh_token id_token token acme_token client_token"),
+    ...names("BOOKING_TOKEN email_confirmation_token password_change_token resetPassword"),
+    ...under("token", `0x${"a1B2".repeat(16)};/${value}`),
+    ...under("password", "Sunshine;Müller;Contraseña1;Пароль2024;MiContraseña;meinpasswort;Senha!"),
+    ...under("password", `12.11.1990;3.14;/${weak};^${weak};0x${"a1B2".repeat(10)}`),
+    ["confirmPassword", "Sunshine"],
+  ])("masks %s: %s", (name, text) => {
+    expect(verdicts(name, text)).not.toContain(false);
+  });
+
+  test("a next link keeps its cursor, however it is written, and loses its credential", () => {
+    for (const name of ["&$skiptoken", "&%24skiptoken", "\\u0026pageToken", "&amp;resumptionToken"]) {
+      for (const cursor of [madeUp(40, name), madeUpJwt()])
+        expect(secretsIn(`https://a.example/v1?top=5${name}=${cursor}&access_token=${value}`)).toEqual([
+          value,
+        ]);
+    }
+  });
+});
+
 describe("properties", () => {
   const fragments = [
     ...["password", "API_KEY", "token", "Cookie: a=", "Authorization: Bearer ", "db://u:", "@h", "sk-"],

@@ -13,7 +13,7 @@ const KEYWORD =
   /(?:^|[;"'\s=])(?:server|data source|host|user(?: id|name)?|uid|database|initial catalog|dsn|driver)=/i;
 const KEYWORD_VALUE =
   /\{[^}"\\\r\n]{1,256}\}(?=;)|[^;"'`\\\r\n][^;"`\\\r\n]{0,2047}?(?=[;"`\r\n]|\\+["nr]|'(?!\w)|$)/y;
-const STAND_IN = /^(?:pass(?:word|wd)?|pwd?|secret|token|[A-Z_]*PASS(?:WORD)?)$/;
+const STAND_IN = /^(?:pass(?:(?:%[\dA-F]{2})?word|wd)?|pwd?|secret|token|[A-Z_]*PASS(?:WORD)?)$/;
 
 const isStandIn = (password: string): boolean => STAND_IN.test(password) || isPlaceholder(password);
 

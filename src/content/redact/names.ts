@@ -19,8 +19,36 @@ export const NAME_SUFFIX =
 
 const SUFFIXED = new RegExp(`(${NAME_ENDING})${NAME_SUFFIX}$`);
 const DESCRIBES_A_SECRET = /^(?:is|has|use|show|hide|no|require|requires|allow|with|include|on)_/;
-const OPAQUE_BUT_PUBLIC =
-  /(?:^|_)(?:page|next|prev|previous|continuation|pagination|cursor|sync|resume|idempotency|cancel|cancellation|client_request|[bes]os|pad|unk|public|publishable|site|cache|partition|sort|primary|foreign|storage|gpg)_?(?:token|key)$/;
+/** A label, a message or a route, as in `forgotPassword`. */
+const NAMES_AN_ACTION =
+  /^(?:forgot|forgotten|reset|change|edit|update|enter|copy|generate|recover|invalid|incorrect|wrong|missing|weak)_/;
+
+// The word before "token" says what it is for. An unknown word may be a vendor's name, so it hides the value.
+const anyOf = (...lists: string[]): string => `(?:${lists.join(" ").replaceAll(" ", "|")})`;
+const PLACE_IN_A_LIST =
+  "page paging pagination cursor next prev previous continuation continue resume resumption skip delta sync scroll " +
+  "seek offset marker bookmark checkpoint position start starting end after before since until forward backward more";
+const ONE_REQUEST =
+  "idempotency idempotence dedup dedupe deduplication correlation client_request cancel cancellation";
+const NO_CREDENTIAL =
+  "[bes]os pad unk public publishable site cache partition sort primary foreign storage gpg";
+const ONE_VERSION = "change version revision concurrency consistency lock lease fencing creation snapshot";
+const THING_IN_A_DEAL =
+  "cart basket checkout order booking reservation hold quote offer price rate fare flight departure return " +
+  "itinerary trip seat room property hotel product item listing shipment shipping tracking delivery invoice receipt " +
+  "transaction confirmation confirm preview draft search query result results filter job operation batch " +
+  "base from to in out input output buy sell source destination reward collateral";
+/** A digit may end an escape before the name, as in `%24skiptoken`. */
+const WORD_START = String.raw`(?:^|[_\d])`;
+const OPAQUE_BUT_PUBLIC = new RegExp(
+  `${WORD_START}${anyOf(PLACE_IN_A_LIST, ONE_REQUEST, NO_CREDENTIAL)}_?(?:token|key)$`,
+);
+const NAMES_A_THING = new RegExp(
+  `${WORD_START}${anyOf(ONE_VERSION, THING_IN_A_DEAL)}_?token$|^(?:next|prev)_\\w+_token$`,
+);
+const GRANTS_ACCESS = /pass|secret|auth|access|refresh|api|login|sign_?in|session|admin|account|user|mail/;
+/** What AWS calls an idempotency token. Vault's `client_token` is a credential. */
+const CLIENT_TOKEN = /^[cC]lientToken$/;
 const KINDS: readonly (readonly [RegExp, NameKind])[] = [
   [/(?:^|_)authorization$/, "authorization"],
   [/^(?:set_|http_)?cookie$/, "cookie"],
@@ -48,15 +76,26 @@ export function kindOfName(name: string): NameKind | undefined {
   return COMMONEST.has(name) ? COMMONEST.get(name) : judgeName(name);
 }
 
-function judgeName(name: string): NameKind | undefined {
-  const words = name
+function wordsOf(name: string): string {
+  return name
     .slice(-MAX_NAME_LENGTH)
     .replace(/([a-z\d])([A-Z])/g, "$1_$2")
     .toLowerCase()
     .replace(/[^a-z\d]+/g, "_")
     .replace(SUFFIXED, "$1");
-  if (name === "PWD" || DESCRIBES_A_SECRET.test(words) || OPAQUE_BUT_PUBLIC.test(words)) return undefined;
+}
+
+/** Whether the name is that of a cursor or an id. An environment variable such as `BOOKING_TOKEN` is a setting. */
+export function namesAnId(name: string, words: string = wordsOf(name)): boolean {
+  if (OPAQUE_BUT_PUBLIC.test(words) || CLIENT_TOKEN.test(name)) return true;
+  return NAMES_A_THING.test(words) && /[a-z]/.test(name) && !GRANTS_ACCESS.test(words);
+}
+
+function judgeName(name: string): NameKind | undefined {
+  const words = wordsOf(name);
+  if (name === "PWD" || DESCRIBES_A_SECRET.test(words) || namesAnId(name, words)) return undefined;
   const kind = KINDS.find(([pattern]) => pattern.test(words))?.[1];
+  if (kind === "password" && NAMES_AN_ACTION.test(words) && /[a-z]/.test(name)) return "maybe";
   return kind ?? (/[A-Z\d]_KEY$/.test(name) ? "maybe" : undefined);
 }
 

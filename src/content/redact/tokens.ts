@@ -1,4 +1,5 @@
 import { eachMatchAt } from "./cues.js";
+import { namesAnId } from "./names.js";
 import { endOfMatch, type SecretFamily, type SecretSpan } from "./spans.js";
 import { isPlaceholder, looksGenerated } from "./values.js";
 
@@ -56,9 +57,22 @@ const CREDENTIAL = /[\w+/~.-]*={0,2}/y;
 /** Not inside a word. An escape such as `\n` or `%3D`, or a terminal colour, is no part of one. */
 const BOUNDARY = /(?<=^|[^A-Za-z0-9]|\\[nrt]|%[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4}|\[[\d;]{0,12}m)/y;
 
+const NAME_BEFORE = /(?<=([\w-]{1,96})(?:\\{0,7}")?[:=] ?(?:\\{0,7}")?)/y;
+
 function isJwt(token: string): boolean {
   const [header = "", payload = "", ...rest] = token.split(".");
   return header.length >= 12 && (payload.startsWith("eyJ") || (payload.length >= 3 && rest.length > 0));
+}
+
+/** Some APIs sign their cursors. */
+function isId(text: string, start: number): boolean {
+  NAME_BEFORE.lastIndex = start;
+  const name = NAME_BEFORE.exec(text)?.[1];
+  return (
+    name !== undefined &&
+    /[a-z]/.test(name) &&
+    (/cursor$/i.test(name) || (/token$/i.test(name) && namesAnId(name)))
+  );
 }
 
 function isKey(token: string): boolean {
@@ -80,7 +94,13 @@ export function findTokens(text: string, cues: readonly number[], found: SecretS
   };
   eachMatchAt(cues, TOKEN, text, ({ 0: prefix, index }, after) => {
     if (endOfMatch(BOUNDARY, text, index) < 0) return after;
-    if (prefix === "eyJ") return take("jwt", index, endOfMatch(DOTTED, text, index), isJwt);
+    if (prefix === "eyJ")
+      return take(
+        "jwt",
+        index,
+        endOfMatch(DOTTED, text, index),
+        (token) => isJwt(token) && !isId(text, index),
+      );
     if (prefix === "Bearer " || prefix.startsWith("hooks")) {
       const family = prefix === "Bearer " ? "authorization" : "provider-key";
       const end = endOfMatch(CREDENTIAL, text, after);

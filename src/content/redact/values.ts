@@ -1,3 +1,4 @@
+import { isHarmless } from "./harmless.js";
 import { kindOfName, mentionsSecret, type NameKind } from "./names.js";
 
 /** A value is judged by its beginning, which bounds the work. */
@@ -8,7 +9,7 @@ const REFERENCE =
 /** An opening alone is no template, unless a space or a quote may have cut the expression short. */
 const TEMPLATE = /[$#{]\{.*\}|(?:^|[^A-Za-z\d])[$#{]\{(?:\D*$|[\w$]+[.([ :])/;
 const PLACEHOLDER =
-  /^(?:(?:your|my|some|insert|enter|replace)[_ -][a-z_ -]*|(?:test|fake|dummy|example|sample|mock)(?:[_ -][a-z_ -]*)?|true|false|null|nil|none|undefined|yes|no|required|optional|string|todo|change[_-]?me|\W*)$|x{6}|^x+$|\*{3}|\.{3}|…|redacted|placeholder|[_-]here$|example(?:key)?$/i;
+  /^(?:(?:your|my|some|insert|enter|replace)(?:[_ -][a-z_ -]*|password)|(?:test|fake|dummy|example|sample|mock)(?:[_ -][a-z_ -]*)?|true|false|null|nil|none|undefined|yes|no|required|optional|string|todo|change[_-]?me|\W*)$|x{6}|^x+$|\*{3}|\.{3}|…|redacted|placeholder|[_-]here$|example(?:key)?$/i;
 const WORDS = /^[\p{L}_$][\p{L}\p{M}_$ .,:'/?!()-]*$/u;
 
 export function isPlaceholder(value: string): boolean {
@@ -34,7 +35,7 @@ export function isOpaque(value: string): boolean {
 /** Whether a literal value under a name of this kind is a secret, not a label, message or placeholder. */
 export function isSecretValue(kind: NameKind, value: string): boolean {
   const head = value.slice(0, JUDGED_LENGTH);
-  if (isPlaceholder(head)) return false;
+  if (isPlaceholder(head) || isHarmless(kind, head)) return false;
   if (looksGenerated(head) || isOpaque(head)) return true;
   if (kind === "maybe")
     return head.length >= 8 && /^[\w+/=.~-]*\d[\w+/=.~-]*$/.test(head) && /[_-]\w*\d|\d$/.test(head);
