@@ -53,7 +53,7 @@ export function isPlainObject(value: unknown): value is Record<string, unknown> 
 /** What a person is shown in place of a value that JSON lacks. What cannot be shown is not signed. */
 function describe(value: unknown): unknown {
   if (value === undefined) return null;
-  if (typeof value === "bigint") return String(value);
+  if (typeof value === "bigint" || value instanceof RegExp) return String(value);
   if (value instanceof Set || value instanceof Map) return [...value];
   if (value instanceof Uint8Array) return Buffer.from(value).toString("base64");
   if (typeof value !== "object")

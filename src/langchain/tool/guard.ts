@@ -6,7 +6,6 @@ import type { ToolCall } from "@langchain/core/messages/tool";
 import { ToolInputParsingException, type ToolRunnableConfig } from "@langchain/core/tools";
 import { type Command, isGraphBubbleUp, isParentCommand } from "@langchain/langgraph";
 import { isInstance } from "../../builds.js";
-import { textBudget } from "../../content/bound.js";
 import { CallsealError } from "../../errors.js";
 import type { Outcome, ParsedTool } from "../../gate/call.js";
 import { admit } from "../../gate/check/admit.js";
@@ -23,10 +22,10 @@ import { watchMemory } from "../trust/memory.js";
 import { labelReply, transcriptOf } from "../trust/provenance.js";
 import { ToolOutput } from "./output.js";
 import { pauseFor } from "./pause.js";
+import { acceptedBy, inClientTerms, withDropped } from "./provider-arguments.js";
 import { type GuardableTool, guardable, runTool } from "./run-tool.js";
-import { describeTool, inputSchemaOf, jobOf, resolvesHandles, standIn } from "./with-policy.js";
-
-const MAX_SCHEMA_ERROR_BYTES = 4000;
+import { schemaRefusal } from "./schema-errors.js";
+import { describeTool, jobOf, resolvesHandles, standIn } from "./with-policy.js";
 
 export type Reply = ToolMessage | Command;
 
@@ -136,13 +135,18 @@ class GuardedCall {
         const _call: GuardableTool["_call"] = async (final, runManager, inner) => {
           parsed = true;
           const run: ParsedTool["run"] = (...given) => runTool(target, runManager, inner, ...given);
-          resolve({ args: final, signal: inner?.signal, run });
+          resolve({ args: withDropped(target, args, final), signal: inner?.signal, run });
           return resultOf(target, await passing);
         };
         invoked = standIn(target, { _call }).invoke(args === input.args ? input : { ...input, args }, config);
         invoked.then(
           () => reject(new Refusal("unguardable_tool", "This tool answered without the gate.")),
-          (error: unknown) => reject(schemaRefusal(error) ?? error),
+          (error: unknown) =>
+            reject(
+              isInstance(error, ToolInputParsingException)
+                ? schemaRefusal(error.message, args, acceptedBy(target))
+                : error,
+            ),
         );
       });
 
@@ -152,9 +156,9 @@ class GuardedCall {
       task: identity.task,
       tool: target.name,
       rule,
-      given: input.args,
+      given: inClientTerms(target, input.args),
       texts: () => textsBehind(step.messages, toolCall),
-      schema: () => inputSchemaOf(target.schema),
+      schema: () => acceptedBy(target),
       parse,
       async nameFor(inputHash) {
         const name = await identity.nameFor(inputHash, config, !rule.unconditional);
@@ -218,11 +222,6 @@ function resultOf({ responseFormat }: GuardableTool, outcome: Outcome): unknown 
   const output = outcome.output as ToolOutput;
   const content = output.deliver();
   return responseFormat === "content_and_artifact" ? [content, output.artifact] : content;
-}
-
-function schemaRefusal(error: unknown): Refusal | undefined {
-  if (!isInstance(error, ToolInputParsingException)) return undefined;
-  return new Refusal("invalid_arguments", textBudget(MAX_SCHEMA_ERROR_BYTES)(error.message));
 }
 
 /** For an error from LangChain's side of a call that may have run: a callback's, or the tool's own `timeout`. */

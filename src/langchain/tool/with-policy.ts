@@ -1,7 +1,7 @@
 // What a tool carries for the gate, and how the gate reads it.
 import { toJsonSchema } from "@langchain/core/utils/json_schema";
 import { isZodSchemaV4 } from "@langchain/core/utils/types";
-import { toJSONSchema } from "zod/v4/core";
+import { type $ZodTypes, type JSONSchema, toJSONSchema } from "zod/v4/core";
 import type { ToolDescription } from "../../gate/check/admit.js";
 import { type Risk, type ToolPolicy, validateToolPolicy } from "../../policy/index.js";
 import type { IsolatedJob } from "../../runners/job.js";
@@ -47,14 +47,28 @@ export function describeTool(tool: { name: string }): ToolDescription {
   return { name: tool.name, kind, attached: attachedPolicy(tool), ceiling: (tool as Carried)[RISK_CEILING] };
 }
 
+const ANYTHING = {};
 const inputSchemas = new WeakMap<object, object>();
+
+/** zod leaves an object open in JSON Schema if it accepts extras, even when it then strips them. */
+function closeIfStripping({
+  zodSchema,
+  jsonSchema,
+}: {
+  zodSchema: $ZodTypes;
+  jsonSchema: JSONSchema.BaseSchema;
+}): void {
+  const { def } = zodSchema._zod;
+  if (def.type === "object" && !def.catchall) jsonSchema.additionalProperties = false;
+}
 
 /** What a tool accepts, as JSON Schema. LangChain's own conversion would close a schema that allows extras. */
 export function inputSchemaOf(schema: object): object {
+  if (typeof schema === "boolean") return ANYTHING;
   let converted = inputSchemas.get(schema);
   if (!converted) {
     converted = isZodSchemaV4(schema)
-      ? toJSONSchema(schema as never, { io: "input", unrepresentable: "any" })
+      ? toJSONSchema(schema as never, { io: "input", unrepresentable: "any", override: closeIfStripping })
       : (toJsonSchema(schema as never) as object);
     inputSchemas.set(schema, converted);
   }

@@ -1,5 +1,5 @@
-import { unescape as percentDecode } from "node:querystring";
 import { isRecord, ownValue } from "../../verify/arguments.js";
+import { referencesIn } from "./references.js";
 
 /** A property's name or an item's index. */
 export type Key = string | number;
@@ -35,9 +35,12 @@ function anyOf(members: Member[]): Member {
   return members.includes(UNDECLARED) ? UNDECLARED : OTHER_TYPE;
 }
 
-function itemOf({ prefixItems, items, additionalItems }: Schema, index: number): Member {
-  if (Array.isArray(items)) return items[index] ?? additionalItems ?? UNSPECIFIED;
-  return asList(prefixItems)[index] ?? items ?? UNSPECIFIED;
+function itemOf({ prefixItems, items, additionalItems, unevaluatedItems }: Schema, index: number): Member {
+  const item = Array.isArray(items)
+    ? (items[index] ?? additionalItems)
+    : (asList(prefixItems)[index] ?? items);
+  // An item too many is for the validator to refuse.
+  return (item ?? unevaluatedItems) || UNSPECIFIED;
 }
 
 function once<T>(compute: (key: string) => T): (key: string) => T {
@@ -49,69 +52,93 @@ function once<T>(compute: (key: string) => T): (key: string) => T {
 }
 
 function compileRegex(source: string): RegExp | undefined {
-  try {
-    return new RegExp(source, source.includes("\\p{") ? "u" : "");
-  } catch {
-    return undefined;
+  for (const flags of ["u", ""]) {
+    try {
+      return new RegExp(source, flags);
+    } catch {
+      // Unicode mode refuses needless escapes, such as `\\_`.
+    }
   }
+  return undefined;
 }
 
-/** A reference to another document gives undefined, which declares nothing and forbids nothing. */
-function followPointer(root: unknown, reference: string): unknown {
-  if (!/^#(\/|$)/.test(reference)) return undefined;
-  const steps = reference
-    .split("/")
-    .slice(1)
-    .map((step) => percentDecode(step).replaceAll("~1", "/").replaceAll("~0", "~"));
-  return steps.reduce(
-    (node, step) => (Array.isArray(node) ? node[Number(step)] : ownValue(node, step)),
-    root,
-  );
+/** Whether a value of the schema can be an object, or a list. */
+function canBe(needed: "object" | "array", schema: Schema): boolean {
+  const { type, not } = schema;
+  if (type !== undefined) return type === needed || asList(type).includes(needed);
+  // How zod writes `undefined` and `never`.
+  if (not === true || (isRecord(not) && Object.keys(not).length === 0)) return false;
+  const values = "const" in schema ? [schema.const] : schema.enum;
+  return !Array.isArray(values) || values.some((value) => typeof value === "object" && value !== null);
 }
+
+const dependenciesOf = ({ dependencies, dependentRequired, dependentSchemas }: Schema): [string, unknown][] =>
+  [dependencies, dependentRequired, dependentSchemas].flatMap((map) => Object.entries(map ?? {}));
+
+/** A schema may ask for a property that it does not describe. */
+function asksFor(schema: Schema, name: string): boolean {
+  if (asList(schema.required).includes(name)) return true;
+  return dependenciesOf(schema).some(([key, needs]) => key === name || asList(needs).includes(name));
+}
+
+/** Says that a property exists, and leaves what it holds to any other part that describes it. */
+const NAMED = {};
 
 function compile(root: object): MemberLookup {
   const regexOf = once(compileRegex);
-  const targetOf = once((reference) => followPointer(root, reference));
+  const references = referencesIn(root);
 
-  function propertyOf(schema: Schema, name: string): Member {
+  function propertyOf(schema: Schema, name: string, top: boolean): Member {
     const listed = ownValue(schema.properties, name);
-    if (listed !== undefined) return listed === false ? UNDECLARED : listed;
-    for (const [source, matched] of Object.entries(schema.patternProperties ?? {})) {
-      if (regexOf(source)?.test(name)) return matched;
-    }
+    const matched = Object.entries(schema.patternProperties ?? {})
+      .filter(([source]) => regexOf(source)?.test(name))
+      .map(([, part]) => part);
+    const described = listed === undefined ? matched : [listed, ...matched];
+    if (described.length > 0) return described.includes(false) ? UNDECLARED : allOf(described);
     const extras = schema.additionalProperties ?? schema.unevaluatedProperties;
-    return extras || (schema.properties || extras === false ? UNDECLARED : UNSPECIFIED);
+    if (extras !== undefined) return extras || UNDECLARED;
+    if (schema.propertyNames || asksFor(schema, name)) return NAMED;
+    if (!isRecord(schema.properties)) return UNSPECIFIED;
+    // Empty `properties` are how a tool says that it takes nothing, but how an argument says that it takes anything.
+    return top || Object.keys(schema.properties).length > 0 ? UNDECLARED : UNSPECIFIED;
   }
 
-  function memberOf(schema: unknown, key: Key, seen?: Map<unknown, Member>): Member {
+  function memberOf(schema: unknown, key: Key, top: boolean, seen?: Map<unknown, Member>): Member {
+    if (schema === false) return OTHER_TYPE;
     if (!isRecord(schema)) return UNSPECIFIED;
-    const { type, $ref } = schema;
-    const needed = typeof key === "number" ? "array" : "object";
-    if (type !== undefined && type !== needed && !asList(type).includes(needed)) return OTHER_TYPE;
-    if (type === undefined && schema.const !== undefined && typeof schema.const !== "object")
-      return OTHER_TYPE;
-    const own = typeof key === "number" ? itemOf(schema, key) : propertyOf(schema, key);
-    if (!($ref || schema.allOf || schema.anyOf || schema.oneOf || schema.if)) return own;
+    if (!canBe(typeof key === "number" ? "array" : "object", schema)) return OTHER_TYPE;
+    const own = typeof key === "number" ? itemOf(schema, key) : propertyOf(schema, key, top);
+    const targets = references.get(schema);
+    const depends = schema.dependencies || schema.dependentSchemas;
+    if (!(targets || depends || schema.allOf || schema.anyOf || schema.oneOf || "if" in schema)) return own;
 
     // Each schema is worked out once, which ends cycles and keeps nested unions from multiplying.
     const results = seen ?? new Map<unknown, Member>();
     if (results.has(schema)) return results.get(schema);
     results.set(schema, UNSPECIFIED);
     const within = (schemas: unknown): Member[] =>
-      asList(schemas).map((part) => memberOf(part, key, results));
+      asList(schemas).map((part) => memberOf(part, key, top, results));
+    // A part that applies only sometimes can declare a member, but does not close the object.
+    const sometimes = [
+      schema.if,
+      schema.then,
+      schema.else,
+      ...dependenciesOf(schema).map(([, part]) => part),
+    ];
     const member = allOf([
       own,
-      ...within(typeof $ref === "string" && [targetOf($ref)]),
+      ...within(targets),
       ...within(schema.allOf),
       anyOf(within(schema.anyOf)),
       anyOf(within(schema.oneOf)),
+      anyOf(schemasAmong(within(sometimes))),
       anyOf(within([schema.then, schema.else])),
     ]);
     results.set(schema, member);
     return member;
   }
 
-  return memberOf;
+  return (schema, key) => memberOf(schema, key, schema === root);
 }
 
 const lookups = new WeakMap<object, MemberLookup>();
