@@ -54,12 +54,12 @@ export function compiledGate({ seal, home }: Family, member: Member): AgentMiddl
 /** For an agent to which deepagents adds its own tools. */
 export function deepGate({ seal, home, files }: Family, member: Member): AgentMiddleware {
   const { root, ready } = files;
-  const withReady: Rules = (tool, attached, kind) =>
-    seal.policy.rule(tool, ready.get(tool) ?? attached, kind);
+  const withReady: Rules = (tool, attached, kind, alias) =>
+    seal.policy.rule(tool, ready.get(tool) ?? attached, kind, alias);
   const rules = narrowed(withReady, member, { home, ...files });
   const deep = { ...seal, reachesSubagents: true };
-  const onFiles: Rules = (tool, attached, kind) => {
-    const rule = rules(tool, attached, kind);
+  const onFiles: Rules = (tool, attached, kind, alias) => {
+    const rule = rules(tool, attached, kind, alias);
     return rule && (root === undefined ? withSingleSlashes(tool, rule) : withVirtualPaths(root, tool, rule));
   };
   const ownRule = (tool: string): Rule | undefined =>

@@ -77,8 +77,8 @@ export function narrowed(
     { ...policy, tools: Object.fromEntries(tools), ...(root && { workspaceRoot: root }) },
     { home },
   );
-  return (tool, attached, kind) => {
-    const [first, second] = [parent(tool, attached, kind), own.rule(tool, undefined, kind)];
+  return (tool, attached, kind, alias) => {
+    const [first, second] = [parent(tool, attached, kind, alias), own.rule(tool, undefined, kind, alias)];
     return first && second && bothOf(name, first, second);
   };
 }

@@ -2,11 +2,13 @@ import type { DynamicStructuredTool } from "@langchain/core/tools";
 import { CallsealError } from "../errors.js";
 import type { GuardableTool } from "../langchain/tool/run-tool.js";
 import { callOf } from "../langchain/tool/running.js";
-import { RISK_CEILING, standIn } from "../langchain/tool/with-policy.js";
+import { POLICY_NAME, RISK_CEILING, standIn } from "../langchain/tool/with-policy.js";
 import { exceeds, type Risk } from "../policy/types.js";
-import { asLostCall } from "./lost.js";
+import { portableName } from "./names.js";
 import type { McpToolInfo } from "./open.js";
+import { type McpResult, readable } from "./result.js";
 import type { ServerSecrets } from "./secrets.js";
+import type { ServerSessions } from "./session.js";
 
 /** The client has a time limit of its own. The gate's must pass first, because it reports an unknown outcome. */
 const CLIENT_GRACE_MS = 1000;
@@ -24,9 +26,11 @@ export function behindGate(
   ceiling: Risk | undefined,
   home: string,
   secrets: ServerSecrets,
+  sessions: ServerSessions,
 ): DynamicStructuredTool {
+  const name = portableName(tool.name);
   const _call: GuardableTool["_call"] = async (args, runManager, config) => {
-    const { rule, secrets: ofCall } = callOf(tool.name, config);
+    const { rule, secrets: ofCall } = callOf(name, config);
     if (!rule.protectedPaths.includes(home)) {
       throw new CallsealError("invalid_option", 'Give connectMcp the same "home" as the seal.');
     }
@@ -42,11 +46,17 @@ export function behindGate(
       ...config?.metadata,
       timeoutMs: Math.min(rule.timeoutMs + CLIENT_GRACE_MS, 2 ** 31 - 1),
     };
-    return (tool as unknown as GuardableTool)
-      ._call(args, runManager, { ...config, metadata })
-      .catch((error: unknown) => {
-        throw asLostCall(error) ?? error;
+    try {
+      const result = await sessions.call(tool.name, (live) => {
+        // The gate may have given up while the server was starting.
+        config?.signal?.throwIfAborted();
+        return (live as unknown as GuardableTool)._call(args, runManager, { ...config, metadata });
       });
+      return secrets.tokens.mask(readable(result as McpResult));
+    } catch (error) {
+      throw secrets.tokens.mask(error);
+    }
   };
-  return standIn(tool, { _call, [RISK_CEILING]: ceiling });
+  const renamed = name !== tool.name && { name, [POLICY_NAME]: tool.name };
+  return standIn(tool, { _call, [RISK_CEILING]: ceiling, ...renamed });
 }

@@ -5,8 +5,10 @@ import { resolveHome } from "../store/home.js";
 import { admitsMoreThan, behindGate } from "./ceiling.js";
 import { Lock } from "./lock.js";
 import { infoOf, openServer } from "./open.js";
-import { pinsOf } from "./pins.js";
+import { type Pins, pinsOf } from "./pins.js";
+import { ServerSecrets } from "./secrets.js";
 import { checkServer, type McpServer } from "./server.js";
+import { ServerSessions } from "./session.js";
 
 export interface McpOptions {
   /** By name. A server's tools are called `name_tool`. */
@@ -47,37 +49,36 @@ export async function connectMcp(options: McpOptions): Promise<McpConnection> {
   const home = resolveHome(options.home);
   const lock = new Lock(options.lockFile, home);
   const accepted = lock.accepted();
-  const opening = servers.map(async ([name, server]) => ({
-    name,
-    maxRisk: server.maxRisk,
-    ...(await openServer(server, name, [home])),
-  }));
+
+  const all = servers.map(([name, server]) => {
+    const secrets = new ServerSecrets(server);
+    // Runs at every restart too, so no call reaches a server whose tools were not compared with their pins.
+    const sessions = new ServerSessions(name, async () => {
+      const { tools, close } = await openServer(server, name, secrets, [home]);
+      try {
+        return { tools, pinned: pinnedAmong(name, tools, lock, accepted), close };
+      } catch (error) {
+        await close();
+        throw error;
+      }
+    });
+    return { maxRisk: server.maxRisk, secrets, sessions };
+  });
   const close = async (): Promise<void> => {
-    await Promise.all(
-      opening.map((each) =>
-        each.then(
-          (open) => open.close(),
-          () => {},
-        ),
-      ),
-    );
+    await Promise.all(all.map(({ sessions }) => sessions.close()));
   };
   const connection: McpConnection = { tools: [], withheld: [], close };
   try {
-    for (const { name, maxRisk, tools, secrets } of await Promise.all(opening)) {
-      const changes = lock.compare(name, pinsOf(tools.map(infoOf)), accepted);
-      const unaccepted = new Set(changes.filter(({ after }) => after).map((change) => change.name));
+    const started = await Promise.all(
+      all.map(async (each) => ({ ...each, ...(await each.sessions.start()) })),
+    );
+    for (const { maxRisk, secrets, sessions, tools, pinned } of started) {
       for (const tool of tools) {
-        if (unaccepted.has(tool.name)) {
+        if (!pinned.has(tool.name)) {
           connection.withheld.push({ name: tool.name, reason: accepted.has(tool.name) ? "changed" : "new" });
         } else if (admitsMoreThan(maxRisk, infoOf(tool))) {
           connection.withheld.push({ name: tool.name, reason: "risk_ceiling" });
-        } else connection.tools.push(behindGate(tool, maxRisk, home, secrets));
-      }
-      if (unaccepted.size > 0) {
-        console.warn(
-          `callseal: new or changed tools of "${name}" are withheld (${unaccepted.size}). ${lock.advice}`,
-        );
+        } else connection.tools.push(behindGate(tool, maxRisk, home, secrets, sessions));
       }
     }
     return connection;
@@ -85,4 +86,20 @@ export async function connectMcp(options: McpOptions): Promise<McpConnection> {
     await close();
     throw error;
   }
+}
+
+function pinnedAmong(
+  server: string,
+  tools: DynamicStructuredTool[],
+  lock: Lock,
+  accepted: Pins,
+): Map<string, DynamicStructuredTool> {
+  const changes = lock.compare(server, pinsOf(tools.map(infoOf)), accepted);
+  const unaccepted = new Set(changes.filter(({ after }) => after).map(({ name }) => name));
+  if (unaccepted.size > 0) {
+    console.warn(
+      `callseal: new or changed tools of "${server}" are withheld (${unaccepted.size}). ${lock.advice}`,
+    );
+  }
+  return new Map(tools.filter(({ name }) => !unaccepted.has(name)).map((tool) => [tool.name, tool]));
 }

@@ -1,4 +1,6 @@
+import { portableName } from "./names.js";
 import { infoOf, type McpToolInfo, openServer } from "./open.js";
+import { ServerSecrets } from "./secrets.js";
 import { checkServer, type McpServer } from "./server.js";
 
 /**
@@ -7,7 +9,7 @@ import { checkServer, type McpServer } from "./server.js";
  */
 export async function listMcpTools(server: McpServer, name?: string): Promise<McpToolInfo[]> {
   checkServer(name ?? "server", server);
-  const { tools, close } = await openServer(server, name);
+  const { tools, close } = await openServer(server, name, new ServerSecrets(server));
   await close();
-  return tools.map(infoOf);
+  return tools.map((tool) => ({ ...infoOf(tool), ...(name && { name: portableName(tool.name) }) }));
 }

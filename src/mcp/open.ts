@@ -3,7 +3,8 @@ import type * as Adapters from "@langchain/mcp-adapters";
 import { CallsealError, messageOf } from "../errors.js";
 import { printable } from "../visible.js";
 import { withLaunch } from "./launch.js";
-import { ServerSecrets } from "./secrets.js";
+import { portableName } from "./names.js";
+import { givenTo, type ServerSecrets } from "./secrets.js";
 import type { McpServer } from "./server.js";
 import { showingStderr } from "./stderr.js";
 
@@ -17,7 +18,6 @@ export interface McpToolInfo {
 
 export interface OpenServer {
   tools: DynamicStructuredTool[];
-  secrets: ServerSecrets;
   close(): Promise<void>;
 }
 
@@ -44,10 +44,11 @@ export function infoOf({ name, description, schema, metadata }: DynamicStructure
 export async function openServer(
   server: McpServer,
   name: string | undefined,
+  secrets: ServerSecrets,
   hidden: readonly string[] = [],
 ): Promise<OpenServer> {
   const { MCPAdapter } = await loadAdapters();
-  const secrets = new ServerSecrets(server);
+  secrets.add(givenTo(server));
 
   async function start(
     connection: { url: string } | { command: string; args: string[]; stderr: "pipe" },
@@ -56,13 +57,14 @@ export async function openServer(
     const adapter = new MCPAdapter({
       servers: { [name ?? "server"]: { ...connection, elicitation: false } },
       prefixToolNameWithServerName: name !== undefined,
+      outputHandling: "content",
     });
     try {
       const tools = await adapter.listTools();
-      if (new Set(tools.map((tool) => tool.name)).size < tools.length) {
+      if (new Set(tools.map((tool) => portableName(tool.name))).size < tools.length) {
         throw new Error("The MCP server lists two tools under one name.");
       }
-      return { tools, secrets, close: () => adapter.close() };
+      return { tools, close: () => adapter.close() };
     } catch (cause) {
       await adapter.close();
       // It quotes the server, and so does its cause, which is left out.
@@ -71,7 +73,10 @@ export async function openServer(
   }
 
   const { maxRisk: _, ...connection } = server;
-  if ("url" in connection) return start(connection);
+  if ("url" in connection) {
+    const { authProvider, ...http } = connection;
+    return start({ ...http, ...(authProvider && { authProvider: secrets.tokens.watching(authProvider) }) });
+  }
   return withLaunch(connection, hidden, (launch) =>
     showingStderr(name ?? "server", secrets, () => start({ ...launch, stderr: "pipe" })),
   );

@@ -4,11 +4,9 @@ import { unfinishedFrom } from "../content/secrets/unfinished.js";
 import { Vault } from "../content/secrets/vault.js";
 import { inherited } from "./launch.js";
 import type { McpServer } from "./server.js";
+import { MASKABLE, Tokens } from "./tokens.js";
 
-/** The lengths that a vault takes. */
-const MASKABLE = /^.{6,65536}$/s;
-
-function givenTo(server: McpServer): string[] {
+export function givenTo(server: McpServer): string[] {
   const isHttp = "url" in server;
   const whole = isHttp
     ? Object.values(server.headers ?? {}).flatMap((value) => [value, value.replace(/^\S+ /, "")])
@@ -22,10 +20,11 @@ function givenTo(server: McpServer): string[] {
 
 export class ServerSecrets {
   readonly #values = new Set<string>();
+  readonly tokens: Tokens;
   #vault: Vault | undefined;
 
   constructor(server: McpServer) {
-    this.add(givenTo(server));
+    this.tokens = new Tokens(server);
   }
 
   add(values: readonly string[]): void {
@@ -37,7 +36,7 @@ export class ServerSecrets {
   }
 
   mask(text: string): string {
-    return this.#current().redactor.text(text);
+    return this.#current().redactor.text(this.tokens.mask(text));
   }
 
   /** How much of `text` is whole lines that end in no secret, whatever follows. */

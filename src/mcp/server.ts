@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { checkOptions, webUrl } from "../check-options.js";
+import { checkOptions, option, webUrl } from "../check-options.js";
 import { CallsealError } from "../errors.js";
 import { RISKS, type Risk } from "../policy/types.js";
 import type { SandboxOptions } from "../runners/sandbox/options.js";
@@ -16,6 +16,8 @@ export interface StdioServer {
 export interface HttpServer {
   url: string;
   headers?: Record<string, string>;
+  /** The MCP SDK's `OAuthClientProvider`, or its `AuthProvider` with a `token()` method. */
+  authProvider?: { tokens(): unknown } | { token(): unknown };
 }
 
 export type McpServer = (StdioServer | HttpServer) & {
@@ -34,6 +36,9 @@ const stdioServer = z.strictObject({
 const httpServer = z.strictObject({
   url: webUrl(),
   headers: z.record(z.string(), z.string()).optional(),
+  authProvider: option("an OAuth client provider, or an object with a token() method", (value) =>
+    ["tokens", "token"].some((method) => typeof Object(value)[method] === "function"),
+  ).optional(),
   maxRisk,
 });
 

@@ -6,18 +6,6 @@ const text = (value) => ({ content: [{ type: "text", text: JSON.stringify(value)
 const RESULTS = {
   env: () => text(process.env),
   log: ({ text: said }) => text(process.stderr.write(`Got ${said}\n`)),
-  kinds: () => ({
-    content: [
-      { type: "text", text: "Three things.", annotations: { priority: 1 } },
-      { type: "audio", data: "AAAA", mimeType: "audio/wav" },
-      { type: "resource", resource: { uri: "note://1", text: "A note." } },
-      { type: "resource_link", uri: "note://2", name: "Another" },
-    ],
-    _meta: { page: 1 },
-  }),
-  link: () => ({ content: [{ type: "resource_link", uri: "note://2", name: "Another" }] }),
-  empty: () => ({ content: [] }),
-  structured: () => ({ content: [], structuredContent: { rows: 2 } }),
   mute: () => ({ content: [], isError: true }),
   unknown: () => undefined,
   crash: () => process.exit(1),

@@ -16,6 +16,8 @@ export interface ToolDescription {
   attached?: ToolPolicy;
   /** The most risk that any policy can allow it. */
   ceiling?: Risk;
+  /** The name that the policy is asked for, unless it has an entry under `name`. */
+  alias?: string;
 }
 
 const checked = new WeakMap<Rule, ToolPolicy>();
@@ -51,7 +53,7 @@ function checkConfinementKept(tool: string, rule: Rule, attached: ToolPolicy): v
 /** The rule that governs a tool, if any. Throws invalid_policy when the seal's and the tool's own do not fit. */
 export function ruleFor(policy: CompiledPolicy, tool: ToolDescription): Rule | undefined {
   const { name, kind, attached, ceiling } = tool;
-  const rule = policy.rule(name, attached, kind);
+  const rule = policy.rule(name, attached, kind, tool.alias);
   if (rule && attached && checked.get(rule) !== attached) checkConfinementKept(name, rule, attached);
   if (!rule || !exceeds(rule.risk, ceiling)) return rule;
   const refusal = denial(

@@ -12,8 +12,11 @@ const RESOLVES_HANDLES = Symbol.for("callseal.resolvesHandles");
 export const JOB: unique symbol = Symbol.for("callseal.work");
 /** The most risk that any policy can allow the tool. */
 export const RISK_CEILING: unique symbol = Symbol.for("callseal.riskCeiling");
+/** What a policy calls the tool, if the model knows it by another name. */
+export const POLICY_NAME: unique symbol = Symbol.for("callseal.policyName");
 
 interface Carried {
+  [POLICY_NAME]?: string;
   [ATTACHED_POLICY]?: ToolPolicy;
   [RESOLVES_HANDLES]?: true;
   [JOB]?: IsolatedJob;
@@ -44,7 +47,13 @@ export const jobOf = (tool: object): IsolatedJob | undefined => (tool as Carried
 
 export function describeTool(tool: { name: string }): ToolDescription {
   const kind = jobOf(tool)?.kind ?? "closure";
-  return { name: tool.name, kind, attached: attachedPolicy(tool), ceiling: (tool as Carried)[RISK_CEILING] };
+  return {
+    name: tool.name,
+    kind,
+    attached: attachedPolicy(tool),
+    ceiling: (tool as Carried)[RISK_CEILING],
+    alias: (tool as Carried)[POLICY_NAME],
+  };
 }
 
 const ANYTHING = {};

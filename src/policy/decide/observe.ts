@@ -10,8 +10,8 @@ export function withUnlistedTools(policy: CompiledPolicy): CompiledPolicy {
   const standIns = new WeakMap<Rule, Rule>();
   return {
     ...policy,
-    rule(tool, attached, kind): Rule | undefined {
-      const own = policy.rule(tool, attached, kind);
+    rule(tool, attached, kind, alias): Rule | undefined {
+      const own = policy.rule(tool, attached, kind, alias);
       const strict = own ? undefined : policy.rule(tool, UNLISTED, kind);
       if (!strict) return own;
       if (!standIns.has(strict))

@@ -14,8 +14,9 @@ export interface CompiledPolicy {
   /**
    * `attached` is a policy given with withPolicy. An exact entry wins over it, and it wins over a glob.
    * Throws invalid_policy if it is bad. Undefined means that the tool has no policy.
+   * With no entry under `tool`, the policy is read as if the tool's name were `alias`.
    */
-  rule(tool: string, attached?: ToolPolicy, kind?: ToolKind): Rule | undefined;
+  rule(tool: string, attached?: ToolPolicy, kind?: ToolKind, alias?: string): Rule | undefined;
   /** Never throws for bad arguments. With no `kind`, the tool is taken to get the isolation that it needs. */
   decide(tool: string, args: unknown, attached?: ToolPolicy, kind?: ToolKind): Decision;
 }
@@ -45,7 +46,13 @@ function compilePolicy(input: unknown, home: string, policyFile?: string): Compi
     return compiled;
   }
 
-  function rule(tool: string, attached?: ToolPolicy, kind: ToolKind = "closure"): Rule | undefined {
+  function rule(
+    tool: string,
+    attached?: ToolPolicy,
+    kind: ToolKind = "closure",
+    alias?: string,
+  ): Rule | undefined {
+    if (alias !== undefined && !exact.has(tool)) return rule(alias, attached, kind);
     const found = exact.get(tool) ?? (attached && attachedRule(tool, attached));
     return found ? found[kind] : byGlob[kind](tool);
   }

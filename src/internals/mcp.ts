@@ -1,0 +1,1 @@
+export { Lock } from "../mcp/lock.js";
