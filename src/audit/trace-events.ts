@@ -1,6 +1,10 @@
 // One thread's audit records, as OpenAgentFence events.
+import { ownValue } from "../verify/arguments.js";
 import type { TraceEvent } from "../verify/trace-format.js";
 import type { AuditEntry } from "./events.js";
+
+/** The format takes no empty name. */
+export const UNNAMED = "unnamed";
 
 type Told = [kind: string, data: TraceEvent["data"]];
 interface CallName {
@@ -31,12 +35,13 @@ function decision({ agent, task, tool, policy }: CallName, entries: readonly Aud
   );
   const blocked = entries.every((entry) => entry.kind === "call" && entry.verdict === "deny");
   const verdict = needsPerson ? "REQUIRE_APPROVAL" : blocked ? "BLOCK" : "ALLOW";
-  const reasons = passes.length > 0 ? [...new Set(passes.map(({ reason }) => reason))] : ["passkey_required"];
+  const reasons =
+    passes.length > 0 ? [...new Set(passes.map(({ reason }) => reason || UNNAMED))] : ["passkey_required"];
   return [
     "policy_decision",
     {
       verdict,
-      reasons: verdict === "ALLOW" ? undefined : reasons,
+      reasons: verdict === "ALLOW" ? [] : reasons,
       tool,
       task,
       agent,
@@ -50,6 +55,11 @@ function decision({ agent, task, tool, policy }: CallName, entries: readonly Aud
       })),
     },
   ];
+}
+
+/** The format allows no other keys, and calls all that is untrusted "web". */
+function provenanceOf(tool: unknown): { trust: "web"; origin?: string } {
+  return { trust: "web", origin: typeof tool === "string" && tool !== "" ? tool : undefined };
 }
 
 function tell(entry: AuditEntry): Told | undefined {
@@ -73,11 +83,18 @@ function tell(entry: AuditEntry): Told | undefined {
     case "rejected":
       return ["approval_decision", { id: entry.request, approved: kind === "approved", ...fields }];
     case "marked":
-      return ["taint_activation", fields];
+      return ["taint_activation", { ...fields, source: "tool_output", provenance: provenanceOf(entry.tool) }];
+    case "finding": {
+      const tool = ownValue(entry.provenance, "tool");
+      return [kind, { ...fields, id: entry.id || UNNAMED, tool, provenance: provenanceOf(tool) }];
+    }
     case "risk_changed":
       return ["risk_change", fields];
-    default:
+    case "budget_event":
       return [kind, fields];
+    default:
+      // The format's list of kinds is closed, and a record that a later version wrote must not be dropped.
+      return ["post_action", { ...fields, record: kind }];
   }
 }
 

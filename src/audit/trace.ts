@@ -14,7 +14,7 @@ import type { Journal } from "./journal.js";
 import type { Link } from "./links.js";
 import { shortcutsFor } from "./page-memory.js";
 import { Passes } from "./passes.js";
-import { callOf, eventAt, eventsOf } from "./trace-events.js";
+import { callOf, eventAt, eventsOf, UNNAMED } from "./trace-events.js";
 import { walkLog } from "./walk-log.js";
 
 const MAX_TRACE_CHARACTERS = 128 * 2 ** 20;
@@ -71,11 +71,12 @@ export async function exportTrace(store: Store, thread: string, agent?: string):
   const { entries, logHasGaps } = await gather(store, thread, agent);
   const now = Date.now();
   const policyHash = entries.map((entry) => callOf(entry)?.policy).find(Boolean) ?? "none";
-  const start = { sessionId: thread, policyHash, versions: { schema: SCHEMA_VERSION }, agent, logHasGaps };
+  const sessionId = thread || UNNAMED;
+  const start = { sessionId, policyHash, versions: { schema: SCHEMA_VERSION }, agent, logHasGaps };
   const events = wellFormed([
     eventAt(entries[0]?.at ?? now, "session_start", start),
     ...eventsOf(entries),
-    eventAt(now, "session_end", { sessionId: thread, records: entries.length }),
+    eventAt(now, "session_end", { sessionId, records: entries.length }),
   ]);
   const trace: Trace = {
     schemaVersion: SCHEMA_VERSION,

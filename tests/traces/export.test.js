@@ -21,7 +21,7 @@ test.each(["embedded", "shared"])("%s: one decision a call, of this agent and th
   expect(trace).toMatchObject({ schemaVersion: "1.6.0", sessionId: "thread" });
   expect([trace.events[0].kind, trace.events.at(-1).kind]).toEqual(["session_start", "session_end"]);
   expect(dataOf(trace, "policy_decision").map(({ verdict, reasons }) => [verdict, reasons])).toEqual([
-    ["ALLOW", undefined],
+    ["ALLOW", []],
     ["REQUIRE_APPROVAL", ["outside_auto_approve"]],
     ["REQUIRE_APPROVAL", ["outside_auto_approve", "rejected"]],
     ["BLOCK", ["condition_failed"]],
@@ -31,7 +31,7 @@ test.each(["embedded", "shared"])("%s: one decision a call, of this agent and th
   expect(await verifyTrace(trace, await keysIn(home))).toMatchObject({ receipts: 2, passkeyApprovals: 1 });
 
   await start("another thread");
-  const finding = { id: "f", evidenceHash: "h", provenance: {} };
+  const finding = { id: "f", evidenceHash: "h", provenance: { tool: "t" } };
   const others = [
     { kind: "marked", tool: "t" },
     { kind: "finding", ...finding },
@@ -42,7 +42,7 @@ test.each(["embedded", "shared"])("%s: one decision a call, of this agent and th
   const { stdout } = await callseal("audit", "export", "--thread", "thread", "--home", home);
   expect(readTrace(stdout).events.slice(-4, -1)).toMatchObject([
     { kind: "taint_activation" },
-    { kind: "finding", data: finding },
+    { kind: "finding", data: { ...finding, tool: "t", provenance: { trust: "web", origin: "t" } } },
     { kind: "risk_change", data: { state: "restricted" } },
   ]);
   expect((await callseal("verify", saved(stdout), "--home", home)).stdout).toContain("Receipts: 2.");
