@@ -12,8 +12,6 @@ import {
 import { withStablePrefix } from "./deepseek/cache/compress.js";
 import { DeepseekModel, deepseekModel } from "./deepseek/model/model.js";
 import { CallsealError } from "./errors.js";
-import { sealBehind } from "./langchain/seal-context.js";
-import { seeingHandles } from "./langchain/secrets/side-requests.js";
 import { seeingModelErrors, seeingToolErrors } from "./langchain/tool/tool-errors.js";
 import { attachedPolicy } from "./langchain/tool/with-policy.js";
 import { SEAL_OPTION_NAMES, type SealOptions } from "./options.js";
@@ -48,15 +46,8 @@ export function modelFor(model: unknown, seal: Seal): unknown {
 }
 
 /** What goes before the gate. A DeepSeek model given by name also gets the middleware that keeps its prompt cache warm. */
-export function middlewareFor(
-  model: unknown,
-  given: AnyAgentMiddleware[],
-  seal: Seal,
-): readonly AnyAgentMiddleware[] {
-  const vault = sealBehind(seal.middleware())?.vault;
-  const others = seeingModelErrors(
-    given.map((each) => seeingToolErrors(vault ? seeingHandles(vault, each) : each)),
-  );
+export function middlewareFor(model: unknown, given: AnyAgentMiddleware[]): readonly AnyAgentMiddleware[] {
+  const others = seeingModelErrors(given.map(seeingToolErrors));
   return typeof model === "string" && model.startsWith("deepseek:") ? withStablePrefix(others) : others;
 }
 
@@ -86,7 +77,7 @@ export function createSecuredAgent<
   const agent = createAgent({
     ...agentOptions,
     model: modelFor(options.model, seal),
-    middleware: [...middlewareFor(options.model, others, seal), gate],
+    middleware: [...middlewareFor(options.model, others), gate],
   } as never);
   return Object.assign(agent, { seal }) as never;
 }

@@ -57,7 +57,7 @@ function securedParts(seal: Seal, family: Family, member: Member, parts: Parts, 
   return {
     model: modelFor(parts.model, seal),
     middleware: gateLast(
-      middlewareFor(parts.model ?? inherited, middleware, seal),
+      middlewareFor(parts.model ?? inherited, middleware),
       deepGate(family, member),
       parts.mode === "fork",
     ),

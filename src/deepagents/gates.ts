@@ -10,7 +10,6 @@ import type { Rule } from "../policy/index.js";
 import { commandTools } from "../tools/commands.js";
 import { judgingEachFile } from "./each-file.js";
 import type { Files } from "./files.js";
-import { maskingLateText } from "./model-calls.js";
 import { narrowed, type Rules, type SubagentPolicy } from "./narrow.js";
 import { hasOwnEntry } from "./ready-policy.js";
 import { withSingleSlashes, withVirtualPaths } from "./workspace.js";
@@ -37,8 +36,7 @@ function gateWith(seal: SealContext, rule: Rules): AgentMiddleware {
       decide: (tool, args, attached, kind) => rule(tool, attached, kind)?.decide(args) ?? NO_POLICY,
     },
   };
-  const gate = createGateMiddleware(derived);
-  return seal.reachesSubagents ? maskingLateText(seal, gate) : gate;
+  return createGateMiddleware(derived);
 }
 
 /** An entry that drops what a ready policy confines fails now, rather than at its tool's first call. */

@@ -2,6 +2,7 @@
 // or "no stream", and switch a promise off. So each accessor throws when LangChain is not as it expects.
 import type { BaseMessage, ToolMessage } from "@langchain/core/messages";
 import type { ToolCall } from "@langchain/core/messages/tool";
+import type { Runnable } from "@langchain/core/runnables";
 import { AsyncLocalStorageProviderSingleton } from "@langchain/core/singletons";
 import type { BaseCheckpointSaver, BaseStore, Command, LangGraphRunnableConfig } from "@langchain/langgraph";
 import { CallsealError } from "../errors.js";
@@ -188,7 +189,33 @@ export function givesUpOnAbort(tool: object): boolean {
   return typeof func === "function" && /addEventListener[\s\S]+runWithConfig/.test(String(func));
 }
 
+// An agent's graph
+
+/** The nodes of a graph that is about to be compiled. */
+export function nodesIn(builder: object): [string, Runnable][] {
+  return Object.entries(Object(builder).nodes as Record<string, { runnable?: Runnable }>).map(
+    ([name, { runnable }]) => {
+      if (!runnable) throw incompatible("the runnable of a graph's node");
+      return [name, runnable];
+    },
+  );
+}
+
+/** Where one of an agent's nodes stands, in relation to the model. */
+export function nodeKind(name: string): "before" | "model" | "tools" | "after" {
+  if (name === "model_request") return "model";
+  if (name === "tools") return "tools";
+  return /\.before_(?:agent|model)$/.test(name) ? "before" : "after";
+}
+
 // Messages, commands and models
+
+/** The messages that `model` makes of any input that it takes. */
+export function promptMessages(model: object, input: unknown): BaseMessage[] {
+  const convert = Object(model.constructor)._convertInputToPromptValue;
+  if (!convert) throw incompatible("a model's _convertInputToPromptValue");
+  return convert(input).toChatMessages();
+}
 
 /** Who wrote a message in place of the user or a tool: LangChain's summarizer, its reviewer, or other code. */
 export function sourceOf({

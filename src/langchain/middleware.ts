@@ -2,7 +2,6 @@ import { type AIMessage, type BaseMessage, coerceMessageLikeToMessage } from "@l
 import type { ToolCall } from "@langchain/core/messages/tool";
 import { getCurrentTaskInput, type LangGraphRunnableConfig } from "@langchain/langgraph";
 import { type AgentMiddleware, createMiddleware } from "langchain";
-import { withinBudget } from "./budget/request.js";
 import { askingIndex } from "./call-id.js";
 import { checkpointsOf } from "./checkpoints.js";
 import { sentCallIn } from "./internals.js";
@@ -11,6 +10,7 @@ import { forModel } from "./model/for-model.js";
 import { providerToolFilter } from "./model/provider-tools.js";
 import { targetsAmong } from "./model/repair.js";
 import { keepStreamedText } from "./model/stream-text.js";
+import { askModel, guardingRequests } from "./model/task-requests.js";
 import type { SealContext } from "./seal-context.js";
 import { secretsForModel } from "./secrets/model-secrets.js";
 import { checkLangChain } from "./self-check.js";
@@ -37,6 +37,7 @@ export function createGateMiddleware(seal: SealContext): AgentMiddleware {
   keepStreamedText();
   return createMiddleware({
     name: "callseal",
+    ...guardingRequests(seal),
     wrapModelCall: (request, send) =>
       inTaskOf(request.runtime as LangGraphRunnableConfig, async (config) => {
         await checkLangChain();
@@ -52,7 +53,7 @@ export function createGateMiddleware(seal: SealContext): AgentMiddleware {
           await watchMemory(gate, config, step.thread);
         }
         if (gate.meter.budget.thread) await gate.requireOwnBudget(checkpointsOf(step));
-        const handler = withinBudget<typeof request>(gate.meter, step, send);
+        const handler = (asked: typeof request) => askModel(seal, step, asked.model, () => send(asked));
         const response = await askUntilWhole(targetsAmong(policy, tools), (corrections) => {
           const masked = withHandles({ ...request, messages: [...messages, ...corrections] });
           return handler({

@@ -16,6 +16,7 @@ import { CallsealError, messageOf } from "../errors.js";
 import { outsideRun } from "../lazy.js";
 import { keepModelNames, modelBehind } from "./budget/message.js";
 import * as internals from "./internals.js";
+import { aroundNodes, setOwner } from "./model/model-hooks.js";
 import { rawCalls } from "./model/raw-calls.js";
 import { keepStreamedText, restoreStreamed } from "./model/stream-text.js";
 import { watchMemory, watchStores } from "./trust/memory.js";
@@ -157,8 +158,20 @@ async function tryOut(): Promise<void> {
     checkMessages(messages);
     await checkMemory(config, store);
   };
+  const asking = new Set<string>();
   const probe = createMiddleware({
     name: NAME,
+    ...aroundNodes(({ name, config }, run) => {
+      setOwner(config, {
+        ownsPresentCode: () => true,
+        generate(request, send) {
+          asking.add(internals.nodeKind(name));
+          return send(request);
+        },
+        stream: (request, send) => send(request),
+      });
+      return run();
+    }),
     async wrapToolCall(request, handler) {
       resuming.push(internals.isResuming(internals.ambientConfig()));
       checked ??= checkCall(request.state.messages, internals.ambientConfig());
@@ -179,6 +192,7 @@ async function tryOut(): Promise<void> {
   const run = await agent.streamEvents({ messages }, { ...config, version: "v3" });
   await run.output.finally(() => checked);
   need(checked, "a hook around each tool call");
+  need(asking.has("before") && asking.has("model"), "a way to see each middleware's requests to a model");
   await agent.invoke(new Command({ resume: NAME }), config);
   need(resuming.join() === "false,true", "a way to tell a resume");
   await checkValues(model, handlers[0]);

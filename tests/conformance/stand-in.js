@@ -51,6 +51,7 @@ function turnOf(scripted, number, body, limit = Infinity) {
  * - `native`: more blocks, items or parts in the provider's own format, such as a `computer_call`
  * - `usage: { input, output }`. An output past the request's limit is reported as cut off there
  * - `cut: true` reports the reply as cut off. `drop: true` ends a stream with no last events
+ * - `malformed: true`: Gemini gives up on a call that it could not parse
  * - `status` and `message`: an error
  *
  * Gives `{ model, requests, url }`. A request is `{ path, body, limit, fault, usage }`, and has a `fault` if the

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { CallsealError } from "../../errors.js";
-import { withUsage } from "../../gate/budget/failures.js";
+import { asOutOfRoom, withUsage } from "../../gate/budget/failures.js";
 import { NO_USAGE, tokensOf } from "../../gate/budget/prices.js";
 import { printable } from "../../visible.js";
 import { afterAttempts, joinedUsage, usageOf, type WireUsage } from "../usage.js";
@@ -23,6 +23,8 @@ interface Reply {
   content: string;
   calls: WireCall[];
   leaked: boolean;
+  /** It has no answer and no call, after reasoning or at the output limit. */
+  isBlank: boolean;
   finish: string;
   usage: WireUsage | undefined;
 }
@@ -36,8 +38,10 @@ async function* read(
   const calls = new Map<number, WireCall>();
   let [content, finish] = ["", ""];
   let usage: WireUsage | undefined;
+  let hasThought = false;
   function* pass(reasoning: string, said: string): Generator<WireDelta> {
     content += said;
+    hasThought ||= reasoning !== "";
     if (reasoning) yield { reasoning_content: reasoning };
     if (said && !holdContent) yield { content: said };
   }
@@ -62,7 +66,8 @@ async function* read(
   }
   yield* pass(thought.end(), text.end());
   const leaked = text.found || (thought.found && !content && calls.size === 0);
-  return { content, calls: [...calls.values()], leaked, finish, usage };
+  const isBlank = !leaked && !content.trim() && calls.size === 0 && (hasThought || finish === "length");
+  return { content, calls: [...calls.values()], leaked, isBlank, finish, usage };
 }
 
 /** Undoes strict mode's nulls in `call`, and says what is wrong with it. Other malformed calls are for the gate to repair. */
@@ -79,11 +84,12 @@ function settle({ function: call }: WireCall, plan: Plan): string | undefined {
   return broken && `the arguments of ${call.name} break its schema at ${broken}`;
 }
 
-function faultOf({ leaked, calls }: Reply, plan: Plan): string | undefined {
+function faultOf({ leaked, isBlank, calls }: Reply, plan: Plan): string | undefined {
   if (leaked) return "it wrote tool-call markup as text, where a real tool call was needed";
   if (plan.mustCall.length > 0 && !calls.some((call) => plan.mustCall.includes(call.function.name))) {
     return `it has to call ${plan.mustCall.join(" or ")}`;
   }
+  if (isBlank) return "it ended in its reasoning, with no answer and no tool call";
   return calls.map((call) => settle(call, plan)).find(Boolean);
 }
 
@@ -125,6 +131,12 @@ export async function* exchange(
     // A prompt token never costs more than an output token, so paying for the prompt again out of the allowance keeps a budget.
     if (allowance < Infinity)
       allowance -= reply.usage ? tokensOf(usageOf(reply.usage)) + COMPLAINT_TOKENS : allowance;
+    if (reply.isBlank && allowance < 1) {
+      const message = "DeepSeek used all of maxTokens before it gave an answer.";
+      throw asOutOfRoom(
+        afterAttempts(withUsage(new CallsealError("invalid_request", message), NO_USAGE), usages),
+      );
+    }
     if (!fault || allowance < 1) {
       const last = fault
         ? { delta: {}, finish_reason: "length" }

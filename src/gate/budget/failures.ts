@@ -12,6 +12,18 @@ export function withUsage<Failure>(error: Failure, usage: Usage | undefined): Fa
   return error;
 }
 
+const outOfRoom = new WeakSet<object>();
+
+/** Gives `error` back, noted as that of a reply which reached its output limit. */
+export function asOutOfRoom<Failure>(error: Failure): Failure {
+  outOfRoom.add(Object(error));
+  return error;
+}
+
+/** OpenAI's client throws when a structured answer is cut off. */
+export const ranOutOfRoom = (error: unknown): boolean =>
+  outOfRoom.has(Object(error)) || Object(error).constructor?.name === "LengthFinishReasonError";
+
 /** Undefined when it cannot be known. A provider that was not reached, or answered with an error, generated nothing. */
 export function usageDespite(error: unknown): Usage | undefined {
   let link = Object(error);

@@ -25,8 +25,8 @@ export interface Bounds {
 
 export interface ModelRequest<Reply> {
   model: string;
-  /** The most tokens that could go in, and come out. */
-  worstCase(): { input: number; output: number };
+  /** The most tokens that could go in, and come out. `leastOutput` is the lowest cap that the provider accepts. */
+  worstCase(): { input: number; output: number; leastOutput?: number };
   send(bounds: Bounds): Promise<Sent<Reply>>;
 }
 
@@ -34,15 +34,18 @@ function needsOf(
   { meter }: Account,
   request: ModelRequest<unknown>,
   cap = Infinity,
-): Pick<Reservation, "fixed" | "output"> {
-  if (!meter.limitsUsage) return { fixed: { timeMs: 1 } };
+): Pick<Reservation, "fixed" | "output"> & { floor: number } {
+  if (!meter.limitsUsage) return { fixed: { timeMs: 1 }, floor: 0 };
   requirePrices(meter, request.model);
-  const { input, output } = request.worstCase();
+  const { input, output, leastOutput = 1 } = request.worstCase();
+  // A reservation grants one token of output or more, on top of these.
+  const floor = leastOutput - 1;
   const atPeak = (usage: Partial<Usage>): BudgetAmounts =>
     amountsOf(meter.budget, request.model, { ...NO_USAGE, ...usage });
   return {
-    fixed: { ...atPeak({ cacheMiss: input }), timeMs: 1 },
-    output: { each: atPeak({ output: 1 }), most: Math.min(output, cap) },
+    fixed: { ...atPeak({ cacheMiss: input, output: floor }), timeMs: 1 },
+    output: { each: atPeak({ output: 1 }), most: Math.min(output, cap) - floor },
+    floor,
   };
 }
 
@@ -87,17 +90,17 @@ export function spend<Reply>(
   const { meter, thread, run } = account;
   const id = randomUUID();
   if (!meter.isLimited) return sendAndSettle(account, id, request.model, () => spend(inner, request, bounds));
-  const needs = needsOf(account, request, bounds.maxOutput);
+  const { floor, ...needs } = needsOf(account, request, bounds.maxOutput);
 
   const send = async ({ output, shortfall }: Reserved): Promise<Sent<Reply>> => {
     if (output === undefined) return { stop: shortfall, usage: NO_USAGE };
-    const maxOutput = needs.output ? output : bounds.maxOutput;
+    const maxOutput = needs.output ? output + floor : bounds.maxOutput;
     const time = await timeBudgetOf(account);
     return sendAndSettle(account, id, request.model, async () => {
       const sent: Sent<Reply> = await inTime(time, bounds.signal, (signal) =>
         spend(inner, request, { maxOutput, signal }),
       );
-      const wasCut = shortfall && (sent.hitLimit || (sent.usage && sent.usage.output >= output));
+      const wasCut = shortfall && (sent.hitLimit || (sent.usage && sent.usage.output >= output + floor));
       return wasCut ? { ...sent, stop: shortfall } : sent;
     });
   };

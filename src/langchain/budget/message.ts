@@ -1,9 +1,10 @@
 // What a budget reads from a model's message, and notes on it.
 
-import type { AIMessage, BaseMessage } from "@langchain/core/messages";
+import { AIMessage, type BaseMessage } from "@langchain/core/messages";
 import { LRUCache } from "lru-cache";
 import { processWide } from "../../builds.js";
 import type { Usage } from "../../gate/budget/prices.js";
+import { describeShortfall } from "../../gate/budget/report.js";
 import type { Shortfall } from "../../service/ledger/budgets.js";
 import { modelNameIn, setFields } from "../internals.js";
 import { listenToModels, ReplyNotes } from "../model/model-runs.js";
@@ -46,6 +47,22 @@ export function isCharged(message: AIMessage): boolean {
 export function noteStop(message: AIMessage, stop: Shortfall): void {
   note(message, { callseal: { code: "budget_exceeded", ...stop } });
 }
+
+/** Keeps the words of a reply that was cut off, and none of its calls. */
+export function stopMessage(stop: Shortfall, cut: AIMessage | undefined): AIMessage {
+  const message = new AIMessage({
+    id: cut?.id,
+    content: [cut?.text, `[budget_exceeded] ${describeShortfall(stop)}`].filter(Boolean).join("\n\n"),
+    usage_metadata: cut?.usage_metadata,
+  });
+  noteCharged(message);
+  noteStop(message, stop);
+  return message;
+}
+
+/** Whether a finish reason says that the reply reached its output limit. */
+export const meansOutOfRoom = (reason: unknown): boolean =>
+  typeof reason === "string" && /^(?:length|max_(?:output_)?tokens)$/i.test(reason);
 
 export function wasStopped(message: AIMessage): boolean {
   return Object(message.response_metadata?.callseal).code === "budget_exceeded";

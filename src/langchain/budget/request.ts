@@ -1,88 +1,90 @@
-// Puts a budget around the model's handler. It goes innermost, so that a request made again is charged again.
-import { AIMessage } from "@langchain/core/messages";
+// Puts a budget around one request, as it leaves for the provider.
+import { randomUUID } from "node:crypto";
+import { AIMessage, coerceMessageLikeToMessage } from "@langchain/core/messages";
 import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
-import { toJsonSchema } from "@langchain/core/utils/json_schema";
-import { isInteropZodSchema } from "@langchain/core/utils/types";
-import type { ModelRequest } from "langchain";
-import { withUsage } from "../../gate/budget/failures.js";
-import type { Meter } from "../../gate/budget/meter.js";
-import { maxInputTokens } from "../../gate/budget/prices.js";
-import { describeShortfall } from "../../gate/budget/report.js";
-import { spend } from "../../gate/budget/request.js";
-import type { Shortfall } from "../../service/ledger/budgets.js";
-import { builtModel } from "../internals.js";
-import { finishReasons } from "../model/raw-calls.js";
-import { type Step, spenderOf } from "../step.js";
-import { noteCharged, noteStop, sentParts, usageOf } from "./message.js";
-import { abortable, capped, nameOf, outputLimitOf } from "./model.js";
+import { ranOutOfRoom, usageDespite } from "../../gate/budget/failures.js";
+import type { Account } from "../../gate/budget/meter.js";
+import { maxInputTokens, totalUsage, type Usage } from "../../gate/budget/prices.js";
+import { type Sent, spend } from "../../gate/budget/request.js";
+import { chargePast } from "../../gate/budget/unreserved.js";
+import type { ChatRequest, Fields } from "../model/model-hooks.js";
+import { isCharged, meansOutOfRoom, noteCharged, sentParts, stopMessage, usageOf } from "./message.js";
+import { capped, nameOf, type OutputLimits, outputLimitsOf } from "./model.js";
 
-type Handler<Request> = (request: Request) => Promise<AIMessage> | AIMessage;
-type Priced = Omit<ModelRequest, "runtime">;
-
-function inputBound({ systemMessage, messages, tools, responseFormat }: Priced): number {
-  const formats = [responseFormat ?? []]
-    .flat()
-    .map((each) => (isInteropZodSchema(each) ? toJsonSchema(each) : each));
-  return maxInputTokens([
-    systemMessage?.content,
-    ...messages.map(sentParts),
-    ...tools.map((tool) => convertToOpenAITool(tool as never)),
-    ...formats,
-  ]);
+export interface Answer<Result> {
+  result: Result;
+  /** One for each prompt. */
+  messages: AIMessage[];
+  /** Why they ended, in any provider's words. */
+  reasons: unknown[];
 }
 
-/** With a structured response, the handler gives the model's message in a list, or in a command to try again. */
-function messageOf(reply: AIMessage): AIMessage {
-  return (Object(reply).update ?? reply).messages?.[0] ?? reply;
+function inputBound({ prompts, options }: ChatRequest): number {
+  const tools = ((options.tools ?? []) as never[]).map((tool) => convertToOpenAITool(tool));
+  // An agent gives its answer's schema under each provider's name for it.
+  const format = options.response_format ?? options.outputConfig ?? options.responseSchema ?? options.format;
+  const bounds = prompts.map((messages) =>
+    maxInputTokens([...messages.map(coerceMessageLikeToMessage).map(sentParts), ...tools, format]),
+  );
+  return bounds.reduce((sum, bound) => sum + bound, 0);
 }
 
-/** Keeps the words of a reply that was cut off, and none of its calls. */
-function stopMessage(stop: Shortfall, cut: AIMessage | undefined): AIMessage {
-  const message = new AIMessage({
-    id: cut?.id,
-    content: [cut?.text, `[budget_exceeded] ${describeShortfall(stop)}`].filter(Boolean).join("\n\n"),
-    usage_metadata: cut?.usage_metadata,
-  });
-  noteCharged(message);
-  noteStop(message, stop);
-  return message;
-}
-
-/** A structured answer that does not fit its schema is thrown, and was paid for. */
-async function replyOf<Request>(handler: Handler<Request>, request: Request): Promise<AIMessage> {
-  try {
-    return await handler(request);
-  } catch (error) {
-    const { aiMessage } = Object(error);
-    throw AIMessage.isInstance(aiMessage) ? withUsage(error, usageOf(aiMessage)) : error;
-  }
-}
-
-export function withinBudget<Request extends Priced>(
-  meter: Meter,
-  step: Step,
-  handler: Handler<NoInfer<Request>>,
-): Handler<Request> {
-  return async (request) => {
-    const model = await builtModel(request.model);
-    const { reply, stop } = await spend(meter.accounts(spenderOf(step)), {
-      model: nameOf(model),
-      worstCase() {
-        const input = inputBound(request);
-        return { input, output: outputLimitOf(model, input, request.modelSettings) };
-      },
-      async send({ maxOutput, signal }) {
-        let bounded = maxOutput
-          ? { ...request, ...capped(model, request.modelSettings, maxOutput) }
-          : request;
-        if (signal) bounded = { ...bounded, model: abortable(await builtModel(bounded.model), signal) };
-        const reply = await replyOf(handler, bounded);
-        const message = messageOf(reply);
-        const usage = usageOf(message);
-        if (usage || maxOutput) noteCharged(message);
-        return { reply, usage, hitLimit: finishReasons(message).includes("length") };
-      },
-    });
-    return stop ? stopMessage(stop, reply) : (reply as AIMessage);
+function abortable(request: ChatRequest, signal: AbortSignal | undefined): ChatRequest {
+  if (!signal) return request;
+  const own = request.options.signal as AbortSignal | undefined;
+  return {
+    ...request,
+    options: { ...request.options, signal: own ? AbortSignal.any([own, signal]) : signal },
   };
+}
+
+export async function withinBudget<Result>(
+  accounts: readonly Account[],
+  request: ChatRequest,
+  send: (request: ChatRequest) => Promise<Answer<Result>>,
+): Promise<Sent<Answer<Result>>> {
+  const count = request.prompts.length;
+  let limits: OutputLimits | undefined;
+  let cutOff: unknown;
+  const sent = await spend<Answer<Result>>(accounts, {
+    model: nameOf(request.model),
+    worstCase() {
+      const input = inputBound(request);
+      limits ??= outputLimitsOf(request, input);
+      return { input, output: limits.most * count, leastOutput: limits.least * count };
+    },
+    async send({ maxOutput, signal }) {
+      const bounded = limits && maxOutput ? capped(request, limits, Math.floor(maxOutput / count)) : request;
+      try {
+        const reply = await send(abortable(bounded, signal));
+        const usages = reply.messages.map(usageOf);
+        const usage = usages.length > 0 && usages.every(Boolean) ? totalUsage(usages as Usage[]) : undefined;
+        if (usage || maxOutput) reply.messages.forEach(noteCharged);
+        return { reply, usage, hitLimit: reply.reasons.some(meansOutOfRoom) };
+      } catch (error) {
+        if (!ranOutOfRoom(error)) throw error;
+        cutOff = error;
+        return { usage: usageDespite(error), hitLimit: true };
+      }
+    },
+  });
+  // The limit that it ran into was the model's own.
+  if (!sent.reply && !sent.stop) throw cutOff;
+  return sent;
+}
+
+/** A model that goes round LangChain's chat model class is charged afterwards. Gives the message that ends the run. */
+export async function chargeUnseen(
+  accounts: readonly Account[],
+  model: Fields,
+  reply: unknown,
+): Promise<AIMessage | undefined> {
+  if (!AIMessage.isInstance(reply) || isCharged(reply)) return undefined;
+  const usage = usageOf(reply);
+  if (!usage) return undefined;
+  noteCharged(reply);
+  const stop = await chargePast(accounts, [
+    { id: randomUUID(), model: nameOf(model), usage, isBound: false, fromEarlierRun: false },
+  ]);
+  return stop && stopMessage(stop, reply);
 }

@@ -1,8 +1,10 @@
-import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
+import { AIMessage, type BaseMessage, HumanMessage, ToolMessage } from "@langchain/core/messages";
 import { CallsealError } from "../../errors.js";
 import type { Reading } from "../../gate/repair/read.js";
 import { malformed, type Target } from "../../gate/repair/repair.js";
+import { meansOutOfRoom } from "../budget/message.js";
 import { isStructuredAnswer } from "../internals.js";
+import { blocksOf } from "./raw-calls.js";
 import { settleCalls } from "./repair.js";
 
 const MAX_REPEATS = 2;
@@ -21,22 +23,50 @@ function problemWith(reading: Reading | undefined, name: string): string | undef
   return isStructuredAnswer({ name }) && reading.rules.length > 0 ? "The text is not JSON." : undefined;
 }
 
+const isThought = ({ type = "" }: { type?: string }): boolean => /reasoning|thinking/.test(type);
+
+/** What makes a reply with no calls useless. One that is merely empty is how some models end their turn. */
+function faultOf(message: AIMessage, reasons: unknown[]): string | undefined {
+  if (reasons.includes("MALFORMED_FUNCTION_CALL")) return "its tool call was malformed";
+  const blocks = blocksOf(message);
+  if (message.text.trim() || blocks.some((block) => block.type !== "text" && !isThought(block)))
+    return undefined;
+  if (reasons.some(meansOutOfRoom))
+    return "it reached the output limit before any answer, so think more briefly";
+  const { model_provider, model_name, model } = message.response_metadata;
+  const hasThought = message.additional_kwargs.reasoning_content || blocks.some(isThought);
+  return hasThought && /deepseek/i.test(`${model_provider} ${model_name} ${model}`)
+    ? "it had reasoning, but no answer and no tool call"
+    : undefined;
+}
+
 /**
- * Asks until the model's calls can be read, a few times at most. `ask` gets the messages to add to its request.
+ * Asks until the reply is of use and its calls can be read, a few times at most. `ask` gets the messages to add to its request.
  * The last reply stands even if it is broken: the gate then refuses the call, which answers it.
  */
 export async function askUntilWhole<Response>(
   targetOf: (name: string) => Target,
-  ask: (corrections: BaseMessage[]) => Response | Promise<Response>,
+  ask: (corrections: BaseMessage[]) => Promise<{ response: Response; reasons: unknown[] }>,
 ): Promise<Response> {
   const corrections: BaseMessage[] = [];
   for (let repeats = 0; ; repeats++) {
-    const response = await ask(corrections);
+    const { response, reasons } = await ask(corrections);
     const message = messageIn(response);
     // A structured answer that comes back unwrapped did not fit its schema, and LangChain itself asks again.
     if (!message || (message === response && message.tool_calls?.some(isStructuredAnswer))) return response;
     const readings = settleCalls(message, targetOf);
     const calls = message.tool_calls ?? [];
+    const fault = calls.length === 0 && faultOf(message, reasons);
+    if (fault) {
+      if (repeats === MAX_REPEATS) {
+        throw new CallsealError(
+          "invalid_request",
+          `The model gave no usable reply in ${repeats + 1} attempts: ${fault}.`,
+        );
+      }
+      corrections.push(new HumanMessage(`Your reply was discarded and nothing ran: ${fault}. Reply again.`));
+      continue;
+    }
     const problems = calls.map(({ name }, index) => problemWith(readings[index], name));
     if (!problems.some(Boolean)) return response;
     if (repeats === MAX_REPEATS) {

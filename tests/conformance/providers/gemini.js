@@ -60,11 +60,15 @@ const partsOf = ({ thinking, hosted, native, text, calls }, split) => [
   })),
 ];
 
-function responseOf({ number, usage, cut, hosted }, parts, isLast) {
+function responseOf({ number, usage, cut, hosted, malformed }, parts, isLast) {
   const end = { finishReason: cut ? "MAX_TOKENS" : "STOP", ...HOSTED[hosted] };
   const output = isLast ? usage.output : 0;
   return {
-    candidates: [{ index: 0, content: { role: "model", parts }, ...(isLast && end) }],
+    candidates: [
+      malformed
+        ? { index: 0, finishReason: "MALFORMED_FUNCTION_CALL" }
+        : { index: 0, content: { role: "model", parts }, ...(isLast && end) },
+    ],
     usageMetadata: {
       promptTokenCount: usage.input,
       candidatesTokenCount: output,
