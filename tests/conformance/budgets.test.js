@@ -73,7 +73,9 @@ test.each(MODES)("under %s, Anthropic's empty end of turn comes out as it does b
 });
 
 describe.each(["google", "google-genai"])("%s", (client) => {
-  test.each(MODES)("under %s, MALFORMED_FUNCTION_CALL is asked for again", async (mode) => {
+  // Under v3, ChatGoogle reports it as an ordinary end of turn.
+  const modes = MODES.filter((mode) => client !== "google" || mode !== "v3");
+  test.each(modes)("under %s, MALFORMED_FUNCTION_CALL is asked for again", async (mode) => {
     const { answer } = await play(client, [{ malformed: true }, "Answer."], { tokens: 5_000_000, mode });
     expect(answer).toBe("Answer.");
   });

@@ -115,7 +115,7 @@ describe.each(Object.entries(MODES))("%s", (_mode, run) => {
 
 test("no split of a stream shows DSML or loses other text", async () => {
   let turn;
-  const { model } = await setUp((body) => (body.messages.length > 1 ? "" : turn));
+  const { model } = await setUp((body) => (body.messages.length > 1 ? "Again." : turn));
   const texts = fc
     .array(fc.constantFrom("<", "</", "｜", "|", "DS", "a", "<think>"))
     .map((parts) => parts.join(""));
@@ -126,7 +126,7 @@ test("no split of a stream shows DSML or loses other text", async () => {
       fc.integer({ min: 1, max: 9 }),
       async (text, tag, chunkSize) => {
         turn = { content: text + tag, chunkSize };
-        expect((await model.invoke("Go.")).text).toBe(text);
+        expect((await model.invoke("Go.")).text).toBe(tag || !text ? `${text}Again.` : text);
       },
     ),
     { seed: 1, numRuns: 40 },

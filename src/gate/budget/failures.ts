@@ -20,9 +20,11 @@ export function asOutOfRoom<Failure>(error: Failure): Failure {
   return error;
 }
 
-/** OpenAI's client throws when a structured answer is cut off. */
+/** OpenAI's client throws when a structured answer is cut off, and one of Google's when nothing is left. */
 export const ranOutOfRoom = (error: unknown): boolean =>
-  outOfRoom.has(Object(error)) || Object(error).constructor?.name === "LengthFinishReasonError";
+  outOfRoom.has(Object(error)) ||
+  Object(error).finishReason === "MAX_TOKENS" ||
+  Object(error).constructor?.name === "LengthFinishReasonError";
 
 /** Undefined when it cannot be known. A provider that was not reached, or answered with an error, generated nothing. */
 export function usageDespite(error: unknown): Usage | undefined {

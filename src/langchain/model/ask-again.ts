@@ -25,9 +25,21 @@ function problemWith(reading: Reading | undefined, name: string): string | undef
 
 const isThought = ({ type = "" }: { type?: string }): boolean => /reasoning|thinking/.test(type);
 
+const MALFORMED = "MALFORMED_FUNCTION_CALL";
+const NO_CONTENT = "no_content";
+
+/** @langchain/google-genai throws where other clients give an empty reply. When it streams, it drops the reason. */
+export function reasonForNoReply(model: object, error: unknown): string | undefined {
+  const { finishReason, message } = Object(error);
+  if (finishReason === MALFORMED || meansOutOfRoom(finishReason)) return finishReason;
+  const isGemini = Object(model)._llmType?.() === "googlegenerativeai";
+  return isGemini && /^Received empty response/.test(message) ? NO_CONTENT : undefined;
+}
+
 /** What makes a reply with no calls useless. One that is merely empty is how some models end their turn. */
 function faultOf(message: AIMessage, reasons: unknown[]): string | undefined {
-  if (reasons.includes("MALFORMED_FUNCTION_CALL")) return "its tool call was malformed";
+  if (reasons.includes(MALFORMED)) return "its tool call was malformed";
+  if (reasons.includes(NO_CONTENT)) return "it had no content";
   const blocks = blocksOf(message);
   if (message.text.trim() || blocks.some((block) => block.type !== "text" && !isThought(block)))
     return undefined;

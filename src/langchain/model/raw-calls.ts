@@ -34,6 +34,7 @@ export function finishReasons({ response_metadata, additional_kwargs }: AIMessag
     all.finishReason,
     all.stop_reason,
     all.stopReason,
+    Object(all.messageStop).stopReason,
     all.done_reason,
     all.status,
   ];

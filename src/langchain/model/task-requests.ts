@@ -22,6 +22,7 @@ import { type Answer, chargeUnseen, withinBudget } from "../budget/request.js";
 import { builtModel, type Config, nodeKind, sentCallIn, sourceOf } from "../internals.js";
 import type { SealContext } from "../seal-context.js";
 import { enterModelStep, enterStep, inTaskOf, type Step, spenderOf } from "../step.js";
+import { reasonForNoReply } from "./ask-again.js";
 import {
   aroundNodes,
   type ChatRequest,
@@ -217,7 +218,11 @@ export async function askModel<Response>(
     if ("error" in refusal) throw refusal.error;
     return { response: stopMessage(refusal.stop, refusal.cut), reasons: [] };
   }
-  if (outcome.status === "rejected") throw outcome.reason;
+  if (outcome.status === "rejected") {
+    const reason = reasonForNoReply(built, outcome.reason);
+    if (reason) return { response: new AIMessage(""), reasons: [reason] };
+    throw outcome.reason;
+  }
   if (reasons !== earlierReasons) return { response: outcome.value, reasons };
   return {
     response: (await chargeUnseen(task.accounts(), built, outcome.value)) ?? outcome.value,
