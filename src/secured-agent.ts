@@ -12,6 +12,7 @@ import {
 import { withStablePrefix } from "./deepseek/cache/compress.js";
 import { DeepseekModel, deepseekModel } from "./deepseek/model/model.js";
 import { CallsealError } from "./errors.js";
+import { type Fields, watchClassOf } from "./langchain/model/model-hooks.js";
 import { seeingModelErrors, seeingToolErrors } from "./langchain/tool/tool-errors.js";
 import { attachedPolicy } from "./langchain/tool/with-policy.js";
 import { SEAL_OPTION_NAMES, type SealOptions } from "./options.js";
@@ -38,6 +39,8 @@ export function takeSeal({ seal, ...options }: SealSource): [Seal, object] {
 export function modelFor(model: unknown, seal: Seal): unknown {
   const name = typeof model === "string" ? /^deepseek:(.*)$/s.exec(model)?.[1] : undefined;
   if (name !== undefined) return deepseekModel({ model: name });
+  // It may be from the application's own copy of LangChain, as a summarizer's then is.
+  if (model && typeof model === "object") watchClassOf(model as Fields);
   if (!(model instanceof DeepseekModel)) return model;
   return model.withRisks((tool) => {
     const { verdict, reason } = seal.check(tool, {});

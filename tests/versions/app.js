@@ -153,11 +153,19 @@ const SCENES = {
   async reloaded() {
     const { CallbackManager } = await import("@langchain/core/callbacks/manager");
     const { AsyncLocalStorageProviderSingleton: storage } = await import("@langchain/core/singletons");
-    const wrappers = () => [CallbackManager.prototype.handleChatModelStart, storage.getInstance().run];
+    const wrappers = () => [
+      CallbackManager.prototype.handleChatModelStart,
+      storage.getInstance().run,
+      Model.prototype.generate,
+      StateGraph.prototype.compile,
+    ];
     const first = await sealFrom("callseal");
     first.toolNode([post]);
+    first.middleware();
     const before = wrappers();
-    const results = [await guarded(await sealFrom("reloaded")), await guarded(first)];
+    const second = await sealFrom("reloaded");
+    second.middleware();
+    const results = [await guarded(second), await guarded(first)];
     return { results, sameWrappers: wrappers().every((each, at) => each === before[at]) };
   },
 

@@ -40,8 +40,14 @@ type AroundNode = (node: NodeRun, run: () => Promise<unknown>) => Promise<unknow
 const AROUND_NODES = Symbol.for("callseal.around-nodes");
 const owners = processWide("request-owners", () => new WeakMap<object, RequestOwner>());
 
-export const ownerOf = (config: Config): RequestOwner | undefined =>
-  owners.get(lifetimeOf.task(config) ?? {});
+export function ownerOf(config: Config): RequestOwner | undefined {
+  try {
+    return owners.get(lifetimeOf.task(config) ?? {});
+  } catch {
+    // On such a LangChain, `setOwner` stops a sealed agent. Other graphs carry on.
+    return undefined;
+  }
+}
 
 export function setOwner(config: Config, owner: RequestOwner): void {
   owners.set(lifetimeOf.task(config) ?? {}, owner);
