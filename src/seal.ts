@@ -1,4 +1,4 @@
-import { type BaseMessage, type BaseMessageLike, coerceMessageLikeToMessage } from "@langchain/core/messages";
+import type { BaseMessage, BaseMessageLike } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { AgentMiddleware } from "langchain";
 import { checkOptions } from "./check-options.js";
@@ -15,6 +15,7 @@ import { createGateMiddleware } from "./langchain/middleware.js";
 import { forModel } from "./langchain/model/for-model.js";
 import { type Invokable, runToEnd } from "./langchain/run.js";
 import { registerSeal } from "./langchain/seal-context.js";
+import { messageMasker } from "./langchain/secrets/model-secrets.js";
 import { describeTool } from "./langchain/tool/with-policy.js";
 import { createToolNode, type ToolNodeFunction } from "./langchain/tool-node.js";
 import { SEAL_OPTIONS, type SealOptions } from "./options.js";
@@ -38,7 +39,7 @@ export interface Seal {
   middleware(): AgentMiddleware;
   /** The gate, in place of `ToolNode` in a `StateGraph`. */
   toolNode(tools: readonly { name: string }[]): ToolNodeFunction;
-  /** The messages to give the model beside a `toolNode`, with untrusted output marked as data. */
+  /** The messages to give the model beside a `toolNode`, with secrets masked and untrusted output marked as data. */
   forModel(messages: readonly BaseMessageLike[]): BaseMessage[];
   /** Invokes `agent`, waits for each approval, resumes, and returns the final state. */
   run<Agent extends Invokable>(
@@ -96,7 +97,8 @@ export function sealFor(project: Project | undefined, options: SealOptions): Sea
   const home = resolveHome(options.home);
   const service = options.service === false ? undefined : resolveService(options.service);
   const policy = loadPolicy(options.policy ?? { tools: {} }, { home });
-  const vault = new Vault(options.secrets ?? {}, options.redact ?? true);
+  const owner = JSON.stringify([home, project?.value, service?.url, service?.agentId, service?.agentKey]);
+  const vault = new Vault(options.secrets ?? {}, options.redact ?? true, owner);
   const connection = new Connection({ home, project, service });
   let closing: Promise<void> | undefined;
   let flushed = false;
@@ -125,7 +127,7 @@ export function sealFor(project: Project | undefined, options: SealOptions): Sea
     middleware: notMiddleware(() => middleware),
     toolNode: (...given) =>
       registerSeal(context, Object.assign(createToolNode(context, ...given), { tools: given[0] })),
-    forModel: (messages) => forModel(messages.map(coerceMessageLikeToMessage)),
+    forModel: (messages) => forModel(messages.map(messageMasker(vault))),
     run: (agent, input, config) =>
       runToEnd(authority, agent, input, config as RunnableConfig | undefined) as never,
     check: (tool, args) =>

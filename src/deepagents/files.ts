@@ -1,7 +1,14 @@
 // Where an agent's files live, and the ready policy that is right for that place.
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import { CompositeBackend, FilesystemBackend, StateBackend, StoreBackend } from "deepagents";
+import { getCurrentTaskInput } from "@langchain/langgraph";
+import {
+  adaptBackendProtocol,
+  CompositeBackend,
+  FilesystemBackend,
+  StateBackend,
+  StoreBackend,
+} from "deepagents";
 import { isInstance } from "../builds.js";
 import { CallsealError } from "../errors.js";
 import { realLocation } from "../policy/decide/paths.js";
@@ -76,4 +83,18 @@ export function filesOf(policy: CompiledPolicy, backend: unknown, root: string |
   if (typeof backend === "function") return { backend: checkedFactory(backend as never), ready: IN_GRAPH };
   refuseThisMachine(backend);
   return { backend, ready: backend === undefined || staysInGraph(backend) ? IN_GRAPH : DELEGATING };
+}
+
+/** Empty for a file that is missing, or is not text. */
+export async function textIn({ backend }: Files, given: object, path: string): Promise<string> {
+  try {
+    // A middleware is shown only the part of the state that it declares.
+    const runtime = { ...given, state: getCurrentTaskInput() };
+    const made = typeof backend === "function" ? await backend(runtime) : backend;
+    const { data } = await adaptBackendProtocol(made ?? new StateBackend(runtime as never)).readRaw(path);
+    const content = data?.content;
+    return Array.isArray(content) ? content.join("\n") : typeof content === "string" ? content : "";
+  } catch {
+    return "";
+  }
 }

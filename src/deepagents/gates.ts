@@ -5,11 +5,13 @@ import { createGateMiddleware } from "../langchain/middleware.js";
 import type { SealContext } from "../langchain/seal-context.js";
 import { registerSeal } from "../langchain/seal-context.js";
 import type { GuardableTool } from "../langchain/tool/run-tool.js";
+import { describeTool, withMaskTerms } from "../langchain/tool/with-policy.js";
 import { denial } from "../policy/decide/decision.js";
 import type { Rule } from "../policy/index.js";
 import { commandTools } from "../tools/commands.js";
 import { judgingEachFile } from "./each-file.js";
-import type { Files } from "./files.js";
+import { type Files, textIn } from "./files.js";
+import { cutIfUnsaved, withRoomToSave } from "./long-results.js";
 import { narrowed, type Rules, type SubagentPolicy } from "./narrow.js";
 import { hasOwnEntry } from "./ready-policy.js";
 import { withSingleSlashes, withVirtualPaths } from "./workspace.js";
@@ -52,8 +54,12 @@ export function compiledGate({ seal, home }: Family, member: Member): AgentMiddl
 /** For an agent to which deepagents adds its own tools. */
 export function deepGate({ seal, home, files }: Family, member: Member): AgentMiddleware {
   const { root, ready } = files;
-  const withReady: Rules = (tool, attached, kind, alias) =>
+  const asWritten: Rules = (tool, attached, kind, alias) =>
     seal.policy.rule(tool, ready.get(tool) ?? attached, kind, alias);
+  const withReady: Rules = (tool, ...rest) => {
+    const rule = asWritten(tool, ...rest);
+    return rule && withRoomToSave(tool, rule);
+  };
   const rules = narrowed(withReady, member, { home, ...files });
   const deep = { ...seal, reachesSubagents: true };
   const onFiles: Rules = (tool, attached, kind, alias) => {
@@ -65,17 +71,34 @@ export function deepGate({ seal, home, files }: Family, member: Member): AgentMi
       ? onFiles(tool)
       : undefined;
   const execute = root && commandTools(root).find(({ name }) => name === "execute");
-  const guarded = (tool: GuardableTool): object =>
-    execute && tool.name === "execute" ? execute : judgingEachFile(tool, ownRule);
+  const guarded = (tool: GuardableTool, runtime: object): object => {
+    if (tool.name === "task") return withMaskTerms(tool, { forwardsMasks: true });
+    if (root === undefined && (tool.name === "write_file" || tool.name === "edit_file"))
+      return withMaskTerms(tool, {
+        readTarget: ({ file_path }) => textIn(files, runtime, String(file_path)),
+      });
+    return execute && tool.name === "execute" ? execute : judgingEachFile(tool, ownRule);
+  };
 
   const gate = gateWith(deep, onFiles);
-  const { wrapToolCall } = gate as Required<AgentMiddleware>;
+  const { wrapModelCall, wrapToolCall } = gate as Required<AgentMiddleware>;
   return registerSeal<AgentMiddleware>(deep, {
     ...gate,
-    wrapToolCall: (request, handler) =>
-      wrapToolCall(
-        { ...request, tool: request.tool && (guarded(request.tool as GuardableTool) as never) },
+    wrapModelCall(request, handler) {
+      const ruleOf = (name: string): Rule | undefined => {
+        const tool = request.tools.find((each) => each.name === name) as { name: string } | undefined;
+        const { attached, kind, alias } = describeTool(tool ?? { name });
+        return asWritten(name, attached, kind, alias);
+      };
+      const messages = request.messages.map((message) => cutIfUnsaved(message, ruleOf));
+      return wrapModelCall({ ...request, messages }, handler);
+    },
+    wrapToolCall(request, handler) {
+      const { tool, runtime } = request;
+      return wrapToolCall(
+        { ...request, tool: tool && (guarded(tool as GuardableTool, runtime) as never) },
         handler,
-      ),
+      );
+    },
   });
 }

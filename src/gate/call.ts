@@ -1,8 +1,7 @@
 // The context of one call, which is passed by hand from stage to stage. The gate knows nothing of LangChain: the
 // bridge implements `ToolCall` and the interfaces above it.
 import type { Scanner } from "../content/scan/index.js";
-import type { CallSecrets } from "../content/secrets/call-secrets.js";
-import type { Redactor } from "../content/secrets/redactor.js";
+import type { CallSecrets, MaskTerms } from "../content/secrets/call-secrets.js";
 import type { Vault } from "../content/secrets/vault.js";
 import type { Rule } from "../policy/index.js";
 import type { Authority, CallName, RecordedRequest } from "../protocol/authority.js";
@@ -41,8 +40,10 @@ export interface Output {
   readonly reusable: boolean;
   /** A copy with each piece of text that the model would read passed through `change`. */
   mapText(change: (text: string) => string): Output;
-  /** A copy with no secret in any part of it. */
-  redacted(redactor: Redactor): Output;
+  /** A copy in which each part is masked as its reader needs. */
+  redacted(secrets: CallSecrets): Output;
+  /** Whether what was left whole for the application may hold a secret. */
+  holdsSecret(secrets: CallSecrets): boolean;
   /** Undefined when the output holds something that cannot be stored. */
   encode(): Promise<string | undefined>;
 }
@@ -93,7 +94,7 @@ export interface ToolCall extends CallName {
   caller: RunningTool | undefined;
   /** The run whose budget it spends. A resume has none: the store knows its run. */
   run: string | undefined;
-  /** Calls with the same audience share cached results. */
+  /** Calls with the same audience share cached results and masks. */
   audience: string;
   /** Where the call stands in the graph. A call made by a running tool has that tool's scope as a prefix. */
   scope: string;
@@ -105,6 +106,7 @@ export interface ToolCall extends CallName {
   job: IsolatedJob | undefined;
   /** The tool is given handles, and resolves them itself. */
   resolvesHandles: boolean;
+  maskTerms: MaskTerms | undefined;
   outputOf(content: Content): Output;
   decode(encoded: string): Promise<Output>;
   /** Whether an error is the graph pausing, rather than the tool failing. */

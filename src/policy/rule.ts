@@ -48,8 +48,12 @@ export interface Rule extends CompiledTerms, UntrustedTerms {
   commandArgument: string | undefined;
   /** For each secret that the tool may receive, the arguments that may hold its handle. */
   secrets: Readonly<Record<string, readonly string[]>>;
+  /** Whether what only looks like a secret is masked in its results. */
+  redact: boolean;
   decide(args: unknown): Decision;
 }
+
+export const DEFAULT_OUTPUT_BYTES = 100_000;
 
 export type RulesByKind = Readonly<Record<ToolKind, Rule>>;
 
@@ -177,7 +181,7 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
     timeoutMs: tool.timeoutMs ?? 30_000,
     graphTimeoutMs: tool.timeoutMs ?? 86_400_000,
     maxInputBytes: tool.maxInputBytes ?? 1_000_000,
-    maxOutputBytes: tool.maxOutputBytes ?? 100_000,
+    maxOutputBytes: tool.maxOutputBytes ?? DEFAULT_OUTPUT_BYTES,
     approvalTimeoutMs: tool.approvalTimeoutMs ?? 3_600_000,
     parallelSafe: tool.parallelSafe ?? readOnly,
     idempotent: tool.idempotent ?? readOnly,
@@ -189,6 +193,7 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
     urlArguments: (tool.urls ?? []).map(withoutOptionalMark),
     commandArgument: tool.command,
     secrets: Object.assign(Object.create(null), structuredClone(tool.secrets)),
+    redact: tool.redact ?? true,
     ...compileTerms(tool, tool.paths && workspaceRoot),
     decide,
   };

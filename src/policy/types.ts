@@ -103,6 +103,8 @@ export interface ToolPolicy {
   trustedOutput?: boolean;
   /** The secrets that this tool may receive, each with the arguments that may hold its handle. */
   secrets?: Readonly<Record<string, readonly string[]>>;
+  /** False shows the model what only looks like a secret in this tool's results. Known secrets stay masked. */
+  redact?: boolean;
   /** Caps on calls and on running totals. */
   limits?: readonly Limit[];
   /** Where the tool runs. Can only be raised. `external` says that it brings its own remote sandbox. */

@@ -55,11 +55,10 @@ test("an edit cannot test a guess at a secret's start", async () => {
   expect(await guess(PASSWORD[0])).toEqual(await guess("?"));
 });
 
-test("a mask is refused in another file, when cut, and by a seal that did not make it", async () => {
+test("a mask is refused when cut, and by an agent that did not make it", async () => {
   const [first, second] = [workspace(), workspace()];
   const [mask] = MASK.exec(await first.read());
   const refusals = [
-    await first.call("write_file", { path: "copy.env", content: mask }),
     await first.call("write_file", { content: mask.slice(0, -9) }),
     await second.call("save", { content: mask }),
   ];

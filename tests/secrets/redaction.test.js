@@ -103,19 +103,21 @@ test("an artifact is copied where it holds a secret, and nowhere else", async ()
   expect(dump(given)).toBe(before);
   expect(artifact.clean).toBe(clean);
   expect(artifact.report).toBeInstanceOf(Report);
-  for (const part of [artifact.report.note, artifact.password, artifact.text])
-    expect(String(part)).toMatch(MASK);
+  for (const part of [artifact.report.note, artifact.text]) expect(String(part)).toMatch(MASK);
+  expect(artifact.password).toBe(PASSWORD);
   expect(artifact.binary.toString("latin1")).toBe(`\xff\0${"*".repeat(TOKEN.length)}`);
 });
 
-test("an artifact's value is masked by the name that it is paired with", async () => {
+test("a block's value is masked by the name that it is paired with", async () => {
   const env = [
     { name: "DB_PASSWORD", value: PASSWORD },
     { Key: "apiKey", Value: PASSWORD },
     { name: "HOST", value: PASSWORD },
   ];
   const masked = expect.stringMatching(MASK);
-  expect(await artifactOf(env)).toMatchObject([{ value: masked }, { Value: masked }, { value: PASSWORD }]);
+  const tool = spyTool("act", undefined, () => [{ type: "text", text: "ok", metadata: { env } }]);
+  const [{ metadata }] = replies(await run(READ, tool))[0].content;
+  expect(metadata.env).toMatchObject([{ value: masked }, { Value: masked }, { value: PASSWORD }]);
 });
 
 test("a cycle does not lead back to the secret", async () => {
@@ -157,6 +159,8 @@ test("however a stream is split, its chunks join to the masked text", async () =
     "KEY-----",
   ];
   const text = `${TEXT}\npassword: ${PASSWORD}\n${key.join(" ")}\nend`;
+  // The application reads these, so a guess is left alone.
+  const expected = seal.redact(text).replace(/(?<=password: )\S+/, PASSWORD);
   const sizes = fc.array(fc.integer({ min: 4, max: 30 }), { minLength: 80, maxLength: 80 });
   const property = fc.asyncProperty(sizes, fc.boolean(), async (lengths, asObjects) => {
     const body = (_, { writer }) => {
@@ -172,7 +176,7 @@ test("however a stream is split, its chunks join to the masked text", async () =
     const joined = chunks.map((chunk) => chunk.delta ?? chunk).join("");
     expect(chunks).toHaveLength(lengths.length);
     // Up to three characters of a prefix may go out before there is any reason to wait.
-    expect(joined.replace(/(?<=\s)(g|gh|ghp|-{1,3})</g, "<")).toBe(seal.redact(text));
+    expect(joined.replace(/(?<=\s)(g|gh|ghp|-{1,3})</g, "<")).toBe(expected);
   });
   await fc.assert(property, { seed: 5, numRuns: 25 });
 });

@@ -29,3 +29,17 @@ export function findSecrets(text: string): SecretSpan[] {
     return found;
   });
 }
+
+/** Only what nothing but a secret looks like. An AWS key's id is in every presigned link, and opens nothing. */
+export function findCertainSecrets(text: string): SecretSpan[] {
+  return spansOutsideHandles(text, (searched) => {
+    const found: SecretSpan[] = [];
+    findPrivateKeys(searched, found);
+    findTokens(searched, findCues(searched)[0], found);
+    return found.filter(
+      ({ family, start }) =>
+        family === "private-key" ||
+        (family === "provider-key" && !/^A[KS]IA/.test(searched.slice(start, start + 4))),
+    );
+  });
+}

@@ -60,7 +60,7 @@ export class ChunkRedactor {
 
   #release(count: number): unknown[] {
     if (count === 0) return [];
-    const { redactor } = this.#secrets;
+    const redactor = this.#secrets.dataRedactor;
     const ready = this.#held.splice(0, count);
     const texts = ready.map(({ text }) => text);
     const seen = this.#sent + texts.join("");

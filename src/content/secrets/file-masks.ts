@@ -1,12 +1,12 @@
-// A mask is restored from the file that is being written, so it can only ever stand for what that file holds.
+// A mask that goes back to its file is restored from that file, so it stands for just what the file holds.
 import { closeSync, constants, fstatSync, openSync, readFileSync } from "node:fs";
 import { HANDLE_LIKE } from "./handles.js";
-import type { Vault } from "./vault.js";
+import type { Redactor } from "./redactor.js";
 
 const MAX_FILE_BYTES = 50_000_000;
 
-/** Empty for what cannot be read, which leaves every mask unknown. */
-function textOf(file: string): string {
+/** Empty for what cannot be read. */
+export function textOf(file: string): string {
   let descriptor: number | undefined;
   try {
     descriptor = openSync(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
@@ -21,11 +21,9 @@ function textOf(file: string): string {
   }
 }
 
-/** The text that each handle stands for in `file`. A handle that the file itself spells out stands for itself. */
-export function masksOf(vault: Vault, file: string): Map<string, string> {
-  const text = textOf(file);
+/** The text that each handle stands for in a file. A handle that the file itself spells out stands for itself. */
+export function masksIn(redactor: Redactor, text: string): Map<string, string> {
   const masks = new Map(Array.from(text.matchAll(HANDLE_LIKE), ([handle]) => [handle, handle]));
-  const redactor = vault.redactorFor([file]);
   for (const span of redactor.find(text)) {
     const value = text.slice(span.start, span.end);
     // A reading tool may have changed the line ends, or answered in JSON.
@@ -33,6 +31,5 @@ export function masksOf(vault: Vault, file: string): Map<string, string> {
       masks.set(redactor.handleOf(span, seen), value);
     }
   }
-  vault.remember(file, text);
   return masks;
 }

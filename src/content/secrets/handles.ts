@@ -17,11 +17,23 @@ export function secretHandle(name: string): string {
 
 export type CredentialNamer = (family: string, value: string) => string;
 
-/** The key never leaves memory, so nobody can test a guess of a password against its handle. */
-export function credentialNamer(): CredentialNamer {
-  const key = randomBytes(32);
+/** It never leaves memory, so nobody can test a guess of a password against its mask. */
+let processKey: Buffer | undefined;
+
+/** Seals with one `owner` make the same masks, for as long as the process lives. */
+export function credentialNamer(owner: string): CredentialNamer {
+  processKey ??= randomBytes(32);
+  const key = createHmac("sha256", processKey).update(owner).digest();
   return (family, value) =>
     `<CREDENTIAL:${family}:${createHmac("sha256", key).update(value).digest("hex").slice(0, ID_DIGITS)}>`;
+}
+
+/** Whether text that `HANDLE_LIKE` matched is a discovered secret's mask, rather than a known one's handle. */
+export const isMask = (written: string): boolean => /^(?:<|%3C)C/i.test(written);
+
+/** Empty for a mask that was cut. */
+export function maskId(written: string): string {
+  return /(?::|%3A)([\da-f]{32})(?:>|%3E)$/i.exec(written)?.[1] ?? "";
 }
 
 export function handleRefused(message: string): CallsealError {

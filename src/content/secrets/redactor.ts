@@ -7,6 +7,15 @@ export interface SecretMatch extends Pick<SecretSpan, "start" | "end"> {
   family: string;
   /** Set when the text is exactly a known secret's value. */
   handle?: string | undefined;
+  /** It holds a known secret, in some encoding. */
+  known?: boolean | undefined;
+  /** It holds a value that the model has put somewhere, through its mask. */
+  moved?: boolean | undefined;
+}
+
+export interface Masked {
+  span: SecretMatch;
+  handle: string;
 }
 
 /** Gives sorted spans with no overlaps. */
@@ -18,6 +27,8 @@ export interface RedactorParts {
   /** Whether a field's name is enough to make its value a secret. */
   byName: boolean;
   name: CredentialNamer;
+  /** Is told of the handles that were put in a text. */
+  onMasked?: ((text: string, masked: readonly Masked[]) => void) | undefined;
 }
 
 const MEDIA_URL = /^data:(image\/(?!svg)|audio\/|video\/|application\/pdf)[\w.+-]*;base64,[\w+/=]*$/;
@@ -39,9 +50,13 @@ function merged(spans: SecretMatch[]): SecretMatch[] {
   const merged: SecretMatch[] = [];
   for (const span of spans.sort((a, b) => a.start - b.start || b.end - a.end)) {
     const last = merged.at(-1);
-    if (!last || span.start >= last.end) merged.push(span);
-    else if (span.end > last.end)
-      merged.splice(-1, 1, { start: last.start, end: span.end, family: last.family });
+    if (!last || span.start >= last.end) {
+      merged.push(span);
+      continue;
+    }
+    const longer = span.end > last.end && { end: span.end, handle: undefined };
+    const flags = { known: last.known || span.known, moved: last.moved || span.moved };
+    merged.splice(-1, 1, { ...last, ...longer, ...flags });
   }
   return merged;
 }
@@ -78,24 +93,29 @@ export class Redactor {
     if (spans.length === 0) return [...pieces];
     let end = before.length;
     let next = 0;
-    return pieces.map((piece) => {
+    const masked: Masked[] = [];
+    const changed = pieces.map((piece) => {
       const start = end;
       end += piece.length;
       let shown = "";
       let at = start;
       for (let span = spans[next]; span && span.start < end; span = spans[++next]) {
         if (span.start >= start) {
-          shown += whole.slice(at, span.start) + this.handleOf(span, whole.slice(span.start, span.end));
+          const handle = this.handleOf(span, whole.slice(span.start, span.end));
+          masked.push({ span, handle });
+          shown += whole.slice(at, span.start) + handle;
         }
         at = Math.max(at, span.end);
         if (span.end > end) break;
       }
       return shown + whole.slice(at, end);
     });
+    this.#parts.onMasked?.(whole, masked);
+    return changed;
   }
 
-  deep<Value>(value: Value): Value {
-    return mapDeep(value, this.#visitor);
+  deep<Value>(value: Value, instead?: Visitor["instead"]): Value {
+    return mapDeep(value, instead ? { ...this.#visitor, instead } : this.#visitor);
   }
 
   /** The same, but it leaves alone each text that `shown`, which its reader already has, holds too. */
@@ -123,7 +143,10 @@ export class Redactor {
       this.#parts.byName &&
       key !== undefined &&
       [key, ...pairedNames(holder, key)].some((name) => isSecretField(name, text));
-    return named ? this.#parts.name("field", text) : masked;
+    if (!named) return masked;
+    const handle = this.#parts.name("field", text);
+    this.#parts.onMasked?.(text, [{ span: { start: 0, end: text.length, family: "field" }, handle }]);
+    return handle;
   }
 
   #bytes(bytes: Uint8Array): Uint8Array {

@@ -6,6 +6,8 @@ export interface Visitor {
   text(text: string, path: readonly string[], holder: object | undefined): string;
   key(key: string): string;
   bytes?(bytes: Uint8Array): Uint8Array;
+  /** Gives what replaces a part, or undefined to have it visited as usual. */
+  instead?: ((part: unknown, path: readonly string[]) => unknown) | undefined;
 }
 
 const MAX_DEPTH = 500;
@@ -28,6 +30,8 @@ class Walk {
   }
 
   value(value: unknown, holder?: object): unknown {
+    const replaced = this.#visitor.instead?.(value, this.#path);
+    if (replaced !== undefined) return replaced;
     if (typeof value === "string") return this.#visitor.text(value, this.#path, holder);
     if (typeof value !== "object" || value === null) return value;
     const seen = this.#seen.get(value);

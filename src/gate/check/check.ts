@@ -74,7 +74,7 @@ export async function check(call: Arrival, repaired: unknown): Promise<CheckedCa
     input,
     args: named ? args : { input: args },
     signal,
-    secrets: new CallSecrets(seal.vault, rule, call.resolvesHandles),
+    secrets: new CallSecrets(seal.vault, call),
     runClosure: named ? run : (final, ...rest) => run(final.input, ...rest),
   };
 }

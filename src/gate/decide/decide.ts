@@ -6,6 +6,7 @@ import type { Call } from "../call.js";
 import { type Snapshot, snapshot } from "../check/arguments.js";
 import { loggedCall } from "../record/logged-args.js";
 import { escalate } from "./escalate.js";
+import { judgeMasks } from "./masks.js";
 import { CallTaint } from "./taint.js";
 
 const AGENT_CHALLENGE_MS = 60_000;
@@ -71,7 +72,7 @@ export async function decide(call: Call): Promise<Decided> {
   if (!status.denial) await taint.assess();
   const byPolicy = preferRecorded(call, asGiven, status);
   // A claimed call was authorized on what its model had seen then.
-  const judged = status.claim ? byPolicy : escalate(taint, byPolicy);
+  const judged = await judgeMasks(call, status.claim ? byPolicy : escalate(taint, byPolicy));
   if (judged.decision.verdict === "passkey" && !asksPerson) {
     const { nonce, expiresAt } = await authority.challenge(call, rule.approvalTimeoutMs);
     status = { ...status, nonce, expiresAt };

@@ -1,6 +1,7 @@
 // What a conversation's messages say of a call. They can add the mark of untrusted content, and never clear it.
 import { LRUCache } from "lru-cache";
 import { sha256 } from "#crypto";
+import { HANDLE_LIKE } from "../../content/secrets/handles.js";
 import { standsIn } from "../../content/untrusted/stands-in.js";
 import type { Arrival } from "../call.js";
 
@@ -149,7 +150,8 @@ function mayEcho(entries: Entry[], reply: ToolReply, value: string): boolean {
 
 /** Where a value stands whole. A trusted place comes before any other. */
 export function findValue(call: Arrival, value: string): ValueOrigin | undefined {
-  const isIn = standsIn(value);
+  // A checked URL has its masks escaped.
+  const isIn = standsIn(value.replace(HANDLE_LIKE, (written) => decodeURIComponent(written)));
   const entries = entriesOf(call.transcript);
   const isRequest = (entry: Entry): boolean =>
     entry.author === "user" && isIn(entry.body.text) && !syntheticAuthor(call, entry);

@@ -6,11 +6,12 @@ import { messageOf } from "../../errors.js";
 import type { Finish } from "../../protocol/authority.js";
 import { TimeoutError } from "../../runners/in-process.js";
 import { CutShortError } from "../../runners/runner.js";
-import type { Call, Outcome } from "../call.js";
+import type { Call, Outcome, Output } from "../call.js";
 import { hasSideEffect } from "../claim/claim.js";
 import type { Decided } from "../decide/decide.js";
 import { Refusal, refusalOfHandle, UNKNOWN_OUTCOME_ADVICE } from "../refusal.js";
 import type { Ran } from "../run/run.js";
+import { decrypted, encrypted } from "./stored.js";
 
 /** A runner has already cut its text. Its labels and marks fit in this much more, so they are not cut in turn. */
 const RUNNER_NOTE_BYTES = 500;
@@ -52,8 +53,17 @@ function refusalOfCutShort(call: Call, error: CutShortError): Refusal {
 }
 
 /** A pause's payload and an abort's error go on to streams and checkpoints, where the model's arguments are already. */
-function rethrown({ secrets, input }: Call, error: unknown): Outcome {
-  return { kind: "rethrow", error: secrets.redactor.deepBeyond(input.json, error) };
+function rethrown({ secrets, input, isPause }: Call, error: unknown): Outcome {
+  const redactor = isPause(error) ? secrets.dataRedactor : secrets.redactor;
+  return { kind: "rethrow", error: redactor.deepBeyond(input.json, error) };
+}
+
+/** `output` is undefined for an error. */
+function forLedger(call: Call, encoded: string, output?: Output): string {
+  const { rule, secrets } = call;
+  const unmasked = !rule.redact && secrets.detector.find(encoded).length > 0;
+  const holds = unmasked || output?.holdsSecret(secrets);
+  return holds ? encrypted(call, encoded) : encoded;
 }
 
 function endingOfError(call: Call, error: unknown): Ending {
@@ -68,15 +78,17 @@ function endingOfError(call: Call, error: unknown): Ending {
   if (error instanceof CutShortError) return { ...cutShort, reply: refused(refusalOfCutShort(call, error)) };
   const message = budgetOf(call)(safeText(call, String(error)));
   const refusal = refusalOfHandle(error) ?? new Refusal("tool_error", message);
-  return { outcome: "failed", state: "failed", result: JSON.stringify(message), reply: refused(refusal) };
+  const result = forLedger(call, JSON.stringify(message));
+  return { outcome: "failed", state: "failed", result, reply: refused(refusal) };
 }
 
 async function endingOf(call: Call, ran: Ran): Promise<Ending> {
   switch (ran.kind) {
     case "returned": {
       const whole = call.job ? ran.output.mapText((text) => withoutHalves(call, text)) : ran.output;
-      const output = whole.redacted(call.secrets.redactor).mapText(budgetOf(call));
-      const result = (await output.encode()) ?? null;
+      const output = whole.redacted(call.secrets).mapText(budgetOf(call));
+      const encoded = await output.encode();
+      const result = encoded === undefined ? null : forLedger(call, encoded, output);
       if (result !== null && output.reusable && !output.failed) ran.cache?.(result);
       const outcome = output.failed ? "failed" : "ran";
       return { outcome, state: "done", result, reply: { kind: "output", output } };
@@ -84,10 +96,11 @@ async function endingOf(call: Call, ran: Ran): Promise<Ending> {
     case "stored": {
       // It was redacted and bounded before it was stored.
       const { from, state, result } = ran;
+      const encoded = decrypted(call, result);
       const reply: Outcome =
         state === "done"
-          ? { kind: "output", output: await call.decode(result) }
-          : refused(new Refusal("tool_error", JSON.parse(result)));
+          ? { kind: "output", output: await call.decode(encoded) }
+          : refused(new Refusal("tool_error", JSON.parse(encoded)));
       return { outcome: from, state, result, reply };
     }
     case "aborted":

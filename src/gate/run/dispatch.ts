@@ -45,6 +45,7 @@ export class Dispatcher {
   run(running: RunningTool, judged: Judged, onStart: () => void): Promise<Output> {
     const { call } = running;
     const args = withValues(call, judged);
+    call.secrets.noteDelivery();
     // An attempt may change the arguments that it is given, and the next must get those that were judged.
     const fresh = (): Judged["args"] => (judged.signed.plain ? structuredClone(args) : args);
     return this.#breakers.watch(call, () =>

@@ -25,7 +25,7 @@ import { pauseFor } from "./pause.js";
 import { acceptedBy, inClientTerms, withDropped } from "./provider-arguments.js";
 import { type GuardableTool, guardable, runTool } from "./run-tool.js";
 import { schemaRefusal } from "./schema-errors.js";
-import { describeTool, jobOf, resolvesHandles, standIn } from "./with-policy.js";
+import { describeTool, jobOf, maskTermsOf, resolvesHandles, standIn } from "./with-policy.js";
 
 export type Reply = ToolMessage | Command;
 
@@ -62,6 +62,7 @@ class GuardedCall {
   #unseenSource: string | undefined;
   /** Whether all that the tool has said is trusted. Middleware may invoke it more than once. */
   #trusted: boolean | undefined;
+  #unmasked = false;
 
   constructor(seal: SealContext, call: GraphCall) {
     this.#seal = seal;
@@ -70,7 +71,8 @@ class GuardedCall {
   }
 
   label<Given extends Reply>(reply: Given): Given {
-    return labelReply(reply, this.#trusted === true, this.#call.toolCall.id, this.#call.step.messages);
+    const label = { ...(this.#trusted && { trusted: true }), ...(this.#unmasked && { unmasked: true }) };
+    return labelReply(reply, label, this.#call.toolCall.id, this.#call.step.messages);
   }
 
   async answer(proceed: (guarded: GuardableTool) => Promise<Reply>): Promise<Reply> {
@@ -83,6 +85,7 @@ class GuardedCall {
       if (tool && !reachesSubagents) refuseUnguardedSubagents(tool);
       rule = admit(policy, tool && describeTool(tool));
       target = guardable(tool as object);
+      this.#unmasked = !rule.redact;
     } catch (error) {
       return this.#refuse(error);
     }
@@ -176,6 +179,7 @@ class GuardedCall {
       pause: pauseFor(pausing, () => task),
       job: jobOf(target),
       resolvesHandles: resolvesHandles(target),
+      maskTerms: maskTermsOf(target),
       outputOf: (content) => new ToolOutput(content),
       decode: (encoded) => ToolOutput.decode(encoded, toolCall.id ?? ""),
       isPause: isGraphBubbleUp,

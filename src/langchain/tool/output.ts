@@ -1,10 +1,11 @@
 // Everything that a LangChain tool can return, behind the gate's `Output`.
 import { ToolMessage } from "@langchain/core/messages";
 import { Command, isCommand as looksLikeCommand, MemorySaver, ParentCommand } from "@langchain/langgraph";
-import type { Redactor } from "../../content/secrets/redactor.js";
+import type { CallSecrets } from "../../content/secrets/call-secrets.js";
 import type { Output } from "../../gate/call.js";
 import { isPlainObject } from "../../gate/check/arguments.js";
 import { isBlockList, mapContentText, toContent } from "../../runners/content.js";
+import { type IsEarlier, maskedCommand, maskedMessage } from "../secrets/masked-result.js";
 import { isRecordList } from "./blocks.js";
 
 type Change = (text: string) => string;
@@ -32,21 +33,21 @@ function mapContent(content: unknown, change: Change): unknown {
   if (ToolMessage.isInstance(content)) {
     return copyMessage(content, { content: mapContent(content.content, change) as string });
   }
-  if (isCommand(content)) return copyCommand(content, { update: mapReplies(content.update, change) });
   return isBlockList(content) ? mapContentText(content, change) : content;
 }
 
 /** In a state update only the tool messages are text for the model. The rest is the application's data. */
-function mapReplies(update: unknown, change: Change, depth = 3): unknown {
+function mapReplies(update: unknown, change: Change, isEarlier: IsEarlier, depth = 3): unknown {
+  if (isEarlier(update)) return update;
   if (ToolMessage.isInstance(update)) return mapContent(update, change);
   if (isPlainObject(update) && (update.role ?? update.type) === "tool" && "content" in update) {
     return { ...update, content: mapContent(update.content, change) };
   }
   if (depth === 0) return update;
-  if (Array.isArray(update)) return update.map((item) => mapReplies(item, change, depth - 1));
+  if (Array.isArray(update)) return update.map((item) => mapReplies(item, change, isEarlier, depth - 1));
   if (!isPlainObject(update)) return update;
   return Object.fromEntries(
-    Object.entries(update).map(([key, item]) => [key, mapReplies(item, change, depth - 1)]),
+    Object.entries(update).map(([key, item]) => [key, mapReplies(item, change, isEarlier, depth - 1)]),
   );
 }
 
@@ -56,8 +57,10 @@ export class ToolOutput implements Output {
   readonly artifact: unknown;
   /** The content is a `Command` that a graph inside the tool threw to its parent. */
   readonly thrown: boolean;
+  readonly #isEarlier: IsEarlier;
 
-  constructor(content: unknown, artifact?: unknown, thrown = false) {
+  constructor(content: unknown, artifact?: unknown, thrown = false, isEarlier: IsEarlier = () => false) {
+    this.#isEarlier = isEarlier;
     this.content = ToolMessage.isInstance(content) || isCommand(content) ? content : toContent(content);
     this.artifact = artifact;
     this.thrown = thrown;
@@ -81,11 +84,29 @@ export class ToolOutput implements Output {
   }
 
   mapText(change: Change): ToolOutput {
-    return new ToolOutput(mapContent(this.content, change), this.artifact, this.thrown);
+    const { content } = this;
+    const changed = isCommand(content)
+      ? copyCommand(content, { update: mapReplies(content.update, change, this.#isEarlier) })
+      : mapContent(content, change);
+    return new ToolOutput(changed, this.artifact, this.thrown, this.#isEarlier);
   }
 
-  redacted(redactor: Redactor): ToolOutput {
-    return new ToolOutput(redactor.deep(this.content), redactor.deep(this.artifact), this.thrown);
+  redacted(secrets: CallSecrets): ToolOutput {
+    const { content } = this;
+    let masked: unknown;
+    if (isCommand(content)) masked = maskedCommand(content, secrets, this.#isEarlier);
+    else
+      masked = ToolMessage.isInstance(content)
+        ? maskedMessage(content, secrets)
+        : secrets.redactor.deep(content);
+    return new ToolOutput(masked, secrets.dataRedactor.deep(this.artifact), this.thrown, this.#isEarlier);
+  }
+
+  holdsSecret(secrets: CallSecrets): boolean {
+    const { content, artifact } = this;
+    if (artifact === undefined && !isCommand(content) && !ToolMessage.isInstance(content)) return false;
+    const parts = [content, artifact];
+    return secrets.detector.deep(parts) !== parts;
   }
 
   async encode(): Promise<string | undefined> {

@@ -12,6 +12,7 @@ import { ChunkRedactor } from "../../content/secrets/chunks.js";
 import { Refusal } from "../../gate/refusal.js";
 import type { RunningTool } from "../../gate/run/caller.js";
 import { givesUpOnAbort, withAmbientConfig } from "../internals.js";
+import { earlierIn } from "../secrets/masked-result.js";
 import { InnerRunMask } from "../secrets/masked-runs.js";
 import { MaskedWriter, type Writer } from "../secrets/masked-writer.js";
 import { ToolOutput } from "./output.js";
@@ -127,12 +128,18 @@ export async function runTool(
       return isGenerator(returned) ? drain(returned, runManager, signal, secrets) : returned;
     });
     // Once bytes are JSON, they are a list of numbers in which no secret can be seen.
-    const result = made instanceof Uint8Array ? secrets.redactor.deep(made) : made;
-    if (target.responseFormat !== "content_and_artifact") return new ToolOutput(result);
-    if (Array.isArray(result) && result.length === 2) return new ToolOutput(result[0], result[1]);
+    const outputOf = (content: unknown, artifact?: unknown): ToolOutput =>
+      new ToolOutput(
+        content instanceof Uint8Array ? secrets.redactor.deep(content) : content,
+        artifact,
+        false,
+        earlierIn(state),
+      );
+    if (target.responseFormat !== "content_and_artifact") return outputOf(made);
+    if (Array.isArray(made) && made.length === 2) return outputOf(made[0], made[1]);
     throw new Error('The tool\'s response format is "content_and_artifact", but it did not return a pair.');
   } catch (error) {
-    if (isParentCommand(error)) return new ToolOutput(error.command, undefined, true);
+    if (isParentCommand(error)) return new ToolOutput(error.command, undefined, true, earlierIn(state));
     throw error;
   } finally {
     writer?.end();

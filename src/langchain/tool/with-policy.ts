@@ -2,12 +2,14 @@
 import { toJsonSchema } from "@langchain/core/utils/json_schema";
 import { isZodSchemaV4 } from "@langchain/core/utils/types";
 import { type $ZodTypes, type JSONSchema, toJSONSchema } from "zod/v4/core";
+import type { MaskTerms } from "../../content/secrets/call-secrets.js";
 import type { ToolDescription } from "../../gate/check/admit.js";
 import { type Risk, type ToolPolicy, validateToolPolicy } from "../../policy/index.js";
 import type { IsolatedJob } from "../../runners/job.js";
 
 const ATTACHED_POLICY = Symbol.for("callseal.policy");
 const RESOLVES_HANDLES = Symbol.for("callseal.resolvesHandles");
+const MASK_TERMS = Symbol.for("callseal.maskTerms");
 /** What a runner is to run in the tool's place. */
 export const JOB: unique symbol = Symbol.for("callseal.work");
 /** The most risk that any policy can allow the tool. */
@@ -19,6 +21,7 @@ interface Carried {
   [POLICY_NAME]?: string;
   [ATTACHED_POLICY]?: ToolPolicy;
   [RESOLVES_HANDLES]?: true;
+  [MASK_TERMS]?: MaskTerms;
   [JOB]?: IsolatedJob;
   [RISK_CEILING]?: Risk;
 }
@@ -40,6 +43,11 @@ export function resolvingHandles<Tool extends object>(tool: Tool): Tool {
   return standIn(tool, { [RESOLVES_HANDLES]: true });
 }
 
+export function withMaskTerms<Tool extends object>(tool: Tool, terms: MaskTerms): Tool {
+  return standIn(tool, { [MASK_TERMS]: terms });
+}
+
+export const maskTermsOf = (tool: object): MaskTerms | undefined => (tool as Carried)[MASK_TERMS];
 export const attachedPolicy = (tool: object): ToolPolicy | undefined => (tool as Carried)[ATTACHED_POLICY];
 export const resolvesHandles = (tool: object): boolean => (tool as Carried)[RESOLVES_HANDLES] === true;
 /** Undefined for an ordinary tool, whose code is a closure. */

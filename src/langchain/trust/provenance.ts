@@ -29,6 +29,8 @@ interface Label {
   trusted?: boolean;
   /** It holds only what the model wrote, so it neither marks a thread nor vouches for a value. */
   echo?: boolean;
+  /** Its tool has `redact: false`. */
+  unmasked?: boolean;
 }
 
 export const labelOf = (message: BaseMessage): Label | undefined =>
@@ -133,11 +135,12 @@ export function labelStructuredAnswer<Response extends object>(response: Respons
 /** Labels what a tool adds to the history. A hand-off repeats `earlier` messages, which stay as they are. */
 export function labelReply<Reply extends ToolMessage | Command>(
   reply: Reply,
-  trusted: boolean,
+  label: Label,
   callId: string | undefined,
   earlier: readonly BaseMessage[],
 ): Reply {
-  if (!isCommand(reply)) return trusted ? (withLabel(reply as ToolMessage, { trusted }) as Reply) : reply;
+  const labelled = Object.keys(label).length > 0;
+  if (!isCommand(reply)) return labelled ? (withLabel(reply as ToolMessage, label) as Reply) : reply;
   const update = mapMessages(reply.update, (given) => {
     let message: BaseMessage;
     try {
@@ -145,8 +148,8 @@ export function labelReply<Reply extends ToolMessage | Command>(
     } catch {
       return given;
     }
-    if (trusted && ToolMessage.isInstance(message) && message.tool_call_id === callId)
-      return withLabel(message, { trusted });
+    if (labelled && ToolMessage.isInstance(message) && message.tool_call_id === callId)
+      return withLabel(message, label);
     const { id, name, content, type, text } = message;
     if (type !== "human" || earlier.some((old) => old.type === type && old.id === id && old.text === text))
       return given;

@@ -11,6 +11,7 @@ export type DecisionReason =
   | "untrusted_content"
   | "untrusted_destination"
   | "conversation_risk"
+  | "secret_moved"
   | "command_denied"
   | "invalid_command"
   | "no_policy"
@@ -68,6 +69,7 @@ const CANNOT_BE_GRANTED: readonly DecisionReason[] = [
   "untrusted_content",
   "untrusted_destination",
   "conversation_risk",
+  "secret_moved",
 ];
 
 function severity({ verdict, reason }: Decision): number {

@@ -91,6 +91,7 @@ function toolSchemaWith(conditions: z.ZodType): z.ZodType {
       .record(text, z.array(argumentName).min(1))
       .optional()
       .describe("Secrets by name, each with the arguments that may hold its handle."),
+    redact: z.boolean().optional().describe("False masks only known secrets in its results."),
     limits: z.array(limit).optional().describe("Caps on calls and on running totals."),
     runner: z.enum(RUNNERS).optional().describe("Where the tool runs. Can only be raised."),
     image: z
