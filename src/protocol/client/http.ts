@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Dispatcher, Pool } from "undici";
+import type { Dispatcher } from "undici";
 import type { z } from "zod";
 import { CallsealError, messageOf } from "../../errors.js";
 import { printable } from "../../visible.js";
 import { roundTrip } from "./round-trip.js";
+import { Route } from "./route.js";
 import type { ResolvedService } from "./settings.js";
 
-const MAX_REPLY_BYTES = 64 * 2 ** 20;
 const RETRYABLE = new Set([429, 500, 502, 503, 504]);
 
 export interface Exchange {
@@ -52,15 +52,19 @@ export function wasRefused(error: unknown): boolean {
 /** JSON over HTTP to the approval service, tried again until a deadline. It follows no redirect. */
 export class ServiceHttp {
   readonly #settings: ResolvedService;
-  readonly #pool: Pool;
+  readonly #route: Route;
+  /** Stops each request that is out. The dispatcher may be the application's, which must stay open. */
+  readonly #out = new Set<() => void>();
+  readonly #origin: string;
   readonly #base: string;
   #isDown = false;
+  #closed = false;
 
   constructor(settings: ResolvedService) {
     const { origin } = new URL(settings.url);
     this.#settings = settings;
-    // The deadline is the only time limit. undici's own would end a longer one at five minutes.
-    this.#pool = new Pool(origin, { maxResponseSize: MAX_REPLY_BYTES, headersTimeout: 0, bodyTimeout: 0 });
+    this.#route = new Route(new URL(origin), settings.proxy);
+    this.#origin = origin;
     this.#base = settings.url.slice(origin.length);
   }
 
@@ -85,15 +89,18 @@ export class ServiceHttp {
   async send(exchange: Exchange): Promise<Answer> {
     const deadline = performance.now() + this.#settings.deadlineMs + (exchange.patienceMs ?? 0);
     const request = this.#requestFor(exchange);
-    exchange.signal?.throwIfAborted();
     for (let attempt = 0; ; attempt++) {
       const backOffMs = Math.min(1000, 25 * 2 ** attempt) * (0.5 + Math.random());
+      this.#throwIfClosed();
+      const dispatcher = await this.#route.dispatcher();
+      this.#throwIfClosed();
+      exchange.signal?.throwIfAborted();
       const leftMs = Math.max(1, deadline - performance.now());
-      const outcome = await roundTrip(this.#pool, request, leftMs, exchange.signal).catch(
+      const outcome = await roundTrip(dispatcher, { ...request }, leftMs, this.#out, exchange.signal).catch(
         (error: unknown) => ({ error }),
       );
       exchange.signal?.throwIfAborted();
-      if (this.#pool.destroyed) throw new CallsealError("closed", "The seal is closed.");
+      this.#throwIfClosed();
       const failed = "error" in outcome;
       const waitMs = (!failed && outcome.retryAfterMs) || backOffMs;
       const retryable = exchange.once
@@ -113,12 +120,19 @@ export class ServiceHttp {
   }
 
   close(): Promise<void> {
-    return this.#pool.destroy();
+    this.#closed = true;
+    for (const stop of this.#out) stop();
+    return this.#route.close();
+  }
+
+  #throwIfClosed(): void {
+    if (this.#closed) throw new CallsealError("closed", "The seal is closed.");
   }
 
   #requestFor({ path, body, headers }: Exchange): Dispatcher.DispatchOptions {
     return {
       method: body ? "POST" : "GET",
+      origin: this.#origin,
       path: this.#base + path,
       headers: {
         authorization: `Bearer ${this.#settings.apiKey}`,
@@ -126,6 +140,9 @@ export class ServiceHttp {
         ...headers,
       },
       body: body && JSON.stringify(body),
+      // The deadline is the only time limit. undici's own would end a longer one at five minutes.
+      headersTimeout: 0,
+      bodyTimeout: 0,
     };
   }
 }

@@ -6,54 +6,72 @@ export interface Reply {
   retryAfterMs: number;
 }
 
+const MAX_REPLY_BYTES = 64 * 2 ** 20;
 const decoder = new TextDecoder();
 
 /**
- * One request and its whole reply, within `timeoutMs`.
+ * One request and its whole reply, within `timeoutMs`. While it is out, `out` holds a function that stops it.
  * undici's own `request` makes a stream of each body, and heeds no signal until it has connected.
  */
 export function roundTrip(
   dispatcher: Dispatcher,
   request: Dispatcher.DispatchOptions,
   timeoutMs: number,
+  out: Set<() => void>,
   signal?: AbortSignal,
 ): Promise<Reply> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let head = { status: 0, retryAfterMs: 0 };
-    let started: Dispatcher.DispatchController | undefined;
+    let size = 0;
+    let abort: ((reason: Error) => void) | undefined;
     let stopped: Error | undefined;
 
     function end(): void {
       clearTimeout(timer);
       signal?.removeEventListener("abort", stop);
+      out.delete(stop);
+    }
+    function fail(error: Error): void {
+      end();
+      reject(error);
     }
     function stop(): void {
       stopped = new Error("it did not answer in time");
-      end();
-      reject(stopped);
-      started?.abort(stopped);
+      fail(stopped);
+      abort?.(stopped);
     }
     const timer = setTimeout(stop, timeoutMs);
     signal?.addEventListener("abort", stop);
+    out.add(stop);
 
-    dispatcher.dispatch(request, {
-      onRequestStart(controller) {
-        started = controller;
-        if (stopped) controller.abort(stopped);
+    // The older form of handler, which is the one that the dispatcher in Node 20 and 22 understands too.
+    const handler: Dispatcher.DispatchHandler = {
+      onConnect(given) {
+        abort = given;
+        if (stopped) abort(stopped);
       },
-      onResponseStart(_controller, status, headers) {
-        head = { status, retryAfterMs: Number(headers["retry-after"] ?? 0) * 1000 };
+      onHeaders(status, headers) {
+        const at = headers.findIndex((name, index) => index % 2 === 0 && /^retry-after$/i.test(String(name)));
+        head = { status, retryAfterMs: at < 0 ? 0 : Number(String(headers[at + 1])) * 1000 };
+        return true;
       },
-      onResponseData: (_controller, chunk) => void chunks.push(chunk),
-      onResponseEnd() {
+      onData(chunk) {
+        size += chunk.length;
+        if (size > MAX_REPLY_BYTES) abort?.(new Error(`its reply is over ${MAX_REPLY_BYTES} bytes`));
+        else chunks.push(chunk);
+        return true;
+      },
+      onComplete() {
         end();
         resolve({ ...head, text: decoder.decode(Buffer.concat(chunks)) });
       },
-      onResponseError(_controller, error) {
-        end();
-        reject(error);
-      },
-    });
+      onError: fail,
+    };
+    try {
+      dispatcher.dispatch(request, handler);
+    } catch (error) {
+      fail(error as Error);
+    }
   });
 }

@@ -1,7 +1,8 @@
 import { resolve } from "node:path";
 import { z } from "zod";
-import { callback, checkOptions } from "../../check-options.js";
+import { callback, checkOptions, isText, option } from "../../check-options.js";
 import { CallsealError } from "../../errors.js";
+import { isLoopback } from "./route.js";
 
 /** How to reach a shared service. What is left out is read from `CALLSEAL_*`, then `FORTSIGNAL_*`, variables. */
 export interface ServiceSettings {
@@ -21,6 +22,8 @@ export interface ServiceSettings {
   deadlineMs?: number;
   /** `CALLSEAL_ALLOW_HTTP=1`. Lets the API key and arguments travel unencrypted beyond this machine. */
   allowHttp?: boolean;
+  /** `CALLSEAL_PROXY`. A proxy's URL, used even for loopback, or `false` for none. The default follows `HTTPS_PROXY`. */
+  proxy?: string | false;
 }
 
 export type ResolvedService = ServiceSettings &
@@ -38,6 +41,7 @@ const SERVICE_OPTION = z.object({
       publicKey: z.string(),
       deadlineMs: z.number().min(1).max(600_000),
       allowHttp: z.boolean(),
+      proxy: option("a URL, or false", (value) => value === false || isText(value)),
       // So that a testService can be passed as it is.
       close: callback(),
     } satisfies Record<keyof ServiceSettings | "close", z.ZodType>)
@@ -55,8 +59,7 @@ function variable(name: string): string | undefined {
 function checkedUrl(text: string, allowHttp: boolean): string {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (!url || !/^https?:$/.test(url.protocol)) throw bad("needs a url that starts with https:// or http://");
-  const isLocal = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname);
-  if (url.protocol === "http:" && !isLocal && !allowHttp) {
+  if (url.protocol === "http:" && !isLoopback(url) && !allowHttp) {
     throw bad("would send its API key unencrypted. Use https, or set allowHttp on a network that you trust");
   }
   return url.origin + url.pathname.replace(/\/+$/, "");
@@ -89,5 +92,6 @@ export function resolveService(given: ServiceSettings | undefined): ResolvedServ
     source: given?.source ?? either("SOURCE"),
     publicKey: given?.publicKey ?? variable("CALLSEAL_SERVICE_PUBLIC_KEY"),
     deadlineMs: given?.deadlineMs ?? 10_000,
+    proxy: given?.proxy ?? variable("CALLSEAL_PROXY"),
   };
 }
