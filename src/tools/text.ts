@@ -43,7 +43,12 @@ export interface Paged {
  * Words the page at `offset` of a UTF-8 text, and says where the next one starts.
  * It reads past both edges, because half of a secret does not look like one.
  */
-export async function page({ size, read }: Paged, offset: number, { room, secrets }: Call): Promise<string> {
+export async function page(
+  { size, read }: Paged,
+  offset: number,
+  { room, secrets }: Call,
+  advice = "",
+): Promise<string> {
   if (offset > size) throw new Error(`The offset is past the end, which is at ${size}.`);
   const from = Math.max(0, offset - REACH);
   const around = await read(from, Math.min(size, offset + room + REACH));
@@ -54,7 +59,7 @@ export async function page({ size, read }: Paged, offset: number, { room, secret
   // An offset inside a character moves on to the next one.
   let start = 0;
   while (offset > 0 && start < 3 && (kept[start] ?? 0) >> 6 === 2) start++;
-  const text = decodeText(kept.subarray(start), { keepMark: true, partial });
+  const text = decodeText(kept.subarray(start), { keepMark: true, partial, advice });
   const next = offset + start + Buffer.byteLength(text);
   const [before, after] = [around.subarray(0, offset + start - from), around.subarray(next - from)];
   const unmarked = offset === 0 ? text.replace(/^\uFEFF/, "") : text;

@@ -3,7 +3,9 @@ import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
 import { safeJoin } from "callseal/tools";
+import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { readCsv } from "../../dist/internals/csv.js";
 import { scratchFolder } from "../support/scratch.js";
 import { workspace } from "./support.js";
 
@@ -107,6 +109,10 @@ test.each([
   ["sep=:\r\nid:price\r\n007:1,50", {}],
   ["Prices\nid;price\n007;1,50", { skip_lines: 1 }],
   [Buffer.from("\uFEFFid\tprice\r\n007\t1,50", "utf16le"), { encoding: "utf-16le" }],
+  [Buffer.from("\uFEFFid\tprice\r\n007\t1,50", "utf16le"), {}],
+  [Buffer.from("\uFEFFid;price\r\n007;1,50", "utf16le").swap16(), { encoding: "latin1" }],
+  ['\nid, price,\n\n007 , "1,50" ,\n  \n', {}],
+  ['id,price\n007, "1,50"', {}],
 ])("parse_csv reads %j", async (content, args) => {
   const table = JSON.parse(await workspace({ a: content }).call("parse_csv", { path: "a", ...args }));
   expect(table).toEqual({ columns: ["id", "price"], rows: [["007", "1,50"]], totalRows: 1 });
@@ -116,7 +122,17 @@ test.each([
   ["Prices,\nid,price\n1,2", "skip_lines"],
   ["Prices\nid;price\n1;2", "skip_lines"],
   ["a,b;c\n1,2;3", "Give the delimiter"],
-  ['a,b\n1,"2\n3,4', "Quote Not Closed"],
+  ['a,b\n1,"one\ntwo', "Line 2 opens a quote"],
+  ['a,b\n1,"Smith, Jo\n3,4', "Line 2 opens a quote"],
+  ["a,b\n1,2\n3,4\n5,Smith, Jo", "Line 4 has 3 values"],
+  ["Account:;DE12 3456;;\nDate;Text;Sum;Left\n1.2.;Rent;-5,00;7,00", "give skip_lines: 1."],
+  ["Account:;DE12;;\nPeriod:;May;;\n;;;\nDate;Text;Sum;Left\n1.2.;Rent;-5,00;7,00", "give skip_lines: 3."],
+  ["Account:;DE12\nDate;Sum\n1.2.;5", "give skip_lines: 1."],
+  ["Account;DE12\n\nDate;Sum\n1.2.;5", "give skip_lines: 2."],
+  ["Sales,,By Ann\nitem,unit,sum\nTea,box,5", "give skip_lines: 1."],
+  ["Sales, March, final\nitem,sum\nTea,5", "give skip_lines: 1."],
+  ["Sales, March\nAll, final\nid;price\n1;2,5\n2;3,5", "give skip_lines: 2."],
+  ["Team,Blue,\nname,city,role\nAnn,Rome,cook", "give skip_lines: 1."],
   [Buffer.from("caf\xe9", "latin1"), "Give its encoding"],
 ])("parse_csv names what is wrong with %j", async (content, cause) => {
   expect(await workspace({ a: content }).call("parse_csv", { path: "a" })).toContain(cause);
@@ -126,3 +142,74 @@ test("parse_csv pages", async () => {
   const table = await workspace({ a: "n\n1\n2\n3" }).call("parse_csv", { path: "a", offset: 1, limit: 1 });
   expect(JSON.parse(table)).toEqual({ columns: ["n"], rows: [["2"]], totalRows: 3, nextOffset: 2 });
 });
+
+const tableOf = async (text, more) => {
+  const { columns, rows } = await readCsv(text, { skipLines: 0, offset: 0, limit: 99, ...more });
+  return [columns, ...rows].map((row) => row.join("|"));
+};
+
+test.each([
+  ["name, city, age\nAnn, Rome\nBob\nCy, Oslo, 4,", ["name|city|age", "Ann|Rome|", "Bob||", "Cy|Oslo|4"]],
+  ['a,b\n5" disk,1\n"Big" Joe,2', ["a|b", '5" disk|1', '"Big" Joe|2']],
+  ['a,b\n1,"one\n2,"two\n3,"x,y"', ["a|b", '1|"one', '2|"two', "3|x,y"]],
+  ["a,b\n1,  indented\n2,x\n3,y ", ["a|b", "1|  indented", "2|x", "3|y "]],
+  ['id;text\n1;"a, b\nc, d\ne, f"', ["id|text", "1|a, b\nc, d\ne, f"]],
+  [",2023,2024\nTea,1,2\nRum,3,4", ["|2023|2024", "Tea|1|2", "Rum|3|4"]],
+  ["item,2023\nTea,none\nRum,3", ["item|2023", "Tea|none", "Rum|3"], { forceHeader: true }],
+  ["id,name,\n1,a,\n2,b,late\n3,c,", ["id|name|", "1|a|", "2|b|late", "3|c|"]],
+  ["Name:,Age:\nAnn,3\nBob,4", ["Name:|Age:", "Ann|3", "Bob|4"]],
+  ["name,age\n\nAnn,unknown\n\nBob,4", ["name|age", "Ann|unknown", "Bob|4"]],
+  ["Sum:,All\n1,2,3", ["Sum:|All|", "1|2|3"], { forceHeader: true }],
+])("a table that was typed as %j is read", async (text, expected, more) => {
+  expect(await tableOf(text, more)).toEqual(expected);
+});
+
+test("any table that a program wrote comes back cell for cell", async () => {
+  const cell = fc.string({ unit: fc.constantFrom(...'ab1é ,;\t|"\r\n'), maxLength: 6 });
+  const rows = fc.array(fc.tuple(fc.nat().map(String), cell, cell), { maxLength: 6 });
+  const written = fc.asyncProperty(rows, fc.constantFrom(...",;\t|"), async (body, delimiter) => {
+    const quoted = (text) =>
+      /["\r\n]|^\s|\s$/.test(text) || text.includes(delimiter) ? `"${text.replaceAll('"', '""')}"` : text;
+    const text = [["id", "x", "y"], ...body].map((row) => row.map(quoted).join(delimiter)).join("\r\n");
+    expect((await readCsv(text, { skipLines: 0, offset: 0, limit: 9 })).rows).toEqual(body);
+  });
+  await fc.assert(written, { seed: 1, numRuns: 500 });
+});
+
+test.each([
+  ["utf-16le, marked", (text) => Buffer.from(`\uFEFF${text}`, "utf16le"), undefined],
+  ["utf-16be, marked", (text) => Buffer.from(`\uFEFF${text}`, "utf16le").swap16(), undefined],
+  ["utf-16le", (text) => Buffer.from(text, "utf16le"), "utf-16le"],
+  ["windows-1252", (text) => Buffer.from(text.replaceAll("€", "\x80"), "latin1"), "windows-1252"],
+  ["utf-8, though told otherwise", (text) => Buffer.from(text), "windows-1252"],
+])("a file in %s is read, and edited in place", async (_, bytesOf, encoding) => {
+  const { call, root } = workspace({ a: bytesOf("café\r\n5 €\r\n") });
+  const file = { path: "a", ...(encoding && { encoding }) };
+  expect(await call("read_file", file)).toBe("café\r\n5 €\r\n");
+  await call("edit_file", { ...file, old_string: "5 €", new_string: "6 €\nthé" });
+  expect(fs.readFileSync(join(root, "a"))).toEqual(bytesOf("café\r\n6 €\r\nthé\r\n"));
+});
+
+test("an edit that the encoding cannot hold changes nothing", async () => {
+  const files = { latin: Buffer.from("a caf\xe9", "latin1"), japanese: Buffer.from([0x61, 0x93, 0xfa]) };
+  const { call, root } = workspace(files);
+  const edit = (path, encoding, new_string) =>
+    call("edit_file", { path, encoding, old_string: "a caf", new_string });
+  expect(await edit("latin", "latin1", "日")).toContain("cannot be written in WINDOWS-1252");
+  expect(await edit("japanese", "shift_jis", "b")).toContain("cannot be written in SHIFT_JIS");
+  expect(await edit("latin", "ansi", "b")).toContain("no encoding of that name");
+  expect(await call("read_file", { path: "japanese", encoding: "shift_jis" })).toBe("a日");
+  expect(await call("read_file", { path: "latin" })).toContain("Give its encoding");
+  for (const [name, bytes] of Object.entries(files)) expect(fs.readFileSync(join(root, name))).toEqual(bytes);
+});
+
+test.each(["read_file", "parse_csv"])(
+  "%s masks a key in UTF-16, and cannot garble one past the mask",
+  async (name) => {
+    const line = `GITHUB_TOKEN=ghp_${"aB3dE6gH9".repeat(4)}\n`;
+    const { call } = workspace({ wide: Buffer.from(`\uFEFF${line}`, "utf16le"), plain: line });
+    expect(await call(name, { path: "wide" })).toContain("<CREDENTIAL:");
+    expect(line.length % 2).toBe(0);
+    expect(await call(name, { path: "plain", encoding: "utf-16le" })).toContain("not UTF-16LE");
+  },
+);

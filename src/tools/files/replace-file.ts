@@ -6,7 +6,7 @@ import { changedPath, ignore, inFolder, makeFolders, notRegular } from "./descri
 /** Writes beside `location`, then renames: readers see the old file or the new one. Gives the size. */
 export async function replaceFile(
   location: string,
-  content: string | AsyncIterable<Uint8Array>,
+  content: string | Uint8Array | AsyncIterable<Uint8Array>,
   signal: AbortSignal | undefined,
 ): Promise<number> {
   await makeFolders(dirname(location));

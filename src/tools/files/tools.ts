@@ -7,9 +7,10 @@ import { jobTool } from "../../langchain/tool/job-tool.js";
 import { outsideRun } from "../../lazy.js";
 import type { ToolPolicy } from "../../policy/index.js";
 import { builtin, offsetField, pathField } from "../builtin.js";
-import { decodeText, fitting, page } from "../text.js";
+import { fitting, page } from "../text.js";
 import { inFolder, readWhole, withFile } from "./descriptors.js";
 import { replaceOnce } from "./edit.js";
+import { decodeFile, ENCODING_ADVICE, encodeFile, encodingField, encodingOf } from "./encoding.js";
 import { locate, locateWritable } from "./locate.js";
 import { replaceFile } from "./replace-file.js";
 
@@ -23,16 +24,21 @@ export function fileTools(workspaceRoot: string): StructuredToolInterface[] {
   return [
     builtin({
       name: "read_file",
-      description: "Reads a UTF-8 text file. A long file comes in pages, each ending with the next offset.",
-      args: { path: pathField, offset: offsetField },
+      description: "Reads a text file. A long file comes in pages, each ending with the next offset.",
+      args: { path: pathField, offset: offsetField, encoding: encodingField },
       policy: reading,
-      run: ({ path, offset }, call) =>
-        withFile(locate(path, call.rule), (file, size) => {
+      run: ({ path, offset, encoding }, call) =>
+        withFile(locate(path, call.rule), async (file, size) => {
           const read = async (position: number, end: number): Promise<Buffer> => {
             const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(end - position), { position });
             return buffer.subarray(0, bytesRead);
           };
-          return page({ size, read }, offset, call);
+          if (encodingOf(await read(0, 3), encoding) === "utf-8")
+            return page({ size, read }, offset, call, ENCODING_ADVICE);
+          // Other encodings cannot be read from the middle. Their offsets count the text's UTF-8 bytes.
+          const whole = await readWhole(locate(path, call.rule));
+          const text = Buffer.from(decodeFile(whole, encoding, call.secrets.redactor).text);
+          return page({ size: text.length, read: (start, end) => text.subarray(start, end) }, offset, call);
         }),
     }),
     builtin({
@@ -56,19 +62,23 @@ export function fileTools(workspaceRoot: string): StructuredToolInterface[] {
     }),
     builtin({
       name: "edit_file",
-      description: "Replaces one passage of a UTF-8 text file. Read the file first.",
+      description: "Replaces one passage of a text file, and keeps its encoding. Read the file first.",
       args: {
         path: pathField,
         old_string: z.string().min(1).describe("The exact text to replace. It must occur only once"),
         new_string: z.string(),
+        encoding: encodingField,
       },
       policy: writing,
-      async run({ path, old_string, new_string }, { rule, signal, secrets }) {
+      async run({ path, old_string, new_string, encoding: given }, { rule, signal, secrets }) {
         const location = locateWritable(path, rule);
-        const text = decodeText(await readWhole(location), { keepMark: true, advice: "It was not changed." });
+        const bytes = await readWhole(location);
+        const { text, encoding } = decodeFile(bytes, given, secrets.redactor);
+        if (encoding !== "utf-8" && !encodeFile(text, encoding).equals(bytes))
+          throw new Error(`This ${encoding} file cannot be written back byte for byte. It was not changed.`);
         secrets.vault.remember(location, text);
         const edited = replaceOnce(text, old_string, new_string, secrets.redactor);
-        await replaceFile(location, edited, signal);
+        await replaceFile(location, encodeFile(edited, encoding), signal);
         return "Replaced the passage.";
       },
     }),
@@ -81,14 +91,20 @@ export function fileTools(workspaceRoot: string): StructuredToolInterface[] {
         limit: z.int().min(1).max(10_000).default(200).describe("The most rows to return"),
         delimiter: z.string().length(1).optional().describe("Detected when left out"),
         skip_lines: z.int().min(0).max(1000).default(0).describe("The number of lines above the header"),
-        encoding: z.string().default("utf-8"),
+        force_header: z.boolean().default(false).describe("Only if the header was wrongly taken for a title"),
+        encoding: encodingField,
       },
       policy: reading,
-      async run({ path, encoding, skip_lines: skipLines, ...request }, { rule, signal, room }) {
+      async run({ path, encoding, skip_lines: skipLines, force_header: forceHeader, ...request }, call) {
         const { readCsv } = await outsideRun(() => import("./csv.js"));
-        const advice = 'Give its encoding, such as "windows-1252" or "utf-16le".';
-        const text = decodeText(await readWhole(locate(path, rule)), { encoding, advice });
-        const table = await readCsv(text, { ...request, skipLines, signal });
+        const { rule, signal, room, secrets } = call;
+        const { text } = decodeFile(await readWhole(locate(path, rule)), encoding, secrets.redactor);
+        const table = await readCsv(text.replace(/^\uFEFF/, ""), {
+          ...request,
+          skipLines,
+          forceHeader,
+          signal,
+        });
         const rows = fitting(table.rows, room).kept;
         const nextOffset = request.offset + rows.length;
         return JSON.stringify({ ...table, rows, ...(nextOffset < table.totalRows && { nextOffset }) });
