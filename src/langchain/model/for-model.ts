@@ -1,17 +1,39 @@
 import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
 import { wrapperFor } from "../../content/untrusted/wrap.js";
+import { isScreenshot, mapReplyText } from "../tool/blocks.js";
 import { isUntrustedOutput } from "../trust/provenance.js";
 import { rawCalls, replaceCalls } from "./raw-calls.js";
+import { inFormOfCall } from "./reply-forms.js";
 
 type Content = ToolMessage["content"];
 
 /** Each result is hashed once, however many turns follow it. `content` is null for a copy made here. */
 const copies = new WeakMap<BaseMessage, { content: Content | null; copy: ToolMessage }>();
 
-function wrapped({ content, text }: ToolMessage): Content {
-  const [open, close] = wrapperFor(text);
+/** OpenAI's client sends a list as it is only if it holds nothing but these, and otherwise as JSON text. */
+const OPENAI_PARTS = ["input_text", "input_image", "input_file"];
+
+function wrapped(message: ToolMessage): Content {
+  const { content } = message;
+  if (isScreenshot(message)) return content;
+  let all = "";
+  mapReplyText(message, (text) => {
+    all += text;
+    return text;
+  });
+  const [open, close] = wrapperFor(all);
   if (typeof content === "string") return open + content + close;
-  return [{ type: "text", text: open }, ...content, { type: "text", text: close }];
+  const around = <Block>(blocks: Block[], type = "text") => [
+    { type, text: open },
+    ...blocks,
+    { type, text: close },
+  ];
+  // Anthropic refuses text beside a tool reference or a search result. The first is only a name.
+  if (content.some(({ type }) => type === "tool_reference")) return content;
+  if (content.length === 0) return around(content);
+  if (content.every((block) => block.type === "search_result" && Array.isArray(block.content)))
+    return content.map((result) => ({ ...result, content: around(result.content as unknown[]) }));
+  return around(content, content.every(({ type }) => OPENAI_PARTS.includes(type)) ? "input_text" : "text");
 }
 
 function asData(message: BaseMessage): BaseMessage {
@@ -39,27 +61,38 @@ function withEveryCall(message: AIMessage): AIMessage {
  */
 function answerEveryCall(messages: BaseMessage[]): BaseMessage[] {
   const complete: BaseMessage[] = [];
+  let asking: AIMessage | undefined;
   let open: NonNullable<AIMessage["tool_calls"]> = [];
+  let notes: BaseMessage[] = [];
+  const answer = (given: ToolMessage): void => {
+    const { reply, note } = inFormOfCall(given, asking);
+    complete.push(reply);
+    if (note) notes.push(note);
+  };
   const closeOpenCalls = (): void => {
     for (const { id = "", name } of open) {
-      complete.push(new ToolMessage({ status: "error", name, tool_call_id: id, content: NO_REPLY }));
+      answer(new ToolMessage({ status: "error", name, tool_call_id: id, content: NO_REPLY }));
     }
+    complete.push(...notes);
+    notes = [];
   };
   for (const given of messages) {
     const message = given.type === "ai" ? withEveryCall(given as AIMessage) : given;
     if (message.type === "tool") {
       open = open.filter(({ id = "" }) => id !== ((message as ToolMessage).tool_call_id ?? ""));
+      answer(message as ToolMessage);
     } else {
       closeOpenCalls();
-      open = (message as AIMessage).tool_calls ?? [];
+      asking = message as AIMessage;
+      open = asking.tool_calls ?? [];
+      complete.push(message);
     }
-    complete.push(message);
   }
   closeOpenCalls();
   return complete;
 }
 
-/** The model's copy of a history: untrusted output is marked as data, and every call has a reply. */
+/** The model's copy of a history: untrusted output is marked as data, and every call has a reply in the form that it needs. */
 export function forModel(messages: readonly BaseMessage[]): BaseMessage[] {
   return answerEveryCall(messages.map(asData));
 }

@@ -4,9 +4,9 @@ import { Command, isCommand as looksLikeCommand, MemorySaver, ParentCommand } fr
 import type { CallSecrets } from "../../content/secrets/call-secrets.js";
 import type { Output } from "../../gate/call.js";
 import { isPlainObject } from "../../gate/check/arguments.js";
-import { isBlockList, mapContentText, toContent } from "../../runners/content.js";
+import { toContent } from "../../runners/content.js";
 import { type IsEarlier, maskedCommand, maskedMessage } from "../secrets/masked-result.js";
-import { isRecordList } from "./blocks.js";
+import { mapBlocks, mapReplyText } from "./blocks.js";
 
 type Change = (text: string) => string;
 
@@ -29,11 +29,10 @@ export function copyCommand({ graph, update, resume, goto }: Command, changes: o
 
 function mapContent(content: unknown, change: Change): unknown {
   if (typeof content === "string") return change(content);
-  if (isRecordList(content)) return change(toContent({ toJSON: () => content }) as string);
   if (ToolMessage.isInstance(content)) {
-    return copyMessage(content, { content: mapContent(content.content, change) as string });
+    return copyMessage(content, { content: mapReplyText(content, change) });
   }
-  return isBlockList(content) ? mapContentText(content, change) : content;
+  return Array.isArray(content) ? mapBlocks(content, change) : content;
 }
 
 /** In a state update only the tool messages are text for the model. The rest is the application's data. */
