@@ -3,6 +3,9 @@ import { canonicalJson, type JsonObject } from "./canonical.js";
 
 export const INTENT_VERSION = "callseal.intent.v1";
 
+/** Stands for a secret in an intent's arguments. */
+export const HIDDEN_VALUE: RegExp = /\[hidden:[a-z-]{1,32}:[\da-f]{32}[\da-f]*\]/g;
+
 /** Everything that an agent's key or a person's passkey signs about one call. */
 export interface Intent {
   version: typeof INTENT_VERSION;
@@ -11,7 +14,7 @@ export interface Intent {
   /** Names this one call within its thread. It is the same on every resume and replay. */
   task: string;
   tool: string;
-  /** The final arguments, as the tool receives them. */
+  /** The final arguments, as the tool receives them, but for a handle or a mask in place of each secret. */
   args: JsonObject;
   /** The hash of the policy that judged the call. */
   policy: string;

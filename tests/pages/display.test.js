@@ -42,6 +42,18 @@ describeInBrowser("what the approval page shows", () => {
     expect(await page.locator(".if-hidden:visible, .if-folded:visible").count()).toBe(0);
   });
 
+  test("a secret is not shown, and the page says so", async () => {
+    const note = "What looks like a secret is not shown";
+    const page = await pageShowing({ user: "bob", password: ["hunter", 2].join("") });
+    expect(await texts(page, ".arguments .quoted")).toEqual([
+      "bob",
+      expect.stringMatching(/^\[hidden:field:/),
+    ]);
+    expect(await page.getByText(note).isVisible()).toBe(true);
+    await open(page, (await pausedCall({ user: "bob" })).url);
+    expect(await page.getByText(note).count()).toBe(0);
+  });
+
   test("HTML stays text", async () => {
     const html = '<img src="data:,"><b>bold</b>&amp;';
     const page = await pageShowing({ [html]: html });

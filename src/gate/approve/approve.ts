@@ -8,7 +8,9 @@ import { describeShortfall } from "../budget/report.js";
 import type { Call, Wait } from "../call.js";
 import { snapshot } from "../check/arguments.js";
 import type { Decided } from "../decide/decide.js";
+import { MAX_VALUE_SHOWN } from "../decide/escalate.js";
 import { grantable } from "../decide/grantable.js";
+import { restoredArgs, storedArgs, storedHash, urlMasker } from "../record/stored-args.js";
 import { Refusal } from "../refusal.js";
 
 /** What to claim the call with. The service checks that the people who must sign have signed. */
@@ -25,7 +27,8 @@ function sign({ authority }: Call, intent: Intent, { decision }: Decided): Signe
   return { intent, signature, charges: decision.charges ?? [], recipients: decision.paths ?? [] };
 }
 
-function newIntent({ authority, thread, task, tool, rule }: Call, { signed, status }: Decided): Intent {
+function newIntent(call: Call, { signed, status }: Decided): Intent {
+  const { authority, thread, task, tool, rule } = call;
   const { nonce, expiresAt } = status;
   const agent = authority.agentId;
   return {
@@ -34,7 +37,7 @@ function newIntent({ authority, thread, task, tool, rule }: Call, { signed, stat
     thread,
     task,
     tool,
-    args: signed.json,
+    args: storedArgs(call, signed).json,
     policy: rule.hash,
     nonce,
     expiresAt,
@@ -72,7 +75,8 @@ async function followRequest(
   if (request.status === "expired") {
     throw new Refusal("approval_expired", "The time to approve and run this call is over. It did not run.");
   }
-  if (snapshot(request.intent.args, Number.POSITIVE_INFINITY).hash !== decided.signed.hash) {
+  const asked = restoredArgs(call, request.intent.args);
+  if (!asked || snapshot(asked, Number.POSITIVE_INFINITY).hash !== decided.signed.hash) {
     await call.authority.reject(request.id, "changed arguments");
     throw new Refusal("arguments_changed", "The arguments changed after a person was asked. It did not run.");
   }
@@ -87,13 +91,21 @@ async function followRequest(
 }
 
 async function askPerson(call: Call, decided: Decided, signed: SignedIntent & Terms): Promise<Approving> {
-  const { decision, origins } = decided;
+  const { decision } = decided;
+  const hide = urlMasker(call, decided.signed, MAX_VALUE_SHOWN);
+  const origins = decided.origins?.map((origin) => ({ ...origin, value: hide(origin.value) }));
   const id = randomBytes(16).toString("hex");
   const why =
     decision.verdict === "passkey"
-      ? decision.message
+      ? hide(decision.message)
       : "The agent's delegation says that a person must sign each call.";
-  const reply = await call.authority.ask({ ...signed, id, why, origins, inputHash: call.input.hash });
+  const reply = await call.authority.ask({
+    ...signed,
+    id,
+    why,
+    origins,
+    inputHash: storedHash(call, call.input),
+  });
   if (reply.status === "denied") throw new Refusal(reply.code, reply.message);
   if (reply.status === "raced") return { kind: "raced" };
   return { kind: "person", request: { id, intent: signed.intent, why }, isNew: true };

@@ -6,6 +6,7 @@ import type { Claim, Lease } from "../../protocol/authority.js";
 import type { Approval } from "../approve/approve.js";
 import type { Call, CheckedCall, ToolCall, Wait } from "../call.js";
 import type { Decided } from "../decide/decide.js";
+import { storedHash, wasClaimedWith } from "../record/stored-args.js";
 import { Refusal } from "../refusal.js";
 import { longestRunMs } from "../run/retries.js";
 
@@ -52,7 +53,7 @@ async function claimFirst(call: Call, { signed }: Extract<Approval, { kind: "sig
   const reply = await call.authority.verify({
     ...signed,
     lease: leaseFor(call),
-    inputHash: call.input.hash,
+    inputHash: storedHash(call, call.input),
     sideEffect: hasSideEffect(call),
   });
   if (reply.status === "claimed") {
@@ -73,7 +74,7 @@ async function revisit(call: Call, { decision, signed }: Decided, claim: Claim):
   // However this ends, what woke the call must not answer the next interrupt in its task.
   call.pause?.takeAnswers(claim.answers);
   if (state === "running" && !claim.overdue && !holderHasDied(claim)) return { kind: "busy" };
-  if (argsHash !== signed.hash) {
+  if (!wasClaimedWith(call, signed, argsHash)) {
     throw new Refusal(
       "already_ran",
       "This call was already made, with other arguments. It was not run again.",

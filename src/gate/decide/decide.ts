@@ -5,6 +5,7 @@ import type { Origin } from "../../service/approvals/views.js";
 import type { Call } from "../call.js";
 import { type Snapshot, snapshot } from "../check/arguments.js";
 import { loggedCall } from "../record/logged-args.js";
+import { restoredArgs, storedHash } from "../record/stored-args.js";
 import { escalate } from "./escalate.js";
 import { judgeMasks } from "./masks.js";
 import { CallTaint } from "./taint.js";
@@ -43,13 +44,17 @@ export function judge({ rule, input }: Call, args: Record<string, unknown>): Jud
  */
 function preferRecorded(call: Call, judged: Judged, { claim, request }: CallStatus): Judged {
   const recorded = request ? { inputHash: request.inputHash, args: request.intent.args } : claim?.parsed;
-  if (!recorded || !judged.signed.plain || recorded.inputHash !== call.input.hash) return judged;
-  return judge(call, recorded.args);
+  if (!recorded || !judged.signed.plain) return judged;
+  // Version 0.1 stored the plain hash even of an input that holds a secret.
+  const isSameInput = [storedHash(call, call.input), call.input.hash].includes(recorded.inputHash);
+  const args = isSameInput && restoredArgs(call, recorded.args);
+  return args ? judge(call, args) : judged;
 }
 
-export function noteDecision({ draft, rule }: Call, { decision, signed }: Judged): void {
+export function noteDecision(call: Call, { decision, signed }: Judged): void {
+  const { draft, rule } = call;
   draft.note({
-    argsHash: signed.hash,
+    argsHash: storedHash(call, signed),
     policy: rule.hash,
     verdict: decision.verdict,
     reason: decision.reason,

@@ -9,7 +9,7 @@ import { findValue } from "./origins.js";
 import type { CallTaint } from "./taint.js";
 
 const MAX_ORIGINS_SHOWN = 50;
-const MAX_VALUE_SHOWN = 200;
+export const MAX_VALUE_SHOWN = 200;
 
 /** A subagent may use what the user told its caller. */
 function originOf(taint: CallTaint, value: string): Pick<Origin, "trusted" | "account"> {

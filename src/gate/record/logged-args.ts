@@ -20,14 +20,14 @@ const within = (name: string, key: string): string => (name ? `${name}.${key}` :
 const CARD_FIELD = /(^|[._-])(pin|cv[vc]2?|otp|card([_-]?number)?)$/i;
 
 /** The names that an entry goes by apart from its key: the flag before it, or its pair's or holder's name. */
-function labelsOf(holder: Json[] | JsonObject, key: string, name: string): string[] {
+export function labelsOf(holder: Json[] | JsonObject, key: string, name: string): string[] {
   if (!Array.isArray(holder)) return /^value$/i.test(key) ? [name, ...pairedNames(holder, key)] : [];
   const before = holder[Number(key) - 1];
   return typeof before === "string" && before.startsWith("-") && before.length <= MAX_TEXT ? [before] : [];
 }
 
 /** Secrets that the redactor misses, since it judges only text, and knows nothing of flags. */
-function isLabelledSecret(value: string | number, name: string, labels: string[]): boolean {
+export function isLabelledSecret(value: string | number, name: string, labels: string[]): boolean {
   const text = String(value);
   if (CARD_FIELD.test(name) && /^[\d -]{3,}$/.test(text)) return true;
   return (typeof value === "number" ? [name, ...labels] : labels).some((label) => isSecretField(label, text));

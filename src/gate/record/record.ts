@@ -14,6 +14,7 @@ import { type Claimed, hasSideEffect } from "../claim/claim.js";
 import { Refusal } from "../refusal.js";
 import type { Ending } from "../result/release.js";
 import { loggedUnlistedCall } from "./logged-args.js";
+import { holdsSecret } from "./stored-args.js";
 
 const MAX_STORED_RESULT_CHARACTERS = 4_000_000;
 const MAX_NAME_LENGTH = 200;
@@ -64,6 +65,10 @@ export async function record(
 }
 
 /** With a hash of arguments that hold a secret, anyone could test guesses of it. */
+function hashOf(args: Snapshot | undefined): string | undefined {
+  return args && !holdsSecret(args) ? args.hash : undefined;
+}
+
 function snapshotIfHarmless(vault: Vault, args: unknown): Snapshot | undefined {
   try {
     refuseKnownValues(vault, args);
@@ -97,7 +102,7 @@ async function spendWakeUps(authority: Authority, { pause, progress: { request }
 export async function deny(call: Arrival, error: unknown): Promise<Outcome> {
   const { seal, draft } = call;
   if (call.isPause(error)) return { kind: "rethrow", error };
-  draft.facts.argsHash ??= snapshotIfHarmless(seal.vault, call.given)?.hash;
+  draft.facts.argsHash ??= hashOf(snapshotIfHarmless(seal.vault, call.given));
   if (call.signal?.aborted) {
     await recordRefusal(seal, draft, new Refusal("aborted", "The run was aborted before this call began."));
     return { kind: "rethrow", error };
@@ -120,7 +125,7 @@ export function refuseUnadmitted(
   // Logged, so that `policy diff` can tell what a new entry for the tool would have done.
   const unlisted = args && error instanceof Refusal && error.code === "no_policy";
   draft.note({
-    argsHash: args?.hash,
+    argsHash: hashOf(args),
     kept: unlisted ? loggedUnlistedCall(tool, args.json, seal.vault) : undefined,
   });
   return recordRefusal(seal, draft, error);

@@ -1,4 +1,6 @@
 import type { RequestStatus, RequestView } from "../../service/approvals/views.js";
+import type { JsonObject } from "../../verify/canonical.js";
+import { HIDDEN_VALUE } from "../../verify/intent.js";
 import { countdown, localTime } from "../countdown.js";
 import { type Child, el, fact } from "../dom.js";
 import { icon } from "../icons.js";
@@ -68,6 +70,7 @@ export function requestCard(request: RequestView, decision: Child, onExpired: ()
     ),
     grantSection(request),
     ...cautions(),
+    secretsNotice(args),
     decision,
     el(
       "details",
@@ -116,6 +119,19 @@ function outcomeNotice(status: keyof typeof OUTCOMES, request: RequestView): HTM
     "check",
     "Granted",
     "Come back to this page to see the grant's state, or to revoke it.",
+  );
+}
+
+function secretsNotice(args: JsonObject): Child {
+  return (
+    JSON.stringify(args).search(HIDDEN_VALUE) >= 0 &&
+    notice(
+      "caution",
+      "warning",
+      "What looks like a secret is not shown",
+      "Each [hidden:…] stands for one exact value, which the tool gets and an approval covers. " +
+        "Reject the call if it uses one as anything but a key or a password.",
+    )
   );
 }
 
