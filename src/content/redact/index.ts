@@ -1,7 +1,7 @@
-import { PROGRAMS } from "./commands.js";
 import { findConnectionPasswords } from "./connection-strings.js";
 import { cueFinder } from "./cues.js";
-import { findFields } from "./fields.js";
+import { PROGRAMS } from "./fields/commands.js";
+import { findFields } from "./fields/fields.js";
 import { NAME_WORDS } from "./names.js";
 import { findPrivateKeys } from "./private-keys.js";
 import { type SecretSpan, spansOutsideHandles } from "./spans.js";

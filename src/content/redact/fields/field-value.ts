@@ -1,4 +1,4 @@
-import { endOfMatch, type Span } from "./spans.js";
+import { endOfMatch, type Span } from "../spans.js";
 
 /** `quoted` and `block` are literals. A `line` runs to its end, as in .env and YAML; a `word` is inside a line. */
 export interface FieldValue extends Span {

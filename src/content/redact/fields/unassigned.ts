@@ -1,8 +1,9 @@
 // Secret-named values with no ":" or "=" after the name: in XML, after a flag, and in SQL, Dockerfiles and .netrc.
+
+import { kindOfName, type NameKind } from "../names.js";
+import { endOfMatch, type SecretSpan } from "../spans.js";
+import { isSecretValue, looksGenerated } from "../values.js";
 import { readLiteral } from "./field-value.js";
-import { kindOfName, type NameKind } from "./names.js";
-import { endOfMatch, type SecretSpan } from "./spans.js";
-import { isSecretValue, looksGenerated } from "./values.js";
 
 /** Pattern source for what follows the name. After a space, only a quoted word or one with a digit counts. */
 export const TO_UNASSIGNED_VALUE = String.raw`>|\\{0,7}["'] value=| (?=\\{0,7}["']|[^\s"'\\]{0,63}\d)`;

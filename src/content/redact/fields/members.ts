@@ -1,8 +1,9 @@
 // Values that do not stand right after their name: JSON numbers, lists, later lines and name/value pairs.
+
+import type { NameKind } from "../names.js";
+import { endOfMatch, type SecretSpan } from "../spans.js";
+import { isSecretValue } from "../values.js";
 import { readValue } from "./field-value.js";
-import type { NameKind } from "./names.js";
-import { endOfMatch, type SecretSpan } from "./spans.js";
-import { isSecretValue } from "./values.js";
 
 const QUOTE = String.raw`\\{0,7}["']`;
 const GAP = String.raw`(?:\s|\\{1,4}[nrt]){0,256}`;

@@ -1,7 +1,8 @@
 // Passwords that a program takes under a flag whose name says nothing.
+
+import { endOfMatch, type SecretSpan } from "../spans.js";
+import { isSecretValue } from "../values.js";
 import { readLiteral } from "./field-value.js";
-import { endOfMatch, type SecretSpan } from "./spans.js";
-import { isSecretValue } from "./values.js";
 
 const FLAGS: Readonly<Record<string, string>> = {
   mysql: " -p",

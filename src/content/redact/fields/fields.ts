@@ -1,6 +1,17 @@
+import { readKeywordPassword } from "../connection-strings.js";
+import { eachMatchAt } from "../cues.js";
+import {
+  kindOfName,
+  kindOfPlural,
+  MAX_NAME_LENGTH,
+  mentionsSecret,
+  NAME_ENDING,
+  NAME_SUFFIX,
+  type NameKind,
+} from "../names.js";
+import { endOfMatch, type SecretSpan } from "../spans.js";
+import { isOpaque, isSecretValue, looksGenerated } from "../values.js";
 import { PROGRAMS, readCommandPassword } from "./commands.js";
-import { readKeywordPassword } from "./connection-strings.js";
-import { eachMatchAt } from "./cues.js";
 import { type FieldValue, type NamePosition, readValue } from "./field-value.js";
 import { readAuthorization, readCookies } from "./headers.js";
 import {
@@ -11,18 +22,7 @@ import {
   readList,
   TO_PAIRED_VALUE,
 } from "./members.js";
-import {
-  kindOfName,
-  kindOfPlural,
-  MAX_NAME_LENGTH,
-  mentionsSecret,
-  NAME_ENDING,
-  NAME_SUFFIX,
-  type NameKind,
-} from "./names.js";
-import { endOfMatch, type SecretSpan } from "./spans.js";
 import { readUnassigned, TO_UNASSIGNED_VALUE } from "./unassigned.js";
-import { isOpaque, isSecretValue, looksGenerated } from "./values.js";
 
 const FIELD = new RegExp(
   `${NAME_ENDING}(?:(s)|${NAME_SUFFIX})(?:((?:\\\\{0,7}["']\\]?)?[ \\t]{0,32}(?::(?!:)|=(?![=>])|(?<=["'] ?)=>)[ \\t]{0,32})|(${TO_PAIRED_VALUE})|(${TO_UNASSIGNED_VALUE}))|(${PROGRAMS.join("|")})`,

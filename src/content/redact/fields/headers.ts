@@ -1,5 +1,5 @@
-import { eachMatch, endOfMatch, type SecretSpan } from "./spans.js";
-import { isPlaceholder, isSecretValue, looksGenerated } from "./values.js";
+import { eachMatch, endOfMatch, type SecretSpan } from "../spans.js";
+import { isPlaceholder, isSecretValue, looksGenerated } from "../values.js";
 
 const OPENING = /(?:\[\s{0,32})?(?:\\{0,7}["'`])?/y;
 const SCHEME = /(?:bearer|basic|token|bot|api-?key|key|negotiate|ntlm|dpop|ssws) {1,8}/iy;
