@@ -178,6 +178,15 @@ export function applicationStore(store: BaseStore): BaseStore {
   return inner;
 }
 
+/** A callback manager of the copy of LangChain that `runnable` is from. Only a run gives one, so this makes an empty run. */
+export function managerOf(runnable: object): Promise<object> {
+  const { _callWithConfig: run } = Object(runnable);
+  if (!run) throw incompatible("a runnable's _callWithConfig");
+  const child = async (_input: unknown, _config: unknown, parent: { getChild(): object }) =>
+    parent.getChild();
+  return run.call(runnable, child, {}, { callbacks: [], runName: "callseal" });
+}
+
 // Tools
 
 /**

@@ -5,9 +5,10 @@ import { type AgentMiddleware, createMiddleware } from "langchain";
 import { askingIndex } from "./call-id.js";
 import { checkpointsOf } from "./checkpoints.js";
 import { sentCallIn } from "./internals.js";
-import { askUntilWhole } from "./model/ask-again.js";
+import { askUntilWhole, messageIn } from "./model/ask-again.js";
 import { forModel } from "./model/for-model.js";
-import { providerToolFilter } from "./model/provider-tools.js";
+import { listenToCopyOf } from "./model/model-runs.js";
+import { letsProviderRead, providerToolFilter } from "./model/provider-tools.js";
 import { targetsAmong } from "./model/repair.js";
 import { keepStreamedText } from "./model/stream-text.js";
 import { askModel, guardingRequests } from "./model/task-requests.js";
@@ -19,6 +20,7 @@ import { guardCall } from "./tool/guard.js";
 import { watchSubagents } from "./tool/running.js";
 import { watchMemory, watchStores } from "./trust/memory.js";
 import { labelStructuredAnswer, transcriptOf } from "./trust/provenance.js";
+import { labelProviderReply, runOfferedProviderTool, watchProviderTools } from "./trust/provider-reads.js";
 
 /** An agent gives each call its own graph task, except with `version: "v1"` or after a jump to the tools. */
 function positionInTask(config: LangGraphRunnableConfig, messages: BaseMessage[], call: ToolCall): number {
@@ -34,6 +36,7 @@ export function createGateMiddleware(seal: SealContext): AgentMiddleware {
   const withHandles = secretsForModel(vault);
   watchStores();
   watchSubagents();
+  watchProviderTools();
   keepStreamedText();
   return createMiddleware({
     name: "callseal",
@@ -41,6 +44,7 @@ export function createGateMiddleware(seal: SealContext): AgentMiddleware {
     wrapModelCall: (request, send) =>
       inTaskOf(request.runtime as LangGraphRunnableConfig, async (config) => {
         await checkLangChain();
+        await listenToCopyOf(request.model);
         const { state, tools } = request;
         const step = enterModelStep(config, state.messages);
         // Middleware may add messages in any form that a model takes.
@@ -62,6 +66,16 @@ export function createGateMiddleware(seal: SealContext): AgentMiddleware {
             tools: tools.filter(mayBeOffered),
           });
         });
+        const reply = messageIn(response);
+        // A model that is not built on LangChain's base class reports no request.
+        if (
+          reply &&
+          (runOfferedProviderTool(config) || letsProviderRead({ tools: tools.filter(mayBeOffered) }))
+        ) {
+          labelProviderReply(reply);
+          if (step.thread !== undefined)
+            await gate.noteRead(step.thread, transcriptOf(step, [reply]), step.caller?.taint);
+        }
         return labelStructuredAnswer(response);
       }),
     wrapToolCall: (request, handler) =>

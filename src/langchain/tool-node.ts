@@ -4,8 +4,10 @@ import { Command, getConfig, isCommand, type LangGraphRunnableConfig, Send } fro
 import { isInstance } from "../builds.js";
 import { CallsealError } from "../errors.js";
 import { ruleFor } from "../gate/check/admit.js";
+import { PROVIDER_TOOL } from "../gate/decide/origins.js";
 import { replyCharger } from "./budget/history.js";
 import { sentCallIn, withoutSentCall, writesOf } from "./internals.js";
+import { listenToCopyOf } from "./model/model-runs.js";
 import { settleCalls, targetsAmong } from "./model/repair.js";
 import { keepStreamedText } from "./model/stream-text.js";
 import type { SealContext } from "./seal-context.js";
@@ -16,6 +18,7 @@ import { guardCall, type Reply } from "./tool/guard.js";
 import { watchSubagents } from "./tool/running.js";
 import { describeTool } from "./tool/with-policy.js";
 import { watchStores } from "./trust/memory.js";
+import { threadOfferedProviderTool, watchProviderTools } from "./trust/provider-reads.js";
 
 type NodeInput = BaseMessage[] | { messages?: BaseMessage[] };
 
@@ -80,10 +83,15 @@ export function createToolNode(
   const chargeReplies = replyCharger(seal.gate.meter);
   watchStores();
   watchSubagents();
+  watchProviderTools({ forToolNode: true });
   keepStreamedText(tools);
+  const listening = Promise.all(tools.map(listenToCopyOf));
+  // A failure is thrown by the node.
+  listening.catch(() => {});
 
   return async (input, nodeConfig = getConfig()) => {
     await checkLangChain();
+    await listening;
     const messages = (Array.isArray(input) ? input : input.messages) ?? [];
     const sent = sentCallIn(input);
     const state = sent ? withoutSentCall(input) : input;
@@ -92,6 +100,7 @@ export function createToolNode(
     const step = enterStep(nodeConfig, messages, messages[asking - 1]?.type !== "tool");
     if (asking !== -1) settleCalls(messages[asking] as AIMessage, targetOf);
     await chargeReplies(step);
+    const unseenSource = (await threadOfferedProviderTool(nodeConfig)) ? PROVIDER_TOOL : undefined;
 
     const replies = await fanOut(
       sent ? [sent] : unansweredCalls(messages),
@@ -99,7 +108,7 @@ export function createToolNode(
       (toolCall, position, config) =>
         guardCall(
           seal,
-          { step, toolCall, tool: byName.get(toolCall.name), position, config },
+          { step, toolCall, tool: byName.get(toolCall.name), position, config, unseenSource },
           async (guarded) => {
             const toolCallId = toolCall.id ?? "";
             const runtime = { ...config, config, state, toolCallId, store: config?.store ?? null };

@@ -45,7 +45,7 @@ async function play(turns, { mode = "invoke", way = "middleware", risk = "write"
 describe.each(Object.keys(MODES))("%s", (mode) => {
   test.each([
     ["a cut-off call", pay(CUT)],
-    ["a call cut off before its first character", pay("")],
+    ["a call cut off before its first character", pay("", { finish: "length" })],
     ["a duplicate key", pay(TWICE)],
     ["a bad escape", pay(String.raw`{"to":"C:\data\new","amount":7}`)],
     ["an integer that would be rounded", pay('{"to":"bob","amount":9007199254740993}')],

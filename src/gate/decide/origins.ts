@@ -6,6 +6,7 @@ import { standsIn } from "../../content/untrusted/stands-in.js";
 import type { Arrival } from "../call.js";
 
 const MAX_NOTES = 30_000;
+export const PROVIDER_TOOL = "a provider's tool";
 
 /** Its text may be costly to read. */
 interface Body {
@@ -86,7 +87,7 @@ const entriesOf = (transcript: Transcript): Entry[] =>
 
 /** A summary counts, because it may stand for results that the gate never saw. */
 function untrustedSourceOf(trust: TrustCache, thread: string, entry: Entry): string | undefined {
-  if (entry.author === "model") return entry.usedProviderTool ? "a provider's tool" : undefined;
+  if (entry.author === "model") return entry.usedProviderTool ? PROVIDER_TOOL : undefined;
   if (entry.author !== "tool") return entry.author === "summary" ? "a summary" : undefined;
   const isUntrusted = entry.label ? entry.label === "untrusted" : !trust.wasTrusted(thread, entry);
   return isUntrusted ? (entry.tool ?? "a tool") : undefined;

@@ -7,6 +7,8 @@ import { type Reading, readArguments } from "./read.js";
 import { doubtAbout, type RepairRule, repairOf } from "./rules.js";
 
 const MAX_CHARACTERS_WITHOUT_RULE = 1_000_000;
+/** With one of these, a schema that lists no properties may still take some. */
+const OPEN_KEYWORDS = ["additionalProperties", "patternProperties", "$ref", "allOf", "anyOf", "oneOf"];
 
 /** One call in a model's reply. */
 export interface CallText {
@@ -27,7 +29,9 @@ export interface Target {
 /** No text is also what a call looks like when it is cut off at its very start. */
 function meansNoArguments({ ending }: CallText, { schema }: Target): boolean {
   if (ending === "complete") return true;
-  return schema !== undefined && Object.keys(Object(schema()).properties ?? {}).length === 0;
+  if (!schema) return false;
+  const declared = Object(schema());
+  return Object.keys(declared.properties ?? {}).length === 0 && !OPEN_KEYWORDS.some((key) => declared[key]);
 }
 
 export function readCall(call: CallText, target: Target): Reading {

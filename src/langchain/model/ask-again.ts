@@ -12,7 +12,7 @@ const HELD_BACK =
   "[not_run] This call did not run, because another in the same reply was malformed. Emit it again.";
 
 /** A structured answer arrives wrapped, with the model's message first among its messages. */
-function messageIn(response: unknown): AIMessage | undefined {
+export function messageIn(response: unknown): AIMessage | undefined {
   const candidates = [response, ...((response as { messages?: unknown[] }).messages ?? [])];
   return candidates.find((candidate) => AIMessage.isInstance(candidate));
 }

@@ -1,13 +1,56 @@
+// A tool that the provider runs on its own servers skips the gate, and so does what it reads.
 import { Runnable } from "@langchain/core/runnables";
 import type { CompiledPolicy } from "../../policy/index.js";
 import { printable } from "../../visible.js";
 
-/** The name of a tool that the provider runs on its own servers. Undefined for one whose calls come back to us. */
+/** Types of tool whose calls come back to the application. Anthropic's end in a date. */
+const CLIENT_TYPE =
+  /^(?:function|custom|namespace|apply_patch|local_shell|shell|computer|computer_use_preview|(?:bash|computer|memory|text_editor)_\d{8})$/;
+/** The same for Gemini and Bedrock, where a tool is an object with a key for each kind. */
+const CLIENT_KEY = /^(?:function_?declarations|computer_?use|toolSpec|cachePoint)$/i;
+const SCHEMA_KEYS = ["schema", "input_schema", "parameters"];
+/** These bring nothing into the conversation but the model's own work, or the application's tools. */
+const READS_NOTHING = /^(?:tool_search|image_generation)/;
+const SEARCHING_MODEL =
+  /(?:^|\/)(?:sonar\b|compound-(?:beta|mini))|groq\/compound|-search-(?:preview|api)|deep-research|:online\b/i;
+/** Settings that turn on a search or a connector, with no entry among the tools. */
+const SEARCH_SETTINGS = [
+  "web_search_options",
+  "search_parameters",
+  "enable_search",
+  "mcp_servers",
+  "data_sources",
+  "connectors",
+];
+
+/** Undefined for a tool whose calls come back to us. A tool of an unknown kind counts as the provider's. */
 function providerToolName(tool: object): string | undefined {
   if (Runnable.isRunnable(tool)) return undefined;
-  const { name, type } = tool as { name?: string; type?: string };
-  const comesBack = type === "function" || type === "custom" || "schema" in tool || "input_schema" in tool;
-  return comesBack ? undefined : (name ?? type ?? Object.keys(tool).join("+"));
+  const { name, type, environment } = Object(tool);
+  if (type === "shell" && /^container/.test(environment?.type)) return type;
+  if (type ? CLIENT_TYPE.test(type) : SCHEMA_KEYS.some((key) => key in Object(tool))) return undefined;
+  const kinds = Object.keys(Object(tool)).filter((key) => !CLIENT_KEY.test(key));
+  return name ?? type ?? (kinds.join("+") || undefined);
+}
+
+const listOf = (value: unknown): object[] => (Array.isArray(value) ? value : []);
+
+function isOn(setting: unknown): boolean {
+  return Array.isArray(setting) ? setting.length > 0 : Boolean(setting) && Object(setting).mode !== "off";
+}
+
+/** Whether a request with these parameters, or call options, lets the provider read something for the model. */
+export function letsProviderRead(parameters: unknown): boolean {
+  if (!parameters) return false;
+  const { model, tools, plugins, toolConfig, additionalModelRequestFields } = Object(parameters);
+  const names = listOf(tools).flatMap((tool) => providerToolName(tool) ?? []);
+  return (
+    names.some((name) => !READS_NOTHING.test(name)) ||
+    (typeof model === "string" && SEARCHING_MODEL.test(model)) ||
+    SEARCH_SETTINGS.some((name) => isOn(Object(parameters)[name])) ||
+    listOf(plugins).some((plugin) => Object(plugin).id === "web") ||
+    [toolConfig, additionalModelRequestFields].some(letsProviderRead)
+  );
 }
 
 /** Makes a filter for the tools offered to the model. A provider's own tool skips the gate, so it must need none. */

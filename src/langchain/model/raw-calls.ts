@@ -24,6 +24,8 @@ interface Piece {
 
 const CUT_SHORT =
   /^(?:length|max_(?:output_)?tokens|model_context_window_exceeded|content_filter|insufficient_system_resource|aborted|incomplete)$/i;
+/** Not "stop", which some clients say whatever the provider said. */
+const CALLS_COMPLETE = /^(?:tool_use|tool_calls?|completed)$/;
 const CALL_BLOCKS = new Set(["tool_call", "invalid_tool_call", "tool_call_chunk"]);
 
 export function finishReasons({ response_metadata, additional_kwargs }: AIMessage): unknown[] {
@@ -44,6 +46,13 @@ export function meansCutShort(reason: unknown): boolean {
   return typeof reason === "string" && CUT_SHORT.test(reason);
 }
 
+export function meansCallsComplete(reason: unknown): boolean {
+  return typeof reason === "string" && CALLS_COMPLETE.test(reason);
+}
+
+/** A client may stream the input of the provider's own tool as if it were a call's, with no name and no id. */
+const isCall = ({ id, name }: Piece): boolean => Boolean(id || name);
+
 export function blocksOf({ content }: AIMessage): Piece[] {
   return Array.isArray(content) ? (content as Piece[]) : [];
 }
@@ -60,7 +69,7 @@ function joinChunks(chunks: Piece[]): Piece[] {
     else calls.push({ ...chunk, args: chunk.args ?? "" });
   }
   // A custom tool takes free text.
-  return calls.filter((call) => !("isCustomTool" in call));
+  return calls.filter((call) => isCall(call) && !("isCustomTool" in call));
 }
 
 function textsOf(message: AIMessage): Piece[] {
@@ -76,7 +85,7 @@ function textsOf(message: AIMessage): Piece[] {
 }
 
 function invalidCalls(message: AIMessage): Piece[] {
-  const listed: Piece[] = message.invalid_tool_calls ?? [];
+  const listed: Piece[] = message.invalid_tool_calls?.filter(isCall) ?? [];
   const blocks = blocksOf(message).filter(({ type }) => type === "invalid_tool_call");
   if (blocks.length === 0) return listed;
   const known = new Set([...listed, ...(message.tool_calls ?? [])].map(({ id }) => id));

@@ -8,7 +8,14 @@ import type { Reading } from "../../gate/repair/read.js";
 import { type CallText, readCall, type Target } from "../../gate/repair/repair.js";
 import type { CompiledPolicy } from "../../policy/index.js";
 import { describeTool, inputSchemaOf } from "../tool/with-policy.js";
-import { finishReasons, meansCutShort, type RawCall, rawCalls, replaceCalls } from "./raw-calls.js";
+import {
+  finishReasons,
+  meansCallsComplete,
+  meansCutShort,
+  type RawCall,
+  rawCalls,
+  replaceCalls,
+} from "./raw-calls.js";
 import { restoreStreamed } from "./stream-text.js";
 
 export function targetsAmong(policy: CompiledPolicy, tools: readonly object[]): (name: string) => Target {
@@ -29,7 +36,11 @@ export function targetsAmong(policy: CompiledPolicy, tools: readonly object[]): 
 
 function textOf(message: AIMessage, { call, text }: RawCall): CallText {
   const reasons = finishReasons(message);
-  const ending = reasons.some(meansCutShort) ? "cut" : reasons.includes("tool_use") ? "complete" : undefined;
+  const ending = reasons.some(meansCutShort)
+    ? "cut"
+    : reasons.some(meansCallsComplete)
+      ? "complete"
+      : undefined;
   return { tool: call.name, text, parsed: call.args, ending };
 }
 

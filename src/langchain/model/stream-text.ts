@@ -1,12 +1,12 @@
 // Streaming drops evidence from the finished message: the finish reason, or under `streamEvents` v3 each call's
 // text, so that a duplicate key leaves no trace. This keeps what casts doubt on a call, for the gate.
-import type { AIMessage } from "@langchain/core/messages";
+import type { AIMessage, AIMessageChunk } from "@langchain/core/messages";
 import type { ChatGeneration } from "@langchain/core/outputs";
 import { processWide } from "../../builds.js";
 import { plainArguments } from "../../gate/repair/read.js";
 import { ambientConfig, checkpointerOf, setFields } from "../internals.js";
 import { listenToModels, type ModelRun, ReplyNotes } from "./model-runs.js";
-import { blocksOf, meansCutShort } from "./raw-calls.js";
+import { blocksOf, finishReasons, meansCallsComplete, meansCutShort, rawCalls } from "./raw-calls.js";
 
 interface Block {
   id?: string;
@@ -19,12 +19,14 @@ interface BlockEvent {
   delta?: Block & { fields?: Block };
 }
 
-type Texts = Map<number, { id: string | undefined; text: string }>;
+type Texts = Map<number, { id: string | undefined; text: string | undefined }>;
 
 interface Doubts {
   finishReason: unknown;
   /** The text behind each of the message's call blocks, where it is not plain JSON. */
   calls: { id: string | undefined; text: string | undefined }[];
+  /** The text in its chunks, which a graph drops when it takes the message into its state. */
+  chunks: Block[] | undefined;
 }
 
 const doubtsByReply = processWide("streamed-doubts", () => new ReplyNotes<Doubts>());
@@ -41,25 +43,35 @@ function takeText(entries: Doubts["calls"], id: string | undefined): string | un
 
 function observe(texts: Texts, { index, content, delta }: BlockEvent): void {
   if (index === undefined) return;
-  const block = texts.get(index) ?? { id: undefined, text: "" };
+  const block = texts.get(index) ?? { id: undefined, text: undefined };
   texts.set(index, block);
   // `fields` and `content` hold all of the text so far. A delta's own `args` are its next piece.
   const whole = delta?.fields ?? content;
   block.id = whole?.id || delta?.id || block.id;
   if (typeof whole?.args === "string") block.text = whole.args;
-  else if (typeof delta?.args === "string") block.text += delta.args;
+  else if (typeof delta?.args === "string") block.text = (block.text ?? "") + delta.args;
 }
 
-function doubtsAbout({ message, generationInfo }: ChatGeneration, texts: Texts): Doubts | undefined {
-  const finishReason = meansCutShort(generationInfo?.finish_reason)
-    ? generationInfo?.finish_reason
-    : undefined;
+function doubtsAbout({ message: given, generationInfo }: ChatGeneration, texts: Texts): Doubts | undefined {
+  const message = given as AIMessageChunk;
+  const reason = generationInfo?.finish_reason;
+  const isComplete = finishReasons(message).some(meansCallsComplete);
+  const isDoubtful = (text: string | undefined): boolean =>
+    text === "" ? !isComplete : text !== undefined && !plainArguments(text);
+  const written = message.tool_call_chunks?.length ? rawCalls(message).filter(({ invalid }) => !invalid) : [];
+  // Only the finish reason tells a call with no arguments from one that was cut off at its start.
+  const clearsEmptyCall =
+    !isComplete && meansCallsComplete(reason) && written.some(({ text }) => text === "");
+  const finishReason = meansCutShort(reason) || clearsEmptyCall ? reason : undefined;
   const streamed = [...texts.values()];
-  const calls = callBlocks(message as AIMessage).map(({ id }) => {
+  const calls = callBlocks(message).map(({ id }) => {
     const text = takeText(streamed, id);
-    return { id, text: text && !plainArguments(text) ? text : undefined };
+    return { id, text: isDoubtful(text) ? text : undefined };
   });
-  return finishReason || calls.some(({ text }) => text) ? { finishReason, calls } : undefined;
+  const losesText = !message.additional_kwargs.tool_calls && written.some(({ text }) => isDoubtful(text));
+  const chunks = losesText ? written.map(({ call, text }) => ({ id: call.id, args: text })) : undefined;
+  const hasDoubts = finishReason || chunks || calls.some(({ text }) => text !== undefined);
+  return hasDoubts ? { finishReason, calls, chunks } : undefined;
 }
 
 /** Writes on a reply what streaming dropped from it, so that its checkpoint has that too. */
@@ -72,10 +84,15 @@ export function restoreStreamed(message: AIMessage): void {
       response_metadata: { ...message.response_metadata, finish_reason: doubts.finishReason },
     });
   }
+  if (doubts.chunks) {
+    setFields(message, {
+      response_metadata: { callseal_calls: doubts.chunks, ...message.response_metadata },
+    });
+  }
   const calls = [...doubts.calls];
   for (const block of callBlocks(message)) {
     const text = takeText(calls, block.id);
-    if (text) block.callseal_text = text;
+    if (text !== undefined) block.callseal_text = text;
   }
 }
 

@@ -30,6 +30,8 @@ import { describeTool, jobOf, maskTermsOf, resolvesHandles, standIn } from "./wi
 export type Reply = ToolMessage | Command;
 
 export interface GraphCall {
+  /** Where untrusted content came from, if no message shows it. */
+  unseenSource?: string;
   step: Step;
   toolCall: ToolCall;
   tool: { name: string } | undefined;
@@ -67,6 +69,7 @@ class GuardedCall {
   constructor(seal: SealContext, call: GraphCall) {
     this.#seal = seal;
     this.#call = call;
+    this.#unseenSource = call.unseenSource;
     this.#identity = new CallIdentity(call.step, call.toolCall, call.position);
   }
 

@@ -14,11 +14,13 @@ import type { Entry, Transcript } from "../../gate/decide/origins.js";
 import { isStockRejection, namespaceOf, nodesOf, sourceOf, writtenBy } from "../internals.js";
 import { isInTool, type Step } from "../step.js";
 import { copyCommand } from "../tool/output.js";
+import { wasOfferedProviderTool } from "./provider-reads.js";
 
 /** The refusals that quote the tool. */
 const QUOTING_CODES: readonly unknown[] = ["tool_error", "timeout", "outcome_unknown"];
 const PROVIDER_RESULT =
   /tool_result|tool_call_result|^server_tool|_search_call|^mcp_call|^codeExecutionResult/;
+const PROVIDER_FIELDS = ["tool_outputs", "groundingMetadata", "urlContextMetadata"];
 
 /** All that toolCallLimitMiddleware says of a call that it blocked. */
 const CALL_LIMIT_REPLY =
@@ -42,11 +44,15 @@ export function isUntrustedOutput(message: BaseMessage): message is ToolMessage 
   return !trusted && !echo && (code === undefined || QUOTING_CODES.includes(code));
 }
 
+/** For a reply whose request callseal did not see. */
 function holdsProviderResult({ content, additional_kwargs: more, response_metadata }: AIMessage): boolean {
-  if (more?.tool_outputs || more?.groundingMetadata || response_metadata?.groundingMetadata) return true;
+  if (PROVIDER_FIELDS.some((field) => more?.[field] || Object(response_metadata)[field])) return true;
   const cites = (block: Record<string, unknown>): boolean =>
     Object(block.citations ?? block.annotations).length > 0;
-  return Array.isArray(content) && content.some((block) => PROVIDER_RESULT.test(block.type) || cites(block));
+  return (
+    Array.isArray(content) &&
+    content.some((block) => PROVIDER_RESULT.test(Object(block.value).type ?? block.type) || cites(block))
+  );
 }
 
 /** Middleware writes replies of its own, and those of LangChain's reviewer and call limit hold no tool's words. */
@@ -60,7 +66,8 @@ function trustIn(reply: ToolMessage): "trusted" | "untrusted" | "neutral" | unde
 function entryOf(body: BaseMessage): Entry {
   if (body.type === "ai") {
     const reply = body as AIMessage;
-    return { author: "model", usedProviderTool: holdsProviderResult(reply), calls: reply.tool_calls ?? [] };
+    const usedProviderTool = wasOfferedProviderTool(reply) || holdsProviderResult(reply);
+    return { author: "model", usedProviderTool, calls: reply.tool_calls ?? [] };
   }
   if (body.type === "tool") {
     const reply = body as ToolMessage;

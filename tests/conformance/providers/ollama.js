@@ -41,7 +41,7 @@ export const ollama = {
     const lines = [
       ...pieces(turn.thinking).map((thinking) => lineOf(body, { thinking })),
       ...pieces(turn.text).map((content) => lineOf(body, { content })),
-      ...turn.calls.map((call, index) => lineOf(body, { tool_calls: [callOf(call, index)] })),
+      ...(turn.calls.length > 0 ? [lineOf(body, { tool_calls: turn.calls.map(callOf) })] : []),
       ...(turn.drop ? [] : [lineOf(body, {}, endOf(turn))]),
     ];
     return { type: "application/x-ndjson", frames: lines.map((line) => `${JSON.stringify(line)}\n`) };
