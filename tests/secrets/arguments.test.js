@@ -2,13 +2,16 @@
 import { createHash, randomUUID } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { MemorySaver } from "@langchain/langgraph";
+import { createSecuredDeepAgent } from "callseal/deepagents";
+import { scriptedModel } from "callseal/testing";
 import { canonicalJson, verifyTrace } from "callseal/verify";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { madeUp, madeUpJwt, madeUpPem, pemMarker } from "../content/made-up.js";
 import { bank, PASSKEY, rewriting, SIGNED } from "../gate/bank.js";
-import { codes, replies, thread } from "../support/agents.js";
+import { ask, codes, openSeal, replies, thread } from "../support/agents.js";
 import { scratchFolder } from "../support/scratch.js";
 import { openService } from "../support/service.js";
 import { dataOf, keysIn } from "../traces/support.js";
@@ -83,6 +86,17 @@ describe.each(["embedded", "shared"])("%s", (mode) => {
     const telling = [KEY, WEAK, ...[FILE, ...calls, ...parsed].map(plainHash)];
     expect(telling.filter((text) => stored.includes(text))).toEqual([]);
   });
+});
+
+test("a deep agent's file holds the key, and the database does not", async () => {
+  const seal = openSeal();
+  const model = scriptedModel([
+    { name: "write_file", args: { file_path: "/app.env", content: FILE.content } },
+  ]);
+  const agent = createSecuredDeepAgent({ seal, model, checkpointer: new MemorySaver() });
+  expect((await agent.invoke(ask(), thread())).files["/app.env"].content).toBe(FILE.content);
+  const stored = JSON.stringify(await seal.trace("thread")) + bytesIn(seal.home);
+  expect([KEY, WEAK].filter((text) => stored.includes(text))).toEqual([]);
 });
 
 test("FortSignal's server is sent the mask", async () => {

@@ -10,6 +10,8 @@ export interface Place {
   role: Role | undefined;
   /** It is an argument of the tool's own, not an entry in one. */
   isTopLevel: boolean;
+  /** It is a command that feeds one program's output to another. */
+  hasPipe: boolean;
   /** How the call's texts use a shell variable, other than to pass it on as a credential. */
   useOf(variable: string): "whole" | "sliced" | undefined;
 }
@@ -29,7 +31,7 @@ const SLACK_HOOK = "https://hooks.slack.com/services/";
 /** One word, with nothing in it that starts a command, reads a variable or steps into a folder. */
 const INERT = /^(?:[\p{L}\p{N}_@#%^*!?+=~:,.-]|\$\$|\$(?=\d|$))+$/u;
 /** Ends as a host's or a file's name does. The last part of a token is longer. */
-const DOTTED = /\.[^.]{1,19}$|\.[^.]*[^\w.-][^.]*$|%2[ef]/i;
+const DOTTED = /\.(?![\w-]{20}[\w-]*$)[^.]+$|%2[ef]/i;
 const USER_INFO = /^[\w%!*+=~^-]+$/;
 const PUBLIC_ID = /^A[KS]IA[A-Z\d]{16}$/;
 /** A coin's address on Solana, which no form tells from a credential. */
@@ -55,7 +57,7 @@ function linesOfKey(text: string, { start, end, family }: SecretSpan): SecretSpa
   let last: SecretSpan | undefined;
   for (const { 0: word, index } of text.slice(start, end).matchAll(/\\+[nrt]|[A-Za-z\d+/=]+|[^\s\\]/g)) {
     if (word.startsWith("\\")) continue;
-    const isLastLine = last !== undefined && (/^[^=]+=+$/.test(word) || /^[^/]+[A-Z][^/]*$/.test(word));
+    const isLastLine = last !== undefined && /^[^=]+=+$|^(?=[^/]*$).+[A-Z]/.test(word);
     if (!isBase64(word) && !isLastLine) last = undefined;
     else {
       const from = last?.start ?? start + index;
@@ -68,8 +70,8 @@ function linesOfKey(text: string, { start, end, family }: SecretSpan): SecretSpa
 }
 
 /** In a command, a word of its own may be a path, a host or a program, and a pipe can make one of any text. */
-function isCredentialIn(command: string, before: string, value: string, isKey: boolean): boolean {
-  if (!isRandom(value)) return !/\s["']?$/.test(before) && !/[|`]|\$\(/.test(command);
+function isCredentialIn({ hasPipe }: Place, before: string, value: string, isKey: boolean): boolean {
+  if (!isRandom(value)) return !/\s["']?$/.test(before) && !hasPipe;
   if (isKey) return AFTER_LABEL.test(before);
   return !/\s["']?$/.test(before) || IN_QUOTED_HEADER.test(before);
 }
@@ -96,7 +98,7 @@ function mayHide(text: string, { start, end, family }: SecretSpan, place: Place)
     if (isInAddress && !AFTER_PARAMETER.test(word)) return false;
     if (/^(?:[/@]|\.\w|\\+[^nrt"'\\])/.test(text.slice(end, end + 8))) return false;
   }
-  return place.role !== "command" || isCredentialIn(text, before, value, isKey);
+  return place.role !== "command" || isCredentialIn(place, before, value, isKey);
 }
 
 /** The part of a secret that may be hidden, if any. A Slack hook's first steps say whose it is. */

@@ -119,7 +119,9 @@ function masked(call: Call, json: JsonObject, maskOf: (family: string, value: Va
     const [text, names] = [String(value), namesOf(name, labels)];
     const secrets = secretsAt(text, names);
     if (secrets.length === 0 && !hasMask(text)) return value;
-    const place = { names, role: roleAt(name), isTopLevel: !name.includes("."), useOf: uses.get.bind(uses) };
+    const role = roleAt(name);
+    const hasPipe = role === "command" && /[|`]|\$\(/.test(text);
+    const place = { names, role, hasPipe, isTopLevel: !name.includes("."), useOf: uses.get.bind(uses) };
     const parts = withLookAlikes(
       text,
       secrets.flatMap((span) => hideable(text, span, place)),
@@ -132,7 +134,7 @@ function masked(call: Call, json: JsonObject, maskOf: (family: string, value: Va
       copied = end;
     }
     shown += text.slice(copied);
-    if (place.role === "urls") changed.push([text, shown]);
+    if (role === "urls") changed.push([text, shown]);
     return shown;
   });
   return { args: snapshot(args, Number.POSITIVE_INFINITY), changed };
