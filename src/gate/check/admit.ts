@@ -4,6 +4,7 @@ import { CallsealError } from "../../errors.js";
 import { denial } from "../../policy/decide/decision.js";
 import { contains } from "../../policy/decide/paths.js";
 import type { CompiledPolicy, Rule, ToolKind, ToolPolicy } from "../../policy/index.js";
+import { NO_POLICY } from "../../policy/load/load.js";
 import { exceeds, type Risk } from "../../policy/types.js";
 import { withoutOptionalMark } from "../../verify/arguments.js";
 import { Refusal } from "../refusal.js";
@@ -69,6 +70,5 @@ export function admit(policy: CompiledPolicy, tool: ToolDescription | undefined)
     throw new Refusal("unknown_tool", "There is no tool of that name. Use one that you were offered.");
   const rule = ruleFor(policy, tool);
   if (rule) return rule;
-  const { reason, message } = policy.decide(tool.name, {});
-  throw new Refusal(reason, message);
+  throw new Refusal(NO_POLICY.reason, NO_POLICY.message);
 }

@@ -21,7 +21,10 @@ export interface CompiledPolicy {
   decide(tool: string, args: unknown, attached?: ToolPolicy, kind?: ToolKind): Decision;
 }
 
-const NO_POLICY = denial("no_policy", "This tool has no policy, so it cannot be called. Use another tool.");
+export const NO_POLICY = denial(
+  "no_policy",
+  "This tool has no policy, so it cannot be called. Use another tool.",
+);
 
 function compilePolicy(input: unknown, home: string, policyFile?: string): CompiledPolicy {
   const { tools = {}, budget, ...top } = parsePolicy(input);
