@@ -130,10 +130,11 @@ export function sealFor(project: Project | undefined, options: SealOptions): Sea
     forModel: (messages) => forModel(messages.map(messageMasker(vault))),
     run: (agent, input, config) =>
       runToEnd(authority, agent, input, config as RunnableConfig | undefined) as never,
-    check: (tool, args) =>
-      typeof tool === "string"
-        ? policy.decide(tool, args)
-        : (ruleFor(policy, describeTool(tool))?.decide(args) ?? policy.decide(tool.name, args)),
+    check(tool, args) {
+      if (typeof tool === "string") return policy.decide(tool, args);
+      const described = describeTool(tool);
+      return ruleFor(policy, described)?.decide(args) ?? policy.decide(described.alias ?? tool.name, args);
+    },
     handle: (name) => vault.named(name).handle,
     redact(text): string {
       if (typeof text !== "string") throw new CallsealError("invalid_option", "redact takes text.");

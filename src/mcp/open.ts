@@ -2,11 +2,11 @@ import type { DynamicStructuredTool } from "@langchain/core/tools";
 import type * as Adapters from "@langchain/mcp-adapters";
 import { CallsealError, messageOf } from "../errors.js";
 import { printable } from "../visible.js";
-import { withLaunch } from "./launch.js";
 import { portableName } from "./names.js";
 import { givenTo, type ServerSecrets } from "./secrets.js";
 import type { McpServer } from "./server.js";
-import { showingStderr } from "./stderr.js";
+import { withLaunch } from "./stdio/launch.js";
+import { showingStderr } from "./stdio/stderr.js";
 
 /** All that a server says about a tool that can reach the model or a policy. */
 export interface McpToolInfo {

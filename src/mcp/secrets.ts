@@ -2,8 +2,8 @@
 import { findSecrets } from "../content/redact/index.js";
 import { unfinishedFrom } from "../content/secrets/unfinished.js";
 import { Vault } from "../content/secrets/vault.js";
-import { inherited } from "./launch.js";
 import type { McpServer } from "./server.js";
+import { inherited } from "./stdio/launch.js";
 import { MASKABLE, Tokens } from "./tokens.js";
 
 export function givenTo(server: McpServer): string[] {

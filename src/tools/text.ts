@@ -14,11 +14,16 @@ export function decodeText(
   { encoding = "utf-8", keepMark = false, partial = false, advice = "" } = {},
 ): string {
   const decoder = new TextDecoder(encoding, { fatal: true, ignoreBOM: keepMark });
+  const notText = (why: string): Error =>
+    new Error(`The content is not ${encoding.toUpperCase()} text${why}. ${advice}`.trim());
+  let text: string;
   try {
-    const text = partial ? decoder.decode(bytes, { stream: true }) : decodeAll(decoder, bytes);
-    if (!text.includes("\0")) return text;
-  } catch {}
-  throw new Error(`The content is not ${encoding.toUpperCase()} text. ${advice}`.trim());
+    text = partial ? decoder.decode(bytes, { stream: true }) : decodeAll(decoder, bytes);
+  } catch {
+    throw notText("");
+  }
+  if (text.includes("\0")) throw notText(": it holds a NUL character, as binary files and UTF-16 do");
+  return text;
 }
 
 /** The leading items whose JSON fits in `bytes`. It reads at most one item more. */

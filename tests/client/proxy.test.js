@@ -1,7 +1,8 @@
+import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { createServer, request as forward } from "node:http";
 import { connect } from "node:net";
-import { inspect } from "node:util";
+import { inspect, promisify } from "node:util";
 import { Agent, getGlobalDispatcher, ProxyAgent, setGlobalDispatcher } from "undici";
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { ask, codes, openSeal, spyTool, thread, WAYS_IN } from "../support/agents.js";
@@ -125,4 +126,22 @@ test("a global proxy agent wins over the variables, and loopback is proxied only
   vi.stubEnv("CALLSEAL_PROXY", `http://${address}`);
   expect(await used(service)).toEqual([undefined]);
   expect(await used({ ...service, proxy: false })).toEqual([]);
+});
+
+test("the dispatcher of Node's own fetch is used, and is still in place once undici is loaded", async () => {
+  const { close: _, ...service } = await openService();
+  const program = `
+    import { createSeal } from "callseal";
+    const [key, service] = [Symbol.for("undici.globalDispatcher.1"), ${JSON.stringify(service)}];
+    new Headers();
+    const [own, used] = [globalThis[key], []];
+    own.once("connect", () => used.push("connected"));
+    for (const proxy of [undefined, false]) {
+      const seal = createSeal({ policy: {}, service: { ...service, proxy } });
+      used.push(await seal.pending());
+      await seal.close();
+    }
+    console.log(JSON.stringify([used, globalThis[key] === own]));`;
+  const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", program]);
+  expect(JSON.parse(stdout)).toEqual([["connected", [], []], true]);
 });

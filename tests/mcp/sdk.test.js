@@ -6,9 +6,12 @@ import { join } from "node:path";
 import { text as bodyOf } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { MemorySaver } from "@langchain/langgraph";
 import { MCPAdapter } from "@langchain/mcp-adapters";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+import { createSecuredDeepAgent } from "callseal/deepagents";
 import { connectMcp, listMcpTools } from "callseal/mcp";
+import { scriptedModel } from "callseal/testing";
 import { beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { Lock } from "../../dist/internals/mcp.js";
 import {
@@ -25,6 +28,11 @@ import {
 import { scratchFolder } from "../support/scratch.js";
 import { sdkServer, text } from "./sdk-server.js";
 
+const WAYS = {
+  ...WAYS_IN,
+  deepAgent: ({ turns, ...options }) =>
+    createSecuredDeepAgent({ model: scriptedModel(turns), checkpointer: new MemorySaver(), ...options }),
+};
 const READS = { "*": { risk: "read" } };
 const WRITES = { "*": { risk: "write", trustedOutput: true } };
 const calls = (...names) => names.map((name) => ({ name: `db_${name}` }));
@@ -66,7 +74,7 @@ async function pinned(db, folder = scratchFolder()) {
   const mcp = await connectMcp({ servers: { db }, lockFile, home });
   onTestFinished(mcp.close);
   const run = (tools, turns, { seal = openSeal({ tools }, { home }), more = [], way = "middleware" } = {}) =>
-    WAYS_IN[way]({ seal, tools: [...mcp.tools, ...more], turns }).invoke(ask(), thread(randomUUID()));
+    WAYS[way]({ seal, tools: [...mcp.tools, ...more], turns }).invoke(ask(), thread(randomUUID()));
   return { ...mcp, run, home, lock };
 }
 
@@ -184,7 +192,7 @@ describe("names", () => {
     expect((await listMcpTools({ url }, "db")).map(({ name }) => name)).toEqual(names);
   });
 
-  test.each(Object.keys(WAYS_IN))(
+  test.each(Object.keys(WAYS))(
     "a policy that uses the server's spelling keeps its meaning: %s",
     async (way) => {
       const { tools, run } = await pinned({ url: (await serveNames()).url });
@@ -195,6 +203,7 @@ describe("names", () => {
       expect(await outcome({ "db_*": read, "db_notes.list": held })).toBe("held");
       expect(await outcome({ "db_*": read, "db_notes.*": held })).toBe("held");
       expect(await outcome({ "db_notes_*": read })).toBe("no_policy");
+      expect(openSeal({ tools: { "db_notes_*": read } }).check(tools[0], {}).reason).toBe("no_policy");
       expect(await outcome({ "db_notes.*": held, [name]: read })).toBe("ok");
     },
   );

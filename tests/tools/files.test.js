@@ -113,6 +113,7 @@ test.each([
   [Buffer.from("\uFEFFid;price\r\n007;1,50", "utf16le").swap16(), { encoding: "latin1" }],
   ['\nid, price,\n\n007 , "1,50" ,\n  \n', {}],
   ['id,price\n007, "1,50"', {}],
+  ["```csv\nid;price\n007;1,50\n```\n", {}],
 ])("parse_csv reads %j", async (content, args) => {
   const table = JSON.parse(await workspace({ a: content }).call("parse_csv", { path: "a", ...args }));
   expect(table).toEqual({ columns: ["id", "price"], rows: [["007", "1,50"]], totalRows: 1 });
@@ -121,6 +122,7 @@ test.each([
 test.each([
   ["Prices,\nid,price\n1,2", "skip_lines"],
   ["Prices\nid;price\n1;2", "skip_lines"],
+  ["a,b\n1,\0", "NUL character"],
   ["a,b;c\n1,2;3", "Give the delimiter"],
   ['a,b\n1,"one\ntwo', "Line 2 opens a quote"],
   ['a,b\n1,"Smith, Jo\n3,4', "Line 2 opens a quote"],
@@ -213,3 +215,13 @@ test.each(["read_file", "parse_csv"])(
     expect(await call(name, { path: "plain", encoding: "utf-16le" })).toContain("not UTF-16LE");
   },
 );
+
+test("a mask that was read from a UTF-16 file goes back into it as its value", async () => {
+  const bytesOf = (name) => Buffer.from(`\uFEFF${name}=ghp_${"aB3dE6gH9".repeat(4)}`, "utf16le");
+  const { call, root } = workspace({ a: bytesOf("OLD_TOKEN") });
+  const line = await call("read_file", { path: "a" }, "one thread");
+  const edit = { path: "a", old_string: line, new_string: line.replace("OLD", "NEW") };
+  const reply = await call("edit_file", edit, "one thread");
+  expect([line, reply]).toEqual([expect.stringContaining("<CREDENTIAL:"), "Replaced the passage."]);
+  expect(fs.readFileSync(join(root, "a"))).toEqual(bytesOf("NEW_TOKEN"));
+});

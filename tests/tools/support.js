@@ -16,9 +16,9 @@ export function workspace(files = {}, { policy = {}, ...options } = {}) {
   }
   const seal = openSeal({ workspaceRoot: root, ...policy });
   const tools = builtinTools({ workspaceRoot: root, dangerous: true, ...options });
-  async function call(name, args) {
+  async function call(name, args, id = crypto.randomUUID()) {
     const agent = WAYS_IN.middleware({ seal, tools, turns: [{ name, args }] });
-    const [reply] = replies(await agent.invoke(ask(), thread(crypto.randomUUID())));
+    const [reply] = replies(await agent.invoke(ask(), thread(id)));
     return reply.status === "error" ? `ERROR ${reply.text}` : reply.text;
   }
   return { root, call, read: (name) => readFileSync(join(root, name), "utf8") };

@@ -11,9 +11,10 @@ export function textOf(file: string): string {
   try {
     descriptor = openSync(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
     const stats = fstatSync(descriptor);
-    return stats.isFile() && stats.size <= MAX_FILE_BYTES
-      ? new TextDecoder().decode(readFileSync(descriptor))
-      : "";
+    if (!stats.isFile() || stats.size > MAX_FILE_BYTES) return "";
+    const bytes = readFileSync(descriptor);
+    const marked = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)];
+    return new TextDecoder(marked).decode(bytes);
   } catch {
     return "";
   } finally {

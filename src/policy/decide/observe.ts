@@ -15,7 +15,7 @@ export function withUnlistedTools(policy: CompiledPolicy): CompiledPolicy {
       const strict = own ? undefined : policy.rule(tool, UNLISTED, kind);
       if (!strict) return own;
       if (!standIns.has(strict))
-        standIns.set(strict, { ...strict, decide: (args) => policy.decide(tool, args) });
+        standIns.set(strict, { ...strict, decide: (args) => policy.decide(alias ?? tool, args) });
       return standIns.get(strict);
     },
   };

@@ -11,7 +11,7 @@ const GLOBAL = Symbol.for("undici.globalDispatcher.1");
 const globalDispatcher = (): Undici.Dispatcher | undefined => Reflect.get(globalThis, GLOBAL);
 
 /** Loading undici replaces a global dispatcher that an older copy has set, so that one is put back. */
-async function loadUndici(): Promise<typeof Undici> {
+export async function loadUndici(): Promise<typeof Undici> {
   const before = globalDispatcher();
   const undici = await import("undici");
   if (before) Reflect.set(globalThis, GLOBAL, before);

@@ -111,10 +111,12 @@ export async function readCsv(
   { delimiter, skipLines, forceHeader, offset, limit, signal }: CsvRequest,
 ): Promise<{ columns: string[]; rows: string[][]; totalRows: number }> {
   const declared = /^"?sep=(.)"?[,;\t]*(?:\r\n?|\n)/i.exec(whole);
-  const skipped = Math.max(skipLines, declared ? 1 : 0);
+  // A table that was copied from a chat or a Markdown page.
+  const isFenced = /^```\w*[\r\n]/.test(whole) && /[\r\n]```$/.test(whole.trimEnd());
+  const skipped = Math.max(skipLines, declared || isFenced ? 1 : 0);
   const lineEnd = /\r\n?|\n|$/g;
   for (let line = 0; line < skipped; line++) lineEnd.exec(whole);
-  const text = whole.slice(lineEnd.lastIndex);
+  const text = whole.slice(lineEnd.lastIndex, isFenced ? whole.lastIndexOf("```") : undefined);
   const separator = delimiter ?? declared?.[1] ?? detectDelimiter(text);
   if (/["\r\n]/.test(separator)) throw new Error("The delimiter cannot be a quote or a line end.");
   const sample = sampleOf(text, separator, skipped + 1);

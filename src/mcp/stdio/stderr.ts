@@ -3,8 +3,8 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import type { ChildProcess } from "node:child_process";
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import type { Readable } from "node:stream";
-import { printable } from "../visible.js";
-import type { ServerSecrets } from "./secrets.js";
+import { printable } from "../../visible.js";
+import type { ServerSecrets } from "../secrets.js";
 
 const MAX_LINES_A_MINUTE = 1000;
 const MAX_HELD_CHARACTERS = 200_000;

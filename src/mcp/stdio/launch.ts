@@ -2,7 +2,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { StdioServer } from "./server.js";
+import type { StdioServer } from "../server.js";
 
 interface Launch {
   command: string;
@@ -32,8 +32,8 @@ export async function withLaunch<Result>(
 ): Promise<Result> {
   const { command, args = [], env = [], sandbox } = server;
   if (!sandbox) return start(plainLaunch(server));
-  const { sandboxCommand } = await import("../runners/sandbox/index.js");
-  const { settingsOf } = await import("../runners/sandbox/options.js");
+  const { sandboxCommand } = await import("../../runners/sandbox/index.js");
+  const { settingsOf } = await import("../../runners/sandbox/options.js");
   const settings = settingsOf(sandbox);
   // The sandbox clears the environment, and every user can read a command line. So values go by a private file.
   const folder = mkdtempSync(join(tmpdir(), "callseal-mcp-"));
