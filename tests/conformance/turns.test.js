@@ -45,8 +45,11 @@ const losesThinking = (client, mode) => mode === "v3" && ["google-genai", "bedro
 
 /** `runs` is how many calls must run. `only` picks the paths on which a bare graph can play the script. */
 const SCRIPTS = {
-  "plain, nested and parallel calls": {
-    turns: [{ calls: [book] }, { calls: [weather("Oslo")] }, { calls: [weather("Rome"), weather("Bern")] }],
+  "a nested call, then parallel calls of which one fails": {
+    turns: [
+      { calls: [book] },
+      { calls: [weather("Rome"), { name: "broken", args: { id: 7 } }, weather("Bern")] },
+    ],
     runs: 4,
   },
   "calls with no arguments": {
@@ -55,15 +58,6 @@ const SCRIPTS = {
     turns: [{ calls: [{ name: "clock" }, { name: "search" }] }],
     runs: 2,
   },
-  "signed thinking, and text beside calls": {
-    turns: [
-      { thinking: "The user wants the weather.", text: "Let me look that up.", calls: [weather("Oslo")] },
-      { thinking: "That is all that I need.", text: "It is cold." },
-    ],
-    failsBare: losesThinking,
-    runs: 1,
-  },
-  "a tool's error": { turns: [{ calls: [{ name: "broken", args: { id: 7 } }, weather("Oslo")] }], runs: 2 },
   "a structured answer by tool": {
     only: (_client, _mode, way) => way === "middleware",
     options: () => ({ responseFormat: toolStrategy(Answer) }),
@@ -84,9 +78,10 @@ const SCRIPTS = {
     runs: 1,
     structuredResponse: { degrees: 4 },
   },
-  "a pause for a signature": {
+  "signed thinking and text beside calls, with a pause for a signature": {
     turns: [
       { thinking: "Cancel it.", text: "Cancelling.", calls: [weather("Oslo"), { ...book, name: "cancel" }] },
+      { thinking: "That is all.", text: "It is cancelled." },
     ],
     async approve() {
       for (const { id } of await seal.pending()) await approver.approve(id);
