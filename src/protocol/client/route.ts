@@ -10,14 +10,6 @@ const GLOBAL = Symbol.for("undici.globalDispatcher.1");
 
 const globalDispatcher = (): Undici.Dispatcher | undefined => Reflect.get(globalThis, GLOBAL);
 
-/** Loading undici replaces a global dispatcher that an older copy has set, so that one is put back. */
-export async function loadUndici(): Promise<typeof Undici> {
-  const before = globalDispatcher();
-  const undici = await import("undici");
-  if (before) Reflect.set(globalThis, GLOBAL, before);
-  return undici;
-}
-
 export const isLoopback = ({ hostname }: URL): boolean =>
   /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
 
@@ -88,7 +80,7 @@ export class Route {
   }
 
   async #open(): Promise<Undici.Dispatcher> {
-    const { Agent, ProxyAgent } = await loadUndici();
+    const { Agent, ProxyAgent } = await import("undici");
     if (!this.#proxy) return new Agent();
     // The credentials go in a header alone, so no URL in an error can hold them.
     const { origin, username, password } = proxyUrl(this.#proxy.url, this.#proxy.source);

@@ -4,7 +4,6 @@ import { callback, checkOptions, wholeNumber } from "../../check-options.js";
 import { CallsealError, messageOf } from "../../errors.js";
 import { outsideRun } from "../../lazy.js";
 import type { Hosts } from "../../policy/index.js";
-import { loadUndici } from "../../protocol/client/route.js";
 import { MAX_TIMEOUT_MS } from "../../runners/capture.js";
 import { checkedUrl, HOST_OPTIONS } from "../checks.js";
 import type { Resolver } from "./addresses.js";
@@ -120,7 +119,7 @@ function deadline(timeoutMs: number, signal: AbortSignal | undefined): AbortSign
 export async function guardedFetch(url: string | URL, options: GuardedFetchOptions = {}): Promise<Response> {
   const { timeoutMs, maxBytes, maxRedirects } = checkOptions("guardedFetch", OPTIONS, options);
   const { given, mayBePrivate } = checkedUrl(url, options);
-  const { fetch, poolFor } = await outsideRun(() => loadUndici().then(() => import("./connections.js")));
+  const { fetch, poolFor } = await outsideRun(() => import("./connections.js"));
   const signal = deadline(timeoutMs, options.signal);
   let hop: Hop = {
     url: new URL(given),
