@@ -8,7 +8,18 @@ export { type IsolatedToolFields, isolatedTool } from "./langchain/tool/isolated
 export type { ApprovalInterrupt } from "./langchain/tool/pause.js";
 export { withPolicy } from "./langchain/tool/with-policy.js";
 export type { SealOptions } from "./options.js";
-export type { Condition, Limit, Policy, Risk, ToolPolicy, Verdict } from "./policy/index.js";
+export type {
+  Condition,
+  Limit,
+  Policy,
+  PolicyRule,
+  Risk,
+  RuleInput,
+  Seen,
+  ToolPolicy,
+  User,
+  Verdict,
+} from "./policy/index.js";
 export type { ServiceSettings } from "./protocol/client/settings.js";
 export type { IsolatedContext } from "./runners/job.js";
 export { type CheckResult, createSeal, type Seal } from "./seal.js";

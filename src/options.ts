@@ -3,6 +3,7 @@ import { callback, isObject, isText, option, text } from "./check-options.js";
 import type { Scanner } from "./content/scan/index.js";
 import type { SecretOption } from "./content/secrets/known.js";
 import type { ApprovalRequest } from "./gate/call.js";
+import type { UserOption } from "./langchain/seal-context.js";
 import type { Policy } from "./policy/index.js";
 import type { ServiceSettings } from "./protocol/client/settings.js";
 
@@ -17,6 +18,8 @@ export interface SealOptions {
   name?: string;
   /** A shared approval service, or `false` for the embedded one. The default depends on `CALLSEAL_*` variables. */
   service?: ServiceSettings | false;
+  /** Whom a run is for, from its `configurable` and `context`. With this set, a call that has no user is refused. */
+  user?: UserOption;
   /** Run on untrusted output, beside the built-in ones. Their findings can only tighten. */
   scanners?: readonly Scanner[];
   /** Values by name. The model gets handles, which become values only where the policy's `secrets` allow. */
@@ -43,6 +46,7 @@ export const SEAL_OPTIONS = z
     ),
     secrets: option("an object of values by name", (value) => isObject(value) && !Array.isArray(value)),
     redact: z.boolean(),
+    user: callback(),
     onApproval: callback(),
   } satisfies Record<keyof SealOptions, z.ZodType>)
   .partial();
@@ -51,3 +55,10 @@ export const SEAL_OPTIONS = z
 export const SEAL_OPTION_NAMES: readonly string[] = Object.keys(SEAL_OPTIONS.shape).filter(
   (key) => key !== "name",
 );
+
+export const UNTRUSTED_OPTIONS = z
+  .strictObject({
+    source: text('where the text is from, such as "an incoming mail"'),
+    trust: option("a list of text", (value) => Array.isArray(value) && value.every(isText)),
+  })
+  .partial();

@@ -1,4 +1,4 @@
-import type { BaseMessage, BaseMessageLike } from "@langchain/core/messages";
+import type { BaseMessage, BaseMessageLike, HumanMessage } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { AgentMiddleware } from "langchain";
 import { checkOptions } from "./check-options.js";
@@ -18,9 +18,10 @@ import { registerSeal } from "./langchain/seal-context.js";
 import { messageMasker } from "./langchain/secrets/model-secrets.js";
 import { describeTool } from "./langchain/tool/with-policy.js";
 import { createToolNode, type ToolNodeFunction } from "./langchain/tool-node.js";
-import { SEAL_OPTIONS, type SealOptions } from "./options.js";
+import { untrustedMessage } from "./langchain/trust/provenance.js";
+import { SEAL_OPTIONS, type SealOptions, UNTRUSTED_OPTIONS } from "./options.js";
 import { withUnlistedTools } from "./policy/decide/observe.js";
-import { type Decision, loadPolicy } from "./policy/index.js";
+import { type Decision, loadPolicy, type Seen, type User } from "./policy/index.js";
 import type { Authority } from "./protocol/authority.js";
 import { resolveService } from "./protocol/client/settings.js";
 import { withAuthority } from "./service/in-flight.js";
@@ -48,7 +49,16 @@ export interface Seal {
     config?: Parameters<Agent["invoke"]>[1],
   ): Promise<Awaited<ReturnType<Agent["invoke"]>>>;
   /** What the policy says of a call, by the tool's name or the tool itself. Nothing runs, and no limit is charged. */
-  check(tool: string | { name: string }, args: unknown): CheckResult;
+  check(
+    tool: string | { name: string },
+    args: unknown,
+    facts?: { user?: User; seen?: Seen; now?: Date },
+  ): CheckResult;
+  /**
+   * A message of text that did not come from the user, such as an incoming mail. It marks the thread.
+   * `trust` lists values that may still be destinations, such as the mail's sender.
+   */
+  untrusted(text: string, options?: { source?: string; trust?: readonly string[] }): HumanMessage;
   /** What the model writes in place of the secret `name`. */
   handle(name: string): string;
   /** The text with handles in place of secrets, as in a tool's result. */
@@ -110,6 +120,7 @@ export function sealFor(project: Project | undefined, options: SealOptions): Sea
   const context = {
     policy: observe ? withUnlistedTools(policy) : policy,
     vault,
+    user: options.user,
     gate: new Gate({
       authority,
       meter,
@@ -130,11 +141,16 @@ export function sealFor(project: Project | undefined, options: SealOptions): Sea
     forModel: (messages) => forModel(messages.map(messageMasker(vault))),
     run: (agent, input, config) =>
       runToEnd(authority, agent, input, config as RunnableConfig | undefined) as never,
-    check(tool, args) {
-      if (typeof tool === "string") return policy.decide(tool, args);
-      const described = describeTool(tool);
-      return ruleFor(policy, described)?.decide(args) ?? policy.decide(described.alias ?? tool.name, args);
+    untrusted(text, options = {}) {
+      if (typeof text !== "string") throw new CallsealError("invalid_option", "untrusted takes text.");
+      checkOptions("untrusted", UNTRUSTED_OPTIONS, options);
+      return untrustedMessage(text, options.source ?? "text from outside", options.trust ?? []);
     },
+    check: (tool, args, facts) =>
+      typeof tool === "string"
+        ? policy.decide(tool, args, undefined, undefined, facts)
+        : (ruleFor(policy, describeTool(tool))?.decide(args, facts) ??
+          policy.decide(describeTool(tool).alias ?? tool.name, args)),
     handle: (name) => vault.named(name).handle,
     redact(text): string {
       if (typeof text !== "string") throw new CallsealError("invalid_option", "redact takes text.");

@@ -48,6 +48,8 @@ export const callRecord = callName.extend({
   challenge: hash.optional(),
   resultHash: hash.optional(),
   runner: text(64).optional(),
+  /** Why rules gave no answer: a missing key, a throw or a timeout. */
+  causes: z.array(text(500)).max(20).optional(),
   /** What was done to make the call readable. No value was changed. */
   repair: z.object({ rules: z.array(text(64)).max(16), confidence: z.number().min(0).max(1) }).optional(),
   /** A `LoggedCall`. */

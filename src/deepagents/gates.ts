@@ -35,7 +35,8 @@ function gateWith(seal: SealContext, rule: Rules): AgentMiddleware {
     policy: {
       ...seal.policy,
       rule,
-      decide: (tool, args, attached, kind) => rule(tool, attached, kind)?.decide(args) ?? NO_POLICY,
+      decide: (tool, args, attached, kind, facts) =>
+        rule(tool, attached, kind)?.decide(args, facts) ?? NO_POLICY,
     },
   };
   return createGateMiddleware(derived);

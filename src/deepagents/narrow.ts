@@ -45,8 +45,8 @@ function bothOf(subagent: string, parent: Rule, own: Rule): Rule {
     unconditional: parent.unconditional && own.unconditional,
     afterUntrusted: (stricter ? own : parent).afterUntrusted,
     argumentNames: [...new Set([...parent.argumentNames, ...own.argumentNames])],
-    decide(args) {
-      const [first, second] = [parent.decide(args), own.decide(args)];
+    decide(args, facts) {
+      const [first, second] = [parent.decide(args, facts), own.decide(args, facts)];
       const decision = strictest(first, second);
       if (decision.verdict === "deny") return decision;
       // Counted apart, or a limit that both policies state would be charged twice.
@@ -54,8 +54,16 @@ function bothOf(subagent: string, parent: Rule, own: Rule): Rule {
         ...each,
         counter: `${subagent}/${each.counter}`,
       }));
-      const { verdict, reason, message } = decision;
-      return { ...first, verdict, reason, message, charges: [...(first.charges ?? []), ...ownCharges] };
+      const { verdict, reason, message, signers, causes } = decision;
+      return {
+        ...first,
+        verdict,
+        reason,
+        message,
+        signers,
+        causes,
+        charges: [...(first.charges ?? []), ...ownCharges],
+      };
     },
   };
 }

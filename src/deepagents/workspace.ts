@@ -19,10 +19,10 @@ export function withVirtualPaths(root: string, tool: string, rule: Rule): Rule {
   if (!name) return rule;
   return {
     ...rule,
-    decide(args) {
+    decide(args, facts) {
       const given: unknown = Object(args)[name] ?? (name === "path" ? "/" : undefined);
-      if (typeof given !== "string") return rule.decide(args);
-      const decision = rule.decide({ ...Object(args), [name]: onDisk(root, given) });
+      if (typeof given !== "string") return rule.decide(args, facts);
+      const decision = rule.decide({ ...Object(args), [name]: onDisk(root, given) }, facts);
       if (!decision.args) return decision;
       const location = String(decision.args[name]);
       const readOnly =
@@ -41,10 +41,10 @@ export function withSingleSlashes(tool: string, rule: Rule): Rule {
   if (!name) return rule;
   return {
     ...rule,
-    decide: (args) =>
+    decide: (args, facts) =>
       /\/\//.test(Object(args)[name])
         ? denial("invalid_path", `"${name}" must not have two slashes in a row.`)
-        : rule.decide(args),
+        : rule.decide(args, facts),
   };
 }
 

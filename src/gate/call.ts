@@ -3,7 +3,7 @@
 import type { Scanner } from "../content/scan/index.js";
 import type { CallSecrets, MaskTerms } from "../content/secrets/call-secrets.js";
 import type { Vault } from "../content/secrets/vault.js";
-import type { Rule } from "../policy/index.js";
+import type { Rule, User } from "../policy/index.js";
 import type { Authority, CallName, RecordedRequest } from "../protocol/authority.js";
 import type { Content } from "../runners/content.js";
 import type { IsolatedJob } from "../runners/job.js";
@@ -77,6 +77,8 @@ export interface ParsedTool {
 export interface ToolCall extends CallName {
   id: string | undefined;
   rule: Rule;
+  /** Whom the application says that the run is for. Undefined on a seal with no `user`. */
+  user: User | undefined;
   /** The arguments after every middleware, and before the tool's schema. */
   given: unknown;
   /** What the model wrote for it. There are several when its id is not unique. */
@@ -154,10 +156,12 @@ export interface Call extends CheckedCall {
   authority: Authority;
 }
 
-/** `trusted` says of a tool that ran whether its words may vouch for a destination. */
+/** What the words of a tool that ran are worth. A `steered` one's mark nothing, and vouch for nothing either. */
+export type Trust = "trusted" | "steered" | "untrusted";
+
 export type Outcome =
-  | { kind: "output"; output: Output; trusted?: boolean }
-  | { kind: "refusal"; refusal: Refusal; trusted?: boolean }
+  | { kind: "output"; output: Output; trust?: Trust }
+  | { kind: "refusal"; refusal: Refusal; trust?: Trust }
   /** The graph's own business: a pause or an abort. */
   | { kind: "rethrow"; error: unknown };
 

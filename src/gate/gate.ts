@@ -1,10 +1,11 @@
+import type { Finding } from "../content/scan/finding.js";
 import { CallsealError } from "../errors.js";
 import type { CallName, MemoryUse } from "../protocol/authority.js";
 import { withAuthority } from "../service/in-flight.js";
 import type { Meter } from "./budget/meter.js";
 import type { Checkpoints, Outcome, SealState, ToolCall } from "./call.js";
 import { ThreadLock } from "./claim/thread-lock.js";
-import { firstUntrustedSource, type Transcript, TrustCache } from "./decide/origins.js";
+import { findingsInNewText, firstUntrustedSource, type Transcript, TrustCache } from "./decide/origins.js";
 import type { CallTaint } from "./decide/taint.js";
 import { isServedElsewhere, OTHER_LEDGER } from "./identify.js";
 import { OBSERVE_WARNING, observing } from "./observe.js";
@@ -58,12 +59,12 @@ export class Gate {
     const source = caller?.source ?? firstUntrustedSource(this.trust, thread, transcript);
     if (!source) return;
     caller?.carry();
-    await this.mark(thread, source).catch(() => {});
+    await this.mark(thread, source, findingsInNewText(transcript, this.#state.scanners)).catch(() => {});
   }
 
-  async mark(thread: string, source: string): Promise<void> {
-    if (this.trust.isMarked(thread)) return;
-    const mark = { thread, source, cleanTurns: [], findings: [] };
+  async mark(thread: string, source: string, findings: Finding[] = []): Promise<void> {
+    if (this.trust.isMarked(thread) && findings.length === 0) return;
+    const mark = { thread, source, cleanTurns: [], findings };
     await withAuthority(this.#state.authority, (authority) => authority.mark(mark));
     this.trust.noteMarked(thread);
   }

@@ -42,7 +42,11 @@ async function isMarkedElsewhere({ checkpoints, authority }: Call): Promise<bool
 
 function isPlainRead({ rule, args, seal }: Call): boolean {
   const isCounted = rule.limited || seal.meter.budget.thread !== undefined;
-  return rule.risk === "read" && !isCounted && ["allow", "deny"].includes(rule.decide(args).verdict);
+  return (
+    rule.risk === "read" &&
+    !isCounted &&
+    ["allow", "deny"].includes(rule.decide(args, { skipsRules: true }).verdict)
+  );
 }
 
 async function underFormerName(call: Call): Promise<Call> {

@@ -42,7 +42,7 @@ export const attempt: Attempt = async (checked, decideCall = decide) => {
   const claimed = await claim(call, decided, approved);
   if (claimed.kind === "busy" || claimed.kind === "raced") return claimed;
   const ran = await run(call, decided, claimed);
-  const ending = await release(call, decided, ran);
+  const ending = await release(call, decided, claimed, ran);
   await record(call, claimed, ending);
   return { kind: "ended", outcome: ending.reply };
 };
@@ -51,5 +51,9 @@ export const attempt: Attempt = async (checked, decideCall = decide) => {
 async function inTurn(call: CheckedCall, attemptCall: Attempt): Promise<Step> {
   const authority = await call.seal.authority();
   const held = (): Promise<Step> => authority.whileOpen(() => attemptCall({ ...call, authority }));
-  return call.rule.parallelSafe ? held() : call.seal.locks.take(call.thread, call.scope, held);
+  // A side effect whose rules read records must not run beside one that changes them.
+  const { parallelSafe, readsSeen, risk } = call.rule;
+  return parallelSafe && !(readsSeen && risk !== "read")
+    ? held()
+    : call.seal.locks.take(call.thread, call.scope, held);
 }

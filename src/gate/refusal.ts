@@ -6,6 +6,7 @@ export type RefusalCode =
   | DecisionReason
   | Denial["code"]
   | "unknown_tool"
+  | "no_user"
   | "unguardable_tool"
   | "policy_mismatch"
   | "undeclared_argument"

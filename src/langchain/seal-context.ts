@@ -1,12 +1,19 @@
 import type { Vault } from "../content/secrets/vault.js";
 import type { Gate } from "../gate/gate.js";
-import type { CompiledPolicy } from "../policy/index.js";
+import type { CompiledPolicy, User } from "../policy/index.js";
+
+// biome-ignore lint/suspicious/noExplicitAny: only the application knows what its runs are given.
+type RunConfig = { configurable?: Record<string, any>; context?: any };
+export type UserOption = (
+  config: RunConfig,
+) => User | null | undefined | PromiseLike<User | null | undefined>;
 
 /** A seal, as one of its middlewares or tool nodes sees it. */
 export interface SealContext {
   policy: CompiledPolicy;
   gate: Gate;
   vault: Vault;
+  user: UserOption | undefined;
   /** Whether every subagent that `task` can start has this gate too. */
   reachesSubagents?: boolean;
 }

@@ -8,4 +8,19 @@ export { type CheckedUrl, type Hosts, type UrlGuard, urlChecker } from "./decide
 export { findUndeclared, misnamedArguments } from "./load/declared.js";
 export { type CompiledPolicy, loadPolicy, validateToolPolicy } from "./load/load.js";
 export type { Rule } from "./rule.js";
-export type { Condition, Limit, Policy, Risk, Runner, ToolKind, ToolPolicy, Verdict } from "./types.js";
+export type { Facts, RuleResult } from "./rules/facts.js";
+export { decideAwaiting } from "./rules/rules.js";
+export type {
+  Condition,
+  Limit,
+  Policy,
+  PolicyRule,
+  Risk,
+  RuleInput,
+  Runner,
+  Seen,
+  ToolKind,
+  ToolPolicy,
+  User,
+  Verdict,
+} from "./types.js";

@@ -5,11 +5,15 @@ import { canonicalJson } from "../verify/canonical.js";
 import { type Decision, denial } from "./decide/decision.js";
 import { closureDenial, runnerOf } from "./decide/isolation.js";
 import { compileJudge } from "./decide/judge.js";
+import { limitKey } from "./decide/limits.js";
 import { pathGuard } from "./decide/paths.js";
 import { type CompiledTerms, compileTerms } from "./decide/terms.js";
 import { compileUntrusted, type UntrustedTerms } from "./decide/untrusted.js";
 import { approvalOf, checkContradictions } from "./load/contradictions.js";
 import { Problem } from "./load/problem.js";
+import type { Facts } from "./rules/facts.js";
+import { compileRemember, type Remembering } from "./rules/remember.js";
+import { compileRules, kindsRead } from "./rules/rules.js";
 import { exceeds, type Policy, type Risk, type Runner, type ToolKind, type ToolPolicy } from "./types.js";
 
 /** One tool's policy, compiled, with defaults filled in. */
@@ -40,7 +44,7 @@ export interface Rule extends CompiledTerms, UntrustedTerms {
   unconditional: boolean;
   /** Whether it has `limits`. */
   limited: boolean;
-  /** The arguments that conditions, paths, URLs, destinations, secrets, limits and `command` mention. */
+  /** The arguments that conditions, expressions, paths, URLs, destinations, secrets, limits and `command` mention. */
   argumentNames: readonly string[];
   /** The names in `paths` and in `urls`, without their `?`. */
   pathArguments: readonly string[];
@@ -50,7 +54,16 @@ export interface Rule extends CompiledTerms, UntrustedTerms {
   secrets: Readonly<Record<string, readonly string[]>>;
   /** Whether what only looks like a secret is masked in its results. */
   redact: boolean;
-  decide(args: unknown): Decision;
+  /** Whether it has `rules`, and whether they may read `seen`. */
+  hasRules: boolean;
+  readsSeen: boolean;
+  /** The kinds of `seen` that its expressions name, and whether any names `user`. */
+  kindsRead: readonly string[];
+  readsUser: boolean;
+  remember: readonly Remembering[];
+  trustedFields: readonly string[];
+  /** A rule that reads a fact which is not given fails. */
+  decide(args: unknown, facts?: Facts): Decision;
 }
 
 export const DEFAULT_OUTPUT_BYTES = 100_000;
@@ -111,16 +124,19 @@ function hashOf({ examples: _, ...tool }: ToolPolicy, root: string | undefined, 
   return sha256(canonicalJson(JSON.parse(json)));
 }
 
-function argumentNamesOf({
-  allow = {},
-  autoApprove = {},
-  paths = [],
-  urls = [],
-  destinations = [],
-  secrets = {},
-  limits = [],
-  command,
-}: ToolPolicy): string[] {
+function argumentNamesOf(
+  {
+    allow = {},
+    autoApprove = {},
+    paths = [],
+    urls = [],
+    destinations = [],
+    secrets = {},
+    limits = [],
+    command,
+  }: ToolPolicy,
+  read: string[][],
+): string[] {
   const conditioned = [allow, autoApprove].flatMap((each) =>
     typeof each === "function" ? [] : Object.keys(each),
   );
@@ -131,16 +147,19 @@ function argumentNamesOf({
       ...[...paths, ...urls, ...destinations].map(withoutOptionalMark),
       ...Object.values(secrets).flat(),
       ...summed,
+      ...read.flatMap(([variable, ...fields]) =>
+        variable === "args" && fields.length > 0 ? [fields.join(".")] : [],
+      ),
       ...(command ? [command] : []),
     ]),
   ];
 }
 
 function checkExamples(tool: ToolPolicy, entry: string, decide: Rule["decide"]): void {
-  tool.examples?.forEach(({ args, verdict }, index) => {
-    const found = decide(args);
+  tool.examples?.forEach(({ args, user, seen, now, verdict }, index) => {
+    const found = decide(args, { user, seen, now: now ? new Date(now) : undefined });
     if (found.verdict === verdict) return;
-    const message = `the example expects "${verdict}", but the verdict is "${found.verdict}". ${found.message}`;
+    const message = `the example expects "${verdict}", but the verdict is "${found.verdict}". ${[found.message, ...(found.causes ?? [])].join(" ")}`;
     throw new Problem(["tools", entry, "examples", index], message);
   });
 }
@@ -151,9 +170,16 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
   const { risk, cache } = tool;
   const readOnly = risk === "read";
   const workspaceRoot = rootOf(tool, entry, scope);
+  const keyPath = ["tools", entry];
+  const [rules, remember] = [compileRules(tool, keyPath), compileRemember(tool, keyPath)];
+  const limitKeys = (tool.limits ?? []).flatMap(({ by }, index) =>
+    by ? limitKey(by, [...keyPath, "limits", index, "by"]) : [],
+  );
+  const read = [rules, ...remember, ...limitKeys].flatMap(({ paths }) => paths);
   const judge = compileJudge(
     tool,
     entry,
+    rules,
     workspaceRoot === undefined ? undefined : pathGuard({ ...scope, root: workspaceRoot, readOnly }),
   );
   const refusal = standingDenial(tool, scope);
@@ -162,6 +188,7 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
   const restricted =
     refusal ||
     tool.allow ||
+    tool.rules ||
     tool.autoApprove ||
     tool.paths ||
     tool.urls ||
@@ -188,7 +215,13 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
     cacheTtlMs: cache === true ? 60_000 : (cache || undefined)?.ttlMs,
     unconditional: !restricted && approvalOf(tool) === "none",
     limited: Boolean(tool.limits?.length),
-    argumentNames: argumentNamesOf(tool),
+    argumentNames: argumentNamesOf(tool, read),
+    hasRules: tool.rules !== undefined,
+    readsSeen: rules.hasFunction || read.some(([variable]) => variable === "seen"),
+    kindsRead: kindsRead(read),
+    readsUser: read.some(([variable]) => variable === "user"),
+    remember,
+    trustedFields: [...(tool.trustedFields ?? [])],
     pathArguments: (tool.paths ?? []).map(withoutOptionalMark),
     urlArguments: (tool.urls ?? []).map(withoutOptionalMark),
     commandArgument: tool.command,

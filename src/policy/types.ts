@@ -56,7 +56,46 @@ export type Conditions = Readonly<Record<string, Condition>> | ((args: Argument)
 export type Period = "thread" | `${number}${"s" | "m" | "h" | "d"}`;
 
 /** A cap on the number of calls, or on the running total of an argument. */
-export type Limit = { calls: number; per: Period } | { sum: string; max: number; per: Period };
+export type Limit = ({ calls: number } | { sum: string; max: number }) & {
+  per: Period;
+  /** A CEL key over `args` and `user`, such as `user.id`. Each of its values has a counter. */
+  by?: string;
+};
+
+/** Whom the agent is working for, as the application says. Rules may read any attribute. */
+export interface User {
+  readonly id: string;
+  readonly [attribute: string]: Argument;
+}
+
+/** The records that `remember` has kept in a thread, by kind and key. */
+export type Seen = Readonly<Record<string, Readonly<Record<string, Argument>>>>;
+
+export interface RuleInput<Args = Argument> {
+  args: Args;
+  /** Undefined on a seal with no `user` option. */
+  user: User;
+  seen: Seen;
+  now: Date;
+}
+
+/**
+ * Something that must be true of a call.
+ *
+ * @example
+ * { require: "seen.order[args.id].customer == user.id", message: "It must be this customer's order." }
+ */
+export interface PolicyRule<Args = Argument> {
+  /** CEL over `args`, `user`, `seen` and `now`, or a function of them. Only `true` passes. */
+  require: string | ((input: RuleInput<Args>) => boolean | PromiseLike<boolean>);
+  /** What the model and the approver read. */
+  message?: string;
+  /** What a call that fails it gets. Default `deny`. */
+  else?: "deny" | "passkey";
+  /** Who must sign a call that fails it. By default, the tool's. */
+  approvers?: readonly string[];
+  quorum?: number;
+}
 
 /**
  * What one tool may do.
@@ -75,6 +114,12 @@ export interface ToolPolicy {
   allow?: Conditions;
   /** A call that fails one of these needs a person's passkey. */
   autoApprove?: Conditions;
+  /** Checks over the arguments, the user and remembered results. The strictest that fails decides. */
+  rules?: readonly PolicyRule[];
+  /** Keeps the result as `seen.KIND[key]`, by a CEL key over `args` and `result`. With `each`, every `item` of a list. */
+  remember?: Readonly<Record<string, string | { each: string; key: string }>>;
+  /** Paths in a JSON result that nobody but you can write. Their values count as trusted destinations. */
+  trustedFields?: readonly string[];
   /** The people who may sign, by the names that they enrolled under. By default, any approver. */
   approvers?: readonly string[];
   /** How many different people must sign. Default 1. */
@@ -128,7 +173,13 @@ export interface ToolPolicy {
   /** Reuses results in a conversation, for 60 seconds by default. For reads and idempotent network tools. */
   cache?: boolean | { ttlMs: number };
   /** Calls with their expected verdicts, checked when the policy loads. */
-  examples?: readonly { args: Readonly<Record<string, unknown>>; verdict: Verdict }[];
+  examples?: readonly {
+    args: Readonly<Record<string, unknown>>;
+    user?: User;
+    seen?: Seen;
+    now?: string;
+    verdict: Verdict;
+  }[];
 }
 
 /** What an agent may do. A tool with no policy is denied. */

@@ -8,8 +8,18 @@ import { billsOf, reserve, settle } from "../service/ledger/budgets.js";
 import { type Agent, NO_DELEGATION } from "../service/ledger/delegated.js";
 import { leaseOverrun } from "../service/ledger/ledger.js";
 import { addMark, useMemory } from "../service/ledger/marks.js";
+import { changeSeen, seenScope, seenSince } from "../service/ledger/seen.js";
 import type * as Shapes from "../service/shapes.js";
-import type { CallName, Finish, Lease, SeenClaim, Settlement } from "../service/shapes.js";
+import type {
+  CallName,
+  Finish,
+  Lease,
+  SeenChanges,
+  SeenClaim,
+  SeenNews,
+  Settlement,
+} from "../service/shapes.js";
+import type { SqlTask } from "../store/sql.js";
 
 const WEEK_MS = 7 * 24 * 3_600_000;
 const TIME_FOR_A_PERSON_MS = 3_600_000;
@@ -82,7 +92,11 @@ export const OPERATIONS = {
     summary: "Say where a call stands, issue a nonce for it, and log the start of an unsigned one",
     access: "registered",
     body: (s) =>
-      s.callName.extend({ lifetimeMs: s.z.int().min(1).max(WEEK_MS), start: s.callStart.optional() }),
+      s.callName.extend({
+        lifetimeMs: s.z.int().min(1).max(WEEK_MS),
+        start: s.callStart.optional(),
+        user: s.userId.optional(),
+      }),
     reply: (s) => s.callStatus,
     async handle({ calls, journal }, agent, { lifetimeMs, start, ...call }) {
       if (!agent.delegated) return calls.challenge(agent, call, lifetimeMs);
@@ -95,8 +109,8 @@ export const OPERATIONS = {
       await journal.log([{ kind: "started", agent: agent.id, ...call, ...start }], { durable: false });
       return { ...status, started: true };
     },
-    method: (send) => (call: CallName, lifetimeMs: number, start?: CallStart) =>
-      send({ ...nameOf(call), lifetimeMs, start }),
+    method: (send) => (call: CallName & { user?: { id: string } }, lifetimeMs: number, start?: CallStart) =>
+      send({ ...nameOf(call), user: call.user?.id, lifetimeMs, start }),
   }),
 
   ask: operation({
@@ -184,6 +198,24 @@ export const OPERATIONS = {
     body: (s) => s.marking,
     reply: (s) => s.mark,
     handle: ({ journal }, agent, marking) => journal.commit((log) => addMark(agent.id, marking, log)),
+  }),
+
+  seen: operation({
+    path: "seen",
+    summary: "Change what one user's thread has seen, and give all that is new since a version",
+    access: "owner",
+    body: (s) => s.seenQuery,
+    reply: (s) => s.seenNews,
+    handle({ database, journal }, agent, { since, changes, ...owner }) {
+      const scope = seenScope(agent.id, owner);
+      if (!changes) return database.read(seenSince(scope, since));
+      function* change(): SqlTask<SeenNews> {
+        yield* changeSeen(scope, changes as SeenChanges);
+        return yield* seenSince(scope, since);
+      }
+      // Only a doubt has to outlast a power cut: without the rest, a rule finds no record and fails.
+      return journal.commit(change, { durable: Boolean(changes.doubt?.length) });
+    },
   }),
 
   useMemory: operation({

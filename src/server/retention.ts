@@ -3,6 +3,7 @@
 import { cutChain } from "../audit/cut.js";
 import { messageOf } from "../errors.js";
 import type { Backing } from "../service/core.js";
+import { pruneSeen } from "../service/ledger/seen.js";
 import { pruneWire } from "../store/schema/wire.js";
 import { all, run, type SqlTask } from "../store/sql.js";
 import type { Logger } from "./log.js";
@@ -97,7 +98,7 @@ export class Retention {
           cutChain(writer, time, signer),
     );
     let rows = 0;
-    for (const step of [dropResults, dropArguments, dropUsage, dropGrants, dropExpired, ...cuts]) {
+    for (const step of [dropResults, dropArguments, dropUsage, dropGrants, pruneSeen, dropExpired, ...cuts]) {
       while (!this.#closed) {
         const pruned = await journal.commit(() => step(time)).catch((error: unknown) => this.#report(error));
         if (!pruned) break;

@@ -33,6 +33,48 @@ export const inThread = z.object({ thread });
 export const nothing = z.object({});
 export const trace = whole<Trace>((value) => value.callseal?.version === TRACE_VERSION);
 
+// What a thread has seen
+
+export const userId = text(256);
+const seenVersion = z.int().min(0);
+const recordName = z.object({ kind: z.string().regex(/^\w{0,64}$/), key: z.string().max(1000) });
+const json = z.string().refine((value) => !value.includes("\0"), "Expected JSON text");
+
+const seenChanges = z.object({
+  /** The attempt that makes them. */
+  by: hash,
+  /** Ends the doubts that it raised before. */
+  restore: z.boolean().optional(),
+  /** Hides a record, or with no key a whole kind, until it is restored or put again. */
+  doubt: z
+    .array(recordName.partial({ key: true }))
+    .max(1000)
+    .optional(),
+  put: z
+    .array(recordName.extend({ value: json.max(1_000_000) }))
+    .max(2000)
+    .optional(),
+  /** The version when a read began. It replaces nothing that has changed since. */
+  readAt: seenVersion.optional(),
+});
+export type SeenChanges = z.infer<typeof seenChanges>;
+
+export const seenQuery = inThread.extend({
+  user: userId.optional(),
+  since: seenVersion,
+  changes: seenChanges.optional(),
+});
+
+export const seenNews = z.object({
+  version: seenVersion,
+  /** Entries from before this version are gone. */
+  oldest: seenVersion,
+  entries: z.array(recordName.extend({ version: seenVersion, value: z.string().nullable() })),
+});
+export type SeenNews = z.infer<typeof seenNews>;
+
+const recordsRead = z.array(recordName.extend({ hash })).max(10_000);
+
 // Signing a call
 
 const intent = z.strictObject({
@@ -75,6 +117,11 @@ const signedIntent = z.object({
 export type SignedIntent = z.infer<typeof signedIntent>;
 
 const approvers = z.array(text(256)).min(1).max(MAX_APPROVERS).readonly().optional();
+const also = z
+  .array(z.object({ quorum: z.int().min(1).max(MAX_APPROVERS), approvers }))
+  .max(200)
+  .readonly()
+  .optional();
 const origin = z.object({
   argument: text(1024),
   value: text(4096),
@@ -90,6 +137,7 @@ export const asking = signedIntent.extend({
   inputHash: hash,
   quorum: z.int().min(1).max(MAX_APPROVERS).default(1),
   approvers,
+  also,
 });
 export type Asking = z.infer<typeof asking>;
 
@@ -111,6 +159,13 @@ export const claiming = signedIntent.extend({
   /** 0 says that the agent's key is enough. */
   quorum: count,
   approvers,
+  also,
+  /** The call is `raced` unless the thread's records are still at `version`. `changes` commit with its claim. */
+  seen: z
+    .object({ user: userId.optional(), version: seenVersion.optional(), changes: seenChanges.optional() })
+    .optional(),
+  /** The records that its rules read, for its receipt. */
+  records: recordsRead.optional(),
 });
 export type Claiming = z.infer<typeof claiming>;
 
@@ -123,6 +178,7 @@ export const claimed = z.object({
     agentSignature: z.string(),
     approvals: z.array(whole<PasskeyApproval>(({ assertion }) => isObject(assertion))),
     grant: z.object({ document: whole<Grant>(), use: z.int() }).optional(),
+    records: recordsRead.optional(),
     verifiedAt: z.string(),
     signature: z.string(),
   }),
@@ -227,10 +283,7 @@ export type SeenClaim = z.infer<typeof seenClaim>;
 export const finish = callName.extend({
   attempt: count,
   state: claimState.exclude(["running"]),
-  result: z
-    .string()
-    .refine((value) => !value.includes("\0"), "Expected JSON text")
-    .nullable(),
+  result: json.nullable(),
   sideEffect: z.boolean(),
 });
 export type Finish = z.infer<typeof finish>;
@@ -262,6 +315,8 @@ export const callStatus = z.object({
   hasOverrun: z.boolean().optional(),
   /** The call's start is in the log. */
   started: z.boolean().optional(),
+  /** The version of what this user's thread has seen, if it has seen anything. */
+  seenAt: seenVersion.optional(),
   mark: mark.optional(),
   claim: claim.optional(),
   request: recordedRequest.optional(),

@@ -12,6 +12,8 @@ export interface Signers {
   quorum: number;
   /** Their names. Left out, any approver or administrator may sign. */
   approvers?: readonly string[];
+  /** Other sets of signers, each of which must be met too. One person may count in several. */
+  also?: readonly Omit<Signers, "also">[];
 }
 
 /** What the person who signs a grant chooses. */
@@ -34,7 +36,7 @@ export interface Grant extends GrantBounds, Signers, Pick<Intent, "agent" | "thr
 
 export function grantFor(
   intent: Intent,
-  { quorum, approvers, grant: offer }: Signers & { grant?: Pick<Grant, "paths"> },
+  { quorum, approvers, also, grant: offer }: Signers & { grant?: Pick<Grant, "paths"> },
   { calls, expiresAt, folder }: GrantBounds,
 ): Grant {
   const { agent, thread, tool, policy } = intent;
@@ -48,6 +50,7 @@ export function grantFor(
     paths: offer?.paths,
     quorum,
     approvers,
+    also,
   };
 }
 
@@ -56,9 +59,17 @@ export function challengeOfGrant(grant: Grant): string {
   return sha256(canonicalJson(grant));
 }
 
-export function hasQuorum(approvals: readonly PasskeyApproval[], { quorum, approvers }: Signers): boolean {
+export function hasQuorum(
+  approvals: readonly PasskeyApproval[],
+  { quorum, approvers, also = [] }: Signers,
+): boolean {
   const people = approvals.map(({ person }) => person).filter((name) => approvers?.includes(name) ?? true);
-  return new Set(people).size >= quorum;
+  return new Set(people).size >= quorum && also.every((signers) => hasQuorum(approvals, signers));
+}
+
+/** Whether a signature by `person` would count towards any of the signers that are needed. */
+export function maySign(person: string, { approvers, also = [] }: Omit<Signers, "quorum">): boolean {
+  return (approvers?.includes(person) ?? true) || also.some((signers) => maySign(person, signers));
 }
 
 function isUnder(folder: string, path: unknown): boolean {

@@ -7,6 +7,13 @@ import { type Passkey, type PasskeyApproval, verifyPasskeyApproval } from "./pas
 
 export const RECEIPT_VERSION = "callseal.receipt.v1";
 
+/** `seen[kind][key]`, by the SHA-256 of its JSON. */
+export interface RecordRead {
+  kind: string;
+  key: string;
+  hash: string;
+}
+
 /** The service's signed statement that one call was authorized, and by whom. */
 export interface Receipt {
   version: typeof RECEIPT_VERSION;
@@ -18,6 +25,8 @@ export interface Receipt {
   approvals: PasskeyApproval[];
   /** When present, `approvals` are signatures on this grant, and the call was its `use`th. */
   grant?: { document: Grant; use: number };
+  /** The remembered results that its rules read. */
+  records?: RecordRead[];
   verifiedAt: string;
   signature: string;
 }
@@ -30,9 +39,9 @@ export interface TrustedKeys {
 
 /** The bytes that the service signs. The challenge stands for the intent. */
 export function receiptPayload(receipt: Omit<Receipt, "signature" | "intent">): Uint8Array {
-  const { version, challenge, agentKey, agentSignature, approvals, grant, verifiedAt } = receipt;
+  const { version, challenge, agentKey, agentSignature, approvals, grant, records, verifiedAt } = receipt;
   return new TextEncoder().encode(
-    canonicalJson({ version, challenge, agentKey, agentSignature, approvals, grant, verifiedAt }),
+    canonicalJson({ version, challenge, agentKey, agentSignature, approvals, grant, records, verifiedAt }),
   );
 }
 

@@ -7,6 +7,7 @@ const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/gu;
 const GOES_ON = new RegExp(`^(?:[${WORD}@/]|[-_+=%&#~.:?!'*$]+[${WORD}@/])`, "u");
 const BEGAN_EARLIER = new RegExp(`(?:[${WORD}@/#+-]|[${WORD}@/][_=%&~.?!'*$]+)$`, "u");
 const CONTEXT = 16;
+const MAX_ORDINARY_LENGTH = 200;
 const MAX_NEAR_MISSES = 1000;
 
 const EMAIL = /^[^\s@/]+@[^\s@/]+$/;
@@ -29,7 +30,22 @@ function isWhole(before: string, value: string, after: string): boolean {
   return !BEGAN_EARLIER.test(lead) && !GOES_ON.test(after) && !isOneOfSeveralParts(before, value, after);
 }
 
-function occursWhole(value: string, text: string): boolean {
+/** Letters alone, or a number that could be an amount, a count or a year. */
+const ORDINARY = /^(?:[\p{L}\p{M}]+(?:[ '’][\p{L}\p{M}]+)*|-?\d{1,6}|-?\d[\d,]*[.,]\d+)$/u;
+const QUOTES = ['""', "''", "``", "“”", "‘’", "„“", "«»", "「」", "<>"];
+const NAMES_A_WORD = /(?:\b(?:named|called|username|login)(?: is|:)? |(?:^|\s)[@#])$/i;
+const NAMES_A_NUMBER =
+  /(?:\b(?:account|acct\.?|id|number|no\.|invoice|ticket|issue|PR|extension)(?: is|:)? |#)$/i;
+
+/** "Pay 40 to account 7731" gives 7731 as a name, and 40 only as a number. */
+function isGivenAsName(before: string, value: string, after: string): boolean {
+  if (QUOTES.includes(before.slice(-1) + after.slice(0, 1))) return true;
+  return /\d/.test(value)
+    ? NAMES_A_NUMBER.test(before) && !/^ ?[%\p{Sc}]/u.test(after)
+    : NAMES_A_WORD.test(before);
+}
+
+function occursWhole(value: string, text: string, fits = isWhole): boolean {
   const latin = value.search(UNSPACED) === -1;
   const around = (from: number, to: number): string => {
     const piece = text.slice(Math.max(0, from), to);
@@ -38,14 +54,25 @@ function occursWhole(value: string, text: string): boolean {
   let at = text.indexOf(value);
   for (let misses = 0; at !== -1 && misses < MAX_NEAR_MISSES; misses++) {
     const end = at + value.length;
-    if (isWhole(around(at - CONTEXT, at), value, around(end, end + CONTEXT))) return true;
+    if (fits(around(at - CONTEXT, at), value, around(end, end + CONTEXT))) return true;
     at = text.indexOf(value, end);
   }
   return false;
 }
 
+/** Where an ordinary word or a short number counts: only as a name, wherever it is whole, or in any letter case too. */
+export type Counts = "names" | "whole" | "any word";
+
 /** Makes a test for texts. Letter case does not count in a mail address, nor the scheme and last slash of a site. */
-export function standsIn(value: string): (text: string) => boolean {
+export function standsIn(value: string, counts: Counts): (text: string) => boolean {
+  const isOrdinary = value.length <= MAX_ORDINARY_LENGTH && ORDINARY.test(value);
+  if (isOrdinary && counts === "any word") return (text) => occursWhole(lowerAscii(value), lowerAscii(text));
+  if (isOrdinary && counts === "names") {
+    const fits: typeof isWhole = (before, _, after) =>
+      isGivenAsName(before, value, after) && isWhole(before.replace(/(^|\s)[@#]$/, "$1"), value, after);
+    // A message of nothing else is the answer to a question.
+    return (text) => text.trim().replace(/\.$/, "") === value || occursWhole(value, text, fits);
+  }
   if (EMAIL.test(value)) return (text) => occursWhole(lowerAscii(value), lowerAscii(text));
   const host = SITE.exec(value)?.[1];
   const bare = value.replace(/\/$/, "");

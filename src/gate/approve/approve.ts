@@ -16,11 +16,11 @@ import { Refusal } from "../refusal.js";
 /** What to claim the call with. The service checks that the people who must sign have signed. */
 export type Approval =
   | { kind: "not_needed" }
-  | { kind: "signed"; signed: SignedIntent & Pick<Claiming, "answers" | "quorum" | "approvers"> }
+  | { kind: "signed"; signed: SignedIntent & Pick<Claiming, "answers" | "quorum" | "approvers" | "also"> }
   | { kind: "claimed_before"; claim: Claim };
 
 type Approving = Approval | Exclude<Wait, { kind: "busy" }>;
-type Terms = Pick<Claiming, "quorum" | "approvers" | "grant">;
+type Terms = Pick<Claiming, "quorum" | "approvers" | "also" | "grant">;
 
 function sign({ authority }: Call, intent: Intent, { decision }: Decided): SignedIntent {
   const signature = authority.signer.sign(fromBase64url(challengeOf(intent)));
@@ -116,7 +116,7 @@ export async function approve(call: Call, decided: Decided): Promise<Approving> 
   if (status.claim) return { kind: "claimed_before", claim: status.claim };
   if (status.denial) throw new Refusal(status.denial.code, status.denial.message);
   await refuseIfUnable(call, decided);
-  const terms = { ...call.rule.signers, grant: grantable(call, decided) };
+  const terms = { ...call.rule.signersFor(decision), grant: grantable(call, decided) };
   // Comes before the verdict, so that a looser policy cannot undo a question that was already asked.
   if (status.request) return followRequest(call, decided, status.request, terms);
   if (decision.verdict === "allow" && !decision.charges?.length) return { kind: "not_needed" };

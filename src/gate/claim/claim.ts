@@ -6,8 +6,10 @@ import type { Claim, Lease } from "../../protocol/authority.js";
 import type { Approval } from "../approve/approve.js";
 import type { Call, CheckedCall, ToolCall, Wait } from "../call.js";
 import type { Decided } from "../decide/decide.js";
+import { syncSeen } from "../decide/seen.js";
 import { storedHash, wasClaimedWith } from "../record/stored-args.js";
 import { Refusal } from "../refusal.js";
+import { doubtsOf } from "../result/remember.js";
 import { longestRunMs } from "../run/retries.js";
 
 export type Claimed =
@@ -48,10 +50,19 @@ function holderHasDied({ holder }: Claim): boolean {
   }
 }
 
-async function claimFirst(call: Call, { signed }: Extract<Approval, { kind: "signed" }>): Promise<Claiming> {
+async function claimFirst(
+  call: Call,
+  decided: Decided,
+  { signed }: Extract<Approval, { kind: "signed" }>,
+): Promise<Claiming> {
   call.signal?.throwIfAborted();
+  const [{ seen }, changes] = [decided, doubtsOf(call, decided, 1)];
   const reply = await call.authority.verify({
     ...signed,
+    ...((seen || changes) && {
+      seen: { user: call.user?.id, version: seen?.version, changes },
+      records: seen?.records,
+    }),
     lease: leaseFor(call),
     inputHash: storedHash(call, call.input),
     sideEffect: hasSideEffect(call),
@@ -68,7 +79,8 @@ async function claimFirst(call: Call, { signed }: Extract<Approval, { kind: "sig
   return { kind: "raced" };
 }
 
-async function revisit(call: Call, { decision, signed }: Decided, claim: Claim): Promise<Claiming> {
+async function revisit(call: Call, decided: Decided, claim: Claim): Promise<Claiming> {
+  const { decision, signed } = decided;
   const { attempt, state, argsHash, signedBy, result } = claim;
   call.draft.note({ challenge: claim.challenge });
   // However this ends, what woke the call must not answer the next interrupt in its task.
@@ -94,10 +106,15 @@ async function revisit(call: Call, { decision, signed }: Decided, claim: Claim):
   }
   // Its tool paused or never began, or it is safe to repeat. Only one arrival wins the next attempt.
   const won = await call.authority.reenter(call, { attempt, state, argsHash, signedBy }, leaseFor(call));
-  return won ? { kind: "permit", attempt: attempt + 1 } : { kind: "raced" };
+  if (!won) return { kind: "raced" };
+  const doubts = doubtsOf(call, decided, attempt + 1);
+  if (doubts) await syncSeen(call, doubts);
+  return { kind: "permit", attempt: attempt + 1 };
 }
 
 export function claim(call: Call, decided: Decided, approval: Approval): Claiming | Promise<Claiming> {
   if (approval.kind === "not_needed") return { kind: "unsigned" };
-  return approval.kind === "signed" ? claimFirst(call, approval) : revisit(call, decided, approval.claim);
+  return approval.kind === "signed"
+    ? claimFirst(call, decided, approval)
+    : revisit(call, decided, approval.claim);
 }

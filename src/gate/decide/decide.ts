@@ -1,15 +1,19 @@
 // Decide: the policy's verdict on the final arguments, raised if the conversation holds untrusted content.
-import type { Decision } from "../../policy/index.js";
+import { type Decision, decideAwaiting, type Facts, misnamedArguments } from "../../policy/index.js";
 import type { CallStatus } from "../../protocol/authority.js";
 import type { Origin } from "../../service/approvals/views.js";
+import type { RecordRead } from "../../verify/receipt.js";
 import type { Call } from "../call.js";
 import { type Snapshot, snapshot } from "../check/arguments.js";
 import { loggedCall } from "../record/logged-args.js";
 import { restoredArgs, storedHash } from "../record/stored-args.js";
 import { escalate } from "./escalate.js";
 import { judgeMasks } from "./masks.js";
+import { seenAt } from "./seen.js";
 import { CallTaint } from "./taint.js";
 
+const MAX_CAUSES = 20;
+const MAX_CAUSE_LENGTH = 500;
 const AGENT_CHALLENGE_MS = 60_000;
 
 /** A decision and the exact arguments that it is about. */
@@ -22,6 +26,8 @@ export interface Judged {
   args: Record<string, unknown>;
   /** Where each destination came from, once the conversation holds untrusted content. */
   origins?: Origin[];
+  /** The version of the thread's records that its rules were judged on, and those that they read. */
+  seen?: { version: number; records: RecordRead[] };
 }
 
 export interface Decided extends Judged {
@@ -30,10 +36,18 @@ export interface Decided extends Judged {
   taint: CallTaint;
 }
 
-export function judge({ rule, input }: Call, args: Record<string, unknown>): Judged {
+/** The facts for a first look, which leaves `rules` out. */
+function firstFacts({ rule, user, schema }: Call): Facts {
+  const declares = (name: string): boolean =>
+    misnamedArguments({ ...rule, argumentNames: [name] }, schema()).length === 0;
+  return { user, declares, skipsRules: true };
+}
+
+export function judge(call: Call, args: Record<string, unknown>, facts = firstFacts(call)): Judged {
+  const { rule, input } = call;
   const given = snapshot(args, rule.maxInputBytes, input);
   const held = given.plain ? given.json : args;
-  const decision = rule.decide(held);
+  const decision = rule.decide(held, facts);
   if (!decision.args) return { decision, given, signed: given, args: held };
   return { decision, given, signed: snapshot(decision.args, Number.POSITIVE_INFINITY), args: decision.args };
 }
@@ -51,13 +65,29 @@ function preferRecorded(call: Call, judged: Judged, { claim, request }: CallStat
   return args ? judge(call, args) : judged;
 }
 
+/** All the facts. Each record that a rule reads is added to `read`. */
+function factsOf({ call, seen }: CallTaint, read = new Map<object, RecordRead>()): Facts {
+  return { ...firstFacts(call), skipsRules: false, seen: seen.view(read) };
+}
+
+/** Judges `judged`'s arguments again, now with `rules`. Every attempt does, so also the one that claims the call. */
+async function withRules(call: Call, judged: Judged, taint: CallTaint): Promise<Judged> {
+  const [{ version }, read] = [taint.seen, new Map<object, RecordRead>()];
+  const args = judged.given.plain ? judged.given.json : call.args;
+  const final = await decideAwaiting((facts) => judge(call, args, facts), factsOf(taint, read));
+  return { ...final, seen: call.rule.readsSeen ? { version, records: [...read.values()] } : undefined };
+}
+
 export function noteDecision(call: Call, { decision, signed }: Judged): void {
-  const { draft, rule } = call;
+  const { draft, rule, secrets } = call;
   draft.note({
     argsHash: storedHash(call, signed),
     policy: rule.hash,
     verdict: decision.verdict,
     reason: decision.reason,
+    causes: decision.causes
+      ?.slice(0, MAX_CAUSES)
+      .map((cause) => secrets.redactor.text(cause).slice(0, MAX_CAUSE_LENGTH).toWellFormed()),
   });
 }
 
@@ -73,11 +103,18 @@ export async function decide(call: Call): Promise<Decided> {
   const lifetimeMs = asksPerson ? rule.approvalTimeoutMs : AGENT_CHALLENGE_MS;
   let status = await authority.challenge(call, lifetimeMs, isUnsigned ? draft.start() : undefined);
   call.progress.request = status.claim ? undefined : status.request;
-  const taint = new CallTaint(call, status.mark);
+  const taint = new CallTaint(call, status.mark, await seenAt(call, status.seenAt));
   if (!status.denial) await taint.assess();
-  const byPolicy = preferRecorded(call, asGiven, status);
+  let byPolicy = preferRecorded(call, asGiven, status);
+  const hasEnded = status.claim?.state === "done" || status.claim?.state === "failed";
+  if (rule.hasRules && byPolicy.decision.verdict !== "deny" && !status.denial && !hasEnded) {
+    byPolicy = await withRules(call, byPolicy, taint);
+    draft.note({ kept: loggedCall(call, byPolicy, byPolicy.decision.paths) });
+  }
   // A claimed call was authorized on what its model had seen then.
-  const judged = await judgeMasks(call, status.claim ? byPolicy : escalate(taint, byPolicy));
+  const judged = await judgeMasks(call, status.claim ? byPolicy : escalate(taint, byPolicy), (args) =>
+    decideAwaiting((facts) => rule.decide(args, facts), factsOf(taint)),
+  );
   if (judged.decision.verdict === "passkey" && !asksPerson) {
     const { nonce, expiresAt } = await authority.challenge(call, rule.approvalTimeoutMs);
     status = { ...status, nonce, expiresAt };

@@ -1,5 +1,6 @@
 // Promise 5: once untrusted content is in the conversation, the policy confines a side effect or a person signs it.
 
+import type { Counts } from "../../content/untrusted/stands-in.js";
 import { type Decision, decision, denial, strictest } from "../../policy/decide/decision.js";
 import type { Rule } from "../../policy/index.js";
 import type { Origin } from "../../service/approvals/views.js";
@@ -12,17 +13,26 @@ const MAX_ORIGINS_SHOWN = 50;
 export const MAX_VALUE_SHOWN = 200;
 
 /** A subagent may use what the user told its caller. */
-function originOf(taint: CallTaint, value: string): Pick<Origin, "trusted" | "account"> {
+export function originOf(
+  taint: CallTaint,
+  value: string,
+  counts: Counts = "names",
+): Pick<Origin, "trusted" | "account"> {
+  if (value === taint.call.user?.id) return { trusted: true, account: "is the user's own id" };
   let elsewhere: string | undefined;
   for (let link: CallTaint | undefined = taint; link; link = link.caller) {
-    const found = findValue(link.call, value);
+    const field = link.seen.originOf(value);
+    if (field) return { trusted: true, account: `comes from ${field}` };
+    const found = findValue(link.call, value, counts);
     if (found?.trusted) return { trusted: true, account: `appears in ${found.place}` };
     // A task only repeats what its writer read, so the outermost place says most.
     elsewhere = found?.place ?? elsewhere;
   }
   const account = elsewhere
     ? `appears in ${elsewhere}, not in your request`
-    : "does not appear in your request";
+    : counts === "names" && findValue(taint.call, value, "any word")?.trusted
+      ? "is in your request only as an ordinary word or number, not as a name"
+      : "does not appear in your request";
   return { trusted: false, account };
 }
 

@@ -16,16 +16,23 @@ function* toolMessages(call: Call): Generator<string> {
 }
 
 /** The policy's own message could quote the value. */
-function onValues({ rule }: Call, args: Judged["args"], before: Decision): Decision | undefined {
-  const { verdict, reason } = rule.decide(args);
+function onValues({ verdict, reason, signers }: Decision, before: Decision): Decision | undefined {
   if (verdict === "deny")
     return denial(reason, "The policy refuses this call with the value that its mask hides.");
-  if (verdict !== "passkey" || before.verdict === "passkey") return undefined;
-  return decision(verdict, "secret_moved", "With the value that its mask hides, this call needs a person.");
+  if (verdict !== "passkey") return undefined;
+  if (before.verdict === "passkey") return { ...before, signers };
+  return {
+    ...decision(verdict, "secret_moved", "With the value that its mask hides, this call needs a person."),
+    signers,
+  };
 }
 
 /** Never loosens a decision. */
-export async function judgeMasks(call: Call, judged: Judged): Promise<Judged> {
+export async function judgeMasks(
+  call: Call,
+  judged: Judged,
+  decideOn: (args: Judged["args"]) => Promise<Decision>,
+): Promise<Judged> {
   const { decision: before, args } = judged;
   if (before.verdict === "deny") return judged;
   const found = await call.secrets.prepare(args, before, () => toolMessages(call));
@@ -44,6 +51,6 @@ export async function judgeMasks(call: Call, judged: Judged): Promise<Judged> {
     "If you sign, the tool gets the secret itself.",
   ].join(" ");
   const asked = strays.length > 0 ? decision("passkey", "secret_moved", message) : undefined;
-  const raised = strictest(asked, onValues(call, found.args, before));
-  return raised ? { ...judged, decision: { ...before, ...raised } } : judged;
+  const raised = strictest(asked, onValues(await decideOn(found.args), before));
+  return raised ? { ...judged, decision: { ...before, ...strictest(raised, before) } } : judged;
 }

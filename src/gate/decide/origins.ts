@@ -1,11 +1,14 @@
 // What a conversation's messages say of a call. They can add the mark of untrusted content, and never clear it.
 import { LRUCache } from "lru-cache";
 import { sha256 } from "#crypto";
+import type { Finding } from "../../content/scan/finding.js";
+import { type Scanner, scan } from "../../content/scan/index.js";
 import { HANDLE_LIKE } from "../../content/secrets/handles.js";
-import { standsIn } from "../../content/untrusted/stands-in.js";
+import { type Counts, standsIn } from "../../content/untrusted/stands-in.js";
 import type { Arrival } from "../call.js";
 
 const MAX_NOTES = 30_000;
+const MAX_FINDINGS = 100;
 export const PROVIDER_TOOL = "a provider's tool";
 
 /** Its text may be costly to read. */
@@ -20,14 +23,18 @@ interface ToolReply {
   tool: string | undefined;
   callId: string;
   failed: boolean;
-  /** What the gate said of it. A `neutral` one holds no tool's words, so it neither marks nor vouches. */
+  /** What the gate said of it. A `neutral` one, such as a refusal, neither marks nor vouches. */
   label: "trusted" | "untrusted" | "neutral" | undefined;
+  /** Whose call it answered. It vouches for that user alone. */
+  user: string | undefined;
 }
 
 /** One message, by who wrote it. `synthetic` is code that writes in the user's place. */
 export type Entry =
   | { author: "user" | "summary" | "synthetic" | "system"; body: Body }
   | { author: "model"; usedProviderTool: boolean; calls: readonly { id?: string; args: unknown }[] }
+  /** From `seal.untrusted`. `trust` lists the values that the application vouches for. */
+  | { author: "outsider"; body: Body; source: string; trust: readonly string[] }
   | ToolReply;
 
 export interface Transcript {
@@ -88,6 +95,7 @@ const entriesOf = (transcript: Transcript): Entry[] =>
 /** A summary counts, because it may stand for results that the gate never saw. */
 function untrustedSourceOf(trust: TrustCache, thread: string, entry: Entry): string | undefined {
   if (entry.author === "model") return entry.usedProviderTool ? PROVIDER_TOOL : undefined;
+  if (entry.author === "outsider") return entry.source;
   if (entry.author !== "tool") return entry.author === "summary" ? "a summary" : undefined;
   const isUntrusted = entry.label ? entry.label === "untrusted" : !trust.wasTrusted(thread, entry);
   return isUntrusted ? (entry.tool ?? "a tool") : undefined;
@@ -104,6 +112,17 @@ export function firstUntrustedSource(
     if (source) return source.slice(0, 200).toWellFormed();
   }
   return undefined;
+}
+
+/** Scans what the application marked as untrusted just before the model's present turn. A tool's result is scanned as it ends. */
+export function findingsInNewText(transcript: Transcript, scanners: readonly Scanner[]): Finding[] {
+  const findings: Finding[] = [];
+  for (let index = transcript.seen - 1; index >= 0; index--) {
+    const entry = transcript.at(index);
+    if (entry.author === "tool" || (entry.author === "model" && index < transcript.seen - 1)) break;
+    if (entry.author === "outsider") findings.push(...scan(entry.body.text, entry.source, scanners));
+  }
+  return findings.slice(0, MAX_FINDINGS);
 }
 
 /** While a thread has no mark, nobody but its user can have chosen a subgraph's input. */
@@ -126,44 +145,54 @@ function syntheticAuthor({ seal, thread, transcript }: Arrival, entry: Entry): s
 /** In JSON a line break is a backslash and a letter, which would join the word after it. */
 const unescaped = (text: string): string => text.replace(/\\[nrt]/g, " ");
 
-function textsIn(value: unknown): string[] {
-  return typeof value === "object" && value !== null
-    ? Object.values(value).flatMap(textsIn)
-    : [String(value)];
+export function leavesOf(value: unknown): unknown[] {
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(leavesOf) : [value];
 }
 
-/** "No contact is named eve@other.example" vouches for nobody: the model put that there. */
-function mayEcho(entries: Entry[], reply: ToolReply, value: string): boolean {
+const squeezed = (text: string): string => text.toLowerCase().replace(/^https?:|[^\p{L}\p{N}]/gu, "");
+
+/** "No contact is named eve@other.example" vouches for nobody: the model put that there, in `args`. */
+export function echoTest(args: unknown): (value: string) => boolean {
+  const parts = leavesOf(args)
+    .map((leaf) => squeezed(String(leaf)))
+    .sort((a, b) => b.length - a.length);
+  const texts = [...parts, squeezed(JSON.stringify(args))];
+  return (value) => {
+    const wanted = squeezed(value);
+    // Also catches an address that the tool put together from a name and a domain.
+    const rest = parts.reduce((left, part) => left.replace(part, ""), wanted);
+    return rest === "" || texts.some((text) => text.includes(wanted));
+  };
+}
+
+function vouches(entries: Entry[], reply: ToolReply, value: string): boolean {
   const asker = entries.slice(0, entries.indexOf(reply)).findLast((entry) => entry.author === "model");
   const calls = asker?.calls.filter(({ id = "" }) => id === reply.callId) ?? [];
-  if (reply.failed || calls.length === 0) return true;
-  const squeezed = (text: string): string => text.toLowerCase().replace(/^https?:|[^\p{L}\p{N}]/gu, "");
-  const wanted = squeezed(value);
-  // Also catches an address that the tool put together from a name and a domain.
-  return calls.some(({ args }) => {
-    const parts = textsIn(args).map(squeezed);
-    const rest = parts
-      .toSorted((a, b) => b.length - a.length)
-      .reduce((left, part) => left.replace(part, ""), wanted);
-    return rest === "" || [...parts, squeezed(JSON.stringify(args))].some((text) => text.includes(wanted));
-  });
+  return !reply.failed && calls.length > 0 && !calls.some(({ args }) => echoTest(args)(value));
 }
 
 /** Where a value stands whole. A trusted place comes before any other. */
-export function findValue(call: Arrival, value: string): ValueOrigin | undefined {
+export function findValue(call: Arrival, value: string, counts: Counts): ValueOrigin | undefined {
   // A checked URL has its masks escaped.
-  const isIn = standsIn(value.replace(HANDLE_LIKE, (written) => decodeURIComponent(written)));
+  const written = value.replace(HANDLE_LIKE, (mask) => decodeURIComponent(mask));
+  const [isIn, isGiven] = [standsIn(written, "whole"), standsIn(written, counts)];
   const entries = entriesOf(call.transcript);
-  const isRequest = (entry: Entry): boolean =>
-    entry.author === "user" && isIn(entry.body.text) && !syntheticAuthor(call, entry);
-  if (entries.some(isRequest)) return { trusted: true, place: "your request" };
+  const isListed = (listed: string): boolean => listed.length === value.length && isIn(listed);
+  for (const entry of entries) {
+    if (entry.author === "user" && isGiven(entry.body.text) && !syntheticAuthor(call, entry))
+      return { trusted: true, place: "your request" };
+    // Only the application's own input can vouch: a subgraph's may be a model's work.
+    if (entry.author === "outsider" && call.transcript.graph === "root" && entry.trust.some(isListed))
+      return { trusted: true, place: `what the application trusts of ${entry.source}` };
+  }
   let other: string | undefined;
   for (const entry of entries) {
     if (entry.author === "model" || entry.author === "system" || !isIn(unescaped(entry.body.text))) continue;
-    if (entry.author !== "tool") other ??= syntheticAuthor(call, entry);
+    if (entry.author === "outsider") other ??= entry.source;
+    else if (entry.author !== "tool") other ??= syntheticAuthor(call, entry);
     else if (entry.label === "trusted") {
-      if (mayEcho(entries, entry, value)) continue;
-      return { trusted: true, place: `the trusted result of ${entry.tool ?? "a tool"}` };
+      if (entry.user === call.user?.id && vouches(entries, entry, value))
+        return { trusted: true, place: `the trusted result of ${entry.tool ?? "a tool"}` };
     } else if (entry.label !== "neutral") other ??= `the result of ${entry.tool ?? "a tool"}`;
   }
   return other === undefined ? undefined : { trusted: false, place: other };

@@ -4,12 +4,15 @@ import { type ConversationRisk, higherRisk } from "../../content/untrusted/risk.
 import type { Mark, Marking } from "../../protocol/authority.js";
 import type { Call } from "../call.js";
 import { noteMarked } from "../identify.js";
-import { firstUntrustedSource, noteUnmarked } from "./origins.js";
+import { findingsInNewText, firstUntrustedSource, noteUnmarked } from "./origins.js";
+import type { SeenCopy } from "./seen.js";
 
 export class CallTaint {
   readonly call: Call;
   /** That of the call which runs this one's agent as a subagent. */
   readonly caller: CallTaint | undefined;
+  /** What its user's thread remembers, trusted values included. */
+  readonly seen: SeenCopy;
   /** Where untrusted content came from, if the model had seen any when it made this call. */
   source: string | undefined;
   risk: ConversationRisk = "normal";
@@ -17,7 +20,8 @@ export class CallTaint {
   /** Set when the tool has read untrusted content through a subagent or a memory. */
   #carried: ConversationRisk | undefined;
 
-  constructor(call: Call, mark: Mark | undefined) {
+  constructor(call: Call, mark: Mark | undefined, seen: SeenCopy) {
+    this.seen = seen;
     this.call = call;
     this.caller = call.caller?.taint;
     this.#mark = mark;
@@ -28,8 +32,12 @@ export class CallTaint {
     const { seal, thread, transcript, unseenSource } = this.call;
     const seen = this.caller?.source ?? unseenSource ?? firstUntrustedSource(seal.trust, thread, transcript);
     const inherited = this.caller?.risk ?? "normal";
-    if (seen && (!this.#mark || higherRisk(this.#mark.risk, inherited) !== this.#mark.risk)) {
-      await this.#addMark({ source: seen, cleanTurns: [], findings: [], risk: inherited });
+    const findings = findingsInNewText(transcript, seal.scanners);
+    if (
+      seen &&
+      (!this.#mark || findings.length > 0 || higherRisk(this.#mark.risk, inherited) !== this.#mark.risk)
+    ) {
+      await this.#addMark({ source: seen, cleanTurns: [], findings, risk: inherited });
     }
     const mark = this.#mark;
     if (!mark) return noteUnmarked(this.call);
@@ -43,6 +51,10 @@ export class CallTaint {
   carry(risk: ConversationRisk = "normal"): void {
     this.#carried = higherRisk(risk, this.#carried);
     this.caller?.carry(risk);
+  }
+
+  get carries(): boolean {
+    return this.#carried !== undefined;
   }
 
   /** A tool that once carried untrusted content in this thread may be repeating it from a cache or the ledger. */

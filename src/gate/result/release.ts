@@ -7,10 +7,11 @@ import type { Finish } from "../../protocol/authority.js";
 import { TimeoutError } from "../../runners/in-process.js";
 import { CutShortError } from "../../runners/runner.js";
 import type { Call, Outcome, Output } from "../call.js";
-import { hasSideEffect } from "../claim/claim.js";
+import { type Claimed, hasSideEffect } from "../claim/claim.js";
 import type { Decided } from "../decide/decide.js";
 import { Refusal, refusalOfHandle, UNKNOWN_OUTCOME_ADVICE } from "../refusal.js";
 import type { Ran } from "../run/run.js";
+import { isSteered, remember } from "./remember.js";
 import { decrypted, encrypted } from "./stored.js";
 
 /** A runner has already cut its text. Its labels and marks fit in this much more, so they are not cut in turn. */
@@ -122,19 +123,27 @@ function textOf(reply: Exclude<Outcome, { kind: "rethrow" }>): string {
   return pieces.join("\n");
 }
 
-export async function release(call: Call, { taint }: Decided, ran: Ran): Promise<Ending> {
+export async function release(call: Call, decided: Decided, claimed: Claimed, ran: Ran): Promise<Ending> {
   const ending = await endingOf(call, ran).catch((error: unknown) => {
     // A call that ran long ago must not be reported as the tool's failure.
     if (ran.kind === "stored" && ran.from === "replayed") throw error;
     return endingOfError(call, error);
   });
   const { reply } = ending;
-  if (reply.kind === "rethrow") return ending;
+  const { taint } = decided;
+  const attempt = claimed.kind === "permit" ? claimed.attempt : 0;
+  if (reply.kind === "rethrow") {
+    // A record that is not restored stays in doubt, which fails the rules that read it.
+    await remember(call, decided, ending, attempt, () => "").catch(() => {});
+    return ending;
+  }
   try {
-    const trusted = taint.outputIsTrusted;
-    if (trusted) call.seal.trust.noteTrusted(call);
-    else await taint.markWith(textOf(reply));
-    return { ...ending, reply: { ...reply, trusted } };
+    const trust = !taint.outputIsTrusted ? "untrusted" : isSteered(call, decided) ? "steered" : "trusted";
+    if (trust === "untrusted") await taint.markWith(textOf(reply));
+    else call.seal.trust.noteTrusted(call);
+    const whole = ran.kind === "returned" ? { kind: "output" as const, output: ran.output } : reply;
+    await remember(call, decided, ending, attempt, () => textOf(whole));
+    return { ...ending, reply: { ...reply, trust } };
   } catch (error) {
     const message = `This call ran, so do not repeat it. Its result is withheld because the gate failed. ${messageOf(error)}`;
     return { ...ending, reply: refused(new Refusal("result_withheld", message)) };

@@ -1,14 +1,14 @@
-import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
+import { AIMessage, type BaseMessage, HumanMessage, ToolMessage } from "@langchain/core/messages";
 import { wrapperFor } from "../../content/untrusted/wrap.js";
 import { isScreenshot, mapReplyText } from "../tool/blocks.js";
-import { isUntrustedOutput } from "../trust/provenance.js";
+import { isUntrustedOutput, outsideOf } from "../trust/provenance.js";
 import { rawCalls, replaceCalls } from "./raw-calls.js";
 import { inFormOfCall } from "./reply-forms.js";
 
 type Content = ToolMessage["content"];
 
 /** Each result is hashed once, however many turns follow it. `content` is null for a copy made here. */
-const copies = new WeakMap<BaseMessage, { content: Content | null; copy: ToolMessage }>();
+const copies = new WeakMap<BaseMessage, { content: Content | null; copy: BaseMessage }>();
 
 /** OpenAI's client sends a list as it is only if it holds nothing but these, and otherwise as JSON text. */
 const OPENAI_PARTS = ["input_text", "input_image", "input_file"];
@@ -37,10 +37,14 @@ function wrapped(message: ToolMessage): Content {
 }
 
 function asData(message: BaseMessage): BaseMessage {
-  if (!isUntrustedOutput(message)) return message;
+  const isOutsiders = message.type === "human" && outsideOf(message) !== undefined;
+  if (!isOutsiders && !isUntrustedOutput(message)) return message;
   const known = copies.get(message);
   if (known && (known.content === message.content || known.content === null)) return known.copy;
-  const copy = new ToolMessage({ ...message, content: wrapped(message) });
+  const fields = { ...(message as ToolMessage), content: wrapped(message as ToolMessage) };
+  const copy = isOutsiders
+    ? new HumanMessage({ id: message.id, content: fields.content })
+    : new ToolMessage(fields);
   copies.set(message, { content: message.content, copy }).set(copy, { content: null, copy });
   return copy;
 }

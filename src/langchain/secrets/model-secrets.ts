@@ -6,7 +6,7 @@ import {
   ToolMessage,
 } from "@langchain/core/messages";
 import type { Vault } from "../../content/secrets/vault.js";
-import { labelOf } from "../trust/provenance.js";
+import { labelOf, outsideOf } from "../trust/provenance.js";
 
 interface ModelRequest {
   messages: BaseMessage[];
@@ -29,6 +29,7 @@ const maskers = new WeakMap<Vault, (given: BaseMessageLike) => BaseMessage>();
 
 function masked({ known, knownRedactor, redactor, discovers }: Vault, message: BaseMessage): BaseMessage {
   const copy = known.length > 0 ? knownRedactor.deep(message) : message;
+  if (discovers && outsideOf(message)) return redactor.deep(copy);
   // Nothing shows whether a tool's message has passed the gate. One that has comes back as it is.
   if (!discovers || message.type !== "tool" || labelOf(message)?.unmasked) return copy;
   const content = redactor.deep(copy.content);

@@ -7,10 +7,10 @@ import { ToolInputParsingException, type ToolRunnableConfig } from "@langchain/c
 import { type Command, isGraphBubbleUp, isParentCommand } from "@langchain/langgraph";
 import { isInstance } from "../../builds.js";
 import { CallsealError } from "../../errors.js";
-import type { Outcome, ParsedTool } from "../../gate/call.js";
+import type { Outcome, ParsedTool, Trust } from "../../gate/call.js";
 import { admit } from "../../gate/check/admit.js";
 import { Refusal, UNKNOWN_OUTCOME_ADVICE } from "../../gate/refusal.js";
-import type { Rule } from "../../policy/index.js";
+import type { Rule, User } from "../../policy/index.js";
 import { printable } from "../../visible.js";
 import { CallIdentity } from "../call-id.js";
 import { checkpointsOf } from "../checkpoints.js";
@@ -19,7 +19,8 @@ import { textsBehind } from "../model/repair.js";
 import type { SealContext } from "../seal-context.js";
 import { inTaskOf, requireThreadId, type Step } from "../step.js";
 import { watchMemory } from "../trust/memory.js";
-import { labelReply, transcriptOf } from "../trust/provenance.js";
+import { labelFor, labelReply, transcriptOf } from "../trust/provenance.js";
+import { userOf } from "../user.js";
 import { ToolOutput } from "./output.js";
 import { pauseFor } from "./pause.js";
 import { acceptedBy, inClientTerms, withDropped } from "./provider-arguments.js";
@@ -62,9 +63,10 @@ class GuardedCall {
   readonly #call: GraphCall;
   readonly #identity: CallIdentity;
   #unseenSource: string | undefined;
-  /** Whether all that the tool has said is trusted. Middleware may invoke it more than once. */
-  #trusted: boolean | undefined;
   #unmasked = false;
+  #user: User | undefined;
+  /** The least trust in anything that the tool has said. Middleware may invoke it more than once. */
+  #trust: Trust | undefined;
 
   constructor(seal: SealContext, call: GraphCall) {
     this.#seal = seal;
@@ -74,7 +76,7 @@ class GuardedCall {
   }
 
   label<Given extends Reply>(reply: Given): Given {
-    const label = { ...(this.#trusted && { trusted: true }), ...(this.#unmasked && { unmasked: true }) };
+    const label = { ...labelFor(this.#trust, this.#user), ...(this.#unmasked && { unmasked: true }) };
     return labelReply(reply, label, this.#call.toolCall.id, this.#call.step.messages);
   }
 
@@ -89,6 +91,7 @@ class GuardedCall {
       rule = admit(policy, tool && describeTool(tool));
       target = guardable(tool as object);
       this.#unmasked = !rule.redact;
+      this.#user = await userOf(this.#seal, this.#call.step);
     } catch (error) {
       return this.#refuse(error);
     }
@@ -162,6 +165,7 @@ class GuardedCall {
       task: identity.task,
       tool: target.name,
       rule,
+      user: this.#user,
       given: inClientTerms(target, input.args),
       texts: () => textsBehind(step.messages, toolCall),
       schema: () => acceptedBy(target),
@@ -175,7 +179,7 @@ class GuardedCall {
       unseenSource: this.#unseenSource,
       caller: step.caller,
       run: step.run.id,
-      audience: identity.audience,
+      audience: this.#user ? JSON.stringify([identity.audience, this.#user.id]) : identity.audience,
       scope: identity.scopeIn(pausing),
       signal: config?.signal,
       checkpoints: checkpointsOf(step),
@@ -189,8 +193,13 @@ class GuardedCall {
     });
 
     const outcome = await passing;
-    if (outcome.kind !== "rethrow" && outcome.trusted !== undefined)
-      this.#trusted = this.#trusted !== false && outcome.trusted;
+    if (
+      outcome.kind !== "rethrow" &&
+      outcome.trust &&
+      this.#trust !== "untrusted" &&
+      (outcome.trust !== "trusted" || !this.#trust)
+    )
+      this.#trust = outcome.trust;
     try {
       const result = await (invoked ?? resultOf(target, outcome));
       if (parsed) return result;

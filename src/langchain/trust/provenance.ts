@@ -9,6 +9,7 @@ import {
 import type { ToolCall } from "@langchain/core/messages/tool";
 import { type Command, isCommand } from "@langchain/langgraph";
 import { sha256 } from "#crypto";
+import type { Trust } from "../../gate/call.js";
 import { isPlainObject } from "../../gate/check/arguments.js";
 import type { Entry, Transcript } from "../../gate/decide/origins.js";
 import { isStockRejection, namespaceOf, nodesOf, sourceOf, writtenBy } from "../internals.js";
@@ -29,6 +30,10 @@ const CALL_LIMIT_REPLY =
 interface Label {
   code?: string;
   trusted?: boolean;
+  /** Untrusted content chose what the call asked for, so its trusted result vouches for nothing. */
+  steered?: boolean;
+  /** Whose call it was. */
+  user?: string;
   /** It holds only what the model wrote, so it neither marks a thread nor vouches for a value. */
   echo?: boolean;
   /** Its tool has `redact: false`. */
@@ -58,9 +63,36 @@ function holdsProviderResult({ content, additional_kwargs: more, response_metada
 /** Middleware writes replies of its own, and those of LangChain's reviewer and call limit hold no tool's words. */
 function trustIn(reply: ToolMessage): "trusted" | "untrusted" | "neutral" | undefined {
   const label = labelOf(reply);
-  if (label) return label.trusted === true ? "trusted" : isUntrustedOutput(reply) ? "untrusted" : "neutral";
+  if (label)
+    return label.trusted === true && !label.steered
+      ? "trusted"
+      : isUntrustedOutput(reply)
+        ? "untrusted"
+        : "neutral";
   const byReviewer = sourceOf(reply) === "reviewer" || isStockRejection(reply);
   return byReviewer || CALL_LIMIT_REPLY.test(reply.text) ? "neutral" : undefined;
+}
+
+const OUTSIDE = "callseal_untrusted";
+
+/** A message of text that the application did not get from its user. */
+export function untrustedMessage(content: string, source: string, trust: readonly string[]): HumanMessage {
+  return new HumanMessage({
+    content,
+    additional_kwargs: { ...writtenBy(OUTSIDE), [OUTSIDE]: { source, trust: [...trust] } },
+  });
+}
+
+export function outsideOf({
+  additional_kwargs: fields,
+}: BaseMessage): { source: string; trust: string[] } | undefined {
+  const label = fields?.[OUTSIDE];
+  if (!label) return undefined;
+  const { source, trust } = Object(label);
+  return {
+    source: String(source).slice(0, 200).toWellFormed(),
+    trust: Array.isArray(trust) ? trust.map(String) : [],
+  };
 }
 
 function entryOf(body: BaseMessage): Entry {
@@ -72,8 +104,18 @@ function entryOf(body: BaseMessage): Entry {
   if (body.type === "tool") {
     const reply = body as ToolMessage;
     const { name: tool, tool_call_id: callId, status } = reply;
-    return { author: "tool", body, tool, callId, failed: status === "error", label: trustIn(reply) };
+    return {
+      author: "tool",
+      body,
+      tool,
+      callId,
+      failed: status === "error",
+      label: trustIn(reply),
+      user: labelOf(reply)?.user,
+    };
   }
+  const outside = outsideOf(body);
+  if (outside) return { author: "outsider", body, ...outside };
   const source = sourceOf(body);
   if (source === "summary") return { author: "summary", body };
   return { author: body.type !== "human" ? "system" : source ? "synthetic" : "user", body };
@@ -139,6 +181,11 @@ export function labelStructuredAnswer<Response extends object>(response: Respons
   return { ...response, messages };
 }
 
+export function labelFor(trust: Trust | undefined, user: { id: string } | undefined): Label | undefined {
+  if (trust !== "trusted" && trust !== "steered") return undefined;
+  return { trusted: true, ...(trust === "steered" && { steered: true }), ...(user && { user: user.id }) };
+}
+
 /** Labels what a tool adds to the history. A hand-off repeats `earlier` messages, which stay as they are. */
 export function labelReply<Reply extends ToolMessage | Command>(
   reply: Reply,
@@ -161,6 +208,9 @@ export function labelReply<Reply extends ToolMessage | Command>(
     if (type !== "human" || earlier.some((old) => old.type === type && old.id === id && old.text === text))
       return given;
     const additional_kwargs = { ...writtenBy("tool"), ...message.additional_kwargs };
+    // A tool may pass untrusted text on, but cannot vouch for any of it.
+    const outside = outsideOf(message);
+    if (outside) additional_kwargs[OUTSIDE] = { ...outside, trust: [] };
     return new HumanMessage({ id, name, content, additional_kwargs });
   });
   return copyCommand(reply, { update }) as Reply;

@@ -9,7 +9,9 @@ import { globMatcher, type Matcher, patternMatcher } from "./match.js";
 type Test = (item: unknown, list?: readonly unknown[]) => boolean | undefined;
 
 export interface Check {
-  passes(args: unknown): boolean;
+  /** Only `true` passes. A function may give anything, or throw. */
+  test(args: unknown): unknown;
+  isFunction: boolean;
   /** '"amount" must be a number, at most 100' */
   requirement: string;
 }
@@ -116,20 +118,9 @@ function describe({ min, max, oneOf, glob, pattern, maxLength, not }: Tests): st
   return phrases.filter(Boolean).join(" and ");
 }
 
-function returnsTrue(run: () => unknown): boolean {
-  try {
-    const result = run();
-    // An async function's rejection must not end the process.
-    if (result instanceof Promise) result.catch(() => {});
-    return result === true;
-  } catch {
-    return false;
-  }
-}
-
-function valueTest(condition: Condition, keyPath: KeyPath): (value: unknown, args: unknown) => boolean {
+function valueTest(condition: Condition, keyPath: KeyPath): (value: unknown, args: unknown) => unknown {
   if (typeof condition === "function") {
-    return (value, args) => value !== undefined && returnsTrue(() => condition(value, args));
+    return (value, args) => value !== undefined && condition(value, args);
   }
   const test = compileTests(condition, keyPath);
   // To many tools an empty list means "all", so it passes only a condition on nothing but its length.
@@ -145,14 +136,21 @@ function matchesText({ glob, pattern, not }: Tests): boolean {
   return Boolean(glob || pattern || (not && matchesText(not)));
 }
 
-function argumentTest(name: string, condition: Condition, keyPath: KeyPath): Check["passes"] {
+function argumentTest(name: string, condition: Condition, keyPath: KeyPath): Check["test"] {
   const accepts = valueTest(condition, keyPath);
   const canBeSlow = typeof condition !== "function" && matchesText(condition);
-  const acceptsAll = (values: unknown[], args: unknown): boolean => {
-    const test = (): boolean => values.every((value) => accepts(value, args));
-    // One deadline for the lot, or a long list would multiply the time allowed for each match.
-    return canBeSlow && values.flat().length > MAX_UNWATCHED_ITEMS ? withDeadline(test) === true : test();
+  const firstFailure = (values: unknown[], args: unknown): unknown => {
+    for (const value of values) {
+      const result = accepts(value, args);
+      if (result !== true) return result;
+    }
+    return true;
   };
+  // One deadline for the lot, or a long list would multiply the time allowed for each match.
+  const acceptsAll = (values: unknown[], args: unknown): unknown =>
+    canBeSlow && values.flat().length > MAX_UNWATCHED_ITEMS
+      ? withDeadline(() => firstFailure(values, args)) === true
+      : firstFailure(values, args);
   if (name.includes(".")) return (args) => acceptsAll(argumentValues(args, name), args);
   return (args) => {
     const value = ownValue(args, name);
@@ -162,14 +160,18 @@ function argumentTest(name: string, condition: Condition, keyPath: KeyPath): Che
 
 function compileCheck(name: string, condition: Condition, keyPath: KeyPath): Check {
   const wanted = typeof condition === "function" ? "accepted by the policy's own check" : describe(condition);
-  return { passes: argumentTest(name, condition, keyPath), requirement: `"${name}" must be ${wanted}` };
+  return {
+    test: argumentTest(name, condition, keyPath),
+    isFunction: typeof condition === "function",
+    requirement: `"${name}" must be ${wanted}`,
+  };
 }
 
 export function compileConditions(conditions: Conditions | undefined, keyPath: KeyPath): Check[] {
   if (conditions === undefined) return [];
   if (typeof conditions === "function") {
     const requirement = "the arguments must be accepted by the policy's own check";
-    return [{ passes: (args) => returnsTrue(() => conditions(args)), requirement }];
+    return [{ test: (args) => conditions(args), isFunction: true, requirement }];
   }
   const entries = Object.entries(conditions);
   if (entries.length === 0) throw new Problem(keyPath, "it has no conditions. Add one, or remove it.");

@@ -1,3 +1,4 @@
+import type { Signers } from "../../verify/grant.js";
 import { VERDICTS, type Verdict } from "../types.js";
 
 export type DecisionReason =
@@ -52,6 +53,10 @@ export interface Decision {
   /** The checked absolute paths. */
   paths?: readonly string[];
   charges?: readonly Charge[];
+  /** Each must be met for a `passkey`. Undefined, here or as an item, stands for the tool's own. */
+  signers?: readonly (Signers | undefined)[];
+  /** Why rules gave no answer. It may quote any data, so it is for the log, and never for the model. */
+  causes?: readonly string[];
 }
 
 /** Frozen, because one object answers many calls. */
@@ -81,5 +86,9 @@ export function strictest<T extends Decision | undefined>(
   first: T,
   second: Decision | undefined,
 ): T | Decision {
-  return second && (!first || severity(second) > severity(first)) ? second : first;
+  if (!first || !second) return second ?? first;
+  const stricter = severity(second) > severity(first) ? second : first;
+  if (first.verdict !== "passkey" || second.verdict !== "passkey" || !(first.signers || second.signers))
+    return stricter;
+  return { ...stricter, signers: [...(first.signers ?? [undefined]), ...(second.signers ?? [undefined])] };
 }

@@ -1,13 +1,14 @@
 import { approvalOf } from "../load/contradictions.js";
+import { type Facts, NO_FACTS } from "../rules/facts.js";
+import type { CompiledRules } from "../rules/rules.js";
 import { commandJudge } from "../shell/judge.js";
 import type { ToolPolicy } from "../types.js";
-import { type Check, compileConditions } from "./conditions.js";
 import { type ArgumentCheck, type ConfinedArgs, confine } from "./confine.js";
 import { type Charge, type Decision, decision, denial, strictest } from "./decision.js";
 import { compileLimits } from "./limits.js";
 import { urlGuard } from "./urls.js";
 
-export type Judge = (args: unknown) => Decision;
+export type Judge = (args: unknown, facts?: Facts) => Decision;
 
 const ALLOWED = decision("allow", "allowed", "The policy allows this call.");
 const SIGNED = decision(
@@ -25,34 +26,23 @@ function approvalDecision(tool: ToolPolicy): Decision {
   return decision("passkey", "passkey_required", `${why} a person must approve each call.`);
 }
 
-/** `allow`, then `autoApprove`, with every answer made in advance. */
-function conditionJudge(tool: ToolPolicy, entry: string): Judge {
-  const steps = (field: "allow" | "autoApprove", failure: (requirement: string) => Decision) =>
-    compileConditions(tool[field], ["tools", entry, field]).map(({ passes, requirement }: Check) => ({
-      passes,
-      failure: failure(requirement),
-    }));
-  const checks = [
-    ...steps("allow", (requirement) => denial("condition_failed", `The policy says that ${requirement}.`)),
-    ...steps("autoApprove", (requirement) =>
-      decision("passkey", "outside_auto_approve", `To run without a person's approval, ${requirement}.`),
-    ),
-  ];
+function conditionJudge(tool: ToolPolicy, { judge }: CompiledRules): Judge {
   const passed = approvalDecision(tool);
-  return (args) => {
-    try {
-      for (const check of checks) if (!check.passes(args)) return check.failure;
-      return passed;
-    } catch {
-      return UNREADABLE;
-    }
+  return (args, facts = NO_FACTS) => {
+    const failure = judge(args, facts);
+    return failure ? strictest(failure, passed) : passed;
   };
 }
 
 /** Everything about a decision that depends on the arguments: paths, URLs, conditions, the command, then limits. */
-export function compileJudge(tool: ToolPolicy, entry: string, guardPath: ArgumentCheck | undefined): Judge {
+export function compileJudge(
+  tool: ToolPolicy,
+  entry: string,
+  rules: CompiledRules,
+  guardPath: ArgumentCheck | undefined,
+): Judge {
   const { paths, urls, command } = tool;
-  const judgeConditions = conditionJudge(tool, entry);
+  const judgeConditions = conditionJudge(tool, rules);
   const guardUrl = urlGuard(tool, ["tools", entry]);
   const judgeCommand = command
     ? commandJudge(command, tool.commands, guardPath, ["tools", entry, "commands"])
@@ -60,19 +50,19 @@ export function compileJudge(tool: ToolPolicy, entry: string, guardPath: Argumen
   const limits = compileLimits(tool.limits ?? [], entry, ["tools", entry, "limits"]);
   if (!paths && !urls && !command && limits.length === 0) return judgeConditions;
 
-  function judge(args: unknown): Decision {
+  function judge(args: unknown, facts: Facts): Decision {
     const asSent: ConfinedArgs = { given: args, judged: args, values: [] };
     const withPaths = paths && guardPath ? confine(asSent, paths, guardPath) : asSent;
     if ("verdict" in withPaths) return withPaths;
     const final = urls ? confine(withPaths, urls, guardUrl) : withPaths;
     if ("verdict" in final) return final;
 
-    const outcome = strictest(judgeConditions(final.judged), judgeCommand?.(args));
+    const outcome = strictest(judgeConditions(final.judged, facts), judgeCommand?.(args));
     if (outcome.verdict === "deny") return outcome;
 
     const charges: Charge[] = [];
     for (const chargeFor of limits) {
-      const charge = chargeFor(args);
+      const charge = chargeFor(args, facts);
       if ("verdict" in charge) return charge;
       charges.push(charge);
     }
@@ -86,9 +76,9 @@ export function compileJudge(tool: ToolPolicy, entry: string, guardPath: Argumen
     };
   }
 
-  return (args) => {
+  return (args, facts = NO_FACTS) => {
     try {
-      return judge(args);
+      return judge(args, facts);
     } catch {
       return UNREADABLE;
     }

@@ -21,10 +21,20 @@ const occurrences = (text: string, of: RegExp): number => text.match(of)?.length
 export function patternMatcher(source: string): Matcher {
   // Compiled alone first: "a)|(b" must not break out of the anchors.
   const regex = new RegExp(`^(?:${new RegExp(source, "su").source})$`, "su");
+  return boundedBy(source, regex, 0);
+}
+
+/** Finds the pattern anywhere in the text, as CEL's `matches` does. It may start with `(?i)`. */
+export function searchMatcher(pattern: string): Matcher {
+  const source = pattern.replace(/^\(\?i\)/, "");
+  return boundedBy(source, new RegExp(source, source === pattern ? "" : "i"), 1);
+}
+
+function boundedBy(source: string, regex: RegExp, moreRepeats: number): Matcher {
   const skeleton = source.replace(/\\[1-9k]/g, ")*").replace(/\\.|\[(?:\\.|[^\\\]])*\]/gs, "x");
   const canExplode = /\)[*+{]|\(\?<[=!]/.test(skeleton);
   const repeats = canExplode ? Number.POSITIVE_INFINITY : occurrences(skeleton, /[*+]|\{\d+,/g);
-  return bounded(regex, repeats, occurrences(skeleton, /[|?]/g));
+  return bounded(regex, repeats + moreRepeats, occurrences(skeleton, /[|?]/g));
 }
 
 function respell(found: string): string {

@@ -40,6 +40,10 @@ export function pinTest(allow: Conditions | undefined, name: string): PinTest {
     strangersLike(String(value)).every((text) => {
       const stranger = typeof value === "number" ? Number(text) : text;
       const probe = mapArgument(args, name, (held) => (Array.isArray(held) ? [stranger] : stranger));
-      return !checks.every((check) => check.passes(probe));
+      try {
+        return !checks.every(({ test }) => test(probe) === true);
+      } catch {
+        return true;
+      }
     });
 }

@@ -17,8 +17,11 @@ export interface GrantOffer {
   folders?: readonly string[];
 }
 
+const ANYONE: Signers = { quorum: 1 };
+
 export interface CompiledTerms {
-  signers: Signers;
+  /** Who must sign a call with this decision. */
+  signersFor(decision: Decision): Signers;
   /** Undefined when the policy permits no grant, or none could cover this call. */
   offerGrant(decision: Decision): GrantOffer | undefined;
 }
@@ -32,9 +35,18 @@ function foldersHolding(paths: readonly string[], root: string): string[] {
 
 export function compileTerms(tool: ToolPolicy, root: string | undefined): CompiledTerms {
   const most = tool.grant && { risk: tool.risk, ...tool.grant };
+  const own = { quorum: tool.quorum ?? 1, approvers: tool.approvers && [...tool.approvers] };
   const paths = tool.paths?.map(withoutOptionalMark);
   return {
-    signers: { quorum: tool.quorum ?? 1, approvers: tool.approvers && [...tool.approvers] },
+    signersFor({ signers }) {
+      if (!signers) return own;
+      const distinct = new Map(signers.map((each = own) => [JSON.stringify(each), each]));
+      // Any signature meets the default, so it adds nothing beside another.
+      const [first = ANYONE, ...also] = [...distinct.values()].filter(
+        ({ quorum, approvers }) => quorum > 1 || approvers,
+      );
+      return also.length > 0 ? { ...first, also } : first;
+    },
     offerGrant(decision) {
       if (!most || root === undefined) return most;
       const folder = realLocation(root);

@@ -62,18 +62,38 @@ function checkReach(tool: ToolPolicy, refuse: Refuse): void {
   }
 }
 
-function checkSigners(tool: ToolPolicy, refuse: Refuse): void {
-  const { approvers, quorum = 1 } = tool;
-  const idle = (["approvers", "quorum", "grant"] as const).find((field) => tool[field] !== undefined);
-  const mayAsk = tool.autoApprove || tool.command || tool.destinations || tool.afterUntrusted === "passkey";
-  if (idle && approvalOf(tool) !== "passkey" && !mayAsk) {
-    refuse(idle, 'no call of this tool needs a person. Set approval to "passkey", or add autoApprove.');
-  }
+function checkQuorum(
+  { approvers, quorum = 1 }: Pick<ToolPolicy, "approvers" | "quorum">,
+  refuse: Refuse,
+): void {
   const twice = approvers?.find((name, index) => approvers.indexOf(name) !== index);
   if (twice) refuse("approvers", `${JSON.stringify(twice)} is listed twice. Keep one.`);
   if (approvers && quorum > approvers.length) {
     refuse("quorum", `${quorum} people must sign, but approvers names ${approvers.length}.`);
   }
+}
+
+function checkRules(tool: ToolPolicy, keyPath: KeyPath): void {
+  tool.rules?.forEach((rule, index) => {
+    const refuse: Refuse = (field, message) => {
+      throw new Problem([...keyPath, "rules", index, field], message);
+    };
+    const idle = (["approvers", "quorum"] as const).find((field) => rule[field] !== undefined);
+    if (idle && rule.else !== "passkey")
+      refuse(idle, 'a call that fails this rule is denied. Add else: "passkey".');
+    checkQuorum({ approvers: rule.approvers ?? tool.approvers, quorum: rule.quorum }, refuse);
+  });
+}
+
+function checkSigners(tool: ToolPolicy, refuse: Refuse): void {
+  const idle = (["approvers", "quorum", "grant"] as const).find((field) => tool[field] !== undefined);
+  const asksByRule = tool.rules?.some((rule) => rule.else === "passkey");
+  const mayAsk =
+    asksByRule || tool.autoApprove || tool.command || tool.destinations || tool.afterUntrusted === "passkey";
+  if (idle && approvalOf(tool) !== "passkey" && !mayAsk) {
+    refuse(idle, 'no call of this tool needs a person. Set approval to "passkey", or add autoApprove.');
+  }
+  checkQuorum(tool, refuse);
   if (tool.grant && tool.risk === "destructive") {
     refuse("grant", "a person signs each call of a destructive tool. Remove grant.");
   }
@@ -103,6 +123,7 @@ export function checkContradictions(tool: ToolPolicy, keyPath: KeyPath): void {
   const twice = confined.find((name, index) => confined.indexOf(name) !== index);
   if (twice) refuse(urls ? "urls" : "paths", `"${twice}" is listed twice in paths and urls. Keep one.`);
   checkSigners(tool, refuse);
+  checkRules(tool, keyPath);
   checkPathLiterals(tool, "allow", keyPath);
   checkPathLiterals(tool, "autoApprove", keyPath);
 }

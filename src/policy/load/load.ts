@@ -1,13 +1,17 @@
 import { dirname, resolve } from "node:path";
+import { nearest } from "../../suggest.js";
 import { type Decision, denial } from "../decide/decision.js";
 import { compileJudge } from "../decide/judge.js";
 import { compileRule, type Rule, type RulesByKind, type Scope } from "../rule.js";
+import type { Facts } from "../rules/facts.js";
+import { compileRemember } from "../rules/remember.js";
+import { compileRules } from "../rules/rules.js";
 import type { Policy, ToolKind, ToolPolicy } from "../types.js";
 import { checkContradictions } from "./contradictions.js";
 import { readPolicyFile } from "./file.js";
 import { globLookup, isGlob } from "./globs.js";
 import { parsePolicy, parseToolPolicy } from "./parse.js";
-import { reportingProblems } from "./problem.js";
+import { Problem, reportingProblems } from "./problem.js";
 
 export interface CompiledPolicy {
   readonly budget: Policy["budget"];
@@ -18,13 +22,30 @@ export interface CompiledPolicy {
    */
   rule(tool: string, attached?: ToolPolicy, kind?: ToolKind, alias?: string): Rule | undefined;
   /** Never throws for bad arguments. With no `kind`, the tool is taken to get the isolation that it needs. */
-  decide(tool: string, args: unknown, attached?: ToolPolicy, kind?: ToolKind): Decision;
+  decide(tool: string, args: unknown, attached?: ToolPolicy, kind?: ToolKind, facts?: Facts): Decision;
 }
 
 export const NO_POLICY = denial(
   "no_policy",
   "This tool has no policy, so it cannot be called. Use another tool.",
 );
+
+/** A rule about a kind that nothing remembers could never pass. */
+export function checkKinds(rules: readonly [entry: string, rule: Rule][]): void {
+  const kinds = [...new Set(rules.flatMap(([, rule]) => rule.remember.map(({ kind }) => kind)))];
+  for (const [entry, { kindsRead }] of rules) {
+    const unknown = kindsRead.find((kind) => !kinds.includes(kind));
+    if (unknown === undefined) continue;
+    const near = nearest(unknown, kinds);
+    const advice = near
+      ? `Did you mean seen.${near}?`
+      : `Add remember: { ${unknown}: KEY } to the tool that returns it.`;
+    throw new Problem(
+      ["tools", entry, "rules"],
+      `no tool in this policy remembers seen.${unknown}. ${advice}`,
+    );
+  }
+}
 
 function compilePolicy(input: unknown, home: string, policyFile?: string): CompiledPolicy {
   const { tools = {}, budget, ...top } = parsePolicy(input);
@@ -33,6 +54,7 @@ function compilePolicy(input: unknown, home: string, policyFile?: string): Compi
   const rules = Object.entries(tools).map(
     ([entry, tool]) => [entry, compileRule(tool, entry, scope)] as const,
   );
+  checkKinds(rules.map(([entry, { closure }]) => [entry, closure]));
   const exact = new Map(rules.filter(([entry]) => !isGlob(entry)));
   const globs = rules.filter(([entry]) => isGlob(entry));
   const lookupAs = (kind: ToolKind): ReturnType<typeof globLookup> =>
@@ -63,7 +85,8 @@ function compilePolicy(input: unknown, home: string, policyFile?: string): Compi
   return {
     budget: structuredClone(budget),
     rule,
-    decide: (tool, args, attached, kind = "module") => rule(tool, attached, kind)?.decide(args) ?? NO_POLICY,
+    decide: (tool, args, attached, kind = "module", facts) =>
+      rule(tool, attached, kind)?.decide(args, facts) ?? NO_POLICY,
   };
 }
 
@@ -80,6 +103,7 @@ export function validateToolPolicy(toolPolicy: ToolPolicy, toolName: string): vo
   reportingProblems(() => {
     const tool = parseToolPolicy(toolPolicy, toolName);
     checkContradictions(tool, ["tools", toolName]);
-    compileJudge(tool, toolName, undefined);
+    compileJudge(tool, toolName, compileRules(tool, ["tools", toolName]), undefined);
+    compileRemember(tool, ["tools", toolName]);
   });
 }

@@ -15,6 +15,8 @@ const MAX_APPROVAL_TIMEOUT_MS = 7 * 24 * 3_600_000;
 // A longer delay overflows setTimeout, which then fires at once.
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
+const MAX_RULES = 100;
+
 const text = z.string().min(1);
 const count = z.int().positive();
 const NAME_HELP = 'must be an argument\'s name, such as "path" or "payment.amount"';
@@ -51,25 +53,56 @@ const per = z
   .string()
   .regex(/^(thread|[1-9]\d{0,5}[smhd])$/, 'must be "thread" or a window such as "30s", "15m", "24h" or "7d"');
 
+const by = text.exactOptional().describe("A CEL key, such as user.id. Each of its values has a counter.");
 const limit = z.union([
-  z.strictObject({ calls: count, per }),
-  z.strictObject({ sum: argumentName, max: z.number().positive(), per }),
+  z.strictObject({ calls: count, per, by }),
+  z.strictObject({ sum: argumentName, max: z.number().positive(), per, by }),
 ]);
 
-function toolSchemaWith(conditions: z.ZodType): z.ZodType {
+const signers = {
+  approvers: z
+    .array(text.max(256))
+    .min(1)
+    .max(MAX_APPROVERS)
+    .exactOptional()
+    .describe("The people who may sign."),
+  quorum: count.max(MAX_APPROVERS).exactOptional().describe("How many different people must sign."),
+};
+const anyObject = z.record(z.string(), z.unknown());
+const kind = z.string().regex(/^[a-z_]\w{0,63}$/i, 'must be a name such as "order"');
+
+function toolSchemaWith(conditions: z.ZodType, requirement: z.ZodType): z.ZodType {
+  const rule = z.strictObject({
+    require: requirement.describe("CEL over args, user, seen and now. Only true passes."),
+    message: text.max(1000).exactOptional().describe("What the model and the approver read."),
+    else: z
+      .enum(["deny", "passkey"])
+      .exactOptional()
+      .describe("What a call that fails it gets. Default deny."),
+    ...signers,
+  });
   return z.strictObject({
     risk: z.enum(RISKS).describe("The worst that the tool can do."),
     capabilities: z.array(text).optional().describe("What the tool needs. All must be granted."),
     approval: z.enum(APPROVALS).optional().describe("Who signs a call. Can only be raised."),
     allow: conditions.optional().describe("Conditions by argument. Failing one denies."),
     autoApprove: conditions.optional().describe("Conditions by argument. Failing one needs a passkey."),
-    approvers: z
-      .array(text.max(256))
-      .min(1)
-      .max(MAX_APPROVERS)
+    rules: z.array(rule).min(1).max(MAX_RULES).exactOptional().describe("The strictest that fails decides."),
+    remember: z
+      .record(kind, z.union([text, z.strictObject({ each: text, key: text })]))
       .exactOptional()
-      .describe("The people who may sign."),
-    quorum: count.max(MAX_APPROVERS).exactOptional().describe("How many different people must sign."),
+      .describe("Keeps the result as seen.KIND[key], by a CEL key over args and result."),
+    trustedFields: z
+      .array(
+        z
+          .string()
+          .regex(/^[^.[\]]+(\.[^.[\]]+)*$/, 'must be a path such as "payments.*.card_id"')
+          .max(200),
+      )
+      .min(1)
+      .exactOptional()
+      .describe("Paths in a JSON result whose values count as trusted destinations."),
+    ...signers,
     grant: z
       .strictObject({ calls: count.max(MAX_GRANT.calls), minutes: count.max(MAX_GRANT.minutes) })
       .optional()
@@ -111,7 +144,15 @@ function toolSchemaWith(conditions: z.ZodType): z.ZodType {
       .optional()
       .describe("Reuses results in a conversation. For reads and idempotent network tools."),
     examples: z
-      .array(z.strictObject({ args: z.record(z.string(), z.unknown()), verdict: z.enum(VERDICTS) }))
+      .array(
+        z.strictObject({
+          args: anyObject,
+          user: z.looseObject({ id: text }).optional(),
+          seen: z.record(kind, anyObject).optional(),
+          now: z.iso.datetime({ offset: true }).optional(),
+          verdict: z.enum(VERDICTS),
+        }),
+      )
       .optional()
       .describe("Calls with their expected verdicts, checked when the policy loads."),
   });
@@ -131,11 +172,12 @@ function policySchemaWith(tool: z.ZodType): z.ZodType {
 
 export const toolSchema: z.ZodType = toolSchemaWith(
   z.union([z.record(argumentName, z.union([tests, callback])), callback]),
+  z.union([text, callback]),
 );
 export const policySchema: z.ZodType = policySchemaWith(toolSchema);
 
 /** The content of policy.schema.json. */
 export function policyJsonSchema(): object {
-  const fileSchema = policySchemaWith(toolSchemaWith(z.record(argumentName, tests)));
+  const fileSchema = policySchemaWith(toolSchemaWith(z.record(argumentName, tests), text));
   return z.toJSONSchema(fileSchema.meta({ title: "callseal policy" }), { target: "draft-7" });
 }

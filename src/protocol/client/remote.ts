@@ -61,7 +61,7 @@ const CHECKS: { [Of in Name]?: Check<BodyOf<Of>, ReplyOf<Of>> } = {
       throw badReply("its request is for another call");
     }
   },
-  async verify({ intent, signature, quorum, approvers, grant }, reply, { serviceKeys: [serviceKey] }) {
+  async verify({ intent, signature, quorum, approvers, also, grant }, reply, { serviceKeys: [serviceKey] }) {
     if (reply.status !== "claimed") return;
     const { receipt, passkeys = [] } = reply;
     if (receipt.challenge !== challengeOf(intent) || receipt.agentSignature !== signature) {
@@ -70,7 +70,7 @@ const CHECKS: { [Of in Name]?: Check<BodyOf<Of>, ReplyOf<Of>> } = {
     if (!verifyEd25519(serviceKey, receiptPayload(receipt), receipt.signature)) {
       throw badReply("its receipt is not signed by the service's key");
     }
-    if (!hasQuorum(receipt.approvals, { quorum, approvers })) {
+    if (!hasQuorum(receipt.approvals, { quorum, approvers, also })) {
       throw badReply("its receipt lacks a person's signature");
     }
     if (receipt.grant && !grant) throw badReply("its receipt rests on a grant, which this call may not use");

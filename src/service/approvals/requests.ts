@@ -2,7 +2,15 @@
 import type { AuthenticationResponseJSON } from "@simplewebauthn/server";
 import { CallsealError } from "../../errors.js";
 import type { SqlTask } from "../../store/sql.js";
-import { challengeOfGrant, covers, type Grant, type GrantBounds, grantFor } from "../../verify/grant.js";
+import {
+  challengeOfGrant,
+  covers,
+  type Grant,
+  type GrantBounds,
+  grantFor,
+  hasQuorum,
+  maySign,
+} from "../../verify/grant.js";
 import { verifyPasskeyApproval } from "../../verify/passkey.js";
 import type { Backing } from "../core.js";
 import { findMarked } from "../ledger/marks.js";
@@ -25,7 +33,7 @@ function* eligiblePasskeys({ terms, approvals }: StoredRequest): SqlTask<Persons
   return (yield* activePasskeys()).filter(
     ({ person, role }) =>
       (role === "administrator" || (role === "approver" && !terms.administratorsOnly)) &&
-      (terms.approvers?.includes(person) ?? true) &&
+      maySign(person, terms) &&
       !approvals.some((approval) => approval.person === person),
   );
 }
@@ -125,7 +133,7 @@ export class Requests {
       }
       if (request.terms.grant) yield* saveProposedGrant(request, grant);
       const approvals = [...request.approvals, approval];
-      const complete = approvals.length >= request.terms.quorum;
+      const complete = hasQuorum(approvals, request.terms);
       yield* saveApprovals(id, approvals, complete);
       log({ kind: "approved", agent: intent.agent, thread: intent.thread, request: id, challenge, approval });
       if (complete && grant) yield* insertGrant(id, grant, approvals, log);

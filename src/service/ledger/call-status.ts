@@ -11,6 +11,8 @@ export interface Wanted {
   scope: string;
   /** The key of the thread's mark. */
   thread: string;
+  /** The scope of what it has seen. */
+  seen: string;
 }
 
 export interface History {
@@ -32,12 +34,14 @@ const selectSummaries = overRows<{
   effects: number | null;
   known: number;
   grants: number;
+  seen_at: number | null;
   overruns: number;
   mark: string | null;
 }>(
-  `with wanted (call_key, agent, scope, thread_key, at) as (values ...) select call_key,
+  `with wanted (call_key, agent, scope, thread_key, seen_scope, at) as (values ...) select call_key,
     (select effects from agents where id = wanted.agent) as effects,
     (select mark from marks where thread_key = wanted.thread_key) as mark,
+    (select version from seen_scopes where scope = wanted.seen_scope) as seen_at,
     (select count(*) from grants where scope = wanted.scope and expires_at > cast(wanted.at as bigint)
       and revoked_at is null and used < calls) as grants,
     (select count(*) from overruns where thread_key = wanted.thread_key
@@ -62,7 +66,7 @@ export function* historiesOf(keys: readonly string[]): SqlTask<Map<string, Histo
 export function* statusesOf(calls: readonly Wanted[]): SqlTask<Recorded[]> {
   const now = Date.now();
   const rows = yield* selectSummaries(
-    calls.map(({ key, agent, scope, thread }) => [key, agent, scope, thread, now]),
+    calls.map(({ key, agent, scope, thread, seen }) => [key, agent, scope, thread, seen, now]),
   );
   const summaries = new Map(rows.map((row) => [row.call_key, row]));
   const statuses: Recorded[] = [];
@@ -71,8 +75,10 @@ export function* statusesOf(calls: readonly Wanted[]): SqlTask<Recorded[]> {
     const effects = summary?.effects ?? 0;
     const mark = summary?.mark ? JSON.parse(summary.mark) : undefined;
     const hasOverrun = Boolean(summary?.overruns) || undefined;
-    if (summary?.known === 0) statuses.push({ effects, mark, hasOverrun, hasGrant: summary.grants > 0 });
-    else statuses.push({ effects, mark, hasOverrun, ...(yield* historyOf(key)) });
+    const seenAt = summary?.seen_at ?? undefined;
+    if (summary?.known === 0)
+      statuses.push({ effects, mark, hasOverrun, seenAt, hasGrant: summary.grants > 0 });
+    else statuses.push({ effects, mark, hasOverrun, seenAt, ...(yield* historyOf(key)) });
   }
   return statuses;
 }

@@ -31,6 +31,7 @@ import { inGroups } from "./groups.js";
 import { callKey, findClaim, finishClaim, retakeClaim } from "./ledger.js";
 import { afterCharges } from "./limits.js";
 import { threadKey } from "./marks.js";
+import { seenScope } from "./seen.js";
 
 export class Calls {
   readonly #backing: Backing;
@@ -47,7 +48,7 @@ export class Calls {
     this.#nonceSecret = sha256(backing.signer.sign(Buffer.from("callseal.nonce-secret.v1")));
   }
 
-  async challenge(agent: Agent, call: CallName, lifetimeMs: number): Promise<CallStatus> {
+  async challenge(agent: Agent, call: CallName & { user?: string }, lifetimeMs: number): Promise<CallStatus> {
     const { journal } = this.#backing;
     // No call goes on while the records of earlier ones cannot be written.
     if (journal.failing) await journal.flush();
@@ -65,6 +66,7 @@ export class Calls {
         key,
         scope: grantScope(agent.id, call),
         thread: threadKey(agent.id, call.thread),
+        seen: seenScope(agent.id, call),
       })),
     };
   }
@@ -153,7 +155,7 @@ function* recordRequest(
   names: { callKey: string; challenge: string },
   log: Log,
 ): SqlTask<"new" | "repeated" | Denial | Raced> {
-  const { id, intent, why, origins, inputHash, quorum, approvers, grant } = asking;
+  const { id, intent, why, origins, inputHash, quorum, approvers, also, grant } = asking;
   const earlier = yield* requestForCall(names.callKey);
   if (earlier?.id === id) return "repeated";
   if (earlier || (yield* findClaim(names.callKey))) return RACED;
@@ -170,7 +172,7 @@ function* recordRequest(
     inputHash,
     why,
     origins,
-    terms: { quorum, approvers, grant },
+    terms: { quorum, approvers, also, grant },
   });
   log({ kind: "requested", agent: agent.id, thread: intent.thread, request: id, intent, why });
   return "new";

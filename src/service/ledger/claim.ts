@@ -14,6 +14,7 @@ import { type History, historiesOf } from "./call-status.js";
 import { type Agent, denial, outsideDelegation } from "./delegated.js";
 import { countEffect, insertClaims, type NewClaim } from "./ledger.js";
 import { afterCharges, saveUsage } from "./limits.js";
+import { changeSeen, seenScope, seenVersion } from "./seen.js";
 
 /** Longer than any client retries, and shorter than retention keeps a grant. */
 const RETRY_MS = 3_600_000;
@@ -41,6 +42,7 @@ function issue(
     agentSignature: claiming.signature,
     approvals,
     ...(grant && { grant: { document: grant.document, use: grant.use } }),
+    ...(claiming.records?.length && { records: claiming.records }),
     verifiedAt: new Date(at).toISOString(),
   } as const;
   return { status: "claimed", receipt: { ...unsigned, signature: signer.sign(receiptPayload(unsigned)) } };
@@ -92,6 +94,10 @@ function* claimCall(
   }
   // Once a person has been asked, only their signature on that very intent lets the call run.
   if (request && (request.status !== "approved" || request.challenge !== challenge)) return RACED;
+  // Its rules read records that have changed since.
+  const { seen } = claiming;
+  const scope = seen && seenScope(agent.id, { thread: intent.thread, user: seen.user });
+  if (scope && seen.version !== undefined && seen.version !== (yield* seenVersion(scope))) return RACED;
   const consent = yield* request
     ? consentOfRequest(request, claiming, log)
     : consentWithoutRequest(claiming, claimedAt);
@@ -103,6 +109,7 @@ function* claimCall(
   if ("status" in usage) return usage;
 
   yield* saveUsage(usage);
+  if (scope && seen.changes) yield* changeSeen(scope, seen.changes);
   if (request) yield* markUsed(request.id);
   const argsHash = sha256(canonicalJson(intent.args));
   const parsed = argsHash === inputHash ? undefined : { inputHash, args: intent.args };

@@ -26,3 +26,14 @@ export const CALL_TABLES: readonly string[] = [
 export const OVERRUN_TABLES: readonly string[] = [
   "create table overruns (thread_key text not null, id text not null, lease_end bigint not null, primary key (thread_key, id))",
 ];
+
+export const SEEN_TABLES: readonly string[] = [
+  `create table seen_scopes (
+    scope text primary key, version bigint not null, oldest bigint not null, entries integer not null,
+    characters bigint not null)`,
+  "create index seen_scopes_by_version on seen_scopes (version)",
+  `create table seen (
+    id text primary key, scope text not null, kind text not null, name text not null, version bigint not null,
+    value text, doubted_by text)`,
+  "create index seen_by_version on seen (scope, version)",
+];

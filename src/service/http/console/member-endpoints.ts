@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { CallsealError } from "../../../errors.js";
 import type { SqlTask } from "../../../store/sql.js";
+import { maySign } from "../../../verify/grant.js";
 import { printable } from "../../../visible.js";
 import { pendingRequests } from "../../approvals/request-rows.js";
 import { NAME, NAME_RULE } from "../../team/names.js";
@@ -28,10 +29,7 @@ function notTheirs(): CallsealError {
 
 function* inboxOf({ name, role }: Member): SqlTask<InboxRow[]> {
   return (yield* pendingRequests())
-    .filter(
-      ({ terms }) =>
-        role === "administrator" || (!terms.administratorsOnly && (terms.approvers?.includes(name) ?? true)),
-    )
+    .filter(({ terms }) => role === "administrator" || (!terms.administratorsOnly && maySign(name, terms)))
     .map(({ id, intent: { tool, agent, args, expiresAt }, approvals, terms: { quorum } }) => {
       const preview = printable(JSON.stringify(args), 120);
       return { id, tool, agent, preview, expiresAt, signed: approvals.length, quorum };
