@@ -1,6 +1,6 @@
 import { createSeal } from "callseal";
 import fc from "fast-check";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 
 const sealOf = (tool, more) =>
   createSeal({
@@ -120,4 +120,11 @@ describe("at load", () => {
     ];
     expect(sealOf({ rules, examples }).check("act", { id: 7 }, facts).verdict).toBe("agent");
   });
+});
+
+test("now follows a test's clock", () => {
+  vi.useFakeTimers({ toFake: ["Date"], now: new Date("2024-05-15T15:00:00Z") });
+  onTestFinished(() => vi.useRealTimers());
+  const rule = 'now - timestamp(args.at) < duration("24h") && now.getFullYear() == 2024';
+  expect(check(rule, { at: "2024-05-15T01:00:00Z" })).toMatchObject({ verdict: "agent" });
 });

@@ -85,6 +85,20 @@ function createEnvironment(): Cel.Environment {
     );
 }
 
+const RealDate = structuredClone(new Date(0)).constructor as DateConstructor;
+
+/** The library knows a timestamp by its class, which a test's fake clock replaces. */
+function withRealDate<Result>(work: () => Result): Result {
+  const given = globalThis.Date;
+  if (given === RealDate) return work();
+  globalThis.Date = RealDate;
+  try {
+    return work();
+  } finally {
+    globalThis.Date = given;
+  }
+}
+
 let environment: Cel.Environment | undefined;
 
 /** Reads a syntax tree once: it notes what is read, and writes the expression again with our own operations. */
@@ -169,7 +183,7 @@ export function compileExpression(
   keyPath: KeyPath,
   type?: "bool",
 ): Expression {
-  environment ??= createEnvironment();
+  environment ??= withRealDate(createEnvironment);
   const reader = new Reader(source);
   let run: Expression["evaluate"];
   try {
@@ -182,7 +196,10 @@ export function compileExpression(
     if (!checked.valid) throw checked.error;
     if (type && checked.type !== type && checked.type !== "dyn")
       throw new Error(`It gives a ${checked.type}, never true`);
-    run = environment.parse(rewritten);
+    const compiled = environment.parse(rewritten);
+    run = /\b(now|timestamp)\b/.test(source)
+      ? (values) => withRealDate(() => compiled({ ...values, now: new RealDate(Number(values.now)) }))
+      : compiled;
   } catch (error) {
     throw new Problem(
       keyPath,
