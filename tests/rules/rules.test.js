@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { testApprover, testService } from "callseal/testing";
+import { testApprover } from "callseal/testing";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { auditLog, codes, openSeal, resume, spyTool, WAYS_IN } from "../support/agents.js";
@@ -43,13 +43,6 @@ describe("seen", () => {
       "The policy requires args.id in seen.order.",
     ]);
     expect(await say([refund("A-1", 5)], { under })).toEqual(["ok"]);
-  });
-
-  test("works through a shared service", async () => {
-    const service = await testService();
-    onTestFinished(service.close);
-    const { say } = shop({}, { service });
-    expect(await say([get("A-1"), refund("A-1", 30), refund("A-1", 30)])).toEqual(["ok", "ok", "Too much."]);
   });
 
   test("is not changed by a failed call", async () => {

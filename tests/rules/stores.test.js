@@ -1,0 +1,56 @@
+import { createService } from "callseal/service";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { z } from "zod";
+import { service } from "../ops/support.js";
+import { spyTool } from "../support/agents.js";
+import { describeOnEachStore } from "../support/postgres.js";
+import { get, refund, shop } from "./shop.js";
+
+describeOnEachStore("seen in a shared service", (newStore) => {
+  test("follows each write, a failure and any key", async () => {
+    const onRefund = (amount) => amount === 1 && JSON.parse("{");
+    const { say, orders } = shop({}, { service: await service(await newStore()), onRefund });
+    orders["A\u0000-2"] = { ...orders["A-1"] };
+    const calls = [
+      get("A-1"),
+      refund("A-1", 1),
+      refund("A-1", 30),
+      refund("A-1", 30),
+      get("A\u0000-2"),
+      refund("A\u0000-2", 5),
+    ];
+    expect(await say(calls)).toEqual(["ok", "tool_error", "ok", "Too much.", "ok", "ok"]);
+  });
+
+  test("is bounded in size", async () => {
+    const large = spyTool("large", z.object({ id: z.string() }), () => ({
+      customer: "ada",
+      left: 0,
+      text: "x ".repeat(250_000),
+    }));
+    const entries = { large: { risk: "read", remember: { order: "args.id" } } };
+    const { say } = shop(entries, { service: await service(await newStore()), tools: [large] });
+    await say(Array.from({ length: 17 }, (_, at) => ({ name: "large", args: { id: `L-${at}` } })));
+    expect(await say([refund("L-0", 1), refund("L-16", 1)])).toEqual(["Not yours.", "Too much."]);
+  });
+
+  test("is pruned with its thread", async () => {
+    const store = await newStore();
+    const { say } = shop({}, { service: await service(store) });
+    await say([get("A-1")]);
+    vi.setSystemTime(Date.now() + 3 * 86_400_000);
+    onTestFinished(() => vi.useRealTimers());
+    const events = [];
+    const sweeper = createService({
+      ...store,
+      url: "http://localhost",
+      retentionDays: 1,
+      log: ({ event }) => events.push(event),
+    });
+    await sweeper.fetch(new Request("http://localhost/readyz"));
+    await vi.waitUntil(() => events.includes("pruned"), 30_000);
+    await sweeper.close();
+    vi.useRealTimers();
+    expect(await say([refund("A-1", 5), get("A-1"), refund("A-1", 5)])).toEqual(["Not yours.", "ok", "ok"]);
+  });
+});
