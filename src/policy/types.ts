@@ -29,7 +29,7 @@ export type ToolKind = "closure" | "module" | "command";
 export interface Tests {
   /** A number, at least this. */
   min?: number;
-  /** A number, at most this. */
+  /** A number, at most this. If it is positive and there is no `min`, at least 0 too. */
   max?: number;
   /** Exactly one of these values. */
   oneOf?: readonly (string | number | boolean | null)[];

@@ -92,6 +92,7 @@ const charge = z.object({
   amount: figure,
   max: figure,
   perThread: z.boolean(),
+  perUser: z.boolean().optional(),
   windowMs: z.int().min(1).optional(),
   label: text(1024),
 });

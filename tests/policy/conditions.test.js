@@ -9,8 +9,11 @@ function passing(allow) {
 
 describe.each([
   [{ min: 1, max: 100 }, [1, 100, [1, 2]], [0, 100.5, "50", null, true, Number.NaN, [], [1, 101], [[1]], {}]],
-  [{ max: 100 }, [-5], ["999", null, -Infinity, 5n]],
-  [{ not: { max: 100 } }, [101], [100, "999", null, Number.NaN, Infinity, [101, 5]]],
+  [{ max: 100 }, [0, 100], [-5, -1e6, [1, -1], "999", null, -Infinity, 5n]],
+  [{ min: -10, max: 100 }, [-5], [-11]],
+  [{ max: 0 }, [-5, 0], [1]],
+  [{ not: { not: { max: 100 } } }, [5], [-5, 101]],
+  [{ not: { max: 100 } }, [101], [-5, 100, "999", null, Number.NaN, Infinity, [101, 5]]],
   [{ oneOf: ["a", 1, null] }, ["a", 1, null], ["A", "1", true]],
   [{ not: { oneOf: ["prod"] } }, ["dev", ["dev"]], ["prod", ["dev", "prod"], 5, null, {}, [["prod"]], []]],
   [{ not: { oneOf: [0] } }, [1], [0, -0, Number.NaN, "0"]],

@@ -1,9 +1,10 @@
 import { messageOf } from "../../errors.js";
-import { argumentValues, ownValue } from "../../verify/arguments.js";
+import { argumentValues, ownValue, withoutOptionalMark } from "../../verify/arguments.js";
 import { type KeyPath, Problem } from "../load/problem.js";
-import type { Condition, Conditions, Tests } from "../types.js";
+import { recipientRole, wordSet, wordsIn } from "../recipients.js";
+import type { Condition, Conditions, Tests, ToolPolicy } from "../types.js";
 import { withDeadline } from "./deadline.js";
-import { globMatcher, type Matcher, patternMatcher } from "./match.js";
+import { anyOf, globMatcher, type Matcher, patternMatcher, recipientMatcher } from "./match.js";
 
 /** Undefined is a value of the wrong type: it fails, and `not` leaves it failing. */
 type Test = (item: unknown, list?: readonly unknown[]) => boolean | undefined;
@@ -16,6 +17,13 @@ export interface Check {
   requirement: string;
 }
 
+export type ArgumentRoles = Pick<ToolPolicy, "destinations" | "paths" | "urls" | "command">;
+type GlobCompiler = (globs: readonly string[]) => Matcher;
+
+const FILE_WORDS = wordSet("path filepath file filename dir directory folder attachment");
+const PLACE_WORDS = wordSet("host hostname domain account wallet url");
+const ADDRESS_GLOB = /^[^/\s@]*@(?!\dx\.)[^/\s]+$|^\+\d|^https?:\/\//;
+const FILE_GLOB = /\/|^\*+\.[\w{},]+$/;
 const MAX_VALUES_SHOWN = 20;
 const MAX_UNWATCHED_ITEMS = 4;
 
@@ -34,23 +42,34 @@ function oneOfTest(values: readonly unknown[]): Test {
   };
 }
 
-function textTest(sources: readonly string[], compile: (source: string) => Matcher, keyPath: KeyPath): Test {
-  let matchers: Matcher[];
+function textTest(compile: () => Matcher, keyPath: KeyPath): Test {
+  let matches: Matcher;
   try {
-    matchers = sources.map(compile);
+    matches = compile();
   } catch (error) {
     throw new Problem(keyPath, messageOf(error));
   }
-  return (item) => {
-    if (typeof item !== "string") return undefined;
-    let outcome: false | undefined = false;
-    for (const matches of matchers) {
-      const result = matches(item);
-      if (result) return true;
-      if (result === undefined) outcome = undefined;
-    }
-    return outcome;
-  };
+  return (item) => (typeof item === "string" ? matches(item) : undefined);
+}
+
+/** Whether globs on this argument are about who receives something. A file's name may hold commas and spaces. */
+function namesRecipients(name: string, globs: readonly string[], tool: ArgumentRoles): boolean {
+  const bare = (listed: string): string => withoutOptionalMark(listed).replace(/\.\*$/, "");
+  const isIn = (names: readonly string[] = []): boolean => names.map(bare).includes(bare(name));
+  const key = bare(name).split(".").at(-1) ?? "";
+  const last = wordsIn(key).findLast((word) => word !== "id" && word !== "number") ?? "";
+  if (isIn(tool.paths) || isIn(tool.urls) || tool.command === name || FILE_WORDS.has(last)) return false;
+  if (globs.some((glob) => /^\*+$/.test(glob))) return false;
+  if (isIn(tool.destinations) || PLACE_WORDS.has(last) || globs.some((glob) => ADDRESS_GLOB.test(glob)))
+    return true;
+  const role = recipientRole(key);
+  // `to` is also where a file is moved.
+  return role === "address" || (role === "receiver" && !globs.every((glob) => FILE_GLOB.test(glob)));
+}
+
+/** A positive `max` alone starts at 0. Under `not` it does not, or negative numbers would begin to pass. */
+function lowest({ min, max = 0 }: Tests, negated: boolean): number | undefined {
+  return min ?? (max > 0 && !negated ? 0 : undefined);
 }
 
 function lengthTest(max: number): Test {
@@ -78,7 +97,7 @@ function both(first: Test, second: Test): Test {
   };
 }
 
-function compileTests(tests: Tests, keyPath: KeyPath): Test {
+function compileTests(tests: Tests, keyPath: KeyPath, compileGlobs: GlobCompiler, negated = false): Test {
   const { min, max, oneOf, glob, pattern, maxLength, not } = tests;
   const numeric = min !== undefined || max !== undefined;
   if (min !== undefined && max !== undefined && min > max) {
@@ -88,12 +107,12 @@ function compileTests(tests: Tests, keyPath: KeyPath): Test {
     throw new Problem(keyPath, "min and max test numbers, but glob and pattern test text. Keep one kind.");
   }
   const parts = [
-    numeric && rangeTest(min, max),
+    numeric && rangeTest(lowest(tests, negated), max),
     oneOf && oneOfTest(oneOf),
     maxLength !== undefined && lengthTest(maxLength),
-    glob && textTest([glob].flat(), globMatcher, [...keyPath, "glob"]),
-    pattern && textTest([pattern], patternMatcher, [...keyPath, "pattern"]),
-    not && negation(compileTests(not, [...keyPath, "not"])),
+    glob && textTest(() => compileGlobs([glob].flat()), [...keyPath, "glob"]),
+    pattern && textTest(() => patternMatcher(pattern), [...keyPath, "pattern"]),
+    not && negation(compileTests(not, [...keyPath, "not"], compileGlobs, !negated)),
   ].filter((part) => typeof part === "function");
   if (parts.length === 0)
     throw new Problem(keyPath, "the condition is empty. Add a test, such as max or oneOf.");
@@ -105,24 +124,30 @@ function listed(values: readonly unknown[]): string {
   return shown.join(", ") + (values.length > shown.length ? ` and ${values.length - shown.length} more` : "");
 }
 
-function describe({ min, max, oneOf, glob, pattern, maxLength, not }: Tests): string {
+function describe(tests: Tests, negated = false): string {
+  const { min, max, oneOf, glob, pattern, maxLength, not } = tests;
   const phrases = [
     min !== undefined && `a number of at least ${min}`,
     max !== undefined && `${min === undefined ? "a number of " : ""}at most ${max}`,
+    lowest(tests, negated) !== min && "not negative",
     oneOf && `one of ${listed(oneOf)}`,
     glob && `text matching ${listed([glob].flat())}`,
     pattern && `text matching /${pattern}/ in full`,
     maxLength !== undefined && `at most ${maxLength} long`,
-    not && `not (${describe(not)})`,
+    not && `not (${describe(not, !negated)})`,
   ];
   return phrases.filter(Boolean).join(" and ");
 }
 
-function valueTest(condition: Condition, keyPath: KeyPath): (value: unknown, args: unknown) => unknown {
+function valueTest(
+  condition: Condition,
+  keyPath: KeyPath,
+  compileGlobs: GlobCompiler,
+): (value: unknown, args: unknown) => unknown {
   if (typeof condition === "function") {
     return (value, args) => value !== undefined && condition(value, args);
   }
-  const test = compileTests(condition, keyPath);
+  const test = compileTests(condition, keyPath, compileGlobs);
   // To many tools an empty list means "all", so it passes only a condition on nothing but its length.
   const emptyPasses = Object.keys(condition).join() === "maxLength";
   return (value) => {
@@ -136,8 +161,15 @@ function matchesText({ glob, pattern, not }: Tests): boolean {
   return Boolean(glob || pattern || (not && matchesText(not)));
 }
 
-function argumentTest(name: string, condition: Condition, keyPath: KeyPath): Check["test"] {
-  const accepts = valueTest(condition, keyPath);
+function argumentTest(
+  name: string,
+  condition: Condition,
+  keyPath: KeyPath,
+  tool: ArgumentRoles,
+): Check["test"] {
+  const accepts = valueTest(condition, keyPath, (globs) =>
+    namesRecipients(name, globs, tool) ? recipientMatcher(globs) : anyOf(globs.map(globMatcher)),
+  );
   const canBeSlow = typeof condition !== "function" && matchesText(condition);
   const firstFailure = (values: unknown[], args: unknown): unknown => {
     for (const value of values) {
@@ -158,16 +190,20 @@ function argumentTest(name: string, condition: Condition, keyPath: KeyPath): Che
   };
 }
 
-function compileCheck(name: string, condition: Condition, keyPath: KeyPath): Check {
+function compileCheck(name: string, condition: Condition, keyPath: KeyPath, tool: ArgumentRoles): Check {
   const wanted = typeof condition === "function" ? "accepted by the policy's own check" : describe(condition);
   return {
-    test: argumentTest(name, condition, keyPath),
+    test: argumentTest(name, condition, keyPath, tool),
     isFunction: typeof condition === "function",
     requirement: `"${name}" must be ${wanted}`,
   };
 }
 
-export function compileConditions(conditions: Conditions | undefined, keyPath: KeyPath): Check[] {
+export function compileConditions(
+  conditions: Conditions | undefined,
+  keyPath: KeyPath,
+  tool: ArgumentRoles,
+): Check[] {
   if (conditions === undefined) return [];
   if (typeof conditions === "function") {
     const requirement = "the arguments must be accepted by the policy's own check";
@@ -175,5 +211,5 @@ export function compileConditions(conditions: Conditions | undefined, keyPath: K
   }
   const entries = Object.entries(conditions);
   if (entries.length === 0) throw new Problem(keyPath, "it has no conditions. Add one, or remove it.");
-  return entries.map(([name, condition]) => compileCheck(name, condition, [...keyPath, name]));
+  return entries.map(([name, condition]) => compileCheck(name, condition, [...keyPath, name], tool));
 }

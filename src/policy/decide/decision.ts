@@ -39,6 +39,8 @@ export interface Charge {
   max: number;
   perThread: boolean;
   windowMs?: number;
+  /** It counts one user's calls alone, so a refusal may tell them its total. */
+  perUser?: boolean;
   /** "10 calls per thread" */
   label: string;
 }

@@ -24,6 +24,7 @@ function chargeOfOne(limit: Limit, entry: string): Charge {
     max,
     perThread: windowMs === undefined,
     ...(windowMs && { windowMs }),
+    ...(by?.trim() === "user.id" && { perUser: true }),
     label: `${what} per ${per}${by ? ` for each ${by}` : ""}`.slice(0, 1000),
   });
 }

@@ -1,4 +1,5 @@
 import picomatch from "picomatch";
+import { SEPARATOR, splitRecipients } from "../recipients.js";
 import { withDeadline } from "./deadline.js";
 
 /** Undefined means that the text could not be judged, which fails a condition and its negation alike. */
@@ -61,5 +62,80 @@ export function globMatcher(glob: string): Matcher {
     if (result !== false || !matchesAnyPart || !text.includes("/")) return result;
     // "*.env" does not allow "app/.env", but whoever writes it under `not` means that file too.
     return matchesAnyPart(text) === false && matches(text.replaceAll("/", "_")) === false ? false : undefined;
+  };
+}
+
+export function anyOf(matchers: readonly Matcher[]): Matcher {
+  return (text) => {
+    let outcome: false | undefined = false;
+    for (const matches of matchers) {
+      const result = matches(text);
+      if (result) return true;
+      if (result === undefined) outcome = undefined;
+    }
+    return outcome;
+  };
+}
+
+const BARE_RECIPIENT = /^[\w.+-]+(?:@[\w.-]+)?$/;
+const URL_START = /^[a-z][a-z\d+.-]*:\/\//i;
+/** What ends a host's name early, wraps an address, or routes mail on to another. */
+const DETOURS = /[<>"\\?#:%!]/g;
+
+/** Whether every reader takes it for one recipient. `written` is the globs' own text. */
+function isOneRecipient(part: string, written: string): boolean {
+  if (URL_START.test(part)) return !/[@?#\\]/.test(part.split("/", 3)[2] ?? "");
+  const name = part.normalize("NFKC").replace(/^[#@]/, "");
+  const signs = name.split("@").length - 1;
+  if (signs > 1 || (signs === 1 && /[()]/.test(name))) return false;
+  // A colon is ordinary in an id or before a port.
+  const detours = (/[@.]/.test(name) ? name.replace(/:\d+$/, "") : name.replaceAll(":", "")).match(DETOURS);
+  return (detours ?? []).every((character) => written.includes(character));
+}
+
+function partsOf(text: string, written: string): string[] {
+  if (URL_START.test(text)) return text.split(/[\s,;|](?=[a-z]{1,16}:\/\/)|\s/i).filter(Boolean);
+  if (!/\s/.test(written)) return splitRecipients(text);
+  // The glob has spaces, and maybe commas, of its own, as in "Acme, Inc*".
+  const pieces = text.split(SEPARATOR);
+  return pieces.length <= written.split(SEPARATOR).length ? [text] : pieces.map((piece) => piece.trim());
+}
+
+/** Every name that some reader could find in the text. */
+function readingsOf(text: string): string[] {
+  const plain = text
+    .normalize("NFKC")
+    .replace(/\p{Cf}/gu, "")
+    .toLowerCase();
+  const readings = plain.split(SEPARATOR).flatMap((piece) => {
+    const joined = piece.replace(/\([^()]*\)|[\s"]/g, "");
+    const words = [piece, joined].flatMap((form) => form.split(/[\s<>"'()[\]:?#\\]+/));
+    return [piece.trim(), piece.replace(/[\s().-]/g, ""), ...piece.split(/\s+/), ...words];
+  });
+  return [...new Set(readings.map((reading) => reading.replace(/\.$/, "")))].filter(Boolean);
+}
+
+/**
+ * Globs for text that a tool may split into several recipients. It is true when all of them match, and false
+ * when none could, so neither a list nor a display name gets a stranger past a glob or past its `not`.
+ */
+export function recipientMatcher(globs: readonly string[]): Matcher {
+  const matches = anyOf(globs.map(globMatcher));
+  const resembles = anyOf(globs.map((glob) => globMatcher(glob.toLowerCase())));
+  const written = globs.map((glob) => glob.replace(/\{[^{}]*\}|\[[^[\]]*\]|\?/g, "")).join("");
+  const literals = new Set(globs.filter((glob) => !/[*?[{\\]/.test(glob)));
+
+  function judge(text: string): boolean | undefined {
+    const whole = matches(text);
+    if (whole === undefined) return undefined;
+    if (!whole) return readingsOf(text).every((reading) => resembles(reading) === false) ? false : undefined;
+    const parts = partsOf(text, written);
+    return parts.every((part) => isOneRecipient(part, written) && matches(part)) || undefined;
+  }
+
+  return (text) => {
+    if (literals.has(text) || (BARE_RECIPIENT.test(text) && matches(text))) return true;
+    // One deadline for the lot, or a long list would multiply the time allowed for each match.
+    return BARE_RECIPIENT.test(text) ? judge(text) : withDeadline(() => judge(text));
   };
 }

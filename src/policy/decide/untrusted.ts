@@ -37,7 +37,7 @@ function destinationNames(tool: ToolPolicy): string[] {
 }
 
 export function compileUntrusted(tool: ToolPolicy, runner: Runner): UntrustedTerms {
-  const named = destinationNames(tool).map((name) => [name, pinTest(tool.allow, name)] as const);
+  const named = destinationNames(tool).map((name) => [name, pinTest(tool, name)] as const);
   const required = tool.destinations?.find((name) => !name.endsWith("?"));
   const confined = isConfined(tool, runner);
   const harmless = confined || (tool.risk === "read" && !reachesAnyHost(tool));

@@ -31,16 +31,22 @@ export interface CompiledRules {
 }
 
 function shortForms(tool: ToolPolicy, field: "allow" | "autoApprove", keyPath: KeyPath): Check[] {
-  return compileConditions(tool[field], [...keyPath, field]).map(({ test, requirement, isFunction }) => ({
-    name: field,
-    requirement,
-    test: isFunction ? (args, { declares }) => test(strictArguments(args, declares)) : test,
-    isRule: false,
-    failure:
-      field === "allow"
-        ? decision("deny", "condition_failed", `The policy says that ${requirement}.`)
-        : decision("passkey", "outside_auto_approve", `To run without a person's approval, ${requirement}.`),
-  }));
+  return compileConditions(tool[field], [...keyPath, field], tool).map(
+    ({ test, requirement, isFunction }) => ({
+      name: field,
+      requirement,
+      test: isFunction ? (args, { declares }) => test(strictArguments(args, declares)) : test,
+      isRule: false,
+      failure:
+        field === "allow"
+          ? decision("deny", "condition_failed", `The policy says that ${requirement}.`)
+          : decision(
+              "passkey",
+              "outside_auto_approve",
+              `To run without a person's approval, ${requirement}.`,
+            ),
+    }),
+  );
 }
 
 /** A rule that names nobody has the tool's signers. */

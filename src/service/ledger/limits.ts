@@ -46,7 +46,9 @@ export function* afterCharges(
     const total = latest.total + exact(charge.amount);
     if (total - expired > exact(charge.max)) {
       const used = Number(`${latest.total - expired}e-${DECIMALS}`);
-      const message = `This call would pass the limit of ${charge.label}: ${used} of ${charge.max} is used.`;
+      // Any other counter holds what other people did.
+      const told = charge.perThread || charge.perUser ? `: ${used} of ${charge.max} is used` : "";
+      const message = `This call would pass the limit of ${charge.label}${told}.`;
       return { status: "denied", code: "limit_exceeded", message };
     }
     // Never before the last row, so that a clock set back cannot hide a charge.
