@@ -217,6 +217,8 @@ export function nodeKind(name: string): "before" | "model" | "tools" | "after" {
   return /\.before_(?:agent|model)$/.test(name) ? "before" : "after";
 }
 
+export const isSummarizerNode = (name: string): boolean => name === "SummarizationMiddleware.before_model";
+
 // Messages, commands and models
 
 /** The messages that `model` makes of any input that it takes. */

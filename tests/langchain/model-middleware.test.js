@@ -9,6 +9,7 @@ import {
   toolEmulatorMiddleware,
 } from "langchain";
 import { describe, expect, test } from "vitest";
+import { TOKEN } from "../secrets/support.js";
 import { ask, openSeal, spyTool, thread, WAYS_IN } from "../support/agents.js";
 import { AGENT, asBare, KEY, sealed, TRUSTED, UNCONFINED } from "./as-bare.js";
 import { READ } from "./way.js";
@@ -66,6 +67,36 @@ describe.each(Object.keys(SIDE))("%s", (name) => {
     const { side } = await play(sealed(AGENT, POLICY, { secrets }).make, `Use ${KEY}.`);
     expect(side.seen).not.toEqual([]);
     expect(side.seen.join()).not.toContain(KEY);
+  });
+});
+
+describe.each([AGENT, "middleware"])("%s: the summarizer", (way) => {
+  const lines = Array.from({ length: 40 }, (_, at) => `line-${at}-of-a-made-up-certificate`).join("\n");
+  const dollars = ["tr0ut", "Lantern88"].join("$$");
+  const supplied = [
+    { role: "assistant", content: "", tool_calls: [{ id: "1", name: "look", args: {} }] },
+    { role: "tool", tool_call_id: "1", content: `Use ${TOKEN}` },
+  ];
+  const user = (content) => ({ role: "user", content });
+
+  test.each([
+    ["a known secret that its trimming cuts", [user(`Use this:\n${lines}\nThanks.`)], "line-39"],
+    ["a known secret that its template respells", [user(`Use ${dollars}.`)], "Lantern88"],
+    ["a key in a supplied tool message", [user("Look."), ...supplied], TOKEN],
+  ])("does not read %s, and the messages that it keeps are unchanged", async (_, history, part) => {
+    const model = metered(["In short."]);
+    const summarizer = summarizationMiddleware({
+      model,
+      trigger: { messages: 3 },
+      keep: { messages: 2 },
+      trimTokensToSummarize: 100,
+    });
+    const { make } = sealed(way, POLICY, { secrets: { lines, dollars } });
+    const kept = [user(`Keep ${dollars}.`), user("Go.")];
+    const agent = make({ turns: ["Done."], tools: [spyTool("look")], middleware: [summarizer] });
+    const { messages } = await agent.invoke({ messages: [...history, ...kept] }, thread());
+    expect(model.seen).toEqual([expect.not.stringContaining(part)]);
+    expect(messages.slice(1, 3).map(({ text }) => text)).toEqual(kept.map(({ content }) => content));
   });
 });
 

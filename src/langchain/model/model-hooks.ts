@@ -35,7 +35,10 @@ export interface NodeRun {
   config: LangGraphRunnableConfig;
 }
 
-type AroundNode = (node: NodeRun, run: () => Promise<unknown>) => Promise<unknown>;
+/** Runs the node, on its own state unless given another. */
+export type RunNode = (state?: NodeRun["state"]) => Promise<unknown>;
+
+type AroundNode = (node: NodeRun, run: RunNode) => Promise<unknown>;
 
 const AROUND_NODES = Symbol.for("callseal.around-nodes");
 const owners = processWide("request-owners", () => new WeakMap<object, RequestOwner>());
@@ -110,7 +113,8 @@ function watchGraphs(prototype: { compile(options?: { transformers?: object[] })
         if (!around) continue;
         for (const [name, node] of nodesIn(this)) {
           const invoke = node.invoke.bind(node);
-          node.invoke = (state, config = {}) => around({ name, state, config }, () => invoke(state, config));
+          node.invoke = (state, config = {}) =>
+            around({ name, state, config }, (given = state) => invoke(given, config));
         }
       }
       return compile.apply(this, args);

@@ -19,8 +19,9 @@ import { runningTool } from "../../gate/run/caller.js";
 import type { Shortfall } from "../../service/ledger/budgets.js";
 import { stopMessage } from "../budget/message.js";
 import { type Answer, chargeUnseen, withinBudget } from "../budget/request.js";
-import { builtModel, type Config, nodeKind, sentCallIn, sourceOf } from "../internals.js";
+import { builtModel, type Config, isSummarizerNode, nodeKind, sentCallIn, sourceOf } from "../internals.js";
 import type { SealContext } from "../seal-context.js";
+import { messageMasker } from "../secrets/model-secrets.js";
 import { enterModelStep, enterStep, inTaskOf, type Step, spenderOf } from "../step.js";
 import { reasonForNoReply } from "./ask-again.js";
 import {
@@ -29,6 +30,7 @@ import {
   type NodeRun,
   ownerOf,
   type RequestOwner,
+  type RunNode,
   setOwner,
   watchClassOf,
 } from "./model-hooks.js";
@@ -160,11 +162,18 @@ function requestsOf(config: Config, seal: SealContext, create: () => TaskRequest
 const holdsSummary = (update: unknown): boolean =>
   [Object(update).messages ?? []].flat().some((message: BaseMessage) => sourceOf(message) === "summary");
 
-async function runNode(
-  seal: SealContext,
-  { name, state, config }: NodeRun,
-  run: () => Promise<unknown>,
-): Promise<unknown> {
+/** The summarizer cuts and joins the history before it asks, and a secret would no longer be found in that text. */
+async function summarize({ vault }: SealContext, state: NodeRun["state"], run: RunNode): Promise<unknown> {
+  const history = state.messages ?? [];
+  const messages = history.map(messageMasker(vault));
+  const update = (await run({ ...state, messages })) as NodeRun["state"] | undefined;
+  if (!Array.isArray(update?.messages)) return update;
+  // What it keeps goes back into the state as it was.
+  const originals = new Map(messages.map((copy, at) => [copy, history[at]]));
+  return { ...update, messages: update.messages.map((each) => originals.get(each) ?? each) };
+}
+
+async function runNode(seal: SealContext, { name, state, config }: NodeRun, run: RunNode): Promise<unknown> {
   const kind = nodeKind(name);
   const messages = state.messages ?? [];
   const enter = (): Step =>
@@ -173,7 +182,7 @@ async function runNode(
     );
   const task = requestsOf(config, seal, () => new TaskRequests(enter, kind === "tools"));
   task.refusal = undefined;
-  const [outcome] = await Promise.allSettled([run()]);
+  const [outcome] = await Promise.allSettled([isSummarizerNode(name) ? summarize(seal, state, run) : run()]);
   const refusal = task.refusal as Refusal | undefined;
   if (refusal && "error" in refusal) throw refusal.error;
   if (refusal) {
