@@ -143,3 +143,23 @@ test.each([
   expect(read.slice(-300)).toContain(`the limit is ${limit}]`);
   expect(read.length).toBeLessThan(limit + 500);
 });
+
+test("an edit's error does not repeat the short password that its mask stood for", async () => {
+  const weak = ["tr0ut", "!9"].join("");
+  const maskIn = (messages) => MASK.exec(messages.map(({ text }) => text).join())[0];
+  const edit = (tail) => (messages) =>
+    call("edit_file", { file_path, old_string: maskIn(messages) + tail, new_string: "x" });
+  const content = `DB_PASSWORD: ${weak}\nADMIN_PASSWORD: ${weak}\n`;
+  const turns = [call("write_file", { file_path, content }), READ, edit(""), edit(" # stale")];
+  const [, , ...errors] = replies(await play(createSecuredDeepAgent, turns, { seal: openSeal() }));
+  expect(errors.map(({ text }) => text)).toEqual([expect.stringMatching(MASK), expect.stringMatching(MASK)]);
+});
+
+test("a password that is also a word of the path leaves the path readable", async () => {
+  const at = { file_path: "/postgres/compose.yml" };
+  const rewrite = (messages) =>
+    call("write_file", { ...at, content: `PASSWORD: ${MASK.exec(lastReply(messages))[0]}` });
+  const turns = [call("write_file", { ...at, content: COMPOSE }), call("read_file", at), rewrite];
+  const { messages } = await play(createSecuredDeepAgent, turns, { seal: openSeal() });
+  expect(lastReply(messages)).toContain(at.file_path);
+});

@@ -52,14 +52,14 @@ function eachText(args: Args, change: (text: string, argument: string) => string
   });
 }
 
-function handlesIn(args: Args): Set<string> {
-  const found = new Set<string>();
+function textsIn(args: Args): string[] {
+  const texts: string[] = [];
   const note = (text: string): string => {
-    for (const written of text.match(HANDLE_LIKE) ?? []) found.add(written);
+    texts.push(text);
     return text;
   };
   mapDeep(args, { text: note, key: (key) => key });
-  return found;
+  return texts;
 }
 
 /** The secrets of one call. */
@@ -72,6 +72,8 @@ export class CallSecrets {
   #masks = new Map<string, Mask>();
   #inFile = new Map<string, string>();
   #uses: MaskUse[] = [];
+  /** The arguments as the model wrote them. */
+  #written: Args = {};
   #delivers = false;
 
   constructor(vault: Vault, call: SecretsOfCall) {
@@ -114,7 +116,7 @@ export class CallSecrets {
     { paths = [] }: Decision,
     supplied: () => Iterable<string>,
   ): Promise<{ uses: MaskUse[]; args: Args } | undefined> {
-    const written = [...handlesIn(args)];
+    const written = [...new Set(textsIn(args).flatMap((text) => text.match(HANDLE_LIKE) ?? []))];
     if (written.length === 0) return undefined;
     const masks = this.#call.maskTerms?.forwardsMasks ? [] : written.filter(isMask);
     if (masks.some((each) => !this.#conversation.get(each))) {
@@ -164,6 +166,7 @@ export class CallSecrets {
       return inUrl ? encodeURIComponent(secret.value) : secret.value;
     });
     this.#uses = revealed.uses;
+    this.#written = args;
     this.#delivers ||= revealed.uses.length > 0;
     return revealed.args;
   }
@@ -187,8 +190,14 @@ export class CallSecrets {
   /** A tool may repeat a value that it was given, with no name to give it away. */
   #valueFinders(): Finder[] {
     const moved = this.#conversation.moved;
+    // A file's password may be a word, such as "postgres", that the model itself wrote in the path.
+    let written: string | undefined;
+    const isOwnWord = (value: string): boolean => {
+      written ??= textsIn(this.#written).join("\n").replace(HANDLE_LIKE, "\n");
+      return written.includes(value);
+    };
     const given = this.#uses.flatMap(({ mask: { value, family }, route }) =>
-      value === undefined || route === "file" ? [] : [[value, family] as const],
+      value === undefined || (route === "file" && isOwnWord(value)) ? [] : [[value, family] as const],
     );
     return [
       ...(moved?.size ? [valueFinder(moved, { moved: true })] : []),
