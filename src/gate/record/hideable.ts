@@ -26,6 +26,9 @@ const AFTER_PARAMETER = new RegExp(String.raw`[?&#;:][\w.%$-]*${SECRET_WORD}=$`,
 const IN_QUOTED_HEADER = /["'][\w-]+: (?:\w+ )?$/;
 const ASSIGNED_NAME = /(\w+)["']? ?[=:] ?["']?$/;
 const END_OF_WORD = /[\s"'`]|\\n/;
+/** Programs whose words are files, hosts or other programs. */
+const TAKES_PLACES =
+  /(?:^|[\s/])(?:(?:rm|rmdir|mv|cp|ln|cd|tee|chmod|chown|source|scp|rsync) |(?:sudo|env|exec|sh|bash|ssh) +["']?$)/;
 const SLACK_HOOK = "https://hooks.slack.com/services/";
 
 /** One word, with nothing in it that starts a command, reads a variable or steps into a folder. */
@@ -38,11 +41,15 @@ const PUBLIC_ID = /^A[KS]IA[A-Z\d]{16}$/;
 const BASE58 = /^[1-9A-HJ-NP-Za-km-z]{32,44}$/;
 const MAX_WORD = 16_384;
 
+/** Its letters and digits change too often to spell words. */
+function isJumbled(value: string): boolean {
+  const head = value.slice(0, LOOK_BACK);
+  return (head.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+/g)?.length ?? 0) * 3.2 > head.length;
+}
+
 /** Not made of words, so that no reader could have judged it. */
 function isRandom(value: string): boolean {
-  const head = value.slice(0, LOOK_BACK);
-  const pieces = head.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+/g)?.length ?? 0;
-  return head.length >= 16 && (/[A-Za-z\d]{20}/.test(head) || pieces * 3.2 > head.length);
+  return value.length >= 16 && (/[A-Za-z\d]{20}/.test(value.slice(0, LOOK_BACK)) || isJumbled(value));
 }
 
 /** Base64 has slashes, but between them it has runs that no path of words has. */
@@ -69,10 +76,16 @@ function linesOfKey(text: string, { start, end, family }: SecretSpan): SecretSpa
   return lines;
 }
 
+/** A word that is handed to a program: not the program itself, a redirection's file, or what it works on. */
+function isHandedOn(before: string): boolean {
+  const command = before.split(/[;&|(`\n]/).at(-1) ?? "";
+  return /[^\s<>] +["']?$/.test(command) && !TAKES_PLACES.test(command);
+}
+
 /** In a command, a word of its own may be a path, a host or a program, and a pipe can make one of any text. */
 function isCredentialIn({ hasPipe }: Place, before: string, value: string, isKey: boolean): boolean {
   if (!isRandom(value)) return !/\s["']?$/.test(before) && !hasPipe;
-  if (isKey) return AFTER_LABEL.test(before);
+  if (isKey) return AFTER_LABEL.test(before) || (isJumbled(value) && isHandedOn(before));
   return !/\s["']?$/.test(before) || IN_QUOTED_HEADER.test(before);
 }
 
