@@ -7,6 +7,7 @@ export type { Destination } from "./decide/untrusted.js";
 export { type CheckedUrl, type Hosts, type UrlGuard, urlChecker } from "./decide/urls.js";
 export { findUndeclared, misnamedArguments } from "./load/declared.js";
 export { type CompiledPolicy, loadPolicy, validateToolPolicy } from "./load/load.js";
+export { memberLookup, OTHER_TYPE, UNDECLARED } from "./load/members.js";
 export type { Rule } from "./rule.js";
 export type { Facts, RuleResult } from "./rules/facts.js";
 export { decideAwaiting } from "./rules/rules.js";

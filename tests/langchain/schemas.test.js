@@ -273,3 +273,28 @@ test("however an object is wrapped, it takes its own names and no other", () => 
   });
   fc.assert(property, { seed: 13 });
 });
+
+test.each([
+  ["4", z],
+  ["3", z3],
+])("in zod %s, a name that only another branch takes is refused, not dropped", async (_, zod) => {
+  const options = (shape) => zod.object(shape).optional();
+  const step = zod.discriminatedUnion("kind", [
+    zod.object({ kind: zod.literal("drop"), with: options({ force: zod.boolean() }) }),
+    zod.object({ kind: zod.literal("move"), dryRun: zod.boolean(), with: options({ slow: zod.boolean() }) }),
+  ]);
+  const renamed = zod.object({ code: zod.number() }).transform(({ code }) => ({ id: code }));
+  const who = zod.union([zod.object({ id: zod.number() }), zod.object({ mail: zod.string() }), renamed]);
+  const schema = zod.object({ steps: zod.array(step).optional(), who: who.optional() });
+  for (const [args, name] of [
+    [{ steps: [{ kind: "drop", dryRun: true }] }, "steps[0].dryRun"],
+    [{ steps: [{ kind: "drop", with: { force: true, slow: true } }] }, "steps[0].with.slow"],
+    [{ who: { id: 1, mail: "a@team.example" } }, "who.mail"],
+  ]) {
+    const { state, runs } = await play(WAYS_IN, schema, args);
+    expect([codes(state), runs]).toEqual([["undeclared_argument"], []]);
+    expect(replies(state)[0].content).toContain(`"${name}"`);
+  }
+  const { runs } = await play(WAYS_IN, schema, { steps: [{ kind: "drop", dryRun: null }], who: { code: 7 } });
+  expect(runs).toEqual([{ steps: [{ kind: "drop" }], who: { id: 7 } }]);
+});

@@ -7,6 +7,7 @@ import { printable } from "../../visible.js";
 import type { Arrival, CheckedCall } from "../call.js";
 import { Refusal } from "../refusal.js";
 import { isPlainObject, snapshot } from "./arguments.js";
+import { findStripped } from "./stripped.js";
 
 const MAX_NAMES_SHOWN = 10;
 const ONE_VALUE = { type: "object", properties: { input: {} }, additionalProperties: false };
@@ -18,12 +19,11 @@ function quoted(names: readonly string[]): string {
   return shown.join(", ") + (names.length > shown.length ? ` and ${names.length - shown.length} more` : "");
 }
 
-function refuseUndeclared(schema: object, args: unknown): void {
-  const undeclared = findUndeclared(schema, args);
+function refuseUndeclared(undeclared: readonly string[], where = ""): void {
   if (undeclared.length === 0) return;
   throw new Refusal(
     "undeclared_argument",
-    `This tool does not take ${quoted(undeclared)}. Use only its schema's names.`,
+    `This tool does not take ${quoted(undeclared)}${where}. Use only its schema's names.`,
   );
 }
 
@@ -63,8 +63,9 @@ export async function check(call: Arrival, repaired: unknown): Promise<CheckedCa
   const name = await call.nameFor(input.hash);
   call.draft.note({ task: name.task });
   refuseKnownValues(seal.vault, given);
-  refuseUndeclared(call.schema(), given);
+  refuseUndeclared(findUndeclared(call.schema(), given));
   const { args, signal, run } = await call.parse(repaired);
+  refuseUndeclared(findStripped(call.schema(), repaired, args), " together with the other arguments");
   refuseMisnamed(rule, call.schema(), args);
   // A tool that takes one string is shown to the model, and to the policy, as taking `input`.
   const named = isPlainObject(args);
