@@ -113,6 +113,10 @@ test.each([
 
 test.each([
   ["anthropic.claude-3-haiku-20240307-v1:0", 4096],
+  ["anthropic.claude-3-5-sonnet-20240620-v1:0", 4096],
+  ["anthropic.claude-3-5-sonnet-20241022-v2:0", 8192],
+  ["us.amazon.nova-pro-v1:0", 10_000],
+  ["deepseek.v3-v1:0", 8192],
   ["us.anthropic.claude-opus-4-1-20250805-v1:0", 32_000],
   ["us.anthropic.claude-sonnet-4-5-20250929-v1:0", 64_000],
 ])("Bedrock's %s is capped at its own limit", async (model, limit) => {

@@ -23,10 +23,12 @@ const LEAST_FOR_RESPONSES = 16;
 const ASSUMED_LIMITS: [RegExp, number][] = [
   // Ollama takes any limit.
   [/^ollama:/, 131_072],
-  [/bedrock.*:.*claude-3-5/, 8192],
+  [/bedrock.*:.*claude-3-5(?!-sonnet-20240620)/, 8192],
   [/bedrock.*:.*claude-(?:3-7|sonnet-|haiku-|opus-4-[5-9]\b)/, 64_000],
   [/bedrock.*:.*claude-opus-/, 32_000],
   [/bedrock.*:.*(?:llama|titan|cohere)/, 2048],
+  [/bedrock.*:.*amazon\.nova-/, 10_000],
+  [/bedrock.*:.*deepseek/, 8192],
   [/bedrock/, 4096],
   // Its thinking counts as output.
   [/:deepseek/, 65_536],
