@@ -24,12 +24,18 @@ const OWN_PATHS = {
 
 export function openApiDocument(url: string): object {
   const { version } = createRequire(import.meta.url)("callseal/package.json");
-  return createDocument({
+  const document = {
     openapi: "3.1.0",
     info: { title: "callseal service", version },
     servers: [{ url }],
     security: [{ apiKey: [] }],
     components: { securitySchemes: { apiKey: { type: "http", scheme: "bearer" } } },
     paths: { ...describeAgentApi(), ...wirePaths, ...consolePaths, ...OWN_PATHS },
+  } satisfies Parameters<typeof createDocument>[0];
+  return createDocument(document, {
+    // In zod that is a frozen value. In OpenAPI it is a field that a client must not send.
+    override: ({ jsonSchema }) => {
+      delete jsonSchema.readOnly;
+    },
   });
 }

@@ -175,3 +175,7 @@ test("the OpenAPI document describes every route, and no other", async () => {
   expect(described.sort()).toEqual([...new Set(routes)].sort());
   expect(servers).toEqual([{ url: SITE }]);
 });
+
+test("the OpenAPI document marks no field as one that a client must not send", async () => {
+  expect((await (await mounted().get("/openapi.json")).text()).includes('"readOnly"')).toBe(false);
+});
