@@ -31,11 +31,13 @@ export function runInProcess<Result>(
     let ended = false;
     let timer = setTimeout(timeUp, timeoutMs, timeoutMs);
     const forwardAbort = (): void => stop(outer?.reason);
-    outer?.addEventListener("abort", forwardAbort);
+    // Parallel calls share `outer`, and Node warns of a leak at its eleventh listener.
+    const watched = outer && AbortSignal.any([outer]);
+    watched?.addEventListener("abort", forwardAbort);
 
     function stopWatching(): void {
       clearTimeout(timer);
-      outer?.removeEventListener("abort", forwardAbort);
+      watched?.removeEventListener("abort", forwardAbort);
     }
     function timeUp(spentMs: number): void {
       const limitMs = extendedMs?.() ?? spentMs;

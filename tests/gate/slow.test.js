@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { StructuredTool } from "@langchain/core/tools";
 import { scriptedModel } from "callseal/testing";
 import { createAgent } from "langchain";
-import { afterEach, describe, expect, test, vi } from "vitest";
+import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { ask, codes, openSeal, replies, spyTool, thread, WAYS_IN } from "../support/agents.js";
 import { runSql } from "./bank.js";
@@ -136,4 +136,28 @@ describe.each(Object.entries(WAYS_IN))("five steps of seven seconds, through %s"
     expect(await delegate({ timeoutMs: 20_000 }, sealed)).toMatch(/^\[timeout\].* 20000 ms.*timeoutMs/);
     expect(await delegate({}, loop)).toMatch(/^\[timeout\].* 30000 ms/);
   });
+});
+
+test("ten parallel calls, which a bare tool node takes quietly, print no warning", async () => {
+  const warnings = [];
+  const note = ({ name }) => warnings.push(name);
+  process.on("warning", note);
+  onTestFinished(() => process.off("warning", note));
+  let release;
+  const started = new Promise((resolve) => {
+    release = resolve;
+  });
+  const look = spyTool("look", undefined, () => {
+    if (look.runs.length === 10) release("ok");
+    return started;
+  });
+  const turns = [Array.from({ length: 10 }, (_, at) => ({ name: "look", args: { at } }))];
+  const agent = WAYS_IN.toolNode({
+    seal: openSeal({ tools: { look: { risk: "read" } } }),
+    tools: [look],
+    turns,
+  });
+  await agent.invoke(ask(), { ...thread(), signal: new AbortController().signal });
+  await new Promise(setImmediate);
+  expect(warnings).toEqual([]);
 });
