@@ -17,7 +17,7 @@ interface InThread {
 export type AuditEvent =
   | ({ kind: "call" } & InThread & CallRecord)
   /** An unsigned call is about to run. Its `call` record has the same `pass`. */
-  | ({ kind: "started"; task: string; tool: string } & InThread & CallStart)
+  | ({ kind: "started"; task: string; tool: string; user?: string } & InThread & CallStart)
   | ({ kind: "authorized"; receipt: Receipt } & InThread)
   | ({ kind: "reentered"; challenge: string; attempt: number } & InThread)
   | ({ kind: "requested"; request: string; intent: Intent; why: string } & InThread)

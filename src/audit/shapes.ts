@@ -23,6 +23,7 @@ export const text = (max: number): z.ZodString =>
     .string()
     .max(max)
     .refine((value) => value.isWellFormed(), "Bad Unicode");
+export const userId = text(256);
 export const hash = z.string().regex(/^[\w-]{43}$/);
 // Not z.record, which would drop a key named __proto__ from what was signed.
 export const args = z.unknown().refine(isJsonObject, "Expected a JSON object") as z.ZodType<JsonObject>;
@@ -38,6 +39,8 @@ export const callName = z.object({
 export const callRecord = callName.extend({
   /** Unique to the pass. It pairs the record with its start, and with a copy that was delivered twice. */
   pass: text(64).optional(),
+  /** Whom the run was for. */
+  user: userId.optional(),
   argsHash: hash.optional(),
   policy: hash.optional(),
   verdict: z.enum(VERDICTS),
@@ -48,7 +51,7 @@ export const callRecord = callName.extend({
   challenge: hash.optional(),
   resultHash: hash.optional(),
   runner: text(64).optional(),
-  /** Why rules gave no answer: a missing key, a throw or a timeout. */
+  /** Why rules or `user` gave no answer: a missing key, a throw or a timeout. */
   causes: z.array(text(500)).max(20).optional(),
   /** What was done to make the call readable. No value was changed. */
   repair: z.object({ rules: z.array(text(64)).max(16), confidence: z.number().min(0).max(1) }).optional(),

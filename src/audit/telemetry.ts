@@ -30,7 +30,7 @@ function measure(provider: Api.MeterProvider, ms: number, attributes: Api.Attrib
 
 function report(
   api: typeof Api,
-  { thread, tool, policy, verdict, reason, outcome, runner, ms }: CallRecord,
+  { thread, user, tool, policy, verdict, reason, outcome, runner, ms }: CallRecord,
 ): void {
   // A name that no rule has judged is the model's own text, and could be anything.
   const name = policy === undefined ? "unknown" : tool;
@@ -42,7 +42,12 @@ function report(
   };
   const span = api.trace.getTracer(SCOPE).startSpan(`callseal ${name}`, {
     startTime: Date.now() - ms,
-    attributes: { ...attributes, "gen_ai.conversation.id": thread, "callseal.runner": runner },
+    attributes: {
+      ...attributes,
+      "gen_ai.conversation.id": thread,
+      "user.id": user,
+      "callseal.runner": runner,
+    },
   });
   if (outcome === "failed" || outcome === "unknown") span.setStatus({ code: api.SpanStatusCode.ERROR });
   span.end();

@@ -9,6 +9,7 @@ export const UNNAMED = "unnamed";
 type Told = [kind: string, data: TraceEvent["data"]];
 interface CallName {
   agent: string;
+  user?: string;
   task: string;
   tool: string;
   policy?: string;
@@ -25,7 +26,7 @@ export function callOf(entry: AuditEntry): CallName | undefined {
 }
 
 /** A call passes the gate again on each resume and replay. All its records make one decision. */
-function decision({ agent, task, tool, policy }: CallName, entries: readonly AuditEntry[]): Told {
+function decision({ agent, user, task, tool, policy }: CallName, entries: readonly AuditEntry[]): Told {
   const passes = entries.filter((entry) => entry.kind === "call");
   const needsPerson = entries.some(
     (entry) =>
@@ -45,9 +46,11 @@ function decision({ agent, task, tool, policy }: CallName, entries: readonly Aud
       tool,
       task,
       agent,
+      user,
       policyHash: policy,
-      passes: passes.map(({ at, verdict, reason, outcome, argsHash }) => ({
+      passes: passes.map(({ at, user, verdict, reason, outcome, argsHash }) => ({
         at,
+        user,
         verdict,
         reason,
         outcome,

@@ -3,6 +3,7 @@ import { CallsealError } from "../errors.js";
 import { INVITATION_MINUTES } from "../service/team/people.js";
 import { requireHome, resolveHome } from "../store/home.js";
 import { agentsIn } from "../store/project.js";
+import { describeNeeded, peopleIn, takesAnyOne } from "../verify/grant.js";
 import { printable } from "../visible.js";
 import { type HomeOption, withService } from "./home.js";
 
@@ -27,15 +28,21 @@ export function approve(options: HomeOption): Promise<void> {
   const home = resolveHome(options.home);
   requireHome(home);
   return withService(options, async ({ core, link }) => {
-    const shown = new Set<string>();
+    // A request is shown again after each signature, since it then needs other people.
+    const shown = new Map<string, number>();
     for (; ; await sleep(POLL_MS)) {
       const waiting = await core.requests.pending();
       if (waiting.length === 0) break;
-      for (const { id, intent } of waiting.filter((request) => !shown.has(request.id))) {
-        shown.add(id);
+      for (const { id, intent, terms, approvals } of waiting.filter(
+        (request) => shown.get(request.id) !== request.approvals.length,
+      )) {
+        shown.set(id, approvals.length);
         const call = `${printable(intent.tool)} ${printable(JSON.stringify(intent.args), 200)}`;
         const whose = agentsIn(home).length > 1 ? ` of ${printable(intent.agent, 128)}` : "";
-        console.log(`${call}, in thread ${printable(intent.thread, 128)}${whose}`);
+        const user = intent.user === undefined ? "" : `, for ${printable(intent.user, 256)}`;
+        console.log(`${call}, in thread ${printable(intent.thread, 128)}${whose}${user}`);
+        if (!takesAnyOne(terms))
+          console.log(`  Needs ${printable(describeNeeded(peopleIn(approvals), terms))}`);
         console.log(`  ${await link("approve", id)}`);
       }
     }

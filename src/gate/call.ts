@@ -29,6 +29,8 @@ export interface ApprovalRequest {
   /** ISO 8601, in UTC. */
   expiresAt: string;
   thread: string;
+  /** The id of the user whom the call belongs to. */
+  user?: string;
   /** Why the policy wants a person. */
   why: string;
 }
@@ -54,6 +56,13 @@ export interface Pause {
   takeAnswers(limit?: number): { count: number; rejected: boolean };
   /** Throws the graph's interrupt. */
   suspend(request: ApprovalRequest): never;
+  /** Whether the graph is carrying on from a checkpoint. */
+  isResumed: boolean;
+  /**
+   * Spends what woke the call, unread. Gives the interrupt that pauses it as it was, else one for `request`.
+   * Undefined when there is neither.
+   */
+  leaveUnanswered(request: ApprovalRequest | undefined): Promise<Error | undefined>;
 }
 
 /** The graph's own store of the thread, which replicas share even when they do not share a ledger. */
@@ -79,6 +88,8 @@ export interface ToolCall extends CallName {
   rule: Rule;
   /** Whom the application says that the run is for. Undefined on a seal with no `user`. */
   user: User | undefined;
+  /** The seal has `user`, and it gave nobody. */
+  noUser?: { cause?: string };
   /** The arguments after every middleware, and before the tool's schema. */
   given: unknown;
   /** What the model wrote for it. There are several when its id is not unique. */

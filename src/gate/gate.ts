@@ -1,6 +1,6 @@
 import type { Finding } from "../content/scan/finding.js";
 import { CallsealError } from "../errors.js";
-import type { CallName, MemoryUse } from "../protocol/authority.js";
+import type { MemoryUse } from "../protocol/authority.js";
 import { withAuthority } from "../service/in-flight.js";
 import type { Meter } from "./budget/meter.js";
 import type { Checkpoints, Outcome, SealState, ToolCall } from "./call.js";
@@ -10,7 +10,7 @@ import type { CallTaint } from "./decide/taint.js";
 import { isServedElsewhere, OTHER_LEDGER } from "./identify.js";
 import { OBSERVE_WARNING, observing } from "./observe.js";
 import { type Attempt, attempt, pipeline } from "./pipeline.js";
-import { AuditDraft, refuseUnadmitted } from "./record/record.js";
+import { AuditDraft, refuseUnadmitted, type UsersCall } from "./record/record.js";
 import type { Refusal } from "./refusal.js";
 import { ReadCache } from "./run/cache.js";
 import { Dispatcher } from "./run/dispatch.js";
@@ -47,7 +47,7 @@ export class Gate {
   }
 
   /** Records a call that cannot enter the pipeline, such as one of a tool with no policy. */
-  refuse(call: CallName, args: unknown, error: unknown): Promise<Refusal> {
+  refuse(call: UsersCall, args: unknown, error: unknown): Promise<Refusal> {
     return refuseUnadmitted(this.#state, call, args, error);
   }
 

@@ -7,6 +7,7 @@ export type RefusalCode =
   | Denial["code"]
   | "unknown_tool"
   | "no_user"
+  | "other_user"
   | "unguardable_tool"
   | "policy_mismatch"
   | "undeclared_argument"

@@ -1,10 +1,24 @@
 // What callseal reads from a thread's checkpoints, and notes there. Each note has a namespace of its own, as a
 // subgraph does, so the graph's state and history do not show it, and deleting the thread deletes it.
 import { setTimeout as sleep } from "node:timers/promises";
-import { type BaseCheckpointSaver, type CheckpointTuple, emptyCheckpoint } from "@langchain/langgraph";
+import { isDeepStrictEqual } from "node:util";
+import {
+  type BaseCheckpointSaver,
+  type CheckpointTuple,
+  emptyCheckpoint,
+  type Interrupt,
+} from "@langchain/langgraph";
 import { sha256 } from "#crypto";
 import type { Checkpoints } from "../gate/call.js";
-import { type Config, checkpointerOf, checkpointsAround, namespaceOf, nodesOf } from "./internals.js";
+import {
+  type Config,
+  checkpointerOf,
+  checkpointsAround,
+  namespaceOf,
+  nodesOf,
+  PENDING,
+  taskIdOf,
+} from "./internals.js";
 import { isInTool, type Step } from "./step.js";
 
 const MAX_SAVING_MS = 2000;
@@ -71,10 +85,42 @@ export function checkpointsOf(step: Step): Checkpoints | undefined {
 async function whenSaved(
   saver: BaseCheckpointSaver,
   at: NonNullable<Config>,
+  isWhole: (saved: CheckpointTuple) => boolean = () => true,
 ): Promise<CheckpointTuple | undefined> {
   for (const deadline = performance.now() + MAX_SAVING_MS; ; await sleep(POLL_MS)) {
     const saved = await saver.getTuple(at);
-    if (saved || performance.now() > deadline) return saved;
+    if ((saved && isWhole(saved)) || performance.now() > deadline) return saved;
+  }
+}
+
+function pendingIn(saved: CheckpointTuple | undefined, task: string | undefined, channel: string): unknown[] {
+  return (saved?.pendingWrites ?? []).flatMap(([by, to, value]) =>
+    by === task && to === channel ? [value] : [],
+  );
+}
+
+/** The interrupts with which the task last paused, if it did. */
+export async function standingInterrupts(config: Config): Promise<Interrupt[]> {
+  const own = checkpointsAround(config).sort((a, b) => b.namespace.length - a.namespace.length)[0];
+  const saved = own && (await checkpointerOf(config)?.getTuple(addressOf(config, own.namespace, own.id)));
+  return pendingIn(saved, taskIdOf(config), PENDING.interrupt).flat() as Interrupt[];
+}
+
+/**
+ * A resume value that names no interrupt is saved with the checkpoint of each graph around the task, and LangGraph
+ * offers it again at every later wake-up. This blanks it, once LangGraph's own write has landed.
+ */
+export async function spendResumeValue({ run }: Step, config: Config, value: unknown): Promise<void> {
+  const saver = checkpointerOf(config);
+  if (!saver || Object(config).durability === "exit") return;
+  const holdsIt = (saved: CheckpointTuple): boolean =>
+    pendingIn(saved, PENDING.anyTask, PENDING.resume).some((each) => isDeepStrictEqual(each, value));
+  run.spent ??= new Map();
+  for (const { namespace, id } of checkpointsAround(config)) {
+    const at = addressOf(config, namespace, id);
+    const blank = (): Promise<void> => saver.putWrites(at, [[PENDING.resume, undefined]], PENDING.anyTask);
+    if (!run.spent.has(id)) run.spent.set(id, whenSaved(saver, at, holdsIt).then(blank));
+    await run.spent.get(id);
   }
 }
 

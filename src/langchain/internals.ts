@@ -16,6 +16,7 @@ const TASK_ID = "__pregel_task_id";
 const RUN_TASK = "__pregel_call";
 const STREAM = "__pregel_stream";
 const RESUMING = "__pregel_resuming";
+const RESUME_MAP = "__pregel_resume_map";
 const SIGNALS = "__pregel_abort_signals";
 const CHILD_CONFIG = Symbol.for("lc:child_config");
 const SENT_CALL = "lg_tool_call";
@@ -100,6 +101,31 @@ export function shareTaskInput(from: Config, to: Config): void {
   if (!("currentTaskInput" in target)) throw incompatible("a task's currentTaskInput");
   target.currentTaskInput = source.currentTaskInput;
 }
+
+/** `configurable` without what LangGraph and callseal add to it, through which the graph's state can be read. */
+export function applicationsKeys(config: Config): Record<string, unknown> {
+  const entries = Object.entries(config?.configurable ?? {});
+  return Object.fromEntries(entries.filter(([key]) => !/^__(pregel|callseal)_/.test(key)));
+}
+
+/** How a checkpoint's pending writes name an interrupt, a resume value, and the task of a value meant for any. */
+export const PENDING = {
+  interrupt: "__interrupt__",
+  resume: "__resume__",
+  anyTask: "00000000-0000-0000-0000-000000000000",
+} as const;
+
+/** The resume values that a task can take: its own, in order, and one that names no interrupt. */
+export function resumeValuesOf(config: Config): { resume: unknown[]; nullResume: unknown } {
+  const scratchpad = Object(lifetimeOf.task(config));
+  if (!Array.isArray(scratchpad.resume) || !("nullResume" in scratchpad || "consumeNullResume" in scratchpad))
+    throw incompatible("a task's resume values");
+  return scratchpad;
+}
+
+/** Whether this invocation's resume names the interrupts that it answers. */
+export const isResumedById = (config: Config): boolean =>
+  Object.keys(config?.configurable?.[RESUME_MAP] ?? {}).length > 0;
 
 /** An agent sends each call to a task of its own, beside the state. */
 export const sentCallIn = (input: unknown): ToolCall | undefined => Object(input)[SENT_CALL];

@@ -30,9 +30,11 @@ interface Lasting {
     hasReachedTools?: boolean;
     /** The ledgers that the checkpoints name for each thread and place. */
     ledgers: Map<string, Promise<string[]>>;
+    /** The checkpoints whose resume value is spent, by id. */
+    spent?: Map<string, Promise<void>>;
   };
   /** By call. One that is retried takes its answers once. */
-  task: Map<string, Pause>;
+  task: Map<string, Pick<Pause, "takeAnswers" | "suspend">>;
   /** By position, the inputs that have reached the gate. Middleware can turn one call into several. */
   attempt: Map<number, string[]>;
 }

@@ -1,19 +1,19 @@
 // The values that an agent and the service exchange. Each is written once, and its type is inferred.
 // Only the two ends of HTTP load this file: everything else imports its types.
 import { z } from "zod";
-import { args, callName, hash, text } from "../audit/shapes.js";
+import { args, callName, hash, text, userId } from "../audit/shapes.js";
 import { CONVERSATION_RISKS } from "../content/untrusted/risk.js";
 import { BUDGET_KINDS } from "../policy/budget.js";
 import { MAX_APPROVERS, MAX_GRANT, RISKS } from "../policy/types.js";
 import type { Grant } from "../verify/grant.js";
-import { INTENT_VERSION } from "../verify/intent.js";
+import { hasKnownVersion, INTENT_VERSION, USER_INTENT_VERSION } from "../verify/intent.js";
 import type { PasskeyApproval } from "../verify/passkey.js";
 import { RECEIPT_VERSION } from "../verify/receipt.js";
 import { TRACE_VERSION, type Trace } from "../verify/trace-format.js";
 import type { PolicyBreach } from "./team/service-policy.js";
 
 export { callName, callRecord, callStart } from "../audit/shapes.js";
-export { text, z };
+export { text, userId, z };
 
 const isObject = (value: unknown): value is object => typeof value === "object" && value !== null;
 /** An object that is passed on as it came, because a signature covers all of it. */
@@ -35,7 +35,6 @@ export const trace = whole<Trace>((value) => value.callseal?.version === TRACE_V
 
 // What a thread has seen
 
-export const userId = text(256);
 const seenVersion = z.int().min(0);
 const recordName = z.object({ kind: z.string().regex(/^\w{0,64}$/), key: z.string().max(1000) });
 const json = z.string().refine((value) => !value.includes("\0"), "Expected JSON text");
@@ -77,15 +76,18 @@ const recordsRead = z.array(recordName.extend({ hash })).max(10_000);
 
 // Signing a call
 
-const intent = z.strictObject({
-  version: z.literal(INTENT_VERSION),
-  agent: text(128),
-  ...callName.shape,
-  args,
-  policy: hash,
-  nonce: hash,
-  expiresAt: z.iso.datetime(),
-});
+const intent = z
+  .strictObject({
+    version: z.enum([INTENT_VERSION, USER_INTENT_VERSION]),
+    agent: text(128),
+    user: userId.optional(),
+    ...callName.shape,
+    args,
+    policy: hash,
+    nonce: hash,
+    expiresAt: z.iso.datetime(),
+  })
+  .refine(hasKnownVersion, `An intent has a user exactly when its version is ${USER_INTENT_VERSION}`);
 
 const charge = z.object({
   counter: text(1024),
@@ -260,6 +262,8 @@ export type ClaimState = z.infer<typeof claimState>;
 /** A call's line in the ledger. */
 const claim = z.object({
   state: claimState,
+  /** The id of the user whom it belongs to. */
+  user: z.string().optional(),
   argsHash: z.string(),
   /** What the tool's schema and policy made of the input. Kept only when that is not the input itself. */
   parsed: z.object({ inputHash: z.string(), args }).optional(),

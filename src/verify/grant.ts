@@ -1,3 +1,4 @@
+// Who must sign a call, and the grant that they may sign in its place.
 import { sha256 } from "#crypto";
 import { argumentValues } from "./arguments.js";
 import { canonicalJson } from "./canonical.js";
@@ -16,6 +17,43 @@ export interface Signers {
   also?: readonly Omit<Signers, "also">[];
 }
 
+/** The sets that `signedBy` leaves unmet, each with only the count and the names that remain. */
+export function stillNeeded(signedBy: readonly string[], signers: Signers): Omit<Signers, "also">[] {
+  return [signers, ...(signers.also ?? [])]
+    .map(({ quorum, approvers }) => ({
+      quorum: quorum - new Set(signedBy.filter((name) => approvers?.includes(name) ?? true)).size,
+      approvers: approvers?.filter((name) => !signedBy.includes(name)),
+    }))
+    .filter(({ quorum }) => quorum > 0);
+}
+
+export const peopleIn = (approvals: readonly PasskeyApproval[]): string[] =>
+  approvals.map(({ person }) => person);
+
+export function hasQuorum(approvals: readonly PasskeyApproval[], signers: Signers): boolean {
+  return stillNeeded(peopleIn(approvals), signers).length === 0;
+}
+
+/** Whether a signature by `person` would bring a call closer to running. */
+export function maySign(person: string, signers: Signers, signedBy: readonly string[] = []): boolean {
+  return (
+    !signedBy.includes(person) &&
+    stillNeeded(signedBy, signers).some(({ approvers }) => approvers?.includes(person) ?? true)
+  );
+}
+
+export const takesAnyOne = ({ quorum, approvers, also }: Signers): boolean =>
+  quorum === 1 && !approvers && !also;
+
+/** "1 of ann, bo; and cy" */
+export function describeNeeded(signedBy: readonly string[], signers: Signers): string {
+  const sets = stillNeeded(signedBy, signers).map(({ quorum, approvers }) => {
+    if (!approvers) return quorum === 1 ? "any 1 person" : `any ${quorum} people`;
+    return approvers.length === quorum ? approvers.join(" and ") : `${quorum} of ${approvers.join(", ")}`;
+  });
+  return [...new Set(sets)].join("; and ");
+}
+
 /** What the person who signs a grant chooses. */
 export interface GrantBounds {
   calls: number;
@@ -26,7 +64,10 @@ export interface GrantBounds {
 }
 
 /** What a passkey signs to let several calls run. Arguments other than `paths` are left free. */
-export interface Grant extends GrantBounds, Signers, Pick<Intent, "agent" | "thread" | "tool" | "policy"> {
+export interface Grant
+  extends GrantBounds,
+    Signers,
+    Pick<Intent, "agent" | "user" | "thread" | "tool" | "policy"> {
   version: typeof GRANT_VERSION;
   /** The challenge of the call that it was signed in place of, so that a signature makes one grant only. */
   firstCall: string;
@@ -39,8 +80,8 @@ export function grantFor(
   { quorum, approvers, also, grant: offer }: Signers & { grant?: Pick<Grant, "paths"> },
   { calls, expiresAt, folder }: GrantBounds,
 ): Grant {
-  const { agent, thread, tool, policy } = intent;
-  const call = { agent, thread, tool, policy, firstCall: challengeOf(intent) };
+  const { agent, user, thread, tool, policy } = intent;
+  const call = { agent, user, thread, tool, policy, firstCall: challengeOf(intent) };
   return {
     version: GRANT_VERSION,
     ...call,
@@ -57,19 +98,6 @@ export function grantFor(
 /** The 32 bytes that get signed, as base64url. */
 export function challengeOfGrant(grant: Grant): string {
   return sha256(canonicalJson(grant));
-}
-
-export function hasQuorum(
-  approvals: readonly PasskeyApproval[],
-  { quorum, approvers, also = [] }: Signers,
-): boolean {
-  const people = approvals.map(({ person }) => person).filter((name) => approvers?.includes(name) ?? true);
-  return new Set(people).size >= quorum && also.every((signers) => hasQuorum(approvals, signers));
-}
-
-/** Whether a signature by `person` would count towards any of the signers that are needed. */
-export function maySign(person: string, { approvers, also = [] }: Omit<Signers, "quorum">): boolean {
-  return (approvers?.includes(person) ?? true) || also.some((signers) => maySign(person, signers));
 }
 
 function isUnder(folder: string, path: unknown): boolean {
@@ -92,7 +120,9 @@ export function staysInFolder({ folder, paths }: Pick<Grant, "folder" | "paths">
 export function covers(grant: Grant, intent: Intent, at: number): boolean {
   return (
     grant.version === GRANT_VERSION &&
-    (["agent", "thread", "tool", "policy"] as const).every((field) => grant[field] === intent[field]) &&
+    (["agent", "user", "thread", "tool", "policy"] as const).every(
+      (field) => grant[field] === intent[field],
+    ) &&
     at < Date.parse(grant.expiresAt) &&
     staysInFolder(grant, intent.args)
   );

@@ -2,14 +2,18 @@ import { sha256 } from "#crypto";
 import { canonicalJson, type JsonObject } from "./canonical.js";
 
 export const INTENT_VERSION = "callseal.intent.v1";
+/** That of an intent with a `user`, so that a checker which knows of no users takes none for a call with no owner. */
+export const USER_INTENT_VERSION = "callseal.intent.v2";
 
 /** Stands for a secret in an intent's arguments. */
 export const HIDDEN_VALUE: RegExp = /\[hidden:[a-z-]{1,32}:[\da-f]{32}[\da-f]*\]/g;
 
 /** Everything that an agent's key or a person's passkey signs about one call. */
 export interface Intent {
-  version: typeof INTENT_VERSION;
+  version: typeof INTENT_VERSION | typeof USER_INTENT_VERSION;
   agent: string;
+  /** The id of the user whom the call belongs to. */
+  user?: string;
   thread: string;
   /** Names this one call within its thread. It is the same on every resume and replay. */
   task: string;
@@ -21,6 +25,12 @@ export interface Intent {
   nonce: string;
   /** ISO 8601, in UTC. */
   expiresAt: string;
+}
+
+export function hasKnownVersion({ version, user }: Pick<Intent, "version" | "user">): boolean {
+  return user === undefined
+    ? version === INTENT_VERSION
+    : version === USER_INTENT_VERSION && typeof user === "string";
 }
 
 /** The 32 bytes that get signed, as base64url. Every signer and checker computes them for itself. */

@@ -2,7 +2,7 @@ import { fromBase64url, verifyEd25519 } from "#crypto";
 import { CallsealError } from "../errors.js";
 import { canonicalJson, ifCanonical } from "./canonical.js";
 import { challengeOfGrant, covers, type Grant, hasQuorum } from "./grant.js";
-import { challengeOf, INTENT_VERSION, type Intent } from "./intent.js";
+import { challengeOf, hasKnownVersion, type Intent } from "./intent.js";
 import { type Passkey, type PasskeyApproval, verifyPasskeyApproval } from "./passkey.js";
 
 export const RECEIPT_VERSION = "callseal.receipt.v1";
@@ -53,7 +53,7 @@ function demand(holds: boolean, problem: string): asserts holds {
 export async function verifyReceipt(receipt: Receipt, keys: TrustedKeys): Promise<void> {
   demand(
     receipt?.version === RECEIPT_VERSION &&
-      receipt.intent?.version === INTENT_VERSION &&
+      hasKnownVersion(Object(receipt.intent)) &&
       ifCanonical(() => canonicalJson(receipt)) !== undefined,
     "its format is unknown",
   );

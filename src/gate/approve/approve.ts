@@ -3,7 +3,7 @@
 import { randomBytes } from "node:crypto";
 import { fromBase64url } from "#crypto";
 import type { Claim, Claiming, RecordedRequest, SignedIntent } from "../../protocol/authority.js";
-import { challengeOf, INTENT_VERSION, type Intent } from "../../verify/intent.js";
+import { challengeOf, INTENT_VERSION, type Intent, USER_INTENT_VERSION } from "../../verify/intent.js";
 import { describeShortfall } from "../budget/report.js";
 import type { Call, Wait } from "../call.js";
 import { snapshot } from "../check/arguments.js";
@@ -28,11 +28,11 @@ function sign({ authority }: Call, intent: Intent, { decision }: Decided): Signe
 }
 
 function newIntent(call: Call, { signed, status }: Decided): Intent {
-  const { authority, thread, task, tool, rule } = call;
+  const { authority, thread, task, tool, rule, user } = call;
   const { nonce, expiresAt } = status;
   const agent = authority.agentId;
   return {
-    version: INTENT_VERSION,
+    ...(user ? { version: USER_INTENT_VERSION, user: user.id } : { version: INTENT_VERSION }),
     agent,
     thread,
     task,

@@ -36,8 +36,17 @@ export async function describeRequest(
   authority: Authority,
   { id, intent, why }: AwaitPerson["request"],
 ): Promise<ApprovalRequest> {
-  const { tool, args, expiresAt, thread } = intent;
-  return { id, tool, args, url: await authority.linkTo(id), expiresAt, thread, why };
+  const { tool, args, expiresAt, thread, user } = intent;
+  return {
+    id,
+    tool,
+    args,
+    url: await authority.linkTo(id),
+    expiresAt,
+    thread,
+    ...(user !== undefined && { user }),
+    why,
+  };
 }
 
 /** Also bounds how long one call keeps starting over, whatever the service says. */

@@ -3,6 +3,7 @@ import { type Decision, decideAwaiting, type Facts, misnamedArguments } from "..
 import type { CallStatus } from "../../protocol/authority.js";
 import type { Origin } from "../../service/approvals/views.js";
 import type { RecordRead } from "../../verify/receipt.js";
+import { requireOwner } from "../approve/owner.js";
 import type { Call } from "../call.js";
 import { type Snapshot, snapshot } from "../check/arguments.js";
 import { loggedCall } from "../record/logged-args.js";
@@ -102,6 +103,7 @@ export async function decide(call: Call): Promise<Decided> {
   const isUnsigned = asGiven.decision.verdict === "allow" && !asGiven.decision.charges?.length;
   const lifetimeMs = asksPerson ? rule.approvalTimeoutMs : AGENT_CHALLENGE_MS;
   let status = await authority.challenge(call, lifetimeMs, isUnsigned ? draft.start() : undefined);
+  await requireOwner(call, status);
   call.progress.request = status.claim ? undefined : status.request;
   const taint = new CallTaint(call, status.mark, await seenAt(call, status.seenAt));
   if (!status.denial) await taint.assess();

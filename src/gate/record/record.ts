@@ -7,6 +7,7 @@ import type { Vault } from "../../content/secrets/vault.js";
 import { messageOf } from "../../errors.js";
 import type { Authority, CallName } from "../../protocol/authority.js";
 import { withAuthority } from "../../service/in-flight.js";
+import { noteOwner } from "../approve/owner.js";
 import type { Arrival, Call, Outcome, SealState } from "../call.js";
 import { type Snapshot, snapshot } from "../check/arguments.js";
 import { refuseKnownValues } from "../check/check.js";
@@ -20,13 +21,23 @@ const MAX_STORED_RESULT_CHARACTERS = 4_000_000;
 const MAX_NAME_LENGTH = 200;
 const MAX_HASHED_BYTES = 1_000_000;
 
+export type UsersCall = CallName & Partial<Pick<Arrival, "user">>;
+
 /** Gathers a call's audit record as it goes through the pipeline. */
 export class AuditDraft {
   readonly facts: Omit<CallRecord, "outcome" | "ms"> & CallStart;
   readonly #startedAt = performance.now();
 
-  constructor({ thread, task, tool }: CallName) {
-    this.facts = { thread, task, tool, pass: randomUUID(), verdict: "deny", reason: "gate_unavailable" };
+  constructor({ thread, task, tool, user }: UsersCall) {
+    this.facts = {
+      thread,
+      task,
+      tool,
+      user: user?.id,
+      pass: randomUUID(),
+      verdict: "deny",
+      reason: "gate_unavailable",
+    };
   }
 
   note(facts: Partial<CallRecord>): void {
@@ -53,6 +64,7 @@ export async function record(
   { outcome, state, result }: Ending,
 ): Promise<void> {
   const { authority, thread, task, tool } = call;
+  if (claimed.kind === "unsigned" && outcome === "paused") await noteOwner(call);
   const entry = call.draft.end(outcome, { resultHash: result === null ? undefined : sha256(result) });
   if (claimed.kind !== "permit") return authority.record(entry);
   const stored = (result?.length ?? 0) > MAX_STORED_RESULT_CHARACTERS ? null : result;
@@ -115,7 +127,7 @@ export async function deny(call: Arrival, error: unknown): Promise<Outcome> {
 /** The model may have made up the tool's name, so that is masked and cut too. */
 export function refuseUnadmitted(
   seal: SealState,
-  name: CallName,
+  name: UsersCall,
   given: unknown,
   error: unknown,
 ): Promise<Refusal> {

@@ -10,7 +10,7 @@ import { CallsealError } from "../../errors.js";
 import type { Outcome, ParsedTool, Trust } from "../../gate/call.js";
 import { admit } from "../../gate/check/admit.js";
 import { Refusal, UNKNOWN_OUTCOME_ADVICE } from "../../gate/refusal.js";
-import type { Rule, User } from "../../policy/index.js";
+import type { Rule } from "../../policy/index.js";
 import { printable } from "../../visible.js";
 import { CallIdentity } from "../call-id.js";
 import { checkpointsOf } from "../checkpoints.js";
@@ -20,7 +20,7 @@ import type { SealContext } from "../seal-context.js";
 import { inTaskOf, requireThreadId, type Step } from "../step.js";
 import { watchMemory } from "../trust/memory.js";
 import { labelFor, labelReply, transcriptOf } from "../trust/provenance.js";
-import { userOf } from "../user.js";
+import { userOf, type Whose } from "../user.js";
 import { ToolOutput } from "./output.js";
 import { pauseFor } from "./pause.js";
 import { acceptedBy, inClientTerms, withDropped } from "./provider-arguments.js";
@@ -64,7 +64,7 @@ class GuardedCall {
   readonly #identity: CallIdentity;
   #unseenSource: string | undefined;
   #unmasked = false;
-  #user: User | undefined;
+  #whose: Whose = { user: undefined };
   /** The least trust in anything that the tool has said. Middleware may invoke it more than once. */
   #trust: Trust | undefined;
 
@@ -76,7 +76,7 @@ class GuardedCall {
   }
 
   label<Given extends Reply>(reply: Given): Given {
-    const label = { ...labelFor(this.#trust, this.#user), ...(this.#unmasked && { unmasked: true }) };
+    const label = { ...labelFor(this.#trust, this.#whose.user), ...(this.#unmasked && { unmasked: true }) };
     return labelReply(reply, label, this.#call.toolCall.id, this.#call.step.messages);
   }
 
@@ -84,6 +84,7 @@ class GuardedCall {
     const { gate, policy, reachesSubagents } = this.#seal;
     const { tool, config } = this.#call;
     if (!(await watchMemory(gate, config, this.#identity.thread))) this.#unseenSource = "long-term memory";
+    this.#whose = await userOf(this.#seal, this.#call.step);
     let rule: Rule;
     let target: GuardableTool;
     try {
@@ -91,7 +92,6 @@ class GuardedCall {
       rule = admit(policy, tool && describeTool(tool));
       target = guardable(tool as object);
       this.#unmasked = !rule.redact;
-      this.#user = await userOf(this.#seal, this.#call.step);
     } catch (error) {
       return this.#refuse(error);
     }
@@ -130,6 +130,7 @@ class GuardedCall {
     config?: ToolRunnableConfig,
   ): Promise<unknown> {
     const [identity, { step, toolCall, config: pausing }] = [this.#identity, this.#call];
+    const { user } = this.#whose;
     let invoked: Promise<unknown> | undefined;
     let parsed = false;
     let task = "";
@@ -165,7 +166,7 @@ class GuardedCall {
       task: identity.task,
       tool: target.name,
       rule,
-      user: this.#user,
+      ...this.#whose,
       given: inClientTerms(target, input.args),
       texts: () => textsBehind(step.messages, toolCall),
       schema: () => acceptedBy(target),
@@ -179,11 +180,11 @@ class GuardedCall {
       unseenSource: this.#unseenSource,
       caller: step.caller,
       run: step.run.id,
-      audience: this.#user ? JSON.stringify([identity.audience, this.#user.id]) : identity.audience,
+      audience: user ? JSON.stringify([identity.audience, user.id]) : identity.audience,
       scope: identity.scopeIn(pausing),
       signal: config?.signal,
       checkpoints: checkpointsOf(step),
-      pause: pauseFor(pausing, () => task),
+      pause: pauseFor(step, pausing, user !== undefined, () => task),
       job: jobOf(target),
       resolvesHandles: resolvesHandles(target),
       maskTerms: maskTermsOf(target),
@@ -215,7 +216,7 @@ class GuardedCall {
 
   async #refuse(error: unknown): Promise<ToolMessage> {
     const [{ thread, task }, { tool, toolCall }] = [this.#identity, this.#call];
-    const name = { thread, task, tool: String(tool?.name ?? toolCall.name) };
+    const name = { thread, task, tool: String(tool?.name ?? toolCall.name), user: this.#whose.user };
     return this.#replyOf(await this.#seal.gate.refuse(name, toolCall.args, error));
   }
 

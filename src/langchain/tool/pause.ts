@@ -1,8 +1,9 @@
-import { interrupt, isGraphInterrupt } from "@langchain/langgraph";
+import { GraphInterrupt, interrupt, isGraphInterrupt } from "@langchain/langgraph";
 import type { ApprovalRequest, Pause } from "../../gate/call.js";
 import { printable } from "../../visible.js";
-import { type Config, checkpointerOf } from "../internals.js";
-import { lasting } from "../step.js";
+import { spendResumeValue, standingInterrupts } from "../checkpoints.js";
+import { type Config, checkpointerOf, isResumedById, isResuming, resumeValuesOf } from "../internals.js";
+import { lasting, type Step } from "../step.js";
 
 const MAX_ANSWERS = 10_000;
 
@@ -34,7 +35,16 @@ function isRejection(answer: unknown): boolean {
   );
 }
 
-class GraphPause implements Pause {
+/**
+ * An interrupt's message repeats the link, and other middleware may show an error's text to the model.
+ * It stays a list in JSON, by which `streamEvents` tells a pause from a failure.
+ */
+function withMessage(error: unknown, value: string): Error {
+  const message = JSON.stringify([{ id: "callseal", value }]);
+  return Object.assign(error as Error, { message, stack: message });
+}
+
+class GraphPause implements Pick<Pause, "takeAnswers" | "suspend"> {
   readonly #answers: unknown[] = [];
 
   takeAnswers(limit = MAX_ANSWERS): ReturnType<Pause["takeAnswers"]> {
@@ -53,24 +63,55 @@ class GraphPause implements Pause {
     try {
       interrupt(interruptValue(request));
     } catch (error) {
-      // Its message repeats the link, and other middleware may show an error's text to the model.
-      // It stays a list in JSON, by which `streamEvents` tells a pause from a failure.
-      const value = `${printable(request.tool)} awaits a person's approval.`;
-      const message = JSON.stringify([{ id: "callseal", value }]);
-      throw Object.assign(error as Error, { message, stack: message });
+      throw withMessage(error, `${printable(request.tool)} awaits a person's approval.`);
     }
     throw new Error(`The call was resumed more than ${MAX_ANSWERS} times.`);
   }
 }
 
+/** No value is taken, so none joins the task's own, which LangGraph would replay to the call's user. */
+async function leaveUnanswered(
+  step: Step,
+  config: Config,
+  request: ApprovalRequest | undefined,
+): Promise<Error | undefined> {
+  const standing = await standingInterrupts(config);
+  if (standing.length === 0 && !request) return undefined;
+  const values = resumeValuesOf(config);
+  const { nullResume } = values;
+  values.nullResume = undefined;
+  if (nullResume !== undefined) await spendResumeValue(step, config, nullResume);
+  if (standing.length > 0 || !request)
+    return withMessage(new GraphInterrupt(standing), "The call awaits its own user.");
+  // A fork of the paused checkpoint has no interrupt yet, and no earlier answers.
+  values.resume.length = 0;
+  try {
+    return new GraphPause().suspend(request);
+  } catch (error) {
+    return error as Error;
+  }
+}
+
 /** `taskOf` gives the call's name, which is known by the time that it pauses. */
-export function pauseFor(config: Config, taskOf: () => string): Pause | undefined {
+export function pauseFor(
+  step: Step,
+  config: Config,
+  hasUser: boolean,
+  taskOf: () => string,
+): Pause | undefined {
   if (!checkpointerOf(config)) return undefined;
-  const own = (): Pause => {
+  const own = (): Pick<Pause, "takeAnswers" | "suspend"> => {
+    // A value that names no interrupt is then an earlier wake-up's, which may have been another user's.
+    if (hasUser && isResumedById(config)) resumeValuesOf(config).nullResume = undefined;
     const byTask = lasting("task", config, () => new Map());
     const pause = byTask.get(taskOf()) ?? new GraphPause();
     byTask.set(taskOf(), pause);
     return pause;
   };
-  return { takeAnswers: (limit) => own().takeAnswers(limit), suspend: (request) => own().suspend(request) };
+  return {
+    takeAnswers: (limit) => own().takeAnswers(limit),
+    suspend: (request) => own().suspend(request),
+    isResumed: isResuming(config),
+    leaveUnanswered: (request) => leaveUnanswered(step, config, request),
+  };
 }

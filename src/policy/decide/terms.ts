@@ -1,7 +1,8 @@
 // Who signs a tool's calls, and what they may sign in place of one.
 import { dirname } from "node:path";
 import { withoutOptionalMark } from "../../verify/arguments.js";
-import { type Signers, staysInFolder } from "../../verify/grant.js";
+import type { Signers } from "../../verify/grant.js";
+import { staysInFolder } from "../../verify/grant.js";
 import type { Risk, ToolPolicy } from "../types.js";
 import type { Decision } from "./decision.js";
 import { contains, realLocation } from "./paths.js";

@@ -10,6 +10,7 @@ import {
   grantFor,
   hasQuorum,
   maySign,
+  peopleIn,
 } from "../../verify/grant.js";
 import { verifyPasskeyApproval } from "../../verify/passkey.js";
 import type { Backing } from "../core.js";
@@ -33,8 +34,7 @@ function* eligiblePasskeys({ terms, approvals }: StoredRequest): SqlTask<Persons
   return (yield* activePasskeys()).filter(
     ({ person, role }) =>
       (role === "administrator" || (role === "approver" && !terms.administratorsOnly)) &&
-      maySign(person, terms) &&
-      !approvals.some((approval) => approval.person === person),
+      maySign(person, terms, peopleIn(approvals)),
   );
 }
 
@@ -45,7 +45,7 @@ function* signerOf(request: StoredRequest, credentialId: string): SqlTask<Person
   if (passkey) return passkey;
   throw new CallsealError(
     "verification_failed",
-    "This passkey is not enrolled here, may not sign this request, or belongs to someone who already has.",
+    "This passkey is not enrolled here, may not sign this request, or belongs to someone who already has or is no longer needed.",
   );
 }
 
@@ -90,7 +90,7 @@ export class Requests {
     const { status, intent, challenge, why, terms, approvals, grant } = request;
     const passkeys = await this.#backing.database.read(eligiblePasskeys(request));
     const marked = await this.#backing.database.read(findMarked(intent.agent, intent.thread));
-    const signedBy = approvals.map(({ person }) => person);
+    const signedBy = peopleIn(approvals);
     return {
       id,
       status,

@@ -62,8 +62,8 @@ export class Webhooks {
   }
 
   async #announce({ id, intent }: Pick<RecordedRequest, "id" | "intent">, siteUrl: string): Promise<void> {
-    const { tool, agent, expiresAt } = intent;
-    const data = { id, tool, agent, url: `${siteUrl}/approve/${id}`, expiresAt };
+    const { tool, agent, user, expiresAt } = intent;
+    const data = { id, tool, agent, user, url: `${siteUrl}/approve/${id}`, expiresAt };
     const body = JSON.stringify({ type: "approval.requested", timestamp: new Date().toISOString(), data });
     const delivery = new AbortController();
     try {

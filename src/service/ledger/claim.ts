@@ -114,7 +114,18 @@ function* claimCall(
   const argsHash = sha256(canonicalJson(intent.args));
   const parsed = argsHash === inputHash ? undefined : { inputHash, args: intent.args };
   const signedBy = approvals.length > 0 ? "passkey" : "agent";
-  won.set(key, { key, argsHash, parsed, challenge, answers, signedBy, claimedAt, lease, grant });
+  won.set(key, {
+    key,
+    user: intent.user,
+    argsHash,
+    parsed,
+    challenge,
+    answers,
+    signedBy,
+    claimedAt,
+    lease,
+    grant,
+  });
   if (grant) yield* saveUse(grant);
   const claimed = issue(call, consent, claimedAt);
   log({

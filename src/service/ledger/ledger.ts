@@ -10,16 +10,27 @@ export function callKey(agent: string, { thread, task, tool }: CallName): string
 }
 
 export function* findClaim(key: string): SqlTask<Claim | undefined> {
-  const row = yield* first<Omit<Claim, "overdue" | "parsed"> & { deadline: number; parsed: string | null }>`
+  const row = yield* first<
+    Omit<Claim, "overdue" | "parsed" | "user"> & {
+      deadline: number;
+      parsed: string | null;
+      user: string | null;
+    }
+  >`
     select state, args_hash as "argsHash", challenge, signed_by as "signedBy", answers, attempt, holder,
-      deadline, claimed_at as "claimedAt", parsed, result from claims where call_key = ${key}`;
+      deadline, claimed_at as "claimedAt", parsed, result, user_id as "user" from claims where call_key = ${key}`;
   if (!row) return undefined;
-  const { deadline, parsed, ...claim } = row;
-  return { ...claim, parsed: parsed ? JSON.parse(parsed) : undefined, overdue: Date.now() > deadline };
+  const { deadline, parsed, user, ...claim } = row;
+  return {
+    ...claim,
+    user: user ? JSON.parse(user) : undefined,
+    parsed: parsed ? JSON.parse(parsed) : undefined,
+    overdue: Date.now() > deadline,
+  };
 }
 
 export interface NewClaim
-  extends Pick<Claim, "argsHash" | "parsed" | "challenge" | "signedBy" | "answers" | "claimedAt"> {
+  extends Pick<Claim, "user" | "argsHash" | "parsed" | "challenge" | "signedBy" | "answers" | "claimedAt"> {
   key: string;
   lease: Lease;
   grant: { id: string; use: number } | undefined;
@@ -27,11 +38,11 @@ export interface NewClaim
 
 const insertRows = overRows(`insert into claims
   (call_key, args_hash, challenge, signed_by, answers, state, attempt, holder, deadline, claimed_at, parsed,
-    grant_id, grant_use) values ...`);
+    grant_id, grant_use, user_id) values ...`);
 
 export function* insertClaims(claims: readonly NewClaim[]): SqlTask {
   yield* insertRows(
-    claims.map(({ key, argsHash, challenge, signedBy, answers, lease, claimedAt, parsed, grant }) => [
+    claims.map(({ key, argsHash, challenge, signedBy, answers, lease, claimedAt, parsed, grant, user }) => [
       key,
       argsHash,
       challenge,
@@ -45,6 +56,7 @@ export function* insertClaims(claims: readonly NewClaim[]): SqlTask {
       parsed ? JSON.stringify(parsed) : null,
       grant?.id ?? null,
       grant?.use ?? null,
+      user === undefined ? null : JSON.stringify(user),
     ]),
   );
 }

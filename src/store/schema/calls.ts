@@ -27,6 +27,9 @@ export const OVERRUN_TABLES: readonly string[] = [
   "create table overruns (thread_key text not null, id text not null, lease_end bigint not null, primary key (thread_key, id))",
 ];
 
+/** The id as JSON, since PostgreSQL's text cannot hold every character. */
+export const USER_COLUMNS: readonly string[] = ["alter table claims add column user_id text"];
+
 export const SEEN_TABLES: readonly string[] = [
   `create table seen_scopes (
     scope text primary key, version bigint not null, oldest bigint not null, entries integer not null,

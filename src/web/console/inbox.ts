@@ -54,13 +54,25 @@ async function openRequest(context: ViewContext, id: string): Promise<Child[]> {
   return [el("a", { href: "#inbox" }, "← All requests"), holder, status];
 }
 
-function inboxRow({ id, tool, agent, preview, expiresAt, signed, quorum }: InboxRow): HTMLElement {
+function inboxRow({
+  id,
+  tool,
+  agent,
+  user,
+  preview,
+  expiresAt,
+  signed,
+  quorum,
+  needs,
+}: InboxRow): HTMLElement {
   return row(
     tool,
-    quorum > 1 && badge("caution", `${signed} of ${quorum} signed`),
+    quorum !== 1 && badge("caution", quorum ? `${signed} of ${quorum} signed` : `${signed} signed`),
     [
       el("code", { class: "preview" }, preview),
       visibleText(agent),
+      user !== undefined && visibleText(` · for ${user}`),
+      needs && visibleText(` · needs ${needs}`),
       " · expires ",
       countdown(expiresAt, () => {}),
     ],

@@ -1,5 +1,6 @@
 import type { RequestStatus, RequestView } from "../../service/approvals/views.js";
 import type { JsonObject } from "../../verify/canonical.js";
+import { describeNeeded } from "../../verify/grant.js";
 import { HIDDEN_VALUE } from "../../verify/intent.js";
 import { countdown, localTime } from "../countdown.js";
 import { type Child, el, fact } from "../dom.js";
@@ -24,7 +25,7 @@ const OUTCOMES: Record<Exclude<RequestStatus, "pending">, Parameters<typeof noti
 
 /** One request, with all that a signature on it covers. `decision` holds the controls of a pending one. */
 export function requestCard(request: RequestView, decision: Child, onExpired: () => void): HTMLElement {
-  const { tool, args, agent, thread, expiresAt, ...alsoSigned } = request.intent;
+  const { tool, args, agent, user, thread, expiresAt, ...alsoSigned } = request.intent;
   const grantEnds = request.grant?.expiresAt ?? expiresAt;
   const deadline = Date.parse(grantEnds) < Date.parse(expiresAt) ? grantEnds : expiresAt;
   const pending = request.status === "pending";
@@ -63,6 +64,7 @@ export function requestCard(request: RequestView, decision: Child, onExpired: ()
       "dl",
       { class: "facts" },
       fact("Agent", visibleText(agent)),
+      user !== undefined && fact("User", visibleText(user)),
       fact("Thread", visibleText(thread)),
       pending && fact("Expires", countdown(deadline, onExpired), " ", localTime(deadline)),
       request.status === "expired" && fact("Expired", localTime(deadline)),
@@ -95,8 +97,18 @@ function labelled(label: string, text: string): HTMLElement {
   return el("div", {}, el("h2", {}, label), visibleText(text));
 }
 
-function signerFacts({ terms: { quorum, approvers }, signedBy }: RequestView): Child[] {
+function signerFacts({ terms, signedBy, status }: RequestView): Child[] {
+  const { quorum, approvers, also } = terms;
   const names = (people: readonly string[]): HTMLElement => visibleText(people.join(", "));
+  if (also) {
+    return [
+      fact("Takes", visibleText(describeNeeded([], terms))),
+      signedBy.length > 0 && fact("Signed", names(signedBy)),
+      signedBy.length > 0 &&
+        status === "pending" &&
+        fact("Still needs", visibleText(describeNeeded(signedBy, terms))),
+    ];
+  }
   return [
     approvers && fact("May sign", names(approvers)),
     (quorum > 1 || signedBy.length > 0) &&

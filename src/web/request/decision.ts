@@ -1,7 +1,7 @@
 import { messageOf } from "../../errors.js";
 import type { RequestView } from "../../service/approvals/views.js";
-import { challengeOfGrant, grantFor } from "../../verify/grant.js";
-import { challengeOf, INTENT_VERSION } from "../../verify/intent.js";
+import { challengeOfGrant, grantFor, stillNeeded } from "../../verify/grant.js";
+import { challengeOf, hasKnownVersion } from "../../verify/intent.js";
 import { api } from "../api.js";
 import { button, type Child, el } from "../dom.js";
 import { icon } from "../icons.js";
@@ -85,7 +85,7 @@ export function decisionPanel(
   if (!terms.grant || signedBy.length > 0) return whole;
 
   whole.append(
-    grantForm(intent.tool, terms.grant, (chosen) => {
+    grantForm(intent, terms.grant, (chosen) => {
       const grant = control("button", "Not granted", async () => {
         const bounds = chosen();
         const assertion = await sign(challengeOfGrant(grantFor(intent, terms, bounds)));
@@ -101,7 +101,7 @@ export function decisionPanel(
 /** The challenge of the intent on the page, or nothing when the service means something else by it. */
 function ownChallenge({ intent, challenge }: RequestView): string | undefined {
   const own = challengeOf(intent);
-  return intent.version === INTENT_VERSION && own === challenge ? own : undefined;
+  return hasKnownVersion(intent) && own === challenge ? own : undefined;
 }
 
 function mismatchNotice(): HTMLElement {
@@ -114,8 +114,10 @@ function mismatchNotice(): HTMLElement {
 }
 
 function nobodyEnrolledNotice({ terms, signedBy }: RequestView): HTMLElement {
-  if (terms.approvers || signedBy.length > 0) {
-    const missing = terms.approvers?.filter((name) => !signedBy.includes(name)).join(", ");
+  const missing = [...new Set(stillNeeded(signedBy, terms).flatMap(({ approvers = [] }) => approvers))].join(
+    ", ",
+  );
+  if (missing || signedBy.length > 0) {
     const who = missing
       ? ["No passkey is enrolled for ", visibleText(missing)]
       : ["Everyone who is enrolled has signed"];

@@ -16,7 +16,7 @@ export function shownGrant({ intent, terms, grant }: RequestView): Grant | undef
   return grant && grantFor(intent, terms, grant);
 }
 
-function freedom({ tool, paths }: Pick<Grant, "tool" | "paths">): HTMLElement {
+function freedom({ tool, user, paths }: Pick<Grant, "tool" | "user" | "paths">): HTMLElement {
   const free: Child[] = paths
     ? [
         "What it passes as ",
@@ -30,6 +30,7 @@ function freedom({ tool, paths }: Pick<Grant, "tool" | "paths">): HTMLElement {
     "The agent may run ",
     el("strong", {}, visibleText(tool)),
     " in this thread without showing you the calls. ",
+    user !== undefined && visibleText(`That holds only for the user ${user}. `),
     ...free,
     ", as far as the policy allows. This call counts as the first.",
   );
@@ -50,7 +51,7 @@ function folderField(folders: readonly string[]): [HTMLElement, () => string | u
 
 /** `signButton` is given a way to read the bounds that the person has chosen. */
 export function grantForm(
-  tool: string,
+  { tool, user }: Pick<Grant, "tool" | "user">,
   offer: GrantOffer,
   signButton: (chosen: () => GrantBounds) => HTMLElement,
 ): HTMLElement {
@@ -69,7 +70,7 @@ export function grantForm(
   const form = el(
     "form",
     { class: "grant" },
-    freedom({ tool, paths: offer.paths }),
+    freedom({ tool, user, paths: offer.paths }),
     foldersField,
     el("div", { class: "bounds" }, callsField, minutesField),
     el("div", { class: "buttons" }, signButton(chosen)),

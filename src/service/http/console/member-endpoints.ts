@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { CallsealError } from "../../../errors.js";
 import type { SqlTask } from "../../../store/sql.js";
-import { maySign } from "../../../verify/grant.js";
+import { describeNeeded, maySign, peopleIn, takesAnyOne } from "../../../verify/grant.js";
 import { printable } from "../../../visible.js";
 import { pendingRequests } from "../../approvals/request-rows.js";
 import { NAME, NAME_RULE } from "../../team/names.js";
@@ -30,9 +30,11 @@ function notTheirs(): CallsealError {
 function* inboxOf({ name, role }: Member): SqlTask<InboxRow[]> {
   return (yield* pendingRequests())
     .filter(({ terms }) => role === "administrator" || (!terms.administratorsOnly && maySign(name, terms)))
-    .map(({ id, intent: { tool, agent, args, expiresAt }, approvals, terms: { quorum } }) => {
+    .map(({ id, intent: { tool, agent, user, args, expiresAt }, approvals, terms }) => {
       const preview = printable(JSON.stringify(args), 120);
-      return { id, tool, agent, preview, expiresAt, signed: approvals.length, quorum };
+      const quorum = terms.also ? undefined : terms.quorum;
+      const needs = takesAnyOne(terms) ? undefined : describeNeeded(peopleIn(approvals), terms);
+      return { id, tool, agent, user, preview, expiresAt, signed: approvals.length, quorum, needs };
     });
 }
 

@@ -16,10 +16,14 @@ export interface InboxRow {
   id: string;
   tool: string;
   agent: string;
+  user?: string;
   preview: string;
   expiresAt: string;
   signed: number;
-  quorum: number;
+  /** Left out when the call needs several sets of signers, which no one number sums up. */
+  quorum?: number;
+  /** Who must still sign, unless one signature by anyone is all that the call takes. */
+  needs?: string;
 }
 
 export interface AuditPage {
