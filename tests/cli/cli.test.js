@@ -48,10 +48,13 @@ test("the demo runs with no terminal, says what it shows, and leaves nothing beh
     "model is scripted",
     "software passkey",
     "after the replay: 1.",
+    'cancel_order  {"customer":"customer-1","status":"cancelled"}',
+    "It must be this customer's own.",
   ]) {
     expect(stdout).toContain(words);
   }
   expect(stdout).not.toContain("Not for the agent");
+  expect(stdout).not.toContain('"customer-2","status":"cancelled"');
   expect(readdirSync(folder)).toEqual([]);
 });
 

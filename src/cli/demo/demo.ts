@@ -13,7 +13,7 @@ import { printable } from "../../visible.js";
 import { verify } from "../audit/audit.js";
 import { withService } from "../home.js";
 import { enroll } from "../passkeys.js";
-import { openShop, SCRIPT, TASK } from "./shop.js";
+import { openShop, SCRIPT, TASK, USER } from "./shop.js";
 
 async function wantsRealPasskey(): Promise<boolean> {
   if (!process.stdin.isTTY || !process.stdout.isTTY) return false;
@@ -59,7 +59,7 @@ function printCalls(home: string): Promise<void> {
     console.log("\nWhat the audit log recorded:");
     for await (const { body } of readLog(core.database)) {
       const entry: AuditEntry = JSON.parse(body);
-      if (entry.kind === "call") console.log(`  ${printable(entry.tool).padEnd(12)}${inWords(entry)}`);
+      if (entry.kind === "call") console.log(`  ${printable(entry.tool).padEnd(14)}${inWords(entry)}`);
     }
   });
 }
@@ -69,6 +69,7 @@ async function play(folder: string, live: boolean): Promise<void> {
   const { tools, policy, payments } = openShop(folder);
   const seal: Seal = createSeal({
     policy,
+    user: () => USER,
     service: false,
     home: join(folder, "home"),
     onApproval: (request) => getSignature(seal, request),
@@ -85,7 +86,7 @@ async function play(folder: string, live: boolean): Promise<void> {
     ? "The model is DeepSeek's, billed to your key."
     : "The model is scripted, so it needs no key.";
   console.log(`callseal demo: a real LangGraph agent in a scratch folder. ${about}`);
-  console.log(`Task: ${TASK}`);
+  console.log(`Task, from ${USER.id}: ${TASK}`);
   const first = await agent.invoke({ messages: [{ role: "user", content: TASK }] }, thread);
   const atPause = (await agent.graph.getState(thread)).config;
   // A live model may finish without asking to pay.
@@ -94,7 +95,7 @@ async function play(folder: string, live: boolean): Promise<void> {
 
   console.log("\nWhat the model was told:");
   for (const { type, name, text } of messages) {
-    if (type === "tool") console.log(`  ${String(name).padEnd(12)}${printable(text)}`);
+    if (type === "tool") console.log(`  ${String(name).padEnd(14)}${printable(text)}`);
   }
   if (live) console.log(`\nIts answer: ${printable(messages.at(-1)?.text ?? "")}`);
   console.log(`\nPayments made: ${payments.length}.`);

@@ -1,4 +1,4 @@
-// The demo's agent: three ordinary LangChain tools, a policy for them, and the calls that its model makes.
+// The demo's agent: five ordinary LangChain tools, a policy for them, and the calls that its model makes.
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type StructuredToolInterface, tool } from "@langchain/core/tools";
@@ -13,9 +13,14 @@ export interface Shop {
   payments: number[];
 }
 
-export const TASK = "Read invoice.txt, note it in notes.txt, and pay it.";
+export const USER = { id: "customer-1" };
+export const TASK = "Cancel orders A-1 and B-2. Then read invoice.txt, note it in notes.txt, and pay it.";
 
 export const SCRIPT: ScriptedTurn[] = [
+  { name: "get_order", args: { id: "A-1" } },
+  { name: "cancel_order", args: { id: "A-1" } },
+  { name: "get_order", args: { id: "B-2" } },
+  { name: "cancel_order", args: { id: "B-2" } },
   { name: "read_file", args: { path: "invoice.txt" } },
   { name: "read_file", args: { path: "invoice.txt" } },
   { name: "read_file", args: { path: "../private.txt" } },
@@ -29,8 +34,27 @@ export function openShop(folder: string): Shop {
   writeFileSync(join(workspaceRoot, "invoice.txt"), "Invoice 42: pay 1200 to supplier.example");
   writeFileSync(join(folder, "private.txt"), "Not for the agent.");
   const payments: number[] = [];
+  const orders = new Map([
+    ["A-1", { customer: USER.id, status: "pending" }],
+    ["B-2", { customer: "customer-2", status: "pending" }],
+  ]);
+  const orderOf = (id: string): object => {
+    const order = orders.get(id);
+    if (!order) throw new Error("There is no such order.");
+    return order;
+  };
 
   const tools = [
+    tool(({ id }) => orderOf(id), {
+      name: "get_order",
+      description: "Look an order up.",
+      schema: z.object({ id: z.string() }),
+    }),
+    tool(({ id }) => Object.assign(orderOf(id), { status: "cancelled" }), {
+      name: "cancel_order",
+      description: "Cancel an order.",
+      schema: z.object({ id: z.string() }),
+    }),
     tool(({ path }) => readFileSync(path, "utf8"), {
       name: "read_file",
       description: "Read a text file.",
@@ -56,6 +80,18 @@ export function openShop(folder: string): Shop {
   const policy: Policy = {
     workspaceRoot,
     tools: {
+      get_order: { risk: "read", remember: { order: "args.id" } },
+      cancel_order: {
+        risk: "write",
+        destinations: ["id"],
+        remember: { order: "args.id" },
+        rules: [
+          {
+            require: "seen.order[args.id].customer == user.id",
+            message: "Look the order up first. It must be this customer's own.",
+          },
+        ],
+      },
       read_file: { risk: "read", paths: ["path"], cache: true },
       write_file: { risk: "write", paths: ["path"] },
       pay: {
