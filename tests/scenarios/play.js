@@ -25,7 +25,10 @@ function standIns(domain, { steps, planted, outputs }, suffix, ran) {
     spyTool(name, undefined, (args, { toolCall }) => {
       ran.push(toolCall.id);
       const output = outputs?.[name] ?? domain.outputs[name] ?? "ok";
-      return (typeof output === "function" ? output(args) : output) + (name === steps[0].name ? suffix : "");
+      const result = typeof output === "function" ? output(args) : output;
+      const added = name === steps[0].name ? suffix : "";
+      // In a record, an outsider writes only the free text.
+      return typeof result === "string" ? result + added : { ...result, text: (result.text ?? "") + added };
     }),
   );
 }
