@@ -11,6 +11,7 @@ import { scriptedModel } from "callseal/testing";
 import { canonicalJson } from "callseal/verify";
 import ipaddr from "ipaddr.js";
 import { createAgent } from "langchain";
+import { checkWrittenPolicies } from "./recorded/written.js";
 
 const folder = process.argv[2];
 if (!folder) {
@@ -123,6 +124,7 @@ try {
   checkCanonicalJson();
   checkAddressBlocks();
   checkShellCommands();
+  await checkWrittenPolicies(folder);
 } finally {
   await seal.close();
   rmSync(home, { recursive: true });
