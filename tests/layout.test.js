@@ -64,5 +64,5 @@ test("each promise names one file, which exists", () => {
     .match(/^\| \*\*.*/gm);
   const files = rows.map((row) => row.match(/\| `src\/([^`]+)` \|$/)?.[1]);
   expect(files.filter((file) => !sources.includes(join(String(file))))).toEqual([]);
-  expect(files.length).toBeGreaterThanOrEqual(7);
+  expect(files.length).toBeGreaterThanOrEqual(8);
 });

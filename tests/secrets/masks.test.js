@@ -236,3 +236,21 @@ test("after a restart the call never runs with the mask's text, and the model ge
   await agent.invoke(resume(), thread());
   expect(received).toEqual([PASSWORD]);
 }, 60_000);
+
+test("a moved secret needs each rule's signers, even a rule that only its value fails", async () => {
+  const rules = [
+    { require: () => false, else: "passkey", approvers: ["manager"], message: "A manager must agree." },
+    { require: ({ args }) => args.text !== PASSWORD, else: "passkey", approvers: ["security"] },
+  ];
+  const policy = { ...WRITE, rules, approvers: ["owner"], grant: { calls: 5, minutes: 5 } };
+  const { seal, agent, use, run } = setUp(SETTINGS, policy, [passOn]);
+  await run();
+  const [{ id, why }] = await seal.pending();
+  expect(why).toMatch(/A manager must agree\..*hides a secret/);
+  for (const name of ["manager", "owner", "security"]) {
+    expect(use.runs).toEqual([]);
+    await (await testApprover(seal, { name })).approve(id);
+    await agent.invoke(resume(), thread());
+  }
+  expect(use.runs).toEqual([{ text: PASSWORD }]);
+});
