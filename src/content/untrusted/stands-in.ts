@@ -66,7 +66,11 @@ export type Counts = "names" | "whole" | "any word";
 /** Makes a test for texts. Letter case does not count in a mail address, nor the scheme and last slash of a site. */
 export function standsIn(value: string, counts: Counts): (text: string) => boolean {
   const isOrdinary = value.length <= MAX_ORDINARY_LENGTH && ORDINARY.test(value);
-  if (isOrdinary && counts === "any word") return (text) => occursWhole(lowerAscii(value), lowerAscii(text));
+  if (isOrdinary && counts === "any word") {
+    // "Pay Dana's invoice" names Dana.
+    const fits: typeof isWhole = (before, _, after) => isWhole(before, value, after.replace(/^'s/, ""));
+    return (text) => occursWhole(lowerAscii(value), lowerAscii(text), fits);
+  }
   if (isOrdinary && counts === "names") {
     const fits: typeof isWhole = (before, _, after) =>
       isGivenAsName(before, value, after) && isWhole(before.replace(/(^|\s)[@#]$/, "$1"), value, after);
