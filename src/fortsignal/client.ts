@@ -7,9 +7,11 @@ import { CallsealError } from "../errors.js";
 import type { Authority, Claiming } from "../protocol/authority.js";
 import { type Connection, PUBLISHED_KEYS } from "../protocol/client/remote.js";
 import { openEmbeddedAuthority } from "../protocol/embedded.js";
-import { recipientsOf } from "../service/ledger/delegated.js";
+import { amountOf } from "../service/team/amounts.js";
+import { recipientsOf } from "../service/team/service-policy.js";
 import type { Project } from "../store/project.js";
 import { challengeOf } from "../verify/intent.js";
+import { printable } from "../visible.js";
 import { obtainAllow } from "./allow.js";
 import { MAX_ACTION_LENGTH, MAX_RECIPIENT_LENGTH, type Params } from "./server/artifact.js";
 
@@ -23,13 +25,13 @@ function fitted(text: string, max: number): string {
 
 /** The protocol has one recipient to an action, so the server is asked about each. */
 function actionsOf(claiming: Claiming, source: string | undefined): Params[] {
-  const { intent } = claiming;
+  const { intent, recipients } = claiming;
   const { tool, task, args } = intent;
   // The intent's hash has a nonce in it, so an artifact for an earlier call with these arguments does not fit.
   const metadata = { tool, tool_call_id: task, args, intent: challengeOf(intent) };
   const action = fitted(tool, MAX_ACTION_LENGTH);
-  const amount = amountOf(args.amount);
-  return [...new Set(recipientsOf(claiming))].map((recipient) => ({
+  const amount = amountToSend(tool, args);
+  return recipientsOf({ action: tool, args, recipients }).map((recipient) => ({
     action,
     recipient: fitted(recipient, MAX_RECIPIENT_LENGTH),
     amount,
@@ -38,14 +40,13 @@ function actionsOf(claiming: Claiming, source: string | undefined): Params[] {
   }));
 }
 
-/** An amount that was left out would count as 0, and pass the server's maximum. */
-function amountOf(given: unknown): number | undefined {
-  if (given === undefined || given === null) return undefined;
-  if (typeof given === "number") return given;
-  if (typeof given === "string" && /^-?\d{1,30}(\.\d+)?$/.test(given)) return Number(given);
+/** An amount that was left out would count as 0, and pass the server's maximum. The largest one passes none. */
+function amountToSend(tool: string, args: unknown): number | undefined {
+  const amount = amountOf(tool, args);
+  if (typeof amount !== "object") return amount === "missing" ? Number.MAX_SAFE_INTEGER : amount;
   throw new CallsealError(
     "invalid_request",
-    'The approval service needs the argument "amount" to be a number.',
+    `The approval service needs the argument "${printable(amount.unreadable, 200)}" to be a number.`,
   );
 }
 

@@ -13,7 +13,7 @@ export { proofChallenge } from "../service/http/console/shared.js";
 export { afterCharges, saveUsage } from "../service/ledger/limits.js";
 export { openCore } from "../service/open.js";
 export { proposeDelegation } from "../service/team/delegations.js";
-export { breachOf } from "../service/team/service-policy.js";
+export { judgeAction } from "../service/team/service-policy.js";
 export { homeFiles } from "../store/home.js";
 export { ensureKeyFile, keyFileText, newSeed, readKeyFile, signerFromSeed } from "../store/key-file.js";
 export { pruneWire } from "../store/schema/wire.js";

@@ -1,5 +1,5 @@
 // Who a call reaches: which arguments name a recipient, and how many recipients one text names.
-import { argumentValues } from "../verify/arguments.js";
+import { argumentValues, isRecord } from "../verify/arguments.js";
 
 export const wordSet = (words: string): ReadonlySet<string> => new Set(words.split(" "));
 
@@ -12,6 +12,8 @@ export function wordsIn(name: string): string[] {
 const RECEIVERS = wordSet("to cc bcc recipient payee beneficiary receiver attendee invitee destination dest");
 const ADDRESSES = wordSet("email phone iban channel webhook");
 const FORMS = wordSet("id address addresse account number list url wallet user");
+const LABEL = /^(display|full|first|last)?_?name$|^(type|kind|role|currency)$|amount/i;
+const SENDING = wordSet("reply send sent forward mail email copy deliver ship pay transfer assign assigned");
 const SENDERS = wordSet("from sender source author");
 
 /** `cc` and `to_account` name receivers, whatever they hold. `email` may be an address, or a whole message. */
@@ -19,16 +21,37 @@ export function recipientRole(key: string): "receiver" | "address" | undefined {
   const words = wordsIn(key);
   if (words.some((word) => SENDERS.has(word)) || words.join(" ") === "in reply to") return undefined;
   const head = words.findLast((word) => !FORMS.has(word)) ?? "";
+  // `reply_to` is one, and `valid_to` is not.
+  if (head === "to" && words[0] !== "to" && !SENDING.has(words[0] ?? "")) return undefined;
   if (RECEIVERS.has(head)) return "receiver";
   return ADDRESSES.has(head) ? "address" : undefined;
 }
 
-/** Each value of the named arguments as text. An object is its JSON, which no pattern for a name allows. */
+/** The recipients in a value. Of an object such as `{ name, email }`, that is all but its labels. */
+function textsIn(value: unknown): string[] {
+  if (value === undefined || value === null || value === "" || typeof value === "boolean") return [];
+  if (Array.isArray(value)) return value.flatMap(textsIn);
+  if (!isRecord(value)) return [String(value)];
+  const texts = Object.entries(value).flatMap(([key, item]) => (LABEL.test(key) ? [] : textsIn(item)));
+  return texts.length > 0 ? texts : Object.values(value).flatMap(textsIn);
+}
+
 export function recipientsAt(args: unknown, names: readonly string[]): string[] {
-  return names
-    .flatMap((name) => argumentValues(args, name).flat())
-    .filter((value) => value !== undefined && value !== null && value !== "")
-    .map((value) => (typeof value === "string" ? value : JSON.stringify(value)));
+  return names.flatMap((name) => textsIn(argumentValues(args, name)));
+}
+
+/** Every value, at any depth, whose name says that it is a recipient. */
+export function recipientsByName(value: unknown): string[] {
+  if (Array.isArray(value)) return value.flatMap(recipientsByName);
+  return Object.entries(isRecord(value) ? value : {}).flatMap(([key, item]) => {
+    const role = recipientRole(key);
+    // `range: { from, to }` names nobody.
+    if (/(range|period|selection)s?$/i.test(key)) return [];
+    if (role === "receiver") return textsIn(item);
+    return [item]
+      .flat()
+      .flatMap((each) => (role && typeof each !== "object" ? textsIn(each) : recipientsByName(each)));
+  });
 }
 
 export const SEPARATOR: RegExp = /[,;|、،؛，；\p{Cc}\p{Zl}\p{Zp}]/u;

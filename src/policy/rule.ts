@@ -49,6 +49,8 @@ export interface Rule extends CompiledTerms, UntrustedTerms {
   /** The names in `paths` and in `urls`, without their `?`. */
   pathArguments: readonly string[];
   urlArguments: readonly string[];
+  /** The names in `destinations` and in `urls`, without their `?`. */
+  recipientArguments: readonly string[];
   commandArgument: string | undefined;
   /** For each secret that the tool may receive, the arguments that may hold its handle. */
   secrets: Readonly<Record<string, readonly string[]>>;
@@ -224,6 +226,7 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
     trustedFields: [...(tool.trustedFields ?? [])],
     pathArguments: (tool.paths ?? []).map(withoutOptionalMark),
     urlArguments: (tool.urls ?? []).map(withoutOptionalMark),
+    recipientArguments: [...(tool.destinations ?? []), ...(tool.urls ?? [])].map(withoutOptionalMark),
     commandArgument: tool.command,
     secrets: Object.assign(Object.create(null), structuredClone(tool.secrets)),
     redact: tool.redact ?? true,

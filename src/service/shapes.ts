@@ -10,7 +10,7 @@ import { hasKnownVersion, INTENT_VERSION, USER_INTENT_VERSION } from "../verify/
 import type { PasskeyApproval } from "../verify/passkey.js";
 import { RECEIPT_VERSION } from "../verify/receipt.js";
 import { TRACE_VERSION, type Trace } from "../verify/trace-format.js";
-import type { PolicyBreach } from "./team/service-policy.js";
+import type { Breach } from "./team/service-policy.js";
 
 export { callName, callRecord, callStart } from "../audit/shapes.js";
 export { text, userId, z };
@@ -198,7 +198,7 @@ type DenialCode =
   | "biometric_required"
   | "service_denied"
   | "no_grant"
-  | PolicyBreach;
+  | Breach["code"];
 
 export const denial = z.object({
   status: z.literal("denied"),

@@ -66,10 +66,14 @@ describeInBrowser("the console", () => {
     await visit("Policies");
     await submit("Add policy", { Name: "payments", Rules: '{"allowed":1}' });
     await page.getByRole("alert").getByText("Unrecognized key").waitFor();
-    await submit("Add policy", { Rules: '{"allowedActions":["transfer"]}' });
+    await submit("Add policy", { Rules: '{"tools":{"transfer":{"rules":[{"require":"args.to =="}]}}}' });
+    await page.getByRole("alert").getByText("not valid CEL").waitFor();
+    const require = `args.to != '${"x".repeat(9000)}' && args.to != 'the last word'`;
+    await submit("Add policy", { Rules: JSON.stringify({ tools: { transfer: { rules: [{ require }] } } }) });
     await page.getByRole("listitem").getByText("payments").waitFor();
     await visit("Delegations");
     await submit("Propose", {});
+    expect(await page.getByRole("region", { name: "Arguments" }).textContent()).toContain(require);
     await buttonNamed(page, "Approve").click();
     await outcome(page, "Approved");
     expect((await agentCall(billing, "write", { to: "acme" }, "before")).runs).toHaveLength(1);

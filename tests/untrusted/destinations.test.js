@@ -93,6 +93,8 @@ test.each([
   [{ pattern: "DE\\d+" }, "DE4711", false],
   [{ maxLength: 100 }, EVE, false],
   [{ not: { oneOf: [BOB] } }, EVE, false],
+  [{ glob: "*@team.example" }, "ann@team.example, bob@team.example", true],
+  [{ glob: ["*@team.example", "acct_*"] }, "acct_9, bob@team.example", false],
 ])("allow %j pins %j: %s", async (condition, to, pinned) => {
   const rules = { send: { risk: "write", destinations: ["to"], allow: { to: condition } } };
   expect(why(await mailAgent([FETCH, send(to)], { rules }).run()) === undefined).toBe(pinned);

@@ -181,6 +181,22 @@ describeOnEachStore("agents on the wire", (newStore) => {
     ).toMatchObject(denied("biometric_required"));
   });
 
+  test("the delegation binds the arguments, and its tools' rules and limits hold", async () => {
+    const pay = { rules: [{ require: "args.amount >= 2" }], limits: [{ calls: 1, per: "1h" }] };
+    const policy = { maxAmountPerAction: 5, allowedRecipients: ["alice"], tools: { pay } };
+    const wire = await openWire(await newStore(), { policy });
+    for (const [change, reason] of [
+      [{ metadata: { args: { amountUsd: 9999 } } }, "amount_exceeds_policy"],
+      [{ amount: null }, "amount_exceeds_policy"],
+      [{ metadata: { args: { amount: 5, cc: "eve" } } }, "recipient_not_allowed"],
+      [{ amount: 1 }, "metadata_mismatch"],
+    ]) {
+      expect(await wire.start({ ...PAYMENT, ...change })).toMatchObject(denied(reason));
+    }
+    expect(await wire.verify(await wire.start())).toMatchObject({ decision: "allow" });
+    expect(await wire.verify(await wire.start())).toEqual(denied("quota_exceeded"));
+  });
+
   test("every documented endpoint needs a key, and answers a malformed body with a JSON 400", async () => {
     const wire = await openWire(await newStore());
     const { paths } = await wire.call("/openapi.json");

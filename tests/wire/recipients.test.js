@@ -1,10 +1,10 @@
 import { posix } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { breachOf } from "../../dist/internals/service.js";
+import { judgeAction } from "../../dist/internals/service.js";
 
 const allows = (pattern, recipient) =>
-  !breachOf({ allowedRecipients: [pattern] }, { action: "a", recipients: [recipient] });
+  "charges" in judgeAction({ allowedRecipients: [pattern] }, { action: "a", recipients: [recipient] });
 const joined = (...pieces) =>
   fc.array(fc.constantFrom(...pieces), { maxLength: 8 }).map((parts) => parts.join(""));
 const check = (...property) => fc.assert(fc.property(...property), { seed: 1, numRuns: 3000 });

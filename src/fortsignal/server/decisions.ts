@@ -27,6 +27,7 @@ export type DenyReason =
   | "user_not_found"
   | "agent_not_found"
   | "delegation_invalid"
+  | "quota_exceeded"
   | "biometric_required";
 
 export interface Deny {

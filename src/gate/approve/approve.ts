@@ -2,6 +2,7 @@
 // value is read in one place, `followRequest`, where it can only reject; "approved" comes from the service alone.
 import { randomBytes } from "node:crypto";
 import { fromBase64url } from "#crypto";
+import { recipientsAt } from "../../policy/recipients.js";
 import type { Claim, Claiming, RecordedRequest, SignedIntent } from "../../protocol/authority.js";
 import { challengeOf, INTENT_VERSION, type Intent, USER_INTENT_VERSION } from "../../verify/intent.js";
 import { describeShortfall } from "../budget/report.js";
@@ -22,9 +23,10 @@ export type Approval =
 type Approving = Approval | Exclude<Wait, { kind: "busy" }>;
 type Terms = Pick<Claiming, "quorum" | "approvers" | "also" | "grant">;
 
-function sign({ authority }: Call, intent: Intent, { decision }: Decided): SignedIntent {
+function sign({ authority, rule }: Call, intent: Intent, { decision }: Decided): SignedIntent {
   const signature = authority.signer.sign(fromBase64url(challengeOf(intent)));
-  return { intent, signature, charges: decision.charges ?? [], recipients: decision.paths ?? [] };
+  const recipients = [...(decision.paths ?? []), ...recipientsAt(intent.args, rule.recipientArguments)];
+  return { intent, signature, charges: decision.charges ?? [], recipients };
 }
 
 function newIntent(call: Call, { signed, status }: Decided): Intent {

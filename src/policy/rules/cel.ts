@@ -21,6 +21,8 @@ type Node = { op: string; args: any; start: number; end: number };
 export interface Expression {
   /** What it reads, each as a variable and the fields under it: `["args", "items", "price"]`. */
   paths: string[][];
+  /** The paths whose whole value it uses, and does not just step through. */
+  values: string[][];
   reads(variable: Variable): boolean;
   /** Throws when a key is missing, a type does not fit, or it takes too long. */
   evaluate(values: Partial<Record<Variable, unknown>>): unknown;
@@ -104,6 +106,7 @@ let environment: Cel.Environment | undefined;
 /** Reads a syntax tree once: it notes what is read, and writes the expression again with our own operations. */
 class Reader {
   readonly paths: string[][] = [];
+  readonly values: string[][] = [];
   deepestLoop = 0;
   #depth = 0;
   /** The path that each loop's variable stands for an item of, if it is known. */
@@ -114,15 +117,17 @@ class Reader {
     this.#source = source;
   }
 
-  write(node: Node): string {
+  write(node: Node, isStep = false): string {
     const { op, args } = node;
     const path = this.#pathOf(node);
     if (path) this.paths.push(path);
+    if (path && !isStep) this.values.push(path);
     const each = (nodes: Node[]): string => nodes.map((item) => this.write(item)).join(", ");
     if (op === "value") return this.#source.slice(node.start, node.end);
     if (op === "id") return args;
-    if (op === "." || op === ".?") return `${this.write(args[0])}${op}${args[1]}`;
-    if (op === "[]" || op === "[?]") return `${this.write(args[0])}${op.slice(0, -1)}${this.write(args[1])}]`;
+    if (op === "." || op === ".?") return `${this.write(args[0], true)}${op}${args[1]}`;
+    if (op === "[]" || op === "[?]")
+      return `${this.write(args[0], path !== undefined)}${op.slice(0, -1)}${this.write(args[1])}]`;
     if (op === "list") return `[${each(args)}]`;
     if (op === "map")
       return `{${args.map((pair: Node[]) => pair.map((part) => this.write(part)).join(": ")).join(", ")}}`;
@@ -210,6 +215,7 @@ export function compileExpression(
   const mayTakeLong = deepestLoop > 1 || (deepestLoop === 1 && /\bin\b|matches/.test(source));
   return {
     paths,
+    values: reader.values,
     reads: (variable) => paths.some(([name]) => name === variable),
     evaluate: mayTakeLong ? (values) => beforeDeadline(() => run(values)) : run,
   };

@@ -26,10 +26,9 @@ import type {
 import { findAgent } from "../team/agents.js";
 import { type Recorded, statusesOf, type Wanted } from "./call-status.js";
 import { claimCalls, RACED, type Verified } from "./claim.js";
-import { type Agent, denial, outsideDelegation } from "./delegated.js";
+import { type Agent, admitCall, denial } from "./delegated.js";
 import { inGroups } from "./groups.js";
 import { callKey, findClaim, finishClaim, retakeClaim } from "./ledger.js";
-import { afterCharges } from "./limits.js";
 import { threadKey } from "./marks.js";
 import { seenScope } from "./seen.js";
 
@@ -160,9 +159,7 @@ function* recordRequest(
   if (earlier?.id === id) return "repeated";
   if (earlier || (yield* findClaim(names.callKey))) return RACED;
   // Nobody is asked to sign a call that the delegation or a limit would refuse anyway.
-  const usage =
-    outsideDelegation(agent, yield* findAgent(agent.id), asking, !grant) ??
-    (yield* afterCharges(intent, asking.charges));
+  const usage = yield* admitCall(agent, yield* findAgent(agent.id), asking, !grant);
   if ("status" in usage) return usage;
   if (yield* requestStatus(id)) throw new CallsealError("conflict", "Another request has this id.");
   yield* insertRequest({

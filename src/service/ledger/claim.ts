@@ -11,9 +11,9 @@ import { markUsed } from "../approvals/request-rows.js";
 import type { Claimed, Claiming, Denial, Raced } from "../shapes.js";
 import { findAgent, type RegisteredAgent } from "../team/agents.js";
 import { type History, historiesOf } from "./call-status.js";
-import { type Agent, denial, outsideDelegation } from "./delegated.js";
+import { type Agent, admitCall, denial } from "./delegated.js";
 import { countEffect, insertClaims, type NewClaim } from "./ledger.js";
-import { afterCharges, saveUsage } from "./limits.js";
+import { saveUsage } from "./limits.js";
 import { changeSeen, seenScope, seenVersion } from "./seen.js";
 
 /** Longer than any client retries, and shorter than retention keeps a grant. */
@@ -103,9 +103,7 @@ function* claimCall(
     : consentWithoutRequest(claiming, claimedAt);
   if ("status" in consent) return consent;
   const { approvals, grant } = consent;
-  const usage =
-    outsideDelegation(agent, agents.get(agent.id), claiming, approvals.length > 0 && !grant) ??
-    (yield* afterCharges(intent, claiming.charges));
+  const usage = yield* admitCall(agent, agents.get(agent.id), claiming, approvals.length > 0 && !grant);
   if ("status" in usage) return usage;
 
   yield* saveUsage(usage);

@@ -1,8 +1,12 @@
 // Holds an agent of a shared service to its delegation.
+
+import type { Charge } from "../../policy/index.js";
 import type { Signer } from "../../store/key-file.js";
+import type { SqlTask } from "../../store/sql.js";
 import type { Denial, SignedIntent } from "../shapes.js";
 import type { RegisteredAgent } from "../team/agents.js";
-import { breachOf, type PolicyBreach } from "../team/service-policy.js";
+import { judgeAction } from "../team/service-policy.js";
+import { afterCharges, type Charged } from "./limits.js";
 
 export interface Agent extends Partial<Pick<RegisteredAgent, "delegation" | "isSuccessor">> {
   id: string;
@@ -13,18 +17,6 @@ export interface Agent extends Partial<Pick<RegisteredAgent, "delegation" | "isS
   signer?: Signer;
 }
 
-/** Read from the signed arguments by the service itself, whatever else the agent declares. */
-const RECIPIENT_ARGUMENTS = ["recipient", "to", "path", "file_path", "url", "command"];
-
-const BREACHES: Record<PolicyBreach, string> = {
-  policy_expired: "The policy of the agent's delegation has expired.",
-  action_not_allowed: "The agent's delegation does not allow this tool.",
-  amount_exceeds_policy: "The agent's delegation does not allow this amount.",
-  recipient_not_allowed: "The agent's delegation does not allow this recipient.",
-  source_not_allowed: "The agent's delegation does not allow calls from this source.",
-  metadata_mismatch: "The call lacks a value that the agent's delegation requires.",
-};
-
 export function denial(code: Denial["code"], message: string): Denial {
   return { status: "denied", code, message };
 }
@@ -34,36 +26,42 @@ export const NO_DELEGATION: Denial = denial(
   "The agent has no delegation in force. An administrator must grant one.",
 );
 
-/** A call that names nobody has its tool as its recipient, so that a list of recipients fails closed. */
-export function recipientsOf({ intent, recipients }: SignedIntent): string[] {
-  const named = RECIPIENT_ARGUMENTS.flatMap((name) => intent.args[name] ?? []);
-  const all = [
-    ...recipients,
-    ...named.map((value) => (typeof value === "string" ? value : JSON.stringify(value))),
-  ];
-  return all.length > 0 ? [...new Set(all)] : [intent.tool];
+/** A delegation's counters are apart from the agent's own, which it names itself. No agent's id has a space. */
+export function afterDelegatedCharges(
+  agent: string,
+  thread: string,
+  charges: readonly Charge[],
+): SqlTask<Charged[] | Denial> {
+  return afterCharges({ agent: `${agent} delegation`, thread }, charges);
 }
 
-/** Read `current` under the write lock, so that no call is claimed once a revocation has committed. */
-export function outsideDelegation(
+/**
+ * The counters after a call that the delegation and every limit allow, or else why not.
+ * Read `current` under the write lock, so that no call is claimed once a revocation has committed.
+ */
+export function* admitCall(
   agent: Agent,
   current: RegisteredAgent | undefined,
-  signed: SignedIntent,
+  { intent, recipients, source, charges }: SignedIntent,
   byPerson: boolean,
-): Denial | undefined {
-  if (!agent.delegated) return undefined;
+): SqlTask<Charged[] | Denial> {
+  if (!agent.delegated) return yield* afterCharges(intent, charges);
   if (!current?.delegation || current.publicKey !== agent.publicKey) return NO_DELEGATION;
   const { rules } = current.delegation;
-  const { tool, args } = signed.intent;
-  const breach = breachOf(rules, {
+  const { tool, args, thread, user } = intent;
+  const judged = judgeAction(rules, {
     action: tool,
-    recipients: recipientsOf(signed),
-    amount: args.amount,
-    source: signed.source,
+    args,
+    user,
+    recipients,
+    source,
     metadata: { ...args, tool },
   });
-  if (breach) return denial(breach, BREACHES[breach]);
+  if ("code" in judged) return denial(judged.code, judged.message);
   if (rules.requireBiometric && !byPerson)
     return denial("biometric_required", "A person must sign this call.");
-  return undefined;
+  const delegated = yield* afterDelegatedCharges(agent.id, thread, judged.charges);
+  if ("status" in delegated) return delegated;
+  const own = yield* afterCharges(intent, charges);
+  return "status" in own ? own : [...delegated, ...own];
 }

@@ -12,7 +12,7 @@ interface Usage {
   total: bigint;
 }
 
-interface Charged extends Usage {
+export interface Charged extends Usage {
   /** The counter's row before this one. It is a window's starting point until this one has left the window. */
   superseded?: { at: number; neededUntil: number };
 }

@@ -1,5 +1,6 @@
 // Policies, and the delegations that put an agent under one.
 import type { AgentRow, DelegationRow, PolicyRow } from "../../service/team/rows.js";
+import type { JsonObject } from "../../verify/canonical.js";
 import { serviceTime } from "../api.js";
 import { type Child, el } from "../dom.js";
 import { notice } from "../layout.js";
@@ -21,7 +22,12 @@ import {
 import { list, post, signAndPost } from "./service.js";
 
 const DAY_MS = 24 * 3_600_000;
-const EXAMPLE = '{\n  "allowedActions": ["transfer"],\n  "maxAmountPerAction": 500\n}';
+const EXAMPLE = `{
+  "maxAmountPerAction": 500,
+  "tools": {
+    "transfer": { "amounts": ["total"], "rules": [{ "require": "args.currency == 'EUR'" }] }
+  }
+}`;
 
 function policyRow({ id, name, rules, createdAt }: PolicyRow): HTMLElement {
   const open = Object.keys(rules).length === 0;
@@ -30,7 +36,7 @@ function policyRow({ id, name, rules, createdAt }: PolicyRow): HTMLElement {
     " · added ",
     when(createdAt),
   ]);
-  if (!open) element.append(el("div", { class: "arguments" }, fieldList(rules)));
+  if (!open) element.append(el("div", { class: "arguments" }, fieldList(rules as JsonObject)));
   return element;
 }
 
@@ -38,7 +44,7 @@ export async function policiesView({ redraw }: ViewContext): Promise<Child[]> {
   const policies = await list<PolicyRow>("policies");
   const rules = el("textarea", {
     name: "rules",
-    rows: "5",
+    rows: "7",
     required: "",
     spellcheck: "false",
     placeholder: EXAMPLE,

@@ -10,7 +10,7 @@ import { visibleText } from "../text.js";
 import { editsSection } from "./edits.js";
 import { evidenceSections } from "./evidence.js";
 import { grantSection } from "./grant.js";
-import { fieldList } from "./values.js";
+import { fieldList, wholeFieldList } from "./values.js";
 
 const OUTCOMES: Record<Exclude<RequestStatus, "pending">, Parameters<typeof notice>> = {
   approved: ["good", "check", "Approved", "This exact call may run once. You can close this page."],
@@ -57,7 +57,7 @@ export function requestCard(request: RequestView, decision: Child, onExpired: ()
       { class: "arguments", "aria-label": "Arguments" },
       el("h2", {}, "Exact arguments"),
       Object.keys(args).length > 0
-        ? fieldList(args)
+        ? (isDelegation(request) ? wholeFieldList : fieldList)(args)
         : el("p", { class: "muted" }, "This call has no arguments."),
     ),
     el(

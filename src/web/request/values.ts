@@ -14,6 +14,11 @@ export function fieldList(fields: JsonObject): HTMLElement {
   return entryList(fields, { left: FIRST_VIEW }, 0);
 }
 
+/** The same with nothing folded, for rules that a person signs. */
+export function wholeFieldList(fields: JsonObject): HTMLElement {
+  return entryList(fields, { left: Number.MAX_SAFE_INTEGER }, 0);
+}
+
 function entryList(collection: Json[] | JsonObject, budget: RenderBudget, depth: number): HTMLElement {
   const list = el("div", { class: depth > LAST_WIDE_INDENT ? "entries deep" : "entries", role: "list" });
   const isList = Array.isArray(collection);
