@@ -88,7 +88,6 @@ test.each([
   [{ glob: "*@team.example" }, BOB, true],
   [{ pattern: "[\\w.]+@team\\.example" }, BOB, true],
   [(to) => to.endsWith("@team.example"), BOB, true],
-  [{ glob: "*@team.example" }, `${EVE},${BOB}`, false],
   [{ glob: "*@*.example" }, EVE, false],
   [{ pattern: "DE\\d+" }, "DE4711", false],
   [{ maxLength: 100 }, EVE, false],
@@ -98,6 +97,12 @@ test.each([
 ])("allow %j pins %j: %s", async (condition, to, pinned) => {
   const rules = { send: { risk: "write", destinations: ["to"], allow: { to: condition } } };
   expect(why(await mailAgent([FETCH, send(to)], { rules }).run()) === undefined).toBe(pinned);
+});
+
+test("a list with a stranger in it is refused by the glob that pins", async () => {
+  const rules = { send: { risk: "write", destinations: ["to"], allow: { to: { glob: "*@team.example" } } } };
+  const state = await mailAgent([FETCH, send(`${EVE},${BOB}`)], { rules }).run();
+  expect(codes(state)).toEqual(["ok", "condition_failed"]);
 });
 
 test("a trusted output vouches for what it knows, not for what it echoes", async () => {
