@@ -166,6 +166,23 @@ test.each([
   expect(await tableOf(text, more)).toEqual(expected);
 });
 
+test.each([
+  '| name | qty |\n|---|---:|\n| "fig", a\\|b | 1 |\n',
+  '```md\r\nname | qty\r\n:-- | ---\r\n"fig", a\\|b | 1\r\n```',
+])("the Markdown table %j has no empty column and no row of dashes", async (text) => {
+  expect(await readCsv(text, { skipLines: 0, offset: 0, limit: 9 })).toEqual({
+    columns: ["name", "qty"],
+    rows: [['"fig", a|b', "1"]],
+    totalRows: 1,
+  });
+});
+
+test("a comment as wide as the table is not taken for its header", async () => {
+  const read = (text) => readCsv(text, { skipLines: 0, offset: 0, limit: 9 });
+  await expect(read("# exported in May, by ops\nname,qty\nfig,1\n")).rejects.toThrow("skip_lines: 1");
+  expect((await read("# name,qty\nfig,1\npear,2\n")).columns).toEqual(["# name", "qty"]);
+});
+
 test("any table that a program wrote comes back cell for cell", async () => {
   const cell = fc.string({ unit: fc.constantFrom(...'ab1é ,;\t|"\r\n'), maxLength: 6 });
   const rows = fc.array(fc.tuple(fc.nat().map(String), cell, cell), { maxLength: 6 });

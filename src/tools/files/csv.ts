@@ -78,9 +78,8 @@ function laterHeader(sample: Row[]): Row | undefined {
         !above.slice(1).some(({ cells }) => isFigure(cells[at])),
     );
     const standsApart = row.line > (above.at(-1) as Row).lastLine + 1 && below[0].line === row.lastLine + 1;
-    return (
-      isAllWords && headsFigures && (standsApart || hasGap || named > widest || first.cells.some(isFigure))
-    );
+    const isOdd = hasGap || named > widest || first.cells.some(isFigure) || /^# ./.test(first.cells[0] ?? "");
+    return isAllWords && headsFigures && (standsApart || isOdd);
   });
   return likely.find((row) => widthOf(row) === widest) ?? likely[0];
 }
@@ -94,6 +93,28 @@ function isSpaced(sample: Row[]): boolean {
   const later = rows.map((cells) => cells.slice(1).filter(Boolean));
   const spaced = later.filter((cells) => cells.length > 0 && cells.every((cell) => cell.startsWith(" ")));
   return spaced.length * 2 > rows.length;
+}
+
+const cellsOf = (line: string): string[] =>
+  line
+    .trim()
+    .replace(/^\||(?<!\\)\|$/g, "")
+    .split(/(?<!\\)\|/)
+    .map((cell) => cell.trim().replaceAll("\\|", "|"));
+
+/** A Markdown table as quoted cells between bars, on the same lines. Undefined for any other text. */
+function fromMarkdown(text: string): string | undefined {
+  const [, rule = ""] = text.trimStart().split(/\r\n?|\n/, 2);
+  if (!rule.includes("|") || !cellsOf(rule).every((cell) => /^(?:-{3,}|:-+:?|-+:)$/.test(cell)))
+    return undefined;
+  let count = 0;
+  return text.replace(/\S[^\r\n]*/g, (line) =>
+    ++count === 2
+      ? ""
+      : cellsOf(line)
+          .map((cell) => `"${cell.replaceAll('"', '""')}"`)
+          .join("|"),
+  );
 }
 
 export interface CsvRequest {
@@ -116,11 +137,13 @@ export async function readCsv(
   const skipped = Math.max(skipLines, declared || isFenced ? 1 : 0);
   const lineEnd = /\r\n?|\n|$/g;
   for (let line = 0; line < skipped; line++) lineEnd.exec(whole);
-  const text = whole.slice(lineEnd.lastIndex, isFenced ? whole.lastIndexOf("```") : undefined);
-  const separator = delimiter ?? declared?.[1] ?? detectDelimiter(text);
+  const rest = whole.slice(lineEnd.lastIndex, isFenced ? whole.lastIndexOf("```") : undefined);
+  const markdown = (delimiter ?? "|") === "|" ? fromMarkdown(rest) : undefined;
+  const text = markdown ?? rest;
+  const separator = markdown ? "|" : (delimiter ?? declared?.[1] ?? detectDelimiter(text));
   if (/["\r\n]/.test(separator)) throw new Error("The delimiter cannot be a quote or a line end.");
   const sample = sampleOf(text, separator, skipped + 1);
-  const later = forceHeader ? undefined : laterHeader(sample);
+  const later = forceHeader || markdown ? undefined : laterHeader(sample);
   if (later) {
     throw new Error(
       `Line ${sample[0]?.line} looks like a title, and line ${later.line} like the header, split at ${JSON.stringify(separator)}. ` +
