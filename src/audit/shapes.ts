@@ -66,6 +66,24 @@ export const callRecord = callName.extend({
       roles: z.record(text(1024), z.enum(["paths", "urls", "command", "destinations"])).optional(),
     })
     .optional(),
+  /** A `Flow`. Only observe mode logs one. */
+  flow: z
+    .object({
+      values: z
+        .array(
+          z.object({
+            argument: text(256),
+            given: z.enum(["self", "name", "word", "choice"]).optional(),
+            from: z.array(z.number()).max(50),
+          }),
+        )
+        .max(100),
+      sources: z.array(z.object({ tool: text(256), field: text(512), id: text(128) })).max(50),
+      hasUser: z.boolean(),
+      destinations: z.array(text(256)).max(100),
+      freeText: z.array(text(128)).max(200).optional(),
+    })
+    .optional(),
   /** What would have stopped the call, had the seal not been in observe mode. */
   observed: z.object({ verdict: z.enum(VERDICTS), reason: text(64) }).optional(),
   ms: z.number(),

@@ -12,6 +12,7 @@ import type { Call } from "./call.js";
 import { snapshot } from "./check/arguments.js";
 import { type Decided, decide, type Judged, judge, noteDecision } from "./decide/decide.js";
 import type { Attempt } from "./pipeline.js";
+import { withFlow } from "./record/flow.js";
 import { loggedCall } from "./record/logged-args.js";
 import { Refusal } from "./refusal.js";
 
@@ -88,14 +89,16 @@ function waive(call: Call, judged: Judged): Judged {
 }
 
 async function decideWaiving(call: Call): Promise<Decided> {
-  const enforced = await decide(call);
+  const enforced = withFlow(call, await decide(call));
   const judged = waive(call, enforced);
   if (judged === enforced) return enforced;
   const { verdict, reason } = enforced.decision;
+  const kept = loggedCall(call, judge(call, call.args), judged.decision.paths);
   noteDecision(call, judged);
   call.draft.note({
     observed: { verdict, reason },
-    kept: loggedCall(call, judge(call, call.args), judged.decision.paths),
+    // That first look leaves `rules` out, and the verdict already noted does not.
+    kept: { ...kept, verdict: call.draft.facts.kept?.verdict ?? kept.verdict },
   });
   return { ...enforced, ...judged };
 }

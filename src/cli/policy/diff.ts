@@ -14,7 +14,8 @@ export async function diff(file: string, options: LogOptions): Promise<void> {
     if (!logged) return inexact.add(tool, `no arguments were kept (${reason})`);
     const now = replayCall(policy, tool, logged);
     const change = `${logged.verdict} -> ${now.verdict} (${now.reason})`;
-    if (!now.exact) inexact.add(tool, `perhaps ${change}`, logged.args);
+    if (now.lacks) inexact.add(tool, `cannot tell, since the log lacks ${now.lacks}`, logged.args);
+    else if (!now.exact) inexact.add(tool, `perhaps ${change}`, logged.args);
     else if (now.verdict !== logged.verdict) changed.add(tool, change, logged.args);
     else same++;
   });

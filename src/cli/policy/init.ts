@@ -15,7 +15,7 @@ interface InitOptions extends DraftOptions {
 
 const MAX_DEPTH = 2;
 const HEADING = [
-  "A draft, guessed from the tools' names, schemas and annotations. Read each entry before you use it.",
+  "A draft, guessed from the tools' names, descriptions and schemas. Read each entry before you use it.",
   "A tool with no policy is denied. After an edit, run: callseal policy check",
 ];
 

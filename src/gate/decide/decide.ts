@@ -35,6 +35,8 @@ export interface Decided extends Judged {
   /** What the store holds on the call, and the nonce to sign it under. */
   status: CallStatus;
   taint: CallTaint;
+  /** For observe mode: is given all that the tool said, before the call is recorded. */
+  onResult?(text: string): void;
 }
 
 /** The facts for a first look, which leaves `rules` out. */

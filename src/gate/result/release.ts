@@ -142,6 +142,7 @@ export async function release(call: Call, decided: Decided, claimed: Claimed, ra
     if (trust === "untrusted") await taint.markWith(textOf(reply));
     else call.seal.trust.noteTrusted(call);
     const whole = ran.kind === "returned" ? { kind: "output" as const, output: ran.output } : reply;
+    if (ending.outcome === "ran") decided.onResult?.(textOf(whole));
     await remember(call, decided, ending, attempt, () => textOf(whole));
     return { ...ending, reply: { ...reply, trust } };
   } catch (error) {

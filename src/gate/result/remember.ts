@@ -21,7 +21,7 @@ type Doubts = NonNullable<SeenChanges["doubt"]>;
 const choices = new WeakMap<object, Set<unknown>>();
 
 /** The values that a schema itself lists, in `enum` or `const`. */
-function choicesIn(schema: object): Set<unknown> {
+export function choicesIn(schema: object): Set<unknown> {
   const known = choices.get(schema);
   if (known) return known;
   const found = new Set<unknown>();
@@ -73,7 +73,7 @@ export function doubtsOf(call: Call, { signed }: Decided, attempt: number): Seen
   return { by: attemptName(call, attempt), doubt };
 }
 
-function parsed(text: string): unknown {
+export function parsed(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {

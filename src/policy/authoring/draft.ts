@@ -1,7 +1,8 @@
 import { isRecord, ownValue } from "../../verify/arguments.js";
 import { isGlob } from "../load/globs.js";
-import { isNameable, type Role, riskByName, roleOf } from "../roles.js";
+import { isNameable, type Role, roleOf, wordsOf } from "../roles.js";
 import { type Policy, RISKS, type Risk, type ToolPolicy } from "../types.js";
+import { isRecipient, signsOf } from "./effects.js";
 
 export interface DescribedTool {
   name: string;
@@ -23,6 +24,8 @@ export interface Draft {
 export const NO_DOMAIN = "example.invalid";
 export const UNNAMEABLE_TOOL = "Left out, and so denied: a policy cannot name this tool exactly.";
 const MAX_DEPTH = 4;
+const ACTION = /^(action|operation|op|method|mode|command)$/i;
+const SWITCH = /^(delete|remove|mark|send|save|create|update|overwrite|notify)$/;
 
 interface DraftArgument {
   name: string;
@@ -41,6 +44,35 @@ function formsOf(schema: unknown, depth = 0): Record<string, unknown>[] {
   return [schema, ...inner.flatMap((each) => formsOf(each, depth + 1))];
 }
 
+/** `forms` are those of an argument that holds text. */
+function roleBySchema(tool: string, key: string, forms: Record<string, unknown>[]): Role | undefined {
+  const has = (field: string, pattern: RegExp): boolean =>
+    forms.some((form) => typeof form[field] === "string" && pattern.test(form[field]));
+  if (has("format", /^(uri|url)$/)) return "urls";
+  if (has("format", /^(date|time)/)) return undefined;
+  const named = roleOf(tool, key);
+  if (named && named !== "destinations") return named;
+  if (has("description", /^(the |an? )?(absolute |relative |full )?(file |directory )?path (to|of) /i))
+    return "paths";
+  if (has("description", /^(the |an? )?(full )?url (to|of) /i)) return "urls";
+  const receives = has("format", /email$/) || has("description", /^(the )?(recipient|payee)s?\b(?!'s name)/i);
+  return receives || isRecipient(tool, key) ? "destinations" : undefined;
+}
+
+function membersOf(schema: unknown): [string, Record<string, unknown>[]][] {
+  return formsOf(schema)
+    .flatMap(({ properties }) => Object.entries(isRecord(properties) ? properties : {}))
+    .map(([key, member]) => [key, formsOf(member)]);
+}
+
+/** What a caller can ask the tool to do: `action: "delete"`, `mark_as_read: true`. */
+function optionsIn(schema: unknown): string[] {
+  return membersOf(schema).flatMap(([key, forms]) => {
+    if (forms.some(({ type }) => type === "boolean")) return SWITCH.test(wordsOf(key)[0] ?? "") ? [key] : [];
+    return ACTION.test(key) ? forms.flatMap((form) => [form.enum ?? []].flat().map(String)) : [];
+  });
+}
+
 function findRoles(
   tool: string,
   schema: unknown,
@@ -55,7 +87,7 @@ function findRoles(
       const forms = formsOf(member);
       if (!forms.some((form) => [form.type].flat().includes("string") && !form.enum))
         return findRoles(tool, member, [...parents, key], optional);
-      const role = forms.some(({ format }) => format === "uri") ? "urls" : roleOf(tool, key);
+      const role = roleBySchema(tool, key, forms);
       return role ? [{ name: [...parents, key].join("."), role, optional }] : [];
     }),
   );
@@ -64,26 +96,33 @@ function findRoles(
 function riskByHints(annotations: unknown): Risk | undefined {
   const hint = (name: string): unknown => ownValue(annotations, name);
   if (hint("readOnlyHint") === true) return hint("openWorldHint") === true ? "network" : "read";
-  if (hint("destructiveHint") === false) return "write";
-  return hint("destructiveHint") === true || hint("readOnlyHint") === false ? "destructive" : undefined;
+  if (hint("destructiveHint") === true) return "destructive";
+  return hint("destructiveHint") === false ? "write" : undefined;
 }
 
 /** The highest risk that anything suggests, and why. A URL raises a risk, but cannot vouch for an unknown tool. */
-export function suggestRisk(tool: DescribedTool, roles: readonly Role[]): [risk: Risk, note: string] {
+export function suggestRisk(tool: DescribedTool, roles: readonly Role[]): [ToolPolicy, note: string] {
+  const hinted = riskByHints(tool.annotations);
+  const isHintedRead = ownValue(tool.annotations, "readOnlyHint");
+  // A statement can do anything, whatever the tool is called.
+  const takesSql = membersOf(tool.inputSchema).some(
+    ([key, forms]) => /sql/i.test(key) || forms.some(({ description }) => /\bSQL\b/.test(`${description}`)),
+  );
+  const mayWrite = isHintedRead === false || (takesSql && !isHintedRead);
   const signs: [Risk | undefined, string][] = [
-    [riskByHints(tool.annotations), "its annotations"],
-    [riskByName(tool.name), "its name"],
+    [hinted, "its annotations"],
+    ...signsOf({ ...tool, options: optionsIn(tool.inputSchema) }, isHintedRead === true),
     [roles.includes("command") ? "code_exec" : undefined, "its command argument"],
   ];
-  if (signs.every(([risk]) => !risk))
+  if (signs.every(([risk]) => !risk || (mayWrite && risk === "read")))
     return [
-      "destructive",
-      "Nothing says what it does, so a person signs each call. Lower the risk if you can.",
+      { risk: "write", approval: "passkey" },
+      "Nothing says what it changes, so a person signs each call. Remove approval if you can.",
     ];
   if (roles.includes("urls")) signs.push(["network", "its URL argument"]);
   const rank = ([risk]: (typeof signs)[number]): number => (risk ? RISKS.indexOf(risk) : -1);
   const [risk, source] = signs.reduce((highest, sign) => (rank(sign) > rank(highest) ? sign : highest));
-  return [risk as Risk, `The risk is a guess from ${source}.`];
+  return [{ risk: risk as Risk }, `The risk is a guess from ${source}.`];
 }
 
 export function draftTool(tool: DescribedTool): Draft {
@@ -92,10 +131,12 @@ export function draftTool(tool: DescribedTool): Draft {
   const byName = new Map(findRoles(name, tool.inputSchema, [], false).map((each) => [each.name, each]));
   const found = [...byName.values()];
   const roles = found.map(({ role }) => role);
-  const [risk, why] = suggestRisk(tool, roles);
-  const policy: ToolPolicy = { risk };
+  const [policy, why] = suggestRisk(tool, roles);
+  const { risk } = policy;
   const notes = [...(tool.description ? [tool.description] : []), why];
   for (const field of ["paths", "urls", "destinations"] as const) {
+    // A read sends nothing to anybody: an address among its arguments is a filter.
+    if (field === "destinations" && risk === "read") continue;
     const listed = found.filter(({ role }) => role === field);
     if (listed.length > 0) policy[field] = listed.map((each) => each.name + (each.optional ? "?" : ""));
   }

@@ -1,19 +1,35 @@
+import { wordSet, wordsOf } from "../../roles.js";
 import type { Tests } from "../../types.js";
 
 type Scalar = NonNullable<Tests["oneOf"]>[number];
 
-/** The range or the small set that holds every value of one argument. */
+const MAX_DISTINCT = 8;
+/** A set is taken for complete after this many values, if none of its members is rare. */
+const ENOUGH_VALUES = 20;
+const ENOUGH_REPEATS = 3;
+const HEADROOM = 2;
+
+/** These say how much. Any other number may be an id, a year or a postcode. */
+const QUANTITIES = wordSet(
+  "amount price cost total sum fee quantity qty count cents usd eur dollars percent discount",
+);
+/** These say what to do. Any other word may be a customer's name or city. */
+const CHOICES = wordSet("action operation method mode type kind status field role level priority currency");
+
+/** The next of 1, 2, 5, 10, 20, 50 and so on. */
+function roundedUp(value: number): number {
+  if (value <= 0) return 0;
+  const power = 10 ** Math.floor(Math.log10(value));
+  return Math.min(power * ([1, 2, 5].find((step) => step * power >= value) ?? 10), Number.MAX_VALUE);
+}
+
+/** What the values of one argument have in common. */
 export class Values {
-  readonly #distinct = new Set<Scalar>();
-  readonly #maxDistinct: number;
+  readonly #counts = new Map<Scalar, number>();
   #min = Number.POSITIVE_INFINITY;
   #max = Number.NEGATIVE_INFINITY;
   #onlyNumbers = true;
   #onlyScalars = true;
-
-  constructor(maxDistinct: number) {
-    this.#maxDistinct = maxDistinct;
-  }
 
   add(value: unknown): void {
     if (typeof value === "number") {
@@ -21,12 +37,31 @@ export class Values {
       this.#max = Math.max(this.#max, value);
     } else this.#onlyNumbers = false;
     if (typeof value === "object" && value !== null) this.#onlyScalars = false;
-    else if (this.#distinct.size <= this.#maxDistinct) this.#distinct.add(value as Scalar);
+    else if (this.#counts.size <= MAX_DISTINCT)
+      this.#counts.set(value as Scalar, (this.#counts.get(value as Scalar) ?? 0) + 1);
   }
 
+  /** Exactly the values seen, if they are few. */
   tests(): Tests | undefined {
-    if (!this.#onlyScalars || this.#distinct.size === 0) return undefined;
-    if (this.#onlyNumbers) return { min: this.#min, max: this.#max };
-    return this.#distinct.size <= this.#maxDistinct ? { oneOf: [...this.#distinct] } : undefined;
+    const { size } = this.#counts;
+    return this.#onlyScalars && size > 0 && size <= MAX_DISTINCT
+      ? { oneOf: [...this.#counts.keys()] }
+      : undefined;
+  }
+
+  /** What the next customer's call is likely to meet too. */
+  usual(argument: string): Tests | undefined {
+    const words = wordsOf(argument.split(".").at(-1) ?? "");
+    if (this.#counts.size === 0 || words.includes("id")) return undefined;
+    if (this.#onlyNumbers) {
+      if (!words.some((word) => QUANTITIES.has(word))) return undefined;
+      const [least, most] = [-this.#min, this.#max].map((end) => roundedUp(Math.min(end * HEADROOM, 1e308)));
+      return { min: least ? -least : 0, max: most };
+    }
+    const counts = [...this.#counts.values()];
+    const isComplete =
+      counts.reduce((sum, count) => sum + count) >= ENOUGH_VALUES && Math.min(...counts) >= ENOUGH_REPEATS;
+    const areWords = [...this.#counts.keys()].every((value) => !/\d/.test(String(value)));
+    return isComplete && areWords && CHOICES.has(words.at(-1) ?? "") ? this.tests() : undefined;
   }
 }
