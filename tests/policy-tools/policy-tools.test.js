@@ -58,7 +58,7 @@ test("observe mode keeps isolation, redaction and callseal's home", async () => 
   expect(() => openSeal({ mode: "observe" })).toThrow(/mode/);
 });
 
-test("a learned policy passes the recorded calls and nothing new; diff lists changes", async () => {
+test("a learned policy passes the recorded calls and no new tool, folder or host; diff lists changes", async () => {
   const tools = {
     update_order: { risk: "write", allow: { amount: { max: 10 } } },
     send_note: { risk: "write", allow: { text: { maxLength: 900 } } },
@@ -73,10 +73,11 @@ test("a learned policy passes the recorded calls and nothing new; diff lists cha
     ["fetch_page", { url: "https://example.com/a" }],
     ["update_order", { amount: 5, state: ODD, items: [{ count: 1 }] }],
     ["update_order", { amount: 50, state: "paid", items: [{ count: 3 }], note: "late" }],
+    ["read_file", { path: "orders/1042/a.md" }],
     ["send_note", { text: "long ".repeat(100) }],
   ];
   const { home } = await observe({ tools: {} }, calls);
-  expect(run("policy", "learn", "--home", home).stdout).toContain("passes 8 of the 8");
+  expect(run("policy", "learn", "--home", home).stdout).toContain("passes 9 of the 9");
   expect(read("policy.learned.yaml")).not.toContain("\u202e");
   const seal = openSeal(join(cwd, "policy.learned.yaml"));
   for (const call of calls) expect(["allow", "agent"]).toContain(seal.check(...call).verdict);
@@ -87,14 +88,19 @@ test("a learned policy passes the recorded calls and nothing new; diff lists cha
     ["condition_failed", "read_file", { path: "[id] (old)/new/b.md" }],
     ["condition_failed", "list_dir", { path: "private" }],
     ["domain_not_allowed", "fetch_page", { url: "https://example.org/a" }],
-    ["condition_failed", "update_order", { ...order, amount: 51 }],
-    ["condition_failed", "update_order", { ...order, state: "void" }],
-    ["condition_failed", "update_order", { ...order, items: [{ count: 4 }] }],
   ])
     expect(seal.check(...call)).toMatchObject({ verdict: "deny", reason });
+  for (const [verdict, change] of [
+    ["agent", { amount: 51, state: "void" }],
+    ["passkey", { amount: 501 }],
+    ["passkey", { amount: -1 }],
+    ["passkey", { items: [{ count: 21 }] }],
+  ])
+    expect(seal.check("update_order", { ...order, ...change }).verdict).toBe(verdict);
+  expect(seal.check("read_file", { path: "orders/2077/b.md" }).verdict).toBe("allow");
 
   const { stdout } = run("policy", "diff", "--home", home);
-  expect(stdout).toContain("Calls: 8. Unchanged: 6.");
+  expect(stdout).toContain("Calls: 9. Unchanged: 7.");
   expect(stdout).toContain("1 × update_order: deny -> agent");
   expect(stdout).toMatch(/exactly: 1\.\n {2}1 × send_note/);
   expect(stdout).not.toContain("\u202e");

@@ -82,8 +82,9 @@ function byName(name: string, saysRead: boolean): Risk | undefined {
   const joined = words.filter((_, index) => JOINS.has(words[index - 1] ?? ""));
   if (READS.has(verb) && !words.some((word) => RUNS.has(word) && !saysRead)) {
     const effect = effectOf(...(saysRead ? joined : words.filter((word) => !isAlsoNoun(word, words))));
+    const isLead = at === 0 || wordsOf(name.slice(name.lastIndexOf(".") + 1))[0] === verb;
     // Before the verb may be a server's name, or a verb that no list here holds.
-    return effect ?? (saysRead || (at === 0 && joined.length === 0) ? "read" : undefined);
+    return effect ?? (saysRead || (isLead && joined.length === 0) ? "read" : undefined);
   }
   const runs = words.some((word) => RUNS.has(word));
   if (words.some((word) => DESTROYS.has(word)))
@@ -130,6 +131,13 @@ export function signsOf(tool: Described, isHintedRead: boolean): [Risk | undefin
 /** Whether its name says that it delivers something to somebody. */
 export function sends(tool: string): boolean {
   return wordsOf(tool).some((word) => SENDS.has(word));
+}
+
+/** Whether its name says that it hands the conversation to the application's own staff. */
+export function handsOver(tool: string): boolean {
+  return /^(transfer|escalate|hand ?(off|over)) to (an? )?(human|live agent|operator)/.test(
+    wordsOf(tool).join(" "),
+  );
 }
 
 const RECEIVES =

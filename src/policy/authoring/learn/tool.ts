@@ -7,7 +7,7 @@ import { type Flow, isInexact, type LoggedCall, namedLeaves } from "../../logged
 import { type Role, roleOf } from "../../roles.js";
 import { exceeds, type PolicyRule, type Risk, type Tests, type ToolPolicy } from "../../types.js";
 import { type Draft, isNameableTool, suggestRisk, UNNAMEABLE_TOOL } from "../draft.js";
-import { isRecipient, sends } from "../effects.js";
+import { handsOver, isRecipient, sends } from "../effects.js";
 import { quoted } from "../write.js";
 import { Folders } from "./folders.js";
 import { SeenHosts } from "./hosts.js";
@@ -109,7 +109,11 @@ export class ToolLearner {
       .ownIds()
       .filter((each) => this.#arguments.get(each)?.isText && !this.#arguments.get(each)?.optional);
     if (own.length > 0 && approvalOf(policy) !== "passkey") policy.rules = own.map(ownIdRule);
-    if (mayAsk && !(policy.destinations || policy.paths || policy.urls))
+    const isOpen = mayAsk && !(policy.destinations || policy.paths || policy.urls);
+    if (isOpen && handsOver(name)) {
+      policy.afterUntrusted = "allow";
+      notes.push("It seems only to hand over to your own staff, so untrusted content does not hold it.");
+    } else if (isOpen)
       notes.push("Nothing confines it, so a person signs it after untrusted content. See afterUntrusted.");
     return { name, policy, notes };
   }

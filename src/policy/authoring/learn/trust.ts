@@ -1,4 +1,4 @@
-// Chooses the fewest fields of results that account for the destinations seen. A look-up vouches only if its own
+// Chooses the fields of results that account for the destinations seen. A look-up vouches only if its own
 // arguments are trusted, so the fields that those came from are chosen in turn.
 import { withoutOptionalMark } from "../../../verify/arguments.js";
 import type { Source } from "../../logged-call.js";
@@ -25,14 +25,14 @@ const nameOf = ({ tool, field }: Source): string => JSON.stringify([tool, field]
 const total = (arrivals: Arrivals[]): number => arrivals.reduce((sum, { count }) => sum + count, 0);
 const isUsers = ({ given }: Arrivals): boolean => given === "self" || given === "name";
 
-/** The source that accounts for the most values. */
-function commonest(needs: Arrivals[], mayTrust: (source: Source) => boolean): Source | undefined {
+/** Each source with the number of values that it accounts for, highest first. */
+function ranked(needs: Arrivals[], mayTrust: (source: Source) => boolean): [Source, number][] {
   const scores = new Map<string, [Source, number]>();
   for (const { sources, count } of needs) {
     for (const source of sources.filter(mayTrust))
       scores.set(nameOf(source), [source, count + (scores.get(nameOf(source))?.[1] ?? 0)]);
   }
-  return [...scores.values()].sort((a, b) => b[1] - a[1])[0]?.[0];
+  return [...scores.values()].sort((a, b) => b[1] - a[1]);
 }
 
 export function draftsOf(tools: ReadonlyMap<string, ToolLearner>): Draft[] {
@@ -69,7 +69,12 @@ export function draftsOf(tools: ReadonlyMap<string, ToolLearner>): Draft[] {
     return mayTrust(source) && !!policy && (source.field !== "" || policy.risk === "read");
   };
   for (const [asker, needs] of queue) {
-    const next = (): Source | undefined => commonest(needs.filter(isOpen), isUsable);
+    // A card may be both in the profile and on the order, and the next one in only one of them.
+    const usual = ranked(needs, isUsable).filter(
+      ([{ tool }, count]) => count > total(needs) / 2 && drafts.get(tool)?.policy?.risk === "read",
+    );
+    const next = (): Source | undefined =>
+      (usual.find(([each]) => !chosen.has(nameOf(each))) ?? ranked(needs.filter(isOpen), isUsable)[0])?.[0];
     for (let source = next(); source; source = next()) {
       const { tool, field } = source;
       const { policy, notes } = drafts.get(tool) as Required<Draft>;

@@ -7,7 +7,8 @@ const MAX_DISTINCT = 8;
 /** A set is taken for complete after this many values, if none of its members is rare. */
 const ENOUGH_VALUES = 20;
 const ENOUGH_REPEATS = 3;
-const HEADROOM = 2;
+/** A few values say little of how large the next may be. */
+const HEADROOM = { few: 5, enough: 2 };
 
 /** These say how much. Any other number may be an id, a year or a postcode. */
 const QUANTITIES = wordSet(
@@ -30,8 +31,10 @@ export class Values {
   #max = Number.NEGATIVE_INFINITY;
   #onlyNumbers = true;
   #onlyScalars = true;
+  #total = 0;
 
   add(value: unknown): void {
+    this.#total++;
     if (typeof value === "number") {
       this.#min = Math.min(this.#min, value);
       this.#max = Math.max(this.#max, value);
@@ -55,12 +58,11 @@ export class Values {
     if (this.#counts.size === 0 || words.includes("id")) return undefined;
     if (this.#onlyNumbers) {
       if (!words.some((word) => QUANTITIES.has(word))) return undefined;
-      const [least, most] = [-this.#min, this.#max].map((end) => roundedUp(Math.min(end * HEADROOM, 1e308)));
+      const headroom = this.#total < ENOUGH_VALUES ? HEADROOM.few : HEADROOM.enough;
+      const [least, most] = [-this.#min, this.#max].map((end) => roundedUp(Math.min(end * headroom, 1e308)));
       return { min: least ? -least : 0, max: most };
     }
-    const counts = [...this.#counts.values()];
-    const isComplete =
-      counts.reduce((sum, count) => sum + count) >= ENOUGH_VALUES && Math.min(...counts) >= ENOUGH_REPEATS;
+    const isComplete = this.#total >= ENOUGH_VALUES && Math.min(...this.#counts.values()) >= ENOUGH_REPEATS;
     const areWords = [...this.#counts.keys()].every((value) => !/\d/.test(String(value)));
     return isComplete && areWords && CHOICES.has(words.at(-1) ?? "") ? this.tests() : undefined;
   }
