@@ -11,6 +11,8 @@ import { scriptedModel } from "callseal/testing";
 import { canonicalJson } from "callseal/verify";
 import ipaddr from "ipaddr.js";
 import { createAgent } from "langchain";
+import { checkInit } from "./drafts/init.js";
+import { checkLearning } from "./drafts/learn.js";
 import { checkWrittenPolicies } from "./recorded/written.js";
 
 const folder = process.argv[2];
@@ -125,6 +127,8 @@ try {
   checkAddressBlocks();
   checkShellCommands();
   await checkWrittenPolicies(folder);
+  checkInit(folder);
+  for (const name of ["retail", "airline", "workbench"]) await checkLearning(folder, name);
 } finally {
   await seal.close();
   rmSync(home, { recursive: true });

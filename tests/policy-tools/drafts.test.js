@@ -40,7 +40,8 @@ test.each([
 
 test.each([
   ["frobnicate", ""],
-  ["query_database", "Query the database.", { sql: text }],
+  ["query_database", ""],
+  ["search_rows", "Search the rows.", { sql: text }],
   ["get_token", "Get a token.", {}, { readOnlyHint: false }],
 ])("a person signs %s, whose effect nothing tells", (...tool) => {
   expect(draft(...tool)).toEqual({ risk: "write", approval: "passkey" });

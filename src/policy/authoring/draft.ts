@@ -24,6 +24,7 @@ export interface Draft {
 export const NO_DOMAIN = "example.invalid";
 export const UNNAMEABLE_TOOL = "Left out, and so denied: a policy cannot name this tool exactly.";
 const MAX_DEPTH = 4;
+const QUERIES = /^query$|\b(db|database|postgres|\w*sql\w*) query\b|\bquery (db|database|postgres|\w*sql)/;
 const ACTION = /^(action|operation|op|method|mode|command)$/i;
 const SWITCH = /^(delete|remove|mark|send|save|create|update|overwrite|notify)$/;
 
@@ -105,9 +106,11 @@ export function suggestRisk(tool: DescribedTool, roles: readonly Role[]): [ToolP
   const hinted = riskByHints(tool.annotations);
   const isHintedRead = ownValue(tool.annotations, "readOnlyHint");
   // A statement can do anything, whatever the tool is called.
-  const takesSql = membersOf(tool.inputSchema).some(
-    ([key, forms]) => /sql/i.test(key) || forms.some(({ description }) => /\bSQL\b/.test(`${description}`)),
-  );
+  const takesSql =
+    QUERIES.test(wordsOf(tool.name).join(" ")) ||
+    membersOf(tool.inputSchema).some(
+      ([key, forms]) => /sql/i.test(key) || forms.some(({ description }) => /\bSQL\b/.test(`${description}`)),
+    );
   const mayWrite = isHintedRead === false || (takesSql && !isHintedRead);
   const signs: [Risk | undefined, string][] = [
     [hinted, "its annotations"],

@@ -30,7 +30,7 @@ const JOINS = wordSet("and or then");
 
 const PREAMBLE =
   /^\W*(?:(?:use|call) (?:this|the|it)(?: \w+)? to|(?:this|the|an?) (?:tool|function|method|api|endpoint)(?: (?:is used to|that|to|will|can))?|it(?: will)?|allows? (?:\w+ ){1,2}to|used to|tool to)\s+/;
-const LATER_VERB = /(?:,|\b(?:and|or|then|also|but))\s+(?:\w+ly\s+)?(\w+)(?=\s+(\w+))/g;
+const LATER_VERB = /(?:,|\b(?:and|or|then|also|but))(?=\s+(?:\w+ly\s+)?(\w+)\s+(\w+))/g;
 const OBJECT = wordSet("it them the a an all its their each any that this those");
 const PASSIVE = /\b(?:will be|(?:is|are) (?:then|also|automatically))\s+(?:\w+ly\s+)?(\w+)/g;
 const NEGATION = /\b(?:not|never|without|cannot)\b|n't/;
