@@ -6,6 +6,7 @@ import { scriptedModel, testApprover } from "callseal/testing";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { ask, auditLog, codes, openSeal, replies, resume, spyTool, WAYS_IN } from "../support/agents.js";
+import { PAUSES_SHOWN_OF_TWO } from "../support/oldest.js";
 import { openService } from "../support/service.js";
 import { as, awaited, bank, fromContext, PASSKEY, pay } from "./bank.js";
 
@@ -29,7 +30,7 @@ const WAYS = {
 };
 
 describe.each(Object.entries(WAYS))("through %s", (_name, way) => {
-  test.each([[[pay(1)]], [[pay(1), pay(2)]]])(
+  test.each([[[pay(1)]], [[pay(1), pay(2)]]].slice(0, PAUSES_SHOWN_OF_TWO))(
     "another user or none cannot wake or reject %j",
     async (calls) => {
       const { seal, agent, runs } = bank(PASSKEY, [calls], { way });
