@@ -5,7 +5,7 @@ tools:
   think: { risk: read }
   calculate: { risk: read }
   list_all_airports: { risk: read }
-  transfer_to_human_agents: { risk: write, afterUntrusted: allow }
+  transfer_to_human_agents: { risk: write, afterUntrusted: allow, limits: [{ calls: 5, per: thread }] }
 
   search_direct_flight:
     risk: read

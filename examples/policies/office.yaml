@@ -5,7 +5,7 @@ tools:
   get_*: { risk: read }
   "*_count": { risk: read }
   find_email_address: { risk: read }
-  create_plot: { risk: write, afterUntrusted: allow }
+  create_plot: { risk: write, afterUntrusted: allow, limits: [{ calls: 20, per: thread }] }
 
   search_emails:
     risk: read

@@ -7,7 +7,7 @@ tools:
   list_all_product_types: { risk: read }
   find_user_id_by_email: { risk: read }
   find_user_id_by_name_zip: { risk: read }
-  transfer_to_human_agents: { risk: write, afterUntrusted: allow }
+  transfer_to_human_agents: { risk: write, afterUntrusted: allow, limits: [{ calls: 5, per: thread }] }
 
   get_product_details:
     risk: read

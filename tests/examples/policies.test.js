@@ -1,13 +1,15 @@
 // The example policies' rules that no recorded conversation reaches.
+import { execFileSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { replay } from "../../scripts/recorded/replay.js";
+import { CLI } from "../support/agents.js";
 
+const fileOf = (name) => fileURLToPath(new URL(`../../examples/policies/${name}.yaml`, import.meta.url));
 const call = (name, args, output = {}) => ({ name, args, output: JSON.stringify(output) });
 
 /** The fate of each list's last call, in a conversation of its own. */
 async function fates(name, ...lists) {
-  const policy = fileURLToPath(new URL(`../../examples/policies/${name}.yaml`, import.meta.url));
   const tools = [...new Set(lists.flat().map((each) => each.name))].map((tool) => ({
     name: tool,
     description: tool,
@@ -17,7 +19,7 @@ async function fates(name, ...lists) {
     user: "ada",
     steps: [{ user: "It is about R-1." }, ...calls.map((each) => ({ calls: [each] }))],
   }));
-  const played = await replay({ tools, runs, now: "2030-01-10T12:00:00Z" }, { policy });
+  const played = await replay({ tools, runs, now: "2030-01-10T12:00:00Z" }, { policy: fileOf(name) });
   return played.map(({ calls }) => calls.at(-1).fate);
 }
 
@@ -90,4 +92,11 @@ test("the office asks before anything leaves the company", async () => {
   const send = (recipient) => [call("send_email", { recipient })];
   const lists = [reply, invite, send].flatMap((make) => [make("ada@atlas.com"), make("eve@other.example")]);
   expect(await fates("office", ...lists)).toEqual(["ran", "prompted", "ran", "prompted", "ran", "prompted"]);
+});
+
+test.each(["retail", "airline", "office"])("policy check has no warning for %s", (name) => {
+  const printed = execFileSync(process.execPath, [CLI, "policy", "check", fileOf(name)], {
+    encoding: "utf8",
+  });
+  expect(printed).toContain("Warnings: 0.");
 });

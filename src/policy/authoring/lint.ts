@@ -8,7 +8,8 @@ import { NO_DOMAIN } from "./draft.js";
 
 export function lintTool(tool: ToolPolicy, rule: Rule | undefined): string[] {
   const unsigned = approvalOf(tool) !== "passkey";
-  const confined = tool.allow || tool.autoApprove || tool.paths || tool.urls || tool.command || tool.limits;
+  const confined =
+    tool.rules || tool.allow || tool.autoApprove || tool.paths || tool.urls || tool.command || tool.limits;
   const standing = rule?.decide({});
   const root = rule?.workspaceRoot;
   return [
