@@ -188,7 +188,9 @@ describe("a service that fails or lies", () => {
       const reply = await forward();
       return path === "/v1/challenge" && reply.json.claim ? pausedClaim(reply, reply.json.claim) : reply;
     });
-    const slow = spyTool("pay", undefined, () => new Promise(() => {}));
+    const untilAborted = (_, { signal }) =>
+      new Promise((_, reject) => signal.addEventListener("abort", reject));
+    const slow = spyTool("pay", undefined, untilAborted);
     const seal = openSeal({ tools: { pay: { ...SIGNED, timeoutMs: 20 } } }, { service });
     const wrapToolCall = (request, handler) => handler(request).then(() => handler(request));
     const middleware = [{ name: "twice", wrapToolCall }];
