@@ -6,7 +6,7 @@ export type { ApprovalRequest } from "./gate/call.js";
 export type { RefusalCode } from "./gate/refusal.js";
 export { type IsolatedToolFields, isolatedTool } from "./langchain/tool/isolated-tool.js";
 export type { ApprovalInterrupt } from "./langchain/tool/pause.js";
-export { withPolicy } from "./langchain/tool/with-policy.js";
+export { type ArgumentsOf, definePolicy, type PolicyFor, withPolicy } from "./langchain/tool/with-policy.js";
 export type { SealOptions } from "./options.js";
 export type {
   Condition,

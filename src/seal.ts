@@ -17,7 +17,7 @@ import { type Invokable, runToEnd } from "./langchain/run.js";
 import { registerSeal } from "./langchain/seal-context.js";
 import { messageMasker } from "./langchain/secrets/model-secrets.js";
 import { describeTool } from "./langchain/tool/with-policy.js";
-import { createToolNode, type ToolNodeFunction } from "./langchain/tool-node.js";
+import { createToolNode, type SealedToolNode } from "./langchain/tool-node.js";
 import { untrustedMessage } from "./langchain/trust/provenance.js";
 import { SEAL_OPTIONS, type SealOptions, UNTRUSTED_OPTIONS } from "./options.js";
 import { withUnlistedTools } from "./policy/decide/observe.js";
@@ -39,7 +39,7 @@ export interface Seal {
   /** The gate, for `createAgent`. Put it last in the list. */
   middleware(): AgentMiddleware;
   /** The gate, in place of `ToolNode` in a `StateGraph`. */
-  toolNode(tools: readonly { name: string }[]): ToolNodeFunction;
+  toolNode(tools: readonly { name: string }[]): SealedToolNode;
   /** The messages to give the model beside a `toolNode`, with secrets masked and untrusted output marked as data. */
   forModel(messages: readonly BaseMessageLike[]): BaseMessage[];
   /** Invokes `agent`, waits for each approval, resumes, and returns the final state. */
@@ -137,7 +137,7 @@ export function sealFor(project: Project | undefined, options: SealOptions): Sea
     serviceUrl: service?.url,
     middleware: notMiddleware(() => middleware),
     toolNode: (...given) =>
-      registerSeal(context, Object.assign(createToolNode(context, ...given), { tools: given[0] })),
+      registerSeal(context, Object.assign(createToolNode(context, ...given), { tools: given[0] })) as SealedToolNode,
     forModel: (messages) => forModel(messages.map(messageMasker(vault))),
     run: (agent, input, config) =>
       runToEnd(authority, agent, input, config as RunnableConfig | undefined) as never,

@@ -1,9 +1,11 @@
+import type { ClientTool, ServerTool } from "@langchain/core/tools";
 import type { InteropZodObject } from "@langchain/core/utils/types";
 import type { StateDefinitionInit } from "@langchain/langgraph";
 import {
   type AgentTypeConfig,
   type AnyAgentMiddleware,
   type AnyAnnotationRoot,
+  type CombineTools,
   type CreateAgentParams,
   createAgent,
   type ResponseFormatUndefined as NoResponse,
@@ -67,9 +69,10 @@ export function createSecuredAgent<
   State extends StateDefinitionInit | undefined = undefined,
   Context extends AnyAnnotationRoot | InteropZodObject = AnyAnnotationRoot,
   const Middleware extends readonly AnyAgentMiddleware[] = readonly AnyAgentMiddleware[],
+  const Tools extends readonly (ClientTool | ServerTool)[] = readonly (ClientTool | ServerTool)[],
 >(
-  options: CreateAgentParams<Response, State, Context> & SealSource & { middleware?: Middleware },
-): ReactAgent<AgentTypeConfig<Response, State, Context, Middleware>> & { seal: Seal } {
+  options: CreateAgentParams<Response, State, Context> & SealSource & { middleware?: Middleware; tools?: Tools },
+): ReactAgent<AgentTypeConfig<Response, State, Context, Middleware, CombineTools<Tools, Middleware>>> & { seal: Seal } {
   const [seal, agentOptions] = takeSeal(options);
   const gate = seal.middleware();
   // An agent rebuilt from another's options already has this seal's gate, which moves to the end.

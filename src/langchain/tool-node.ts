@@ -1,6 +1,7 @@
 import { type AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
 import type { ToolCall } from "@langchain/core/messages/tool";
 import { Command, getConfig, isCommand, type LangGraphRunnableConfig, Send } from "@langchain/langgraph";
+import type { ToolNode } from "@langchain/langgraph/prebuilt";
 import { isInstance } from "../builds.js";
 import { CallsealError } from "../errors.js";
 import { ruleFor } from "../gate/check/admit.js";
@@ -25,6 +26,9 @@ type NodeInput = BaseMessage[] | { messages?: BaseMessage[] };
 /** A node for `StateGraph.addNode`. It reads `messages`, and writes the replies and `Command`s of the tools. */
 // biome-ignore lint/suspicious/noExplicitAny: the update has to fit whatever state the user's graph declares.
 export type ToolNodeFunction = (state: NodeInput, config?: LangGraphRunnableConfig) => Promise<any>;
+
+/** `createReactAgent` asks for a `ToolNode`, of which it uses only `tools`. The rest of that class is not there. */
+export type SealedToolNode = ToolNodeFunction & ToolNode;
 
 /** The calls of the model's last message, with a gap for each that has its reply. */
 function unansweredCalls(messages: BaseMessage[]): (ToolCall | undefined)[] {

@@ -46,17 +46,46 @@ export interface Tests {
 // biome-ignore lint/suspicious/noExplicitAny: only the policy's author knows the tool's argument types
 type Argument = any;
 
+/** Each name that reaches into `Value`, such as `"items.price"` or `"tags.*"`. Past four levels, any name does. */
+export type ArgumentName<Value, Depth extends 0[] = []> = unknown extends Value
+  ? string
+  : Depth["length"] extends 4
+    ? string
+    : Value extends readonly (infer Item)[]
+      ? "*" | `*.${ArgumentName<Item, [...Depth, 0]>}` | ArgumentName<Item, [...Depth, 0]>
+      : Value extends object
+        ? {
+            [Key in keyof Value & string]: Key | `${Key}.${ArgumentName<Value[Key], [...Depth, 0]>}`;
+          }[keyof Value & string]
+        : never;
+
+/** A condition need not test for a missing value: reading into one fails the condition. */
+type Present<Value> = Value extends Record<string, unknown> | readonly unknown[]
+  ? { [Key in keyof Value]-?: Present<Value[Key]> }
+  : unknown extends Value
+    ? Argument
+    : NonNullable<Value>;
+
 /** Tests, or a synchronous function that returns `true`. A missing value fails either. */
-export type Condition = Tests | ((value: Argument, args: Argument) => boolean);
+export type Condition<Value = Argument, Args = Argument> = Tests | ((value: Value, args: Args) => boolean);
 
 /** Conditions by argument name (`"payment.amount"` reaches a nested one), or one function of all arguments. */
-export type Conditions = Readonly<Record<string, Condition>> | ((args: Argument) => boolean);
+export type Conditions<Args = Argument> = unknown extends Args
+  ? Readonly<Record<string, Condition>> | ((args: Argument) => boolean)
+  :
+      | {
+          readonly [Name in ArgumentName<Args>]?: Condition<
+            Name extends keyof Args ? Present<Args[Name]> : Argument,
+            Present<Args>
+          >;
+        }
+      | ((args: Present<Args>) => boolean);
 
 /** `"thread"`, or a time window such as `"30s"`, `"15m"`, `"24h"` or `"7d"`. */
 export type Period = "thread" | `${number}${"s" | "m" | "h" | "d"}`;
 
 /** A cap on the number of calls, or on the running total of an argument. */
-export type Limit = ({ calls: number } | { sum: string; max: number }) & {
+export type Limit<Name = string> = ({ calls: number } | { sum: Name; max: number }) & {
   per: Period;
   /** A CEL key over `args` and `user`, such as `user.id`. Each of its values has a counter. */
   by?: string;
@@ -98,12 +127,12 @@ export interface PolicyRule<Args = Argument> {
 }
 
 /**
- * What one tool may do.
+ * What one tool may do. `withPolicy` and `definePolicy` fill in `Args` and their `Name`s from its schema.
  *
  * @example
  * { risk: "write", allow: { amount: { max: 5000 } }, autoApprove: { amount: { max: 100 } } }
  */
-export interface ToolPolicy {
+export interface ToolPolicy<Args = Argument, Name = string> {
   /** The worst that the tool can do. */
   risk: Risk;
   /** What the tool needs; all must be granted. By default, inferred from `risk`, `paths` and `urls`. */
@@ -111,11 +140,11 @@ export interface ToolPolicy {
   /** Who signs: `none` for reads, `passkey` for destructive tools, else `agent`. Can only be raised. */
   approval?: Approval;
   /** A call that fails one of these is denied. */
-  allow?: Conditions;
+  allow?: Conditions<Args>;
   /** A call that fails one of these needs a person's passkey. */
-  autoApprove?: Conditions;
+  autoApprove?: Conditions<Args>;
   /** Checks over the arguments, the user and remembered results. The strictest that fails decides. */
-  rules?: readonly PolicyRule[];
+  rules?: readonly PolicyRule<Args>[];
   /** Keeps the result as `seen.KIND[key]`, by a CEL key over `args` and `result`. With `each`, every `item` of a list. */
   remember?: Readonly<Record<string, string | { each: string; key: string }>>;
   /** Paths in a JSON result that nobody but you can write. Their values count as trusted destinations. */
@@ -127,31 +156,31 @@ export interface ToolPolicy {
   /** The most that people may grant in place of one call. Not for destructive tools. */
   grant?: { calls: number; minutes: number };
   /** Arguments that hold paths inside the workspace. End a name with `?` if it may be left out. */
-  paths?: readonly string[];
+  paths?: readonly Name[];
   /** This tool's own root for `paths`, and the folder that its sandbox may write to. */
   workspaceRoot?: string;
   /** Arguments that hold public http(s) URLs. End a name with `?` if it may be left out. */
-  urls?: readonly string[];
+  urls?: readonly Name[];
   /** Hosts for `urls` or for the sandbox: `example.com`, `*.example.com` (its subdomains) or `*` (any public host). */
   allowedDomains?: readonly string[];
   /** Exact hosts that `urls` may name although they are private, such as `"localhost:8080"`. */
   privateHosts?: readonly string[];
   /** The argument that holds a bash command. Every program in it is judged. */
-  command?: string;
+  command?: Name;
   /** Verdicts by leading words, such as `"git push"`. `"*"` is for the rest, and defaults to `passkey`. */
   commands?: Readonly<Record<string, Verdict>>;
   /** Arguments that say who receives something. After untrusted content, a value needs a trusted source or a person. */
-  destinations?: readonly string[];
+  destinations?: readonly Name[];
   /** What a call needs after untrusted content. Default `allow` for reads and confined tools, else `passkey`. */
   afterUntrusted?: AfterUntrusted;
   /** Whether nobody but you can write what this tool returns. Default false. */
   trustedOutput?: boolean;
   /** The secrets that this tool may receive, each with the arguments that may hold its handle. */
-  secrets?: Readonly<Record<string, readonly string[]>>;
+  secrets?: Readonly<Record<string, readonly Name[]>>;
   /** False shows the model what only looks like a secret in this tool's results. Known secrets stay masked. */
   redact?: boolean;
   /** Caps on calls and on running totals. */
-  limits?: readonly Limit[];
+  limits?: readonly Limit<Name>[];
   /** Where the tool runs. Can only be raised. `external` says that it brings its own remote sandbox. */
   runner?: Runner;
   /** The image for the `container` runner. */
@@ -174,7 +203,7 @@ export interface ToolPolicy {
   cache?: boolean | { ttlMs: number };
   /** Calls with their expected verdicts, checked when the policy loads. */
   examples?: readonly {
-    args: Readonly<Record<string, unknown>>;
+    args: { readonly [Key in keyof Args & string]?: unknown };
     user?: User;
     seen?: Seen;
     now?: string;

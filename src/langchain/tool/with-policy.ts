@@ -1,10 +1,12 @@
 // What a tool carries for the gate, and how the gate reads it.
 import { toJsonSchema } from "@langchain/core/utils/json_schema";
-import { isZodSchemaV4 } from "@langchain/core/utils/types";
+import { type InferInteropZodOutput, isZodSchemaV4 } from "@langchain/core/utils/types";
 import { type $ZodTypes, type JSONSchema, toJSONSchema } from "zod/v4/core";
 import type { MaskTerms } from "../../content/secrets/call-secrets.js";
+import { invalidOption } from "../../errors.js";
 import type { ToolDescription } from "../../gate/check/admit.js";
-import { type Risk, type ToolPolicy, validateToolPolicy } from "../../policy/index.js";
+import { type Policy, type Risk, type ToolPolicy, validateToolPolicy } from "../../policy/index.js";
+import type { ArgumentName } from "../../policy/types.js";
 import type { IsolatedJob } from "../../runners/job.js";
 
 const ATTACHED_POLICY = Symbol.for("callseal.policy");
@@ -26,6 +28,39 @@ interface Carried {
   [RISK_CEILING]?: Risk;
 }
 
+type Parsed<Tool> = Tool extends { schema: infer Schema }
+  ? Extract<InferInteropZodOutput<Schema>, Record<string, unknown>>
+  : never;
+
+/** What a tool's zod schema gives. With any other kind of schema, nothing is known. */
+// biome-ignore lint/suspicious/noExplicitAny: only the policy's author then knows the arguments.
+export type ArgumentsOf<Tool> = [Parsed<Tool>] extends [never] ? any : Parsed<Tool>;
+
+type NameIn<Tool> = ArgumentName<ArgumentsOf<Tool>> | `${ArgumentName<ArgumentsOf<Tool>>}?`;
+
+/** A policy whose entries are globs, or the names of `Tool`s. */
+export interface PolicyFor<Tool extends { name: string }> extends Omit<Policy, "tools"> {
+  tools?: { readonly [Each in Tool as Each["name"]]?: ToolPolicy<ArgumentsOf<Each>, NameIn<Each>> } & {
+    readonly [glob: `${string}*${string}`]: ToolPolicy;
+  };
+}
+
+/**
+ * Gives `policy` back. A tool or an argument that it misspells does not compile.
+ *
+ * ```ts
+ * const policy = definePolicy([transfer], { tools: { transfer: { risk: "write", autoApprove: (args) => args.amount < 100 } } });
+ * ```
+ */
+export function definePolicy<Tools extends readonly { name: string }[]>(
+  tools: Tools,
+  policy: NoInfer<PolicyFor<Tools[number]>>,
+): Policy {
+  if (!Array.isArray(tools) || typeof policy !== "object" || policy === null)
+    throw invalidOption("definePolicy takes a list of tools, and then a policy.");
+  return policy as Policy;
+}
+
 /**
  * Gives a copy of `tool` that carries its own policy. An entry under its exact name in the seal's policy wins.
  *
@@ -33,6 +68,11 @@ interface Carried {
  * const search = withPolicy(searchTool, { risk: "read", cache: true });
  * ```
  */
+export function withPolicy<Tool extends { name: string }, Given extends string = never>(
+  tool: Tool,
+  // Names that are typed only as `string`, as in a policy kept in a variable, are checked at start-up.
+  policy: ToolPolicy<NoInfer<ArgumentsOf<Tool>>, string extends Given ? Given : NoInfer<NameIn<Tool>>>,
+): Tool;
 export function withPolicy<Tool extends { name: string }>(tool: Tool, policy: ToolPolicy): Tool {
   validateToolPolicy(policy, tool.name);
   return standIn(tool, { [ATTACHED_POLICY]: policy });
