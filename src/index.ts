@@ -3,6 +3,7 @@ export type { SecretOption } from "./content/secrets/known.js";
 export { CallsealError, type CallsealErrorCode } from "./errors.js";
 export type { CostReport } from "./gate/budget/report.js";
 export type { ApprovalRequest } from "./gate/call.js";
+export type { ExplainedStep, Explanation } from "./gate/explain.js";
 export type { RefusalCode } from "./gate/refusal.js";
 export { type IsolatedToolFields, isolatedTool } from "./langchain/tool/isolated-tool.js";
 export type { ApprovalInterrupt } from "./langchain/tool/pause.js";

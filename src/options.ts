@@ -56,6 +56,13 @@ export const SEAL_OPTION_NAMES: readonly string[] = Object.keys(SEAL_OPTIONS.sha
   (key) => key !== "name",
 );
 
+export const EXPLAIN_OPTIONS = z
+  .strictObject({
+    user: option("an object with an id", (value) => isText(Object(value).id)),
+    thread: option("a thread's id", (value) => isText(value) || typeof value === "number"),
+  })
+  .partial();
+
 export const UNTRUSTED_OPTIONS = z
   .strictObject({
     source: text('where the text is from, such as "an incoming mail"'),

@@ -9,19 +9,20 @@ import { announcer, describeRequest } from "./gate/approve/waiting.js";
 import { Meter } from "./gate/budget/meter.js";
 import type { CostReport } from "./gate/budget/report.js";
 import type { ApprovalRequest } from "./gate/call.js";
-import { ruleFor } from "./gate/check/admit.js";
+import type { Explanation } from "./gate/explain.js";
 import { Gate } from "./gate/gate.js";
+import { type CheckResult, checkCall, explainCall } from "./langchain/explain.js";
 import { createGateMiddleware } from "./langchain/middleware.js";
 import { forModel } from "./langchain/model/for-model.js";
 import { type Invokable, runToEnd } from "./langchain/run.js";
 import { registerSeal } from "./langchain/seal-context.js";
 import { messageMasker } from "./langchain/secrets/model-secrets.js";
-import { describeTool } from "./langchain/tool/with-policy.js";
+import { KnownTools } from "./langchain/start-up.js";
 import { createToolNode, type SealedToolNode } from "./langchain/tool-node.js";
 import { untrustedMessage } from "./langchain/trust/provenance.js";
-import { SEAL_OPTIONS, type SealOptions, UNTRUSTED_OPTIONS } from "./options.js";
+import { EXPLAIN_OPTIONS, SEAL_OPTIONS, type SealOptions, UNTRUSTED_OPTIONS } from "./options.js";
 import { withUnlistedTools } from "./policy/decide/observe.js";
-import { type Decision, loadPolicy, type Seen, type User } from "./policy/index.js";
+import { loadPolicy, type Seen, type User } from "./policy/index.js";
 import type { Authority } from "./protocol/authority.js";
 import { resolveService } from "./protocol/client/settings.js";
 import { withAuthority } from "./service/in-flight.js";
@@ -29,7 +30,7 @@ import { isDefaultHome, resolveHome } from "./store/home.js";
 import { type Project, runningProject } from "./store/project.js";
 import type { Trace } from "./verify/trace-format.js";
 
-export type CheckResult = Pick<Decision, "verdict" | "reason" | "message">;
+export type { CheckResult };
 
 export interface Seal {
   /** The folder that holds the keys and the database. */
@@ -48,12 +49,18 @@ export interface Seal {
     input: Parameters<Agent["invoke"]>[0],
     config?: Parameters<Agent["invoke"]>[1],
   ): Promise<Awaited<ReturnType<Agent["invoke"]>>>;
-  /** What the policy says of a call, by the tool's name or the tool itself. Nothing runs, and no limit is charged. */
+  /** What the policy says of a call, by the tool's name, or by the tool and so its schema too. Nothing runs. */
   check(
     tool: string | { name: string },
     args: unknown,
     facts?: { user?: User; seen?: Seen; now?: Date },
   ): CheckResult;
+  /** Each step that the gate would take with a call, and its result. Nothing runs, and the store is only read. */
+  explain(
+    tool: string | { name: string },
+    args: unknown,
+    options?: { user?: User; thread?: string | number },
+  ): Promise<Explanation>;
   /**
    * A message of text that did not come from the user, such as an incoming mail. It marks the thread.
    * `trust` lists values that may still be destinations, such as the mail's sender.
@@ -121,6 +128,8 @@ export function sealFor(project: Project | undefined, options: SealOptions): Sea
     policy: observe ? withUnlistedTools(policy) : policy,
     vault,
     user: options.user,
+    tools: new KnownTools(),
+    readyTools: new Map(),
     gate: new Gate({
       authority,
       meter,
@@ -130,6 +139,7 @@ export function sealFor(project: Project | undefined, options: SealOptions): Sea
       scanners: [...(options.scanners ?? [])],
     }),
   };
+  const enforcing = { ...context, policy };
   const middleware = registerSeal(context, createGateMiddleware(context));
 
   return notMiddleware<Seal>({
@@ -137,7 +147,10 @@ export function sealFor(project: Project | undefined, options: SealOptions): Sea
     serviceUrl: service?.url,
     middleware: notMiddleware(() => middleware),
     toolNode: (...given) =>
-      registerSeal(context, Object.assign(createToolNode(context, ...given), { tools: given[0] })) as SealedToolNode,
+      registerSeal(
+        context,
+        Object.assign(createToolNode(context, ...given), { tools: given[0] }),
+      ) as SealedToolNode,
     forModel: (messages) => forModel(messages.map(messageMasker(vault))),
     run: (agent, input, config) =>
       runToEnd(authority, agent, input, config as RunnableConfig | undefined) as never,
@@ -146,11 +159,13 @@ export function sealFor(project: Project | undefined, options: SealOptions): Sea
       checkOptions("untrusted", UNTRUSTED_OPTIONS, options);
       return untrustedMessage(text, options.source ?? "text from outside", options.trust ?? []);
     },
-    check: (tool, args, facts) =>
-      typeof tool === "string"
-        ? policy.decide(tool, args, undefined, undefined, facts)
-        : (ruleFor(policy, describeTool(tool))?.decide(args, facts) ??
-          policy.decide(describeTool(tool).alias ?? tool.name, args)),
+    check: (tool, args, facts) => checkCall(enforcing, tool, args, facts),
+    async explain(tool, args, options = {}) {
+      if (typeof tool !== "string" && typeof tool?.name !== "string")
+        throw new CallsealError("invalid_option", "explain takes a tool, or its name.");
+      checkOptions("explain", EXPLAIN_OPTIONS, options);
+      return explainCall(enforcing, tool, args, { user: options.user, thread: options.thread?.toString() });
+    },
     handle: (name) => vault.named(name).handle,
     redact(text): string {
       if (typeof text !== "string") throw new CallsealError("invalid_option", "redact takes text.");

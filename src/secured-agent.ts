@@ -15,8 +15,9 @@ import { withStablePrefix } from "./deepseek/cache/compress.js";
 import { DeepseekModel, deepseekModel } from "./deepseek/model/model.js";
 import { CallsealError } from "./errors.js";
 import { type Fields, watchClassOf } from "./langchain/model/model-hooks.js";
+import { sealBehind } from "./langchain/seal-context.js";
+import { checkTools } from "./langchain/start-up.js";
 import { seeingModelErrors, seeingToolErrors } from "./langchain/tool/tool-errors.js";
-import { attachedPolicy } from "./langchain/tool/with-policy.js";
 import { SEAL_OPTION_NAMES, type SealOptions } from "./options.js";
 import { createSeal, type Seal } from "./seal.js";
 
@@ -71,15 +72,18 @@ export function createSecuredAgent<
   const Middleware extends readonly AnyAgentMiddleware[] = readonly AnyAgentMiddleware[],
   const Tools extends readonly (ClientTool | ServerTool)[] = readonly (ClientTool | ServerTool)[],
 >(
-  options: CreateAgentParams<Response, State, Context> & SealSource & { middleware?: Middleware; tools?: Tools },
-): ReactAgent<AgentTypeConfig<Response, State, Context, Middleware, CombineTools<Tools, Middleware>>> & { seal: Seal } {
+  options: CreateAgentParams<Response, State, Context> &
+    SealSource & { middleware?: Middleware; tools?: Tools },
+): ReactAgent<AgentTypeConfig<Response, State, Context, Middleware, CombineTools<Tools, Middleware>>> & {
+  seal: Seal;
+} {
   const [seal, agentOptions] = takeSeal(options);
   const gate = seal.middleware();
   // An agent rebuilt from another's options already has this seal's gate, which moves to the end.
   const others = (options.middleware ?? []).filter((middleware) => middleware !== gate);
   const tools = [options, ...others].flatMap((source): readonly object[] => source.tools ?? []);
-  // Making a tool node checks each attached policy against the seal's.
-  seal.toolNode(tools.filter(attachedPolicy) as { name: string }[]);
+  const context = sealBehind(gate);
+  if (context) checkTools(context, tools, { isAlone: !options.seal && others.length === 0 });
   const agent = createAgent({
     ...agentOptions,
     model: modelFor(options.model, seal),

@@ -29,3 +29,17 @@ export function nearest(word: string, choices: readonly string[]): string | unde
   );
   return (near ?? (typed.length > 2 ? overlapping : undefined))?.choice;
 }
+
+const withoutDigits = (word: string): string => word.replace(/\d/g, "");
+
+/** Stricter than `nearest`: they differ in case, separators, one letter or one swap, and not as two real names do. */
+export function isSlipFor(word: string, choice: string): boolean {
+  const [a, b] = [fold(word), fold(choice)];
+  if (a === b) return word !== choice;
+  if (Math.min(a.length, b.length) < 3 || Math.abs(a.length - b.length) > 1) return false;
+  if (withoutDigits(a) === withoutDigits(b) || a.replaceAll("get", "set") === b.replaceAll("get", "set"))
+    return false;
+  const at = [...a].findIndex((letter, index) => letter !== b[index]);
+  const swapped = a.slice(0, at) + a.charAt(at + 1) + a.charAt(at) + a.slice(at + 2);
+  return swapped === b || editDistance(a, b) === 1;
+}

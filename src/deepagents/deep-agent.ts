@@ -9,7 +9,6 @@ import {
 import type { AnyAgentMiddleware } from "langchain";
 import { CallsealError } from "../errors.js";
 import { sealBehind } from "../langchain/seal-context.js";
-import { attachedPolicy } from "../langchain/tool/with-policy.js";
 import type { Seal } from "../seal.js";
 import { middlewareFor, modelFor, type SealSource, takeSeal } from "../secured-agent.js";
 import { guardedRunnable, unguardable } from "./compiled.js";
@@ -51,14 +50,12 @@ function securedParts(seal: Seal, family: Family, member: Member, parts: Parts, 
         "Rename the tool, or leave out the middleware that brings it.",
     );
   }
-  // Making a tool node checks each attached policy against the seal's.
-  seal.toolNode(tools.filter(attachedPolicy));
   const middleware = withGuardedSummaries(family.seal, family.files.backend, others);
   return {
     model: modelFor(parts.model, seal),
     middleware: gateLast(
       middlewareFor(parts.model ?? inherited, middleware),
-      deepGate(family, member),
+      deepGate(family, member, tools),
       parts.mode === "fork",
     ),
   };

@@ -7,10 +7,12 @@ import {
   type BackendProtocolV2,
   StateBackend,
 } from "deepagents";
+import { factsOf } from "../gate/decide/decide.js";
+import type { RunningTool } from "../gate/run/caller.js";
 import type { GuardableTool } from "../langchain/tool/run-tool.js";
-import { callOf } from "../langchain/tool/running.js";
+import { runningAs } from "../langchain/tool/running.js";
 import { standIn } from "../langchain/tool/with-policy.js";
-import type { Rule } from "../policy/index.js";
+import { decideAwaiting, type Rule } from "../policy/index.js";
 import { PATH_ARGUMENTS } from "./ready-policy.js";
 import { WorkspaceBackend } from "./workspace.js";
 
@@ -20,40 +22,67 @@ const SAME_ON_ONE_FILE: ReadonlyMap<string, [tool: string, otherArguments: objec
   ["delete", [["write_file", { content: "" }]]],
   ["glob", []],
 ]);
+const FILES_AT_ONCE = 8;
 const HURDLE = { allow: 0, agent: 0, passkey: 1, deny: 2 } as const;
 
-type MayReach = (path: string) => boolean;
+type MayReach = (path: string) => Promise<boolean>;
 /** Undefined for a tool of which the user's policies say nothing. */
 type OwnRules = (tool: string) => Rule | undefined;
 
 const running = new AsyncLocalStorage<MayReach | undefined>();
 
 /** A file is out of reach if naming it would be denied, or would take a passkey that this call did not. */
-function reachOf(rules: OwnRules, asRun: Rule, tool: string, args: object): MayReach | undefined {
-  const cleared = Math.min(HURDLE[asRun.decide(args).verdict], HURDLE.passkey);
+async function reachOf(
+  rules: OwnRules,
+  { call, taint }: RunningTool,
+  args: object,
+): Promise<MayReach | undefined> {
+  const { tool } = call;
+  const facts = factsOf(taint);
+  // Another tool's rule reads that tool's arguments.
+  const hurdleOf = async (rule: Rule, given: object, declares = facts.declares): Promise<number> =>
+    HURDLE[(await decideAwaiting((known) => rule.decide(given, known), { ...facts, declares })).verdict];
   const checks = [[tool, args] as const, ...(SAME_ON_ONE_FILE.get(tool) ?? [])].flatMap(([name, others]) => {
     const [rule, argument] = [rules(name), PATH_ARGUMENTS.get(name) as string];
     if (!rule) return [];
-    return (path: string) => HURDLE[rule.decide({ ...others, [argument]: path }).verdict] <= cleared;
+    const declares = name === tool ? facts.declares : (key: string) => key === argument || key in others;
+    return (path: string) => hurdleOf(rule, { ...others, [argument]: path }, declares);
   });
-  return checks.length > 0 ? (path) => checks.every((passes) => passes(path)) : undefined;
+  if (checks.length === 0) return undefined;
+  const asRun = await hurdleOf(call.rule, args);
+  // The call has begun, so a rule that now denies it shows nothing of what a person cleared.
+  const cleared = asRun === HURDLE.passkey ? asRun : HURDLE.allow;
+  return async (path) => {
+    for (const hurdleAt of checks) if ((await hurdleAt(path)) > cleared) return false;
+    return true;
+  };
 }
 
 export function judgingEachFile(tool: GuardableTool, rules: OwnRules): GuardableTool {
   if (!SAME_ON_ONE_FILE.has(tool.name)) return tool;
-  const _call: GuardableTool["_call"] = (args, runManager, config) =>
-    running.run(reachOf(rules, callOf(tool.name, config).rule, tool.name, args as object), () =>
+  const _call: GuardableTool["_call"] = async (args, runManager, config) =>
+    running.run(await reachOf(rules, runningAs(tool.name, config), args as object), () =>
       tool._call(args, runManager, config),
     );
   return standIn(tool, { _call });
 }
 
-function within<Found extends { path: string }>(
+/** A few at a time, since a rule may ask the application's database about each. */
+async function outOfReach(mayReach: MayReach, paths: Iterable<string>): Promise<Set<string>> {
+  const [queue, kept] = [new Set(paths).values(), new Set<string>()];
+  const judge = async (): Promise<void> => {
+    for (const path of queue) if (!(await mayReach(path))) kept.add(path);
+  };
+  await Promise.all(Array.from({ length: FILES_AT_ONCE }, judge));
+  return kept;
+}
+
+async function within<Found extends { path: string }>(
   mayReach: MayReach,
   found: Found[] | undefined,
-): Found[] | undefined {
-  const reached = new Set([...new Set(found?.map(({ path }) => path))].filter(mayReach));
-  return found?.filter(({ path }) => reached.has(path));
+): Promise<Found[] | undefined> {
+  const kept = await outOfReach(mayReach, found?.map(({ path }) => path) ?? []);
+  return found?.filter(({ path }) => !kept.has(path));
 }
 
 /** A backend does not say whether `path` is a file, so one with nothing under it counts as one. */
@@ -71,18 +100,21 @@ function judgedMethods(given: AnyBackendProtocol, mayReach: MayReach): Partial<B
   return {
     async glob(pattern, path) {
       const result = await backend.glob(pattern, path);
-      return { ...result, files: within(mayReach, result.files) };
+      return { ...result, files: await within(mayReach, result.files) };
     },
     // Capped afterwards, or the note that it was cut would tell of matches that are left out.
     async grep(pattern, path, glob, maxCount) {
       const all = await backend.grep(pattern, path, glob, null);
-      return applyGrepMaxCount({ result: { ...all, matches: within(mayReach, all.matches) }, maxCount });
+      return applyGrepMaxCount({
+        result: { ...all, matches: await within(mayReach, all.matches) },
+        maxCount,
+      });
     },
     delete:
       remove &&
       (async (path) => {
         const files = given instanceof WorkspaceBackend ? given.filesAt(path) : await filesAt(backend, path);
-        const kept = files.find((file) => !mayReach(file));
+        const [kept] = await outOfReach(mayReach, files);
         if (kept === undefined) return remove(path);
         return {
           error: `Nothing was deleted: the policy of delete or write_file keeps ${JSON.stringify(kept)}.`,

@@ -4,10 +4,12 @@ import { ruleFor } from "../gate/check/admit.js";
 import { createGateMiddleware } from "../langchain/middleware.js";
 import type { SealContext } from "../langchain/seal-context.js";
 import { registerSeal } from "../langchain/seal-context.js";
+import { checkTools } from "../langchain/start-up.js";
 import type { GuardableTool } from "../langchain/tool/run-tool.js";
 import { describeTool, withMaskTerms } from "../langchain/tool/with-policy.js";
 import { denial } from "../policy/decide/decision.js";
 import type { Rule } from "../policy/index.js";
+import { isGlob } from "../policy/load/globs.js";
 import { commandTools } from "../tools/commands.js";
 import { judgingEachFile } from "./each-file.js";
 import { type Files, textIn } from "./files.js";
@@ -29,17 +31,18 @@ export interface Member {
 
 const NO_POLICY = denial("no_policy", "This agent has no policy for this tool. Use another tool.");
 
-function gateWith(seal: SealContext, rule: Rules): AgentMiddleware {
-  const derived: SealContext = {
+function withRules(seal: SealContext, { policy }: Member, rule: Rules): SealContext {
+  return {
     ...seal,
+    isNarrowed: policy !== undefined,
     policy: {
       ...seal.policy,
+      ...(policy && { entries: new Set(Object.keys(policy.tools ?? {}).filter((name) => !isGlob(name))) }),
       rule,
       decide: (tool, args, attached, kind, facts) =>
         rule(tool, attached, kind)?.decide(args, facts) ?? NO_POLICY,
     },
   };
-  return createGateMiddleware(derived);
 }
 
 /** An entry that drops what a ready policy confines fails now, rather than at its tool's first call. */
@@ -49,11 +52,16 @@ export function checkEntries({ seal, files }: Family): void {
 
 /** For an agent whose tools are all its author's, whatever their names. */
 export function compiledGate({ seal, home }: Family, member: Member): AgentMiddleware {
-  return registerSeal(seal, gateWith(seal, narrowed(seal.policy.rule, member, { home, ready: new Map() })));
+  const rules = narrowed(seal.policy.rule, member, { home, ready: new Map() });
+  return registerSeal(seal, createGateMiddleware(withRules(seal, member, rules)));
 }
 
-/** For an agent to which deepagents adds its own tools. */
-export function deepGate({ seal, home, files }: Family, member: Member): AgentMiddleware {
+/** For an agent to which deepagents adds its own tools, beside the `declared` ones. */
+export function deepGate(
+  { seal, home, files }: Family,
+  member: Member,
+  declared: readonly object[],
+): AgentMiddleware {
   const { root, ready } = files;
   const asWritten: Rules = (tool, attached, kind, alias) =>
     seal.policy.rule(tool, ready.get(tool) ?? attached, kind, alias);
@@ -81,7 +89,11 @@ export function deepGate({ seal, home, files }: Family, member: Member): AgentMi
     return execute && tool.name === "execute" ? execute : judgingEachFile(tool, ownRule);
   };
 
-  const gate = gateWith(deep, onFiles);
+  const asRun: SealContext["asRun"] = (tool) => (execute && tool.name === "execute" ? execute : tool);
+  const own = withRules({ ...deep, asRun }, member, onFiles);
+  if (!member.policy) for (const name of ready.keys()) seal.readyTools.set(name, own);
+  checkTools(own, declared);
+  const gate = createGateMiddleware(own);
   const { wrapModelCall, wrapToolCall } = gate as Required<AgentMiddleware>;
   return registerSeal<AgentMiddleware>(deep, {
     ...gate,

@@ -12,6 +12,7 @@ const TOOL_FIELDS = [
   "approval",
   "allow",
   "autoApprove",
+  "rules",
   "command",
   "commands",
   "limits",
@@ -45,6 +46,11 @@ function bothOf(subagent: string, parent: Rule, own: Rule): Rule {
     unconditional: parent.unconditional && own.unconditional,
     afterUntrusted: (stricter ? own : parent).afterUntrusted,
     argumentNames: [...new Set([...parent.argumentNames, ...own.argumentNames])],
+    standingDenial: parent.standingDenial ?? own.standingDenial,
+    hasRules: parent.hasRules || own.hasRules,
+    readsSeen: parent.readsSeen || own.readsSeen,
+    readsUser: parent.readsUser || own.readsUser,
+    kindsRead: [...new Set([...parent.kindsRead, ...own.kindsRead])],
     decide(args, facts) {
       const [first, second] = [parent.decide(args, facts), own.decide(args, facts)];
       const decision = strictest(first, second);
@@ -83,7 +89,7 @@ export function narrowed(
   });
   const own = loadPolicy(
     { ...policy, tools: Object.fromEntries(tools), ...(root && { workspaceRoot: root }) },
-    { home },
+    { home, narrows: true },
   );
   return (tool, attached, kind, alias) => {
     const [first, second] = [parent(tool, attached, kind, alias), own.rule(tool, undefined, kind, alias)];

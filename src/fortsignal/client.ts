@@ -87,6 +87,7 @@ export async function openFortSignalAuthority(
       }
       return local.verify(claiming);
     },
+    preview: async (call) => ({ ...(await local.preview(call)), delegated: "elsewhere" }),
     // The call has its allow already, but does not start again once the delegation has ended.
     async reenter(call, seen, lease) {
       const path = `/agent/delegation/${encodeURIComponent(agentId)}/status`;

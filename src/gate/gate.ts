@@ -7,6 +7,7 @@ import type { Checkpoints, Outcome, SealState, ToolCall } from "./call.js";
 import { ThreadLock } from "./claim/thread-lock.js";
 import { findingsInNewText, firstUntrustedSource, type Transcript, TrustCache } from "./decide/origins.js";
 import type { CallTaint } from "./decide/taint.js";
+import { type Explanation, explain } from "./explain.js";
 import { isServedElsewhere, OTHER_LEDGER } from "./identify.js";
 import { OBSERVE_WARNING, observing } from "./observe.js";
 import { type Attempt, attempt, pipeline } from "./pipeline.js";
@@ -44,6 +45,10 @@ export class Gate {
 
   pass(call: ToolCall): Promise<Outcome> {
     return pipeline({ ...call, seal: this.#state, draft: new AuditDraft(call), progress: {} }, this.#attempt);
+  }
+
+  explain(call: ToolCall, knowsSchema: boolean): Promise<Explanation> {
+    return explain({ ...call, seal: this.#state, draft: new AuditDraft(call), progress: {} }, knowsSchema);
   }
 
   /** Records a call that cannot enter the pipeline, such as one of a tool with no policy. */

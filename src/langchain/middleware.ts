@@ -15,6 +15,7 @@ import { askModel, guardingRequests } from "./model/task-requests.js";
 import type { SealContext } from "./seal-context.js";
 import { secretsForModel } from "./secrets/model-secrets.js";
 import { checkLangChain } from "./self-check.js";
+import { runnableTools } from "./start-up.js";
 import { enterModelStep, enterStep, inTaskOf } from "./step.js";
 import { guardCall } from "./tool/guard.js";
 import { watchSubagents } from "./tool/running.js";
@@ -33,6 +34,7 @@ function positionInTask(config: LangGraphRunnableConfig, messages: BaseMessage[]
 export function createGateMiddleware(seal: SealContext): AgentMiddleware {
   const { gate, policy, vault } = seal;
   const mayBeOffered = providerToolFilter(policy);
+  const runnable = runnableTools(seal);
   const withHandles = secretsForModel(vault);
   watchStores();
   watchSubagents();
@@ -47,6 +49,11 @@ export function createGateMiddleware(seal: SealContext): AgentMiddleware {
         await listenToCopyOf(request.model);
         const { state, tools } = request;
         const step = enterModelStep(config, state.messages);
+        const able = runnable(tools, step.caller?.call.user !== undefined);
+        // A provider rejects a request that demands a tool which it does not offer.
+        const isForced =
+          request.toolChoice !== undefined && (typeof request.toolChoice !== "string" || able.length === 0);
+        const offered = (isForced ? tools : able).filter(mayBeOffered);
         // Middleware may add messages in any form that a model takes.
         const messages =
           request.messages === state.messages
@@ -63,15 +70,12 @@ export function createGateMiddleware(seal: SealContext): AgentMiddleware {
           return handler({
             ...masked,
             messages: forModel(masked.messages),
-            tools: tools.filter(mayBeOffered),
+            tools: offered,
           });
         });
         const reply = messageIn(response);
         // A model that is not built on LangChain's base class reports no request.
-        if (
-          reply &&
-          (runOfferedProviderTool(config) || letsProviderRead({ tools: tools.filter(mayBeOffered) }))
-        ) {
+        if (reply && (runOfferedProviderTool(config) || letsProviderRead({ tools: offered }))) {
           labelProviderReply(reply);
           if (step.thread !== undefined)
             await gate.noteRead(step.thread, transcriptOf(step, [reply]), step.caller?.taint);

@@ -1,6 +1,7 @@
 import type { Vault } from "../content/secrets/vault.js";
 import type { Gate } from "../gate/gate.js";
 import type { CompiledPolicy, User } from "../policy/index.js";
+import type { KnownTools, NamedTool } from "./start-up.js";
 
 // biome-ignore lint/suspicious/noExplicitAny: only the application knows what its runs are given.
 type RunConfig = { configurable?: Record<string, any>; context?: any };
@@ -14,6 +15,13 @@ export interface SealContext {
   gate: Gate;
   vault: Vault;
   user: UserOption | undefined;
+  tools: KnownTools;
+  /** Each tool that a deep agent brings, with the policy that holds its ready one. The latest such agent counts. */
+  readyTools: Map<string, { policy: CompiledPolicy }>;
+  /** The tool that runs in place of one that the model is offered. */
+  asRun?(tool: NamedTool): NamedTool;
+  /** Whether `policy` is a subagent's, which leaves tools out on purpose. */
+  isNarrowed?: boolean;
   /** Whether every subagent that `task` can start has this gate too. */
   reachesSubagents?: boolean;
 }

@@ -4,7 +4,6 @@ import { Command, getConfig, isCommand, type LangGraphRunnableConfig, Send } fro
 import type { ToolNode } from "@langchain/langgraph/prebuilt";
 import { isInstance } from "../builds.js";
 import { CallsealError } from "../errors.js";
-import { ruleFor } from "../gate/check/admit.js";
 import { PROVIDER_TOOL } from "../gate/decide/origins.js";
 import { replyCharger } from "./budget/history.js";
 import { sentCallIn, withoutSentCall, writesOf } from "./internals.js";
@@ -13,11 +12,11 @@ import { settleCalls, targetsAmong } from "./model/repair.js";
 import { keepStreamedText } from "./model/stream-text.js";
 import type { SealContext } from "./seal-context.js";
 import { checkLangChain } from "./self-check.js";
+import { checkTools } from "./start-up.js";
 import { enterStep } from "./step.js";
 import { fanOut } from "./tool/fan-out.js";
 import { guardCall, type Reply } from "./tool/guard.js";
 import { watchSubagents } from "./tool/running.js";
-import { describeTool } from "./tool/with-policy.js";
 import { watchStores } from "./trust/memory.js";
 import { threadOfferedProviderTool, watchProviderTools } from "./trust/provider-reads.js";
 
@@ -80,8 +79,7 @@ export function createToolNode(
       "toolNode takes no options. A tool's error always becomes a reply, and the policy sets its retries.",
     );
   }
-  // An attached policy that contradicts the seal's fails now, rather than at its tool's first call.
-  for (const tool of tools) ruleFor(seal.policy, describeTool(tool));
+  checkTools(seal, tools, { isToolNode: true });
   const byName = new Map(tools.toReversed().map((tool) => [tool.name, tool]));
   const targetOf = targetsAmong(seal.policy, tools);
   const chargeReplies = replyCharger(seal.gate.meter);

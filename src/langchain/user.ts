@@ -1,11 +1,17 @@
 // Whom a run is for. Only the application's own function says, and it sees the config alone.
 import { messageOf } from "../errors.js";
 import type { ToolCall } from "../gate/call.js";
+import type { User } from "../policy/index.js";
 import { applicationsKeys } from "./internals.js";
 import type { SealContext, UserOption } from "./seal-context.js";
 import type { Step } from "./step.js";
 
 const MAX_ID_LENGTH = 256;
+
+/** Each of a conversation's users has their own cache and masks. */
+export function audienceOf(conversation: string, user: User | undefined): string {
+  return user ? JSON.stringify([conversation, user.id]) : conversation;
+}
 
 export type Whose = Pick<ToolCall, "user" | "noUser">;
 

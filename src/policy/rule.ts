@@ -42,6 +42,8 @@ export interface Rule extends CompiledTerms, UntrustedTerms {
   cacheTtlMs: number | undefined;
   /** True when the verdict is "allow" whatever the arguments, with no limits. */
   unconditional: boolean;
+  /** Why no call can run, whatever its arguments. */
+  standingDenial: Decision | undefined;
   /** Whether it has `limits`. */
   limited: boolean;
   /** The arguments that conditions, expressions, paths, URLs, destinations, secrets, limits and `command` mention. */
@@ -216,6 +218,7 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
     idempotent: tool.idempotent ?? readOnly,
     cacheTtlMs: cache === true ? 60_000 : (cache || undefined)?.ttlMs,
     unconditional: !restricted && approvalOf(tool) === "none",
+    standingDenial: refusal,
     limited: Boolean(tool.limits?.length),
     argumentNames: argumentNamesOf(tool, read),
     hasRules: tool.rules !== undefined,
@@ -238,7 +241,7 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
       ...shared,
       runner: runnerOf(tool, kind),
       ...compileUntrusted(tool, runnerOf(tool, kind)),
-      ...(denied && { unconditional: false, decide: () => denied }),
+      ...(denied && { unconditional: false, standingDenial: denied, decide: () => denied }),
     });
   return {
     closure: ruleAs("closure", refusal ?? closureDenial(tool)),

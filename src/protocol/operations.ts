@@ -8,6 +8,7 @@ import { billsOf, reserve, settle } from "../service/ledger/budgets.js";
 import { type Agent, NO_DELEGATION } from "../service/ledger/delegated.js";
 import { leaseOverrun } from "../service/ledger/ledger.js";
 import { addMark, useMemory } from "../service/ledger/marks.js";
+import { preview } from "../service/ledger/preview.js";
 import { changeSeen, seenScope, seenSince } from "../service/ledger/seen.js";
 import type * as Shapes from "../service/shapes.js";
 import type {
@@ -136,6 +137,15 @@ export const OPERATIONS = {
       const signers = reply.receipt.approvals.map(({ assertion }) => assertion.id);
       return { ...reply, passkeys: (await people.passkeys()).filter(({ id }) => signers.includes(id)) };
     },
+  }),
+
+  preview: operation({
+    path: "preview",
+    summary: "Say what a call would meet in its delegation, limits, budget and grants, and change nothing",
+    access: "delegated",
+    body: (s) => s.previewing,
+    reply: (s) => s.preview,
+    handle: ({ database }, agent, call) => database.read(preview(agent, call)),
   }),
 
   reenter: operation({

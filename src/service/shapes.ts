@@ -377,3 +377,24 @@ export const settlement = step.extend({
   stop: shortfall.optional(),
 });
 export type Settlement = z.infer<typeof settlement>;
+
+/** A call that is only asked about. Its `signature` is empty. */
+export const previewing = signedIntent.extend({
+  quorum: count,
+  approvers,
+  also,
+  needsPerson: z.boolean(),
+  /** The thread's. */
+  budget: amounts.optional(),
+});
+export type Previewing = z.infer<typeof previewing>;
+
+export const preview = z.object({
+  /** Where the agent's delegation is judged, if it has one. */
+  delegated: z.enum(["here", "elsewhere"]).optional(),
+  breach: denial.optional(),
+  overLimit: denial.optional(),
+  shortfall: shortfall.optional(),
+  granted: z.boolean(),
+});
+export type Preview = z.infer<typeof preview>;

@@ -308,7 +308,6 @@ test.each([
     { ...INSERT, insert_text: "no" },
     { allow: { new_str: (given) => given === "yes" } },
   ],
-  ["policy_mismatch", editor, { ...INSERT, insert_text: "no" }, { allow: { insert_text: () => true } }],
   ["undeclared_argument", editor, { ...INSERT, insert_text: "one", new_str: "other" }],
   ["undeclared_argument", memory, { command: "view", path: "/memories", force: true }],
   ["undeclared_argument", computer, { action: { ...CLICK, force: true } }],
@@ -320,3 +319,8 @@ test.each([
     expect(await callWith(toolOf, args, policy)).toEqual({ code, runs: [] });
   },
 );
+
+test("a policy about the provider's name for an argument fails at start-up", async () => {
+  const calling = callWith(editor, { ...INSERT, insert_text: "no" }, { allow: { insert_text: () => true } });
+  await expect(calling).rejects.toThrow('names the argument "insert_text"');
+});

@@ -146,8 +146,17 @@ eachWay(({ way, sealed, run }) => {
   test("a policy about an argument that the tool lacks refuses the call", async () => {
     const policy = { ...READ, workspaceRoot: scratchFolder(), paths: ["path?"] };
     const file = z.object({ file: z.string() });
-    const typo = await run(policy, spyTool("act", file), act({ file: "/outside" }));
-    expect(replies(typo)[0].content).toMatch(/^\[policy_mismatch\].*"path/);
+    const typo = async () => run(policy, spyTool("act", file), act({ file: "/outside" }));
+    await expect(typo()).rejects.toThrow('names the argument "path"');
+    const transformed = await run(
+      policy,
+      spyTool(
+        "act",
+        file.transform((args) => args),
+      ),
+      act({ file: "/outside" }),
+    );
+    expect(replies(transformed)[0].content).toMatch(/^\[policy_mismatch\].*"path/);
     const toUrl = z.object({ path: z.string() }).transform(({ path }) => new URL(path, "file:///"));
     expect(codes(await run(policy, spyTool("act", toUrl), act({ path: "/outside" })))).toEqual([
       "policy_mismatch",
@@ -201,9 +210,11 @@ eachWay(({ way, sealed, run }) => {
     expect(codes(await run(SMALL, copy, act({ n: 11 })))).toEqual(["condition_failed"]);
   });
 
-  test.skipIf(way === "middleware")("an attached policy that the seal cannot meet fails at start-up", () => {
+  test("an attached policy that the seal cannot meet fails at start-up", async () => {
     const tools = [withPolicy(spyTool("act"), { ...READ, paths: ["path"] })];
-    expect(() => WAYS_IN[way]({ seal: openSeal(), tools, turns: [] })).toThrow(/workspaceRoot/);
+    const make = () => WAYS_IN[way]({ seal: openSeal(), tools, turns: [] });
+    if (way === "middleware") await expect(make().invoke(ask(), thread())).rejects.toThrow(/workspaceRoot/);
+    else expect(make).toThrow(/workspaceRoot/);
   });
 });
 

@@ -38,6 +38,7 @@ async function agentBodies(agent) {
       output: { each: tokens, most: 9 },
     },
     "/v1/settle": { settlements: [{ ...step, spent: tokens }] },
+    "/v1/preview": { ...(await signCall(agent, "previewed")), needsPerson: false, quorum: 1 },
     "/v1/bills": { thread },
     "/v1/records": { records: [record] },
     "/v1/answers": { id, answers: 1 },

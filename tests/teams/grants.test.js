@@ -40,6 +40,17 @@ function onOneService(open) {
     expect(await tally(shop)).toEqual([2, 3]);
   });
 
+  test("explain says whether a grant covers a call, and spends none of it", async () => {
+    const shop = await granted(workshop([write("docs/a"), write("docs/b")], { service: await open() }));
+    const explain = (path) => shop.seal.explain("pay", { path }, { thread: "thread" });
+    for (let round = 0; round < 4; round++) expect((await explain("docs/c")).verdict).toBe("agent");
+    expect(await explain("other/c")).toMatchObject({
+      verdict: "passkey",
+      steps: expect.arrayContaining([expect.objectContaining({ step: "grant", result: "failed" })]),
+    });
+    expect(codes(await shop.wake())).toEqual(["ok", "ok"]);
+  });
+
   test("a revocation stops the next call", async () => {
     const body = () => shop.revoke().then(() => "ok");
     const shop = await granted(workshop([write("a"), write("b")], { service: await open(), body }));

@@ -45,6 +45,8 @@ export function addPolicyCommands(program: Command): void {
     .argument("<tool>", "the tool's name")
     .argument("[args]", "its arguments, as a JSON object", "{}")
     .option("--policy <file>", "the policy", notBlank, DEFAULT_FILE)
+    .option("--user <user>", "the user's id, or the user as a JSON object", notBlank)
+    .option("--seen <json>", "the remembered records, by kind and key")
     .option(...HOME_OPTION)
     .action(async (tool, args, options) =>
       (await import("../policy/inspect.js")).explain(tool, args, options),

@@ -23,13 +23,13 @@ export type Approval =
 type Approving = Approval | Exclude<Wait, { kind: "busy" }>;
 type Terms = Pick<Claiming, "quorum" | "approvers" | "also" | "grant">;
 
-function sign({ authority, rule }: Call, intent: Intent, { decision }: Decided): SignedIntent {
+export function sign({ authority, rule }: Call, intent: Intent, { decision }: Decided): SignedIntent {
   const signature = authority.signer.sign(fromBase64url(challengeOf(intent)));
   const recipients = [...(decision.paths ?? []), ...recipientsAt(intent.args, rule.recipientArguments)];
   return { intent, signature, charges: decision.charges ?? [], recipients };
 }
 
-function newIntent(call: Call, { signed, status }: Decided): Intent {
+export function newIntent(call: Call, { signed, status }: Decided): Intent {
   const { authority, thread, task, tool, rule, user } = call;
   const { nonce, expiresAt } = status;
   const agent = authority.agentId;

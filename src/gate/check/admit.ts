@@ -61,7 +61,7 @@ export function ruleFor(policy: CompiledPolicy, tool: ToolDescription): Rule | u
     "risk_ceiling",
     `This tool's risk, ${rule.risk}, is above its server's maxRisk, ${ceiling}.`,
   );
-  return { ...rule, decide: () => refusal };
+  return { ...rule, standingDenial: refusal, decide: () => refusal };
 }
 
 /** The same, but throws a `Refusal` when there is no such tool or no rule. */

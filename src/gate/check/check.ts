@@ -56,26 +56,38 @@ function refuseMisnamed(rule: Rule, schema: object, parsed: unknown): void {
   throw new Refusal("policy_mismatch", `The policy names ${quoted(missing)}, which this tool does not take.`);
 }
 
+export function checkNames(vault: Vault, schema: object, given: unknown): void {
+  refuseKnownValues(vault, given);
+  refuseUndeclared(findUndeclared(schema, given));
+}
+
+/** A tool that takes one string is shown to the model, and to the policy, as taking `input`. */
+export function checkParsed(
+  rule: Rule,
+  schema: object,
+  given: unknown,
+  parsed: unknown,
+): Record<string, unknown> {
+  refuseUndeclared(findStripped(schema, given, parsed), " together with the other arguments");
+  refuseMisnamed(rule, schema, parsed);
+  return isPlainObject(parsed) ? parsed : { input: parsed };
+}
+
 export async function check(call: Arrival, repaired: unknown): Promise<CheckedCall> {
   const { rule, given, seal } = call;
   const input = snapshot(given, rule.maxInputBytes);
   // Asked for before anything else is awaited, since the name depends on the order of arrival.
   const name = await call.nameFor(input.hash);
   call.draft.note({ task: name.task });
-  refuseKnownValues(seal.vault, given);
-  refuseUndeclared(findUndeclared(call.schema(), given));
+  checkNames(seal.vault, call.schema(), given);
   const { args, signal, run } = await call.parse(repaired);
-  refuseUndeclared(findStripped(call.schema(), repaired, args), " together with the other arguments");
-  refuseMisnamed(rule, call.schema(), args);
-  // A tool that takes one string is shown to the model, and to the policy, as taking `input`.
-  const named = isPlainObject(args);
   return {
     ...call,
     ...name,
     input,
-    args: named ? args : { input: args },
+    args: checkParsed(rule, call.schema(), repaired, args),
     signal,
     secrets: new CallSecrets(seal.vault, call),
-    runClosure: named ? run : (final, ...rest) => run(final.input, ...rest),
+    runClosure: isPlainObject(args) ? run : (final, ...rest) => run(final.input, ...rest),
   };
 }

@@ -39,11 +39,14 @@ export interface Decided extends Judged {
   onResult?(text: string): void;
 }
 
+/** Whether a tool's schema has an argument. */
+export function declaredIn(rule: Call["rule"], schema: Call["schema"]): Facts["declares"] {
+  return (name) => misnamedArguments({ ...rule, argumentNames: [name] }, schema()).length === 0;
+}
+
 /** The facts for a first look, which leaves `rules` out. */
 function firstFacts({ rule, user, schema }: Call): Facts {
-  const declares = (name: string): boolean =>
-    misnamedArguments({ ...rule, argumentNames: [name] }, schema()).length === 0;
-  return { user, declares, skipsRules: true };
+  return { user, declares: declaredIn(rule, schema), skipsRules: true };
 }
 
 export function judge(call: Call, args: Record<string, unknown>, facts = firstFacts(call)): Judged {
@@ -69,7 +72,7 @@ function preferRecorded(call: Call, judged: Judged, { claim, request }: CallStat
 }
 
 /** All the facts. Each record that a rule reads is added to `read`. */
-function factsOf({ call, seen }: CallTaint, read = new Map<object, RecordRead>()): Facts {
+export function factsOf({ call, seen }: CallTaint, read = new Map<object, RecordRead>()): Facts {
   return { ...firstFacts(call), skipsRules: false, seen: seen.view(read) };
 }
 

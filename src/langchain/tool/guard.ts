@@ -20,7 +20,7 @@ import type { SealContext } from "../seal-context.js";
 import { inTaskOf, requireThreadId, type Step } from "../step.js";
 import { watchMemory } from "../trust/memory.js";
 import { labelFor, labelReply, transcriptOf } from "../trust/provenance.js";
-import { userOf, type Whose } from "../user.js";
+import { audienceOf, userOf, type Whose } from "../user.js";
 import { ToolOutput } from "./output.js";
 import { pauseFor } from "./pause.js";
 import { acceptedBy, inClientTerms, withDropped } from "./provider-arguments.js";
@@ -180,7 +180,7 @@ class GuardedCall {
       unseenSource: this.#unseenSource,
       caller: step.caller,
       run: step.run.id,
-      audience: user ? JSON.stringify([identity.audience, user.id]) : identity.audience,
+      audience: audienceOf(identity.audience, user),
       scope: identity.scopeIn(pausing),
       signal: config?.signal,
       checkpoints: checkpointsOf(step),

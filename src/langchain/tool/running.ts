@@ -22,9 +22,13 @@ export function callerIn(config: Config): RunningTool | undefined {
 
 /** The call for which `tool` was given `config`. Throws outside a gate. */
 export function callOf(tool: string, config: Config): Pick<Call, "rule" | "secrets"> {
+  return runningAs(tool, config).call;
+}
+
+export function runningAs(tool: string, config: Config): RunningTool {
   const [running, signal] = (config?.configurable?.[RUNNING]?.() as Found) ?? [];
   // A graph inside a tool inherits its `configurable`, but has a signal of its own.
-  if (running && signal === (config?.signal ?? ambientConfig()?.signal)) return running.call;
+  if (running && signal === (config?.signal ?? ambientConfig()?.signal)) return running;
   throw new CallsealError("gate_bypassed", `"${tool}" runs only through a seal.`);
 }
 

@@ -38,7 +38,13 @@ function narrowest(matching: GlobEntry[]): Rule | undefined {
     "ambiguous_policy",
     `This tool matches ${globs}. The policy needs an entry with its name.`,
   );
-  return { ...first.rule, unconditional: false, argumentNames: [], decide: () => refusal };
+  return {
+    ...first.rule,
+    unconditional: false,
+    argumentNames: [],
+    standingDenial: refusal,
+    decide: () => refusal,
+  };
 }
 
 /** Finds the rule for a tool that has no entry under its own name. */

@@ -15,6 +15,9 @@ import { Problem, reportingProblems } from "./problem.js";
 
 export interface CompiledPolicy {
   readonly budget: Policy["budget"];
+  /** The names of its entries, without globs, and the kinds of `seen` that it remembers. */
+  readonly entries: ReadonlySet<string>;
+  readonly kinds: readonly string[];
   /**
    * `attached` is a policy given with withPolicy. An exact entry wins over it, and it wins over a glob.
    * Throws invalid_policy if it is bad. Undefined means that the tool has no policy.
@@ -31,10 +34,12 @@ export const NO_POLICY = denial(
 );
 
 /** A rule about a kind that nothing remembers could never pass. */
-export function checkKinds(rules: readonly [entry: string, rule: Rule][]): void {
-  const kinds = [...new Set(rules.flatMap(([, rule]) => rule.remember.map(({ kind }) => kind)))];
-  for (const [entry, { kindsRead }] of rules) {
-    const unknown = kindsRead.find((kind) => !kinds.includes(kind));
+function checkKinds(
+  rules: readonly (readonly [entry: string, RulesByKind])[],
+  kinds: readonly string[],
+): void {
+  for (const [entry, { closure }] of rules) {
+    const unknown = closure.kindsRead.find((kind) => !kinds.includes(kind));
     if (unknown === undefined) continue;
     const near = nearest(unknown, kinds);
     const advice = near
@@ -47,14 +52,15 @@ export function checkKinds(rules: readonly [entry: string, rule: Rule][]): void 
   }
 }
 
-function compilePolicy(input: unknown, home: string, policyFile?: string): CompiledPolicy {
+function compilePolicy(input: unknown, home: string, policyFile?: string, narrows = false): CompiledPolicy {
   const { tools = {}, budget, ...top } = parsePolicy(input);
   const base = policyFile ? dirname(policyFile) : process.cwd();
   const scope: Scope = { ...top, base, home: resolve(home), policyFile };
   const rules = Object.entries(tools).map(
     ([entry, tool]) => [entry, compileRule(tool, entry, scope)] as const,
   );
-  checkKinds(rules.map(([entry, { closure }]) => [entry, closure]));
+  const kinds = [...new Set(rules.flatMap(([, { closure }]) => closure.remember.map(({ kind }) => kind)))];
+  if (!narrows) checkKinds(rules, kinds);
   const exact = new Map(rules.filter(([entry]) => !isGlob(entry)));
   const globs = rules.filter(([entry]) => isGlob(entry));
   const lookupAs = (kind: ToolKind): ReturnType<typeof globLookup> =>
@@ -84,15 +90,24 @@ function compilePolicy(input: unknown, home: string, policyFile?: string): Compi
 
   return {
     budget: structuredClone(budget),
+    entries: new Set(exact.keys()),
+    kinds,
     rule,
     decide: (tool, args, attached, kind = "module", facts) =>
       rule(tool, attached, kind)?.decide(args, facts) ?? NO_POLICY,
   };
 }
 
-/** Compiles a policy object, or a YAML or JSON file, and runs its examples. Throws invalid_policy. */
-export function loadPolicy(source: Policy | string, { home }: { home: string }): CompiledPolicy {
-  if (typeof source !== "string") return reportingProblems(() => compilePolicy(source, home));
+/**
+ * Compiles a policy object, or a YAML or JSON file, and runs its examples. Throws invalid_policy.
+ * An object that `narrows` another policy may read what that one remembers.
+ */
+export function loadPolicy(
+  source: Policy | string,
+  { home, narrows }: { home: string; narrows?: boolean },
+): CompiledPolicy {
+  if (typeof source !== "string")
+    return reportingProblems(() => compilePolicy(source, home, undefined, narrows));
   const file = resolve(source);
   const { content, locate } = readPolicyFile(file);
   return reportingProblems(() => compilePolicy(content, home, file), locate);

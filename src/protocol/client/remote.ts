@@ -123,6 +123,7 @@ export function remoteAuthority(connection: Connection, database: string): Autho
       return status;
     },
     ask: (asking) => service.ask({ ...asking, source: settings.source }),
+    preview: (call) => service.preview({ ...call, source: settings.source }),
     verify: (claiming) => service.verify({ ...claiming, source: settings.source }),
     async record(record) {
       const delivered = outbox.add(record);

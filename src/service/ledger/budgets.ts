@@ -64,7 +64,10 @@ function* saveStep(key: string, thread: Account, step: Step, bill?: Bill): SqlTa
 }
 
 /** The most output that every limit has room for, and the limit that is tightest. */
-function fit(accounts: Accounts, { limits, fixed, output }: Reservation): Reserved {
+function fit(
+  accounts: Accounts,
+  { limits, fixed, output }: Pick<Reservation, "limits" | "fixed" | "output">,
+): Reserved {
   let fitted: Reserved & { output: number } = { output: output?.most ?? 0 };
   for (const scope of ["thread", "run"] as const) {
     for (const kind of BUDGET_KINDS) {
@@ -77,6 +80,16 @@ function fit(accounts: Accounts, { limits, fixed, output }: Reservation): Reserv
     }
   }
   return fitted;
+}
+
+/** What a thread's own budget lacks for one more tool call, if anything. */
+export function* shortfallOfCall(
+  agent: string,
+  thread: string,
+  limits: BudgetAmounts,
+): SqlTask<Shortfall | undefined> {
+  const accounts = yield* findAccounts(agent, thread);
+  return fit(accounts, { limits: { thread: limits }, fixed: { toolCalls: 1, timeMs: 1 } }).shortfall;
 }
 
 function stopRun(agent: string, thread: string, account: Account, stop: Shortfall, log: Log): void {

@@ -19,7 +19,10 @@ const pay = tool(run, {
     extra: z.record(z.string(), z.unknown()),
   }),
 });
-const save = tool(run, { name: "save", schema: z3.object({ path: z3.string(), copy: z3.string().optional() }) });
+const save = tool(run, {
+  name: "save",
+  schema: z3.object({ path: z3.string(), copy: z3.string().optional() }),
+});
 const json = tool(run, { name: "json", schema: { type: "object", properties: { n: { type: "number" } } } });
 const text = tool(run, { name: "text", schema: z.string() });
 const renamed = tool(run, {
@@ -49,7 +52,8 @@ withPolicy(pay, declared);
 withPolicy(save, inferred);
 withPolicy(save, { ...declared, retries: 1 });
 [pay, save].map((each) => withPolicy(each, { risk }));
-export const asRead = <Tool extends StructuredToolInterface>(each: Tool): Tool => withPolicy(each, { risk: "read" });
+export const asRead = <Tool extends StructuredToolInterface>(each: Tool): Tool =>
+  withPolicy(each, { risk: "read" });
 
 // @ts-expect-error
 withPolicy(pay, { risk, allow: { ammount: { max: 5 } } });
@@ -86,7 +90,9 @@ const policy = definePolicy(tools, {
     "db_*": { risk, allow: (args) => args.any > 1 },
   },
 });
-definePolicy([pay, fromServer], { tools: { pay: { risk, allow: (args) => args.amount < 5 }, any: { risk } } });
+definePolicy([pay, fromServer], {
+  tools: { pay: { risk, allow: (args) => args.amount < 5 }, any: { risk } },
+});
 // @ts-expect-error
 definePolicy(tools, { tools: { save: { risk }, pya: { risk } } });
 // @ts-expect-error
