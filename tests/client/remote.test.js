@@ -57,7 +57,9 @@ describe("the delegation binds the agent, whatever its own policy allows", () =>
   ])("%j, to %s: %s", async (policy, to, code) => {
     const schema = z.object({ amount: z.number(), to: z.string() });
     const turns = [{ name: "pay", args: { amount: 500, to } }];
-    const { start, runs } = bank(SIGNED, { service: await openService({ policy }), schema, turns });
+    const { start, runs, seal } = bank(SIGNED, { service: await openService({ policy }), schema, turns });
+    const { reason } = await seal.explain("pay", turns[0].args);
+    expect(reason).toBe(code === "ok" ? "signature_required" : code);
     expect(codes(await start())).toEqual([code]);
     expect(runs).toHaveLength(code === "ok" ? 1 : 0);
   });
