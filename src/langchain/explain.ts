@@ -71,7 +71,8 @@ export async function explainCall(
   } catch (error) {
     return refusedAt("policy", error);
   }
-  if (seal.user && !user) return refusedAt("user", new Refusal("no_user", "The seal has a user option, so a call needs a user."));
+  if (seal.user && !user)
+    return refusedAt("user", new Refusal("no_user", "The seal has a user option, so a call needs a user."));
   const task = randomUUID();
   const call: Parameters<SealContext["gate"]["explain"]>[0] = {
     id: undefined,

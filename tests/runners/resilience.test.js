@@ -115,7 +115,7 @@ test.each([
   const tool = withPolicy(spy, { risk: "read", ...own });
   const seal = openSeal({ workspaceRoot: scratchFolder(), tools: { act: { risk: "read", ...entry } } });
   expect(() => seal.toolNode([tool])).toThrow(/Add (paths|urls): \["(path|url)"\]/);
-  expect((await callTool(seal, tool, [{ path: "/" }]))[0].content).toMatch(/drops its/);
+  await expect(callTool(seal, tool, [{ path: "/" }])).rejects.toThrow(/drops its/);
   expect(spy.runs).toEqual([]);
 });
 

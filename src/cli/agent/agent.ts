@@ -99,15 +99,16 @@ export async function agent(options: AgentOptions): Promise<void> {
   if (message === "" && !options.thread) {
     throw new CallsealError("invalid_option", "Say what to do with --message, or on standard input.");
   }
-  const tools = builtinTools({ workspaceRoot: folder, dangerous: true }).filter(
-    ({ name }) => options.policy || !WEB_TOOLS.includes(name),
-  );
   // Links are printed from the interrupts, which a thread that is resumed has too.
   const seal = sealFor(await projectOf(home, folder, options.thread), {
     home,
     policy: options.policy,
     onApproval: () => {},
   });
+  const tools = builtinTools({ workspaceRoot: folder, dangerous: true }).filter(
+    (tool) =>
+      !WEB_TOOLS.includes(tool.name) || (options.policy && seal.check(tool, {}).reason !== "no_policy"),
+  );
   const checkpointer = new FolderCheckpoints(home, folder);
   try {
     const { graph } = createSecuredAgent({ seal, model, tools, checkpointer, systemPrompt: SYSTEM_PROMPT });
