@@ -1,28 +1,22 @@
 // A seal's way to its authority. Seals of one agent on one store share it, and it is closed when none uses it.
 import { setMaxListeners } from "node:events";
-import { CallsealError } from "./errors.js";
+import { CallsealError, messageOf } from "./errors.js";
 import { Lazy } from "./lazy.js";
 import type { Authority } from "./protocol/authority.js";
-import type { ResolvedService } from "./protocol/client/settings.js";
 import { InFlight } from "./service/in-flight.js";
 import { Registry, type Share, whenIdle } from "./shared.js";
 import { contentOf, homeFiles, identityOf } from "./store/home.js";
-import { ownKeyFile, type Project } from "./store/project.js";
+import { ownKeyFile } from "./store/project.js";
+import type { Target } from "./target.js";
 
-/** Which store, and which agent in it. With no project, it is the home's first agent. */
-export interface Target {
-  home: string;
-  project: Project | undefined;
-  service: ResolvedService | undefined;
-}
-
-async function openAuthority({ home, project, service }: Target): Promise<Authority> {
+async function openAuthority({ home, project, service, ...hosting }: Target): Promise<Authority> {
   return service
     ? (await import("./connect.js")).connect(service, home, project)
-    : (await import("./protocol/embedded.js")).openEmbeddedAuthority(home, project);
+    : (await import("./protocol/embedded.js")).openEmbeddedAuthority(home, project, hosting);
 }
 
-function keysOf({ home, project, service }: Target): string {
+function keysOf({ home, project, service, postgres }: Target): string {
+  if (postgres) return "";
   const { agentKey, serviceKey } = homeFiles(home);
   const files = [agentKey, serviceKey, project && ownKeyFile(home, project), service?.agentKey];
   return files.map((file) => file && contentOf(file)).join();
@@ -85,7 +79,7 @@ class SharedAuthority {
 
   async #open(): Promise<Authority> {
     const authority = await openAuthority(this.#target);
-    const database = authority.canClose && identityOf(this.#database);
+    const database = this.#target.postgres ? undefined : authority.canClose && identityOf(this.#database);
     this.#opened = { keys: keysOf(this.#target), database };
     if (this.#closing) return authority;
     if (authority.canClose) this.#timer = whenIdle(() => void this.#closeIfIdle(authority).catch(() => {}));
@@ -129,6 +123,23 @@ export class Connection {
     const { share, own } = this.#join();
     await share.value.get();
     return own.get();
+  }
+
+  /** Answers a request for the pages or the console. A visitor is never told why the store failed. */
+  async handle(request: Request): Promise<Response> {
+    if (!this.#target.url)
+      throw new CallsealError("invalid_option", 'seal.handler needs the option "url": where it is mounted.');
+    if (typeof request?.url !== "string" || typeof request.headers?.get !== "function")
+      throw new CallsealError("invalid_option", "seal.handler takes a Web-standard Request.");
+    try {
+      return (await this.#inFlight.run(() => this.#use(async ({ handle }) => handle?.(request)))) as Response;
+    } catch (error) {
+      console.error(`callseal: ${messageOf(error)}`);
+      return Response.json(
+        { error: "The service cannot use its store.", code: "store_unavailable" },
+        { status: 503 },
+      );
+    }
   }
 
   /** Waits for this seal's calls, writes its records, and ends its waits. Other seals carry on. */

@@ -1,11 +1,12 @@
 import { z } from "zod";
-import { callback, isObject, isText, option, text } from "./check-options.js";
+import { callback, isObject, isText, option, text, wholeNumber } from "./check-options.js";
 import type { Scanner } from "./content/scan/index.js";
 import type { SecretOption } from "./content/secrets/known.js";
 import type { ApprovalRequest } from "./gate/call.js";
 import type { UserOption } from "./langchain/seal-context.js";
 import type { Policy } from "./policy/index.js";
 import type { ServiceSettings } from "./protocol/client/settings.js";
+import { siteUrl } from "./service/http/site-url.js";
 
 export interface SealOptions {
   /** A policy, or the path of a YAML or JSON file. Without one, only tools from `withPolicy` can run. */
@@ -16,6 +17,14 @@ export interface SealOptions {
   home?: string;
   /** The project, which is one agent in `home`. The default is its package's name, or in a named home that home's agent. */
   name?: string;
+  /** A `postgres://` URL, in place of `home`. Replicas with the same `database` and `key` are one agent. */
+  database?: string;
+  /** The secret from `callseal keygen`. With neither option, `CALLSEAL_DATABASE` and `CALLSEAL_KEY` are read if both are set. */
+  key?: string;
+  /** Where people reach `seal.handler`. Links point there, and passkeys are bound to its host name. */
+  url?: string;
+  /** After this many days, results, arguments and audit records are removed. By default they are kept. */
+  retentionDays?: number;
   /** A shared approval service, or `false` for the embedded one. The default depends on `CALLSEAL_*` variables. */
   service?: ServiceSettings | false;
   /** Whom a run is for, from its `configurable` and `context`. With this set, a call that has no user is refused. */
@@ -36,6 +45,10 @@ export const SEAL_OPTIONS = z
     mode: z.enum(["enforce", "observe"]),
     home: text("a folder's path"),
     name: text("a project's name"),
+    database: text("a postgres:// URL"),
+    key: text("the line that `callseal keygen` prints"),
+    url: siteUrl,
+    retentionDays: wholeNumber(1, 36_500),
     service: option(
       "an object with url, apiKey and agentKey, or false",
       (value) => value === false || isObject(value),

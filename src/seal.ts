@@ -24,10 +24,10 @@ import { EXPLAIN_OPTIONS, SEAL_OPTIONS, type SealOptions, UNTRUSTED_OPTIONS } fr
 import { withUnlistedTools } from "./policy/decide/observe.js";
 import { loadPolicy, type Seen, type User } from "./policy/index.js";
 import type { Authority } from "./protocol/authority.js";
-import { resolveService } from "./protocol/client/settings.js";
 import { withAuthority } from "./service/in-flight.js";
-import { isDefaultHome, resolveHome } from "./store/home.js";
+import { isDefaultHome } from "./store/home.js";
 import { type Project, runningProject } from "./store/project.js";
+import { targetOf, targets } from "./target.js";
 import type { Trace } from "./verify/trace-format.js";
 
 export type { CheckResult };
@@ -37,6 +37,8 @@ export interface Seal {
   readonly home: string;
   /** The shared service that it uses, if any. */
   readonly serviceUrl: string | undefined;
+  /** Serves the approval pages and the console. Mount it at `url`, for GET and POST. */
+  readonly handler: (request: Request) => Promise<Response>;
   /** The gate, for `createAgent`. Put it last in the list. */
   middleware(): AgentMiddleware;
   /** The gate, in place of `ToolNode` in a `StateGraph`. */
@@ -111,12 +113,21 @@ export function createSeal(options: SealOptions = {}): Seal {
 
 /** With no project, the seal is the home's first agent. */
 export function sealFor(project: Project | undefined, options: SealOptions): Seal {
-  const home = resolveHome(options.home);
-  const service = options.service === false ? undefined : resolveService(options.service);
+  const target = targetOf(project, options);
+  const { home, service } = target;
   const policy = loadPolicy(options.policy ?? { tools: {} }, { home });
-  const owner = JSON.stringify([home, project?.value, service?.url, service?.agentId, service?.agentKey]);
+  const owner = JSON.stringify([
+    home,
+    project?.value,
+    service?.url,
+    service?.agentId,
+    service?.agentKey,
+    target.postgres?.key,
+  ]);
   const vault = new Vault(options.secrets ?? {}, options.redact ?? true, owner);
-  const connection = new Connection({ home, project, service });
+  const connection = new Connection(target);
+  const handler = (request: Request): Promise<Response> => connection.handle(request);
+  targets.set(handler, target);
   let closing: Promise<void> | undefined;
   let flushed = false;
   const authority = (): Promise<Authority> =>
@@ -145,6 +156,7 @@ export function sealFor(project: Project | undefined, options: SealOptions): Sea
   return notMiddleware<Seal>({
     home,
     serviceUrl: service?.url,
+    handler,
     middleware: notMiddleware(() => middleware),
     toolNode: (...given) =>
       registerSeal(

@@ -12,7 +12,7 @@ export async function withService<Result>(
   options: HomeOption,
   work: (service: EmbeddedService) => Promise<Result>,
 ): Promise<Result> {
-  const service = await openEmbeddedService(resolveHome(options.home));
+  const service = await openEmbeddedService({ home: resolveHome(options.home) });
   try {
     return await work(service);
   } finally {
@@ -22,11 +22,11 @@ export async function withService<Result>(
 
 /** The store that the flags of `withStoreOptions`, or their variables, name. */
 export function storeOf(options: StoreOptions): StoreOptions {
-  const { CALLSEAL_DATABASE, CALLSEAL_SERVICE_KEY } = process.env;
+  const { CALLSEAL_DATABASE, CALLSEAL_KEY, CALLSEAL_SERVICE_KEY } = process.env;
   const {
     home,
     database = CALLSEAL_DATABASE || undefined,
-    key = CALLSEAL_SERVICE_KEY || undefined,
+    key = CALLSEAL_SERVICE_KEY || (database && CALLSEAL_KEY) || undefined,
   } = options;
   if (home === undefined || database === undefined) return { home, database, key };
   throw new CallsealError("invalid_option", "--home cannot go with --database or CALLSEAL_DATABASE.");

@@ -10,6 +10,8 @@ export interface Authority extends Methods {
   readonly ledgerId: string;
   readonly signer: Signer;
   linkTo(id: string): Promise<string>;
+  /** Only where the application serves the pages itself. */
+  handle?(request: Request): Promise<Response>;
   /** Runs `work`, and makes `close` wait for it, so that a call in flight still gets its result recorded. */
   whileOpen<Result>(work: () => Promise<Result>): Promise<Result>;
   /** Writes the records that are waiting. */

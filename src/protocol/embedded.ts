@@ -1,34 +1,69 @@
 // The `Authority` of an agent whose service is in its own process.
 
 import { CallsealError } from "../errors.js";
+import { Lazy } from "../lazy.js";
+import type { Core } from "../service/core.js";
 import { type EmbeddedService, openEmbeddedService } from "../service/embedded.js";
 import { InFlight } from "../service/in-flight.js";
 import { databaseId, ledgerIdOf } from "../service/ledger/ledger-id.js";
 import { homeFiles } from "../store/home.js";
-import type { Signer } from "../store/key-file.js";
+import type { KeyFile, Signer } from "../store/key-file.js";
 import { claimKeyFile, ensureAgentKey, type Project } from "../store/project.js";
+import { agentOf } from "../store/seal-key.js";
+import { saveSetting, setting } from "../store/settings.js";
 import { run } from "../store/sql.js";
 import type { Authority } from "./authority.js";
 import { methodsOver } from "./operations.js";
 
-export async function openEmbeddedAuthority(home: string, project?: Project): Promise<Authority> {
-  const service = await openEmbeddedService(home);
+/** What a seal that runs its own service may set. */
+export interface Hosting {
+  /** In place of the home. */
+  postgres?: { database: string; key: string };
+  /** Where the application mounts the handler, with no slash at the end. */
+  url?: string;
+  retentionDays?: number;
+}
+
+type AgentKey = Required<KeyFile>;
+
+export async function openEmbeddedAuthority(
+  home: string,
+  project?: Project,
+  hosting: Hosting = {},
+): Promise<Authority> {
+  const { postgres } = hosting;
+  const service = await openEmbeddedService(postgres ?? { home });
   try {
-    const keyPath = project
-      ? await service.core.journal.commit(() => claimKeyFile(home, project))
-      : homeFiles(home).agentKey;
-    return await authorityOf(service, keyPath, project);
+    const key = postgres
+      ? await service.core.database.read(agentOf(postgres.key, project?.value))
+      : await agentInHome(service.core, home, project);
+    return await authorityOf(service, key, hosting);
   } catch (error) {
     await service.close().catch(() => {});
     throw error;
   }
 }
 
+async function agentInHome(core: Core, home: string, project?: Project): Promise<AgentKey> {
+  const path = project
+    ? await core.journal.commit(() => claimKeyFile(home, project))
+    : homeFiles(home).agentKey;
+  const { agentId, signer } = ensureAgentKey(path, project);
+  if (!agentId) throw new CallsealError("invalid_key_file", `The key file ${path} has no agentId.`);
+  if (await core.database.read(setting(`moved:${agentId}`))) {
+    throw new CallsealError(
+      "store_unavailable",
+      `This agent was moved out of ${home}. Give the seal its database and key, or another name or home to start afresh.`,
+    );
+  }
+  return { agentId, signer };
+}
+
 /** The gate signs a call and the service then checks it, so the second signature comes free. */
 function rememberingLast(signer: Signer): Signer {
   let last: { message: Buffer; signature: string } | undefined;
   return {
-    publicKey: signer.publicKey,
+    ...signer,
     sign(message) {
       if (!last?.message.equals(message))
         last = { message: Buffer.from(message), signature: signer.sign(message) };
@@ -37,30 +72,38 @@ function rememberingLast(signer: Signer): Signer {
   };
 }
 
-export async function authorityOf(
+async function authorityOf(
   service: EmbeddedService,
-  keyPath: string,
-  project?: Project,
+  { agentId, signer: key }: AgentKey,
+  { url, retentionDays }: Hosting,
 ): Promise<Authority> {
   const { core } = service;
-  const { agentId, signer: key } = ensureAgentKey(keyPath, project);
-  if (!agentId) throw new CallsealError("invalid_key_file", `The key file ${keyPath} has no agentId.`);
   const signer = rememberingLast(key);
   const agent = { id: agentId, publicKey: signer.publicKey, delegated: false, signer };
-  // Whoever can write to `home` owns this service, so the key that is there needs no other introduction.
+  // Whoever holds the service's key owns it, so their agent needs no other introduction.
   const database = await core.journal.commit(function* () {
     yield* run`insert into agents (id, public_key, registered_at) values (${agent.id}, ${agent.publicKey}, ${Date.now()})
       on conflict (id) do update set public_key = excluded.public_key`;
+    if (url) yield* saveSetting("url", url);
     return yield* databaseId();
   });
   const inFlight = new InFlight();
   let hasLinked = false;
+  const handler =
+    url && new Lazy(async () => (await import("../service/http/handler.js")).createHandler(core, url));
+  const retention = retentionDays
+    ? new (await import("../service/retention.js")).Retention(core, retentionDays, (entry) => {
+        if (entry.level === "error") console.error(`callseal: Retention failed: ${entry.error}`);
+      })
+    : undefined;
   return {
     agentId,
     ledgerId: ledgerIdOf(database, agentId),
     signer,
     ...methodsOver((operation) => (body, signal) => operation.handle(core, agent, body, signal)),
-    linkTo(id) {
+    ...(handler && { handle: async (request) => (await handler.get())(request) }),
+    async linkTo(id) {
+      if (url) return `${url}/approve/${id}`;
       hasLinked = true;
       return service.link("approve", id);
     },
@@ -70,6 +113,10 @@ export async function authorityOf(
       return !hasLinked || (await core.requests.pending(agentId)).length === 0;
     },
     whileOpen: (work) => inFlight.run(work),
-    close: () => inFlight.close().then(service.close),
+    close: () =>
+      inFlight
+        .close()
+        .then(() => retention?.close())
+        .then(service.close),
   };
 }

@@ -4,12 +4,12 @@ import { Webhooks } from "../service/approvals/webhook.js";
 import type { Core } from "../service/core.js";
 import { InFlight } from "../service/in-flight.js";
 import { openCore } from "../service/open.js";
+import { Retention } from "../service/retention.js";
 import { inviteFirstAdministrator } from "../service/team/people.js";
 import { serviceApp, unavailableApp } from "./app.js";
 import { errorsOnly, jsonLines } from "./log.js";
 import { createMetrics } from "./metrics.js";
 import { type ServiceOptions, settingsOf } from "./options.js";
-import { Retention } from "./retention.js";
 
 export type { ServiceOptions };
 

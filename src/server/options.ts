@@ -1,7 +1,7 @@
-import { isIP } from "node:net";
 import { z } from "zod";
-import { callback, checkOptions, option, text, wholeNumber } from "../check-options.js";
+import { callback, checkOptions, text, wholeNumber } from "../check-options.js";
 import type { WebhookOptions } from "../service/approvals/webhook.js";
+import { siteUrl } from "../service/http/site-url.js";
 import { checkStoreOptions, type StoreOptions } from "../service/open.js";
 import type { Logger } from "./log.js";
 
@@ -22,25 +22,12 @@ export interface ServiceOptions extends StoreOptions {
   log?: Logger;
 }
 
-function servesPasskeys(text: string): boolean {
-  if (!URL.canParse(text)) return false;
-  const { protocol, hostname, origin, pathname, href } = new URL(text);
-  const secure = protocol === "https:" || (protocol === "http:" && /(^|\.)localhost$/.test(hostname));
-  const isAddress = isIP(hostname) !== 0 || hostname.startsWith("[");
-  return secure && !isAddress && href === origin + pathname && /^[\w/.~-]*$/.test(pathname);
-}
-
-const site = option<string>(
-  "https:// and a host name, or http://localhost, with at most a plain path, as passkeys need",
-  (value) => typeof value === "string" && servesPasskeys(value),
-);
-
 const SERVICE_OPTIONS = z.strictObject({
-  url: site,
+  url: siteUrl,
   home: text().optional(),
   database: text().optional(),
   key: text().optional(),
-  appOrigins: z.array(site.transform((url) => new URL(url).origin)).default([]),
+  appOrigins: z.array(siteUrl.transform((url) => new URL(url).origin)).default([]),
   retentionDays: wholeNumber(1, 36_500).optional(),
   maxBodyBytes: wholeNumber(1024, 256 * 2 ** 20).default(16 * 2 ** 20),
   requestsPerSecond: wholeNumber(1).default(10_000),

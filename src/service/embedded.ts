@@ -1,11 +1,11 @@
-// The service in the caller's own process, on the SQLite file and keys in `home`. All who open one home share it.
+// The service in the caller's own process, on a home or on PostgreSQL. All who open one store share it.
 
 import { Lazy } from "../lazy.js";
 import { Registry } from "../shared.js";
 import { contentOf, homeFiles, identityOf } from "../store/home.js";
 import type { Core } from "./core.js";
 import type { Listener } from "./http/listener.js";
-import { openCore } from "./open.js";
+import { openCore, type StoreOptions } from "./open.js";
 
 export interface EmbeddedService {
   core: Core;
@@ -30,11 +30,11 @@ function openCores(): Set<Core> {
   return holder[OPEN_CORES] as Set<Core>;
 }
 
-class OpenHome {
-  readonly #home: string;
+class OpenStore {
+  readonly #store: StoreOptions;
   #stamp: string | undefined;
   readonly core = new Lazy(async () => {
-    const core = await openCore({ home: this.#home });
+    const core = await openCore(this.#store);
     this.#stamp = this.#stampNow();
     openCores().add(core);
     return core;
@@ -43,8 +43,8 @@ class OpenHome {
     (await import("./http/listener.js")).servePages(await this.core.get()),
   );
 
-  constructor(home: string) {
-    this.#home = home;
+  constructor(store: StoreOptions) {
+    this.#store = store;
   }
 
   /** False once the files that it opened are no longer the home's. */
@@ -59,17 +59,18 @@ class OpenHome {
   }
 
   #stampNow(): string {
-    const { database, serviceKey } = homeFiles(this.#home);
+    if (this.#store.home === undefined) return "";
+    const { database, serviceKey } = homeFiles(this.#store.home);
     return `${identityOf(database)} ${contentOf(serviceKey)}`;
   }
 }
 
-const homes = new Registry<OpenHome>();
+const stores = new Registry<OpenStore>();
 
-export async function openEmbeddedService(home: string): Promise<EmbeddedService> {
-  const { value, leave } = homes.join(
-    home,
-    () => new OpenHome(home),
+export async function openEmbeddedService(store: StoreOptions): Promise<EmbeddedService> {
+  const { value, leave } = stores.join(
+    JSON.stringify([store.home, store.database, store.key]),
+    () => new OpenStore(store),
     (open) => open.isCurrent(),
   );
   const core = await value.core.get().catch((error: unknown) => leave().then(() => Promise.reject(error)));

@@ -1,11 +1,35 @@
 import { createPrivateKey, createPublicKey, randomBytes, sign } from "node:crypto";
 import { chmodSync, existsSync, linkSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { CallsealError, messageOf } from "../errors.js";
+import type { FormerKey } from "../verify/receipt.js";
 
 /** An Ed25519 key. The public key and signatures are base64url. */
 export interface Signer {
   readonly publicKey: string;
   sign(message: Uint8Array): string;
+  /** Those of the key that this one replaced, so that what was stored under them still opens. */
+  readonly secrets?: Secrets;
+  /** The keys that this one replaced. */
+  readonly formerKeys?: readonly FormerKey[];
+}
+
+const SECRET_LABELS = {
+  arguments: "callseal.argument-key.v1",
+  fields: "callseal.field-key.v1",
+  results: "callseal.stored-result key, version 1. This signature is never sent anywhere.",
+  nonces: "callseal.nonce-secret.v1",
+};
+
+export type Secrets = Record<keyof typeof SECRET_LABELS, string>;
+
+/** Ed25519 is deterministic, so every process with the key derives the same secret. */
+export function secretOf(signer: Signer, name: keyof Secrets): string {
+  return signer.secrets?.[name] ?? signer.sign(Buffer.from(SECRET_LABELS[name]));
+}
+
+export function secretsOf(signer: Signer): Secrets {
+  const names = Object.keys(SECRET_LABELS) as (keyof Secrets)[];
+  return Object.fromEntries(names.map((name) => [name, secretOf(signer, name)])) as Secrets;
 }
 
 export interface KeyFile {
@@ -36,11 +60,15 @@ export function keyFileText(seed: string, agentId?: string): string {
 }
 
 export function readKeyFile(path: string): KeyFile {
+  return parseKeyFile(`The key file ${path}`, () => new TextDecoder().decode(readFileSync(path)));
+}
+
+export function parseKeyFile(name: string, read: () => string): KeyFile {
   const bad = (problem: string): CallsealError =>
-    new CallsealError("invalid_key_file", `The key file ${path} ${problem}.`);
+    new CallsealError("invalid_key_file", `${name} ${problem}.`);
   let fields: Record<string, unknown>;
   try {
-    fields = { ...JSON.parse(new TextDecoder().decode(readFileSync(path))) };
+    fields = { ...JSON.parse(read()) };
   } catch (error) {
     // A JSON error quotes the text near the fault, which here is a private key.
     throw bad(error instanceof SyntaxError ? "is not JSON in UTF-8" : `cannot be read: ${messageOf(error)}`);
@@ -67,11 +95,11 @@ function restrictToOwner(path: string): void {
 }
 
 /** Reads the key at `path`, making it first if need be. Processes that start together get the same key. */
-export function ensureKeyFile(path: string, agentId?: string): KeyFile {
+export function ensureKeyFile(path: string, agentId?: string, seed = newSeed()): KeyFile {
   if (!existsSync(path)) {
     const draft = `${path}.${randomBytes(6).toString("hex")}`;
     try {
-      writeFileSync(draft, keyFileText(newSeed(), agentId), { mode: 0o600, flush: true });
+      writeFileSync(draft, keyFileText(seed, agentId), { mode: 0o600, flush: true });
       linkSync(draft, path);
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;

@@ -79,7 +79,7 @@ export function ownKeyFile(home: string, project: Project): string {
 }
 
 /** The key file of a project's agent. It may not exist yet. */
-function* keyFileOf(home: string, project: Project): SqlTask<string> {
+export function* keyFileOf(home: string, project: Project): SqlTask<string> {
   const owner = yield* first<{ value: string }>`select value from settings where name = 'first_project'`;
   return owner?.value === idOf(project) ? homeFiles(home).agentKey : ownKeyFile(home, project);
 }
@@ -106,14 +106,17 @@ export function* claimKeyFile(home: string, project: Project): SqlTask<string> {
   return yield* keyFileOf(home, project);
 }
 
+export function labelOf(name: string | undefined): string | undefined {
+  return name
+    ?.match(/[a-z\d]+/gi)
+    ?.join("-")
+    .slice(0, 40);
+}
+
 /** Reads an agent's key, making it first if need be. A new agent's id starts with its project's name. */
 export function ensureAgentKey(path: string, project: Project | undefined): KeyFile {
   const name = project && (project.by === "name" ? project.value : basename(project.value));
-  const label =
-    name
-      ?.match(/[a-z\d]+/gi)
-      ?.join("-")
-      .slice(0, 40) ?? hostname();
+  const label = labelOf(name) ?? hostname();
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   const suffix = randomBytes(project ? 6 : 3).toString("hex");
   return ensureKeyFile(path, `${project?.by === "coding" ? "coding-" : ""}${label}-${suffix}`);

@@ -2,11 +2,9 @@
 import { existsSync } from "node:fs";
 import { CallsealError } from "../errors.js";
 import { ensureKeyFile, newSeed, type Signer, signerFromSeed } from "./key-file.js";
-import { type Database, first, run, type SqlTask } from "./sql.js";
-
-function* setting(name: string): SqlTask<string | undefined> {
-  return (yield* first<{ value: string }>`select value from settings where name = ${name}`)?.value;
-}
+import { inheritanceOf, isKey, serviceSignerOf } from "./seal-key.js";
+import { setting } from "./settings.js";
+import { type Database, run, type SqlTask } from "./sql.js";
 
 function* keyInDatabase(): SqlTask<Signer> {
   const seed = yield* setting("service_private_key");
@@ -27,7 +25,7 @@ function* pin(signer: Signer): SqlTask<Signer> {
 function keyIsElsewhere(): CallsealError {
   return new CallsealError(
     "invalid_key_file",
-    "This store was started with another service key. Name that key's file with --key or CALLSEAL_SERVICE_KEY.",
+    "This store was started with another service key. Give the key that it was started with, or name that key's file with --key or CALLSEAL_SERVICE_KEY.",
   );
 }
 
@@ -35,6 +33,12 @@ function keyIsElsewhere(): CallsealError {
 export async function serviceKey(database: Database, file: string | undefined): Promise<Signer> {
   if (file === undefined) return database.write(keyInDatabase(), { durable: true });
   const pinned = await database.read(setting("service_public_key"));
+  if (isKey(file)) {
+    const signer = serviceSignerOf(file);
+    if (signer.publicKey !== pinned) await database.write(pin(signer), { durable: true });
+    const { secrets, formerKeys } = (await database.read(inheritanceOf(file, signer))) ?? {};
+    return { ...signer, secrets, formerKeys };
+  }
   if (pinned && !existsSync(file)) {
     throw new CallsealError("invalid_key_file", `${file} does not exist. ${keyIsElsewhere().message}`);
   }

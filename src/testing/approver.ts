@@ -1,11 +1,14 @@
 import { CallsealError } from "../errors.js";
 import type { Seal } from "../seal.js";
 import type { RequestView } from "../service/approvals/views.js";
+import { proofChallenge } from "../service/http/console/shared.js";
 import { openCore } from "../service/open.js";
+import { targets } from "../target.js";
 import { challengeOfGrant, grantFor } from "../verify/grant.js";
 import { challengeOf } from "../verify/intent.js";
 import { enrollSoftwarePasskey } from "./enroll.js";
 import { testStores } from "./service.js";
+import type { SoftwarePasskey } from "./software-passkey.js";
 
 export interface TestApprover {
   /** Signs the call, or the grant that an earlier signer chose in its place. */
@@ -17,16 +20,32 @@ export interface TestApprover {
   reject(id: string): Promise<void>;
 }
 
-/** Makes the request that the page at `link` would. */
-async function fromPage<Reply>(link: string, path: string, body?: object): Promise<Reply> {
-  const response = await fetch(new URL(`../api/${path}`, link), {
-    method: body ? "POST" : "GET",
-    headers: { origin: new URL(link).origin, "content-type": "application/json" },
-    body: body && JSON.stringify(body),
-  });
-  const reply = (await response.json()) as Reply & Pick<CallsealError, "code"> & { error: string };
-  if (!response.ok) throw new CallsealError(reply.code, reply.error);
-  return reply;
+/** Makes the requests that the page at `link` would. Where one needs a sign-in, it signs in and tries again. */
+function browser(send: (request: Request) => Promise<Response>, passkey: SoftwarePasskey) {
+  let cookie = "";
+  return async function fromPage<Reply>(
+    link: string,
+    path: string,
+    body?: object,
+    isRetry = false,
+  ): Promise<Reply> {
+    const { origin } = new URL(link);
+    const response = await send(
+      new Request(new URL(`../api/${path}`, link), {
+        method: body ? "POST" : "GET",
+        headers: { origin, cookie, "content-type": "application/json" },
+        body: body && JSON.stringify(body),
+      }),
+    );
+    cookie = response.headers.get("set-cookie")?.split(";")[0] ?? cookie;
+    const reply = (await response.json()) as Reply & Pick<CallsealError, "code"> & { error: string };
+    if (response.ok) return reply;
+    if (response.status !== 401 || isRetry) throw new CallsealError(reply.code, reply.error);
+    const { nonce } = await fromPage<{ nonce: string }>(link, "console/nonce");
+    const assertion = passkey.sign(proofChallenge("sign-in", {}, nonce), origin);
+    await fromPage(link, "console/sign-in", { proof: { nonce, assertion } }, true);
+    return fromPage(link, path, body, true);
+  };
 }
 
 /**
@@ -38,11 +57,15 @@ async function fromPage<Reply>(link: string, path: string, body?: object): Promi
  * ```
  */
 export async function testApprover(seal: Seal, { name = "software passkey" } = {}): Promise<TestApprover> {
-  const store = seal.serviceUrl ? testStores.get(seal.serviceUrl) : { home: seal.home };
+  const { postgres, url } = targets.get(seal.handler) ?? {};
+  const store = seal.serviceUrl ? testStores.get(seal.serviceUrl) : (postgres ?? { home: seal.home });
   if (!store)
     throw new CallsealError("invalid_option", "testApprover needs the embedded service, or a testService.");
   const core = await openCore(store);
-  const passkey = await enrollSoftwarePasskey(core, name, "approver").finally(() => core.close());
+  const passkey = await enrollSoftwarePasskey(core, name, "approver", url && new URL(url).origin).finally(
+    () => core.close(),
+  );
+  const fromPage = browser(url ? seal.handler : (request) => fetch(request), passkey);
 
   const signedLinks = new Map<string, string>();
 

@@ -9,10 +9,11 @@ export async function enrollSoftwarePasskey(
   { people }: Core,
   name: string,
   role: Role,
+  origin = ORIGIN,
 ): Promise<SoftwarePasskey> {
   const passkey = new SoftwarePasskey();
   const token = await people.invite(name, role);
-  const { options } = await people.invitation(token, ORIGIN);
-  await people.enroll(token, passkey.register(options, ORIGIN), ORIGIN);
+  const { options } = await people.invitation(token, origin);
+  await people.enroll(token, passkey.register(options, origin), origin);
   return passkey;
 }

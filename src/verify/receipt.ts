@@ -31,9 +31,16 @@ export interface Receipt {
   signature: string;
 }
 
+/** A key that the service had before a move. It counts only for receipts up to `until`. */
+export interface FormerKey {
+  key: string;
+  until: string;
+}
+
 /** The public keys that the checker trusts. They never come from the thing being checked. */
 export interface TrustedKeys {
   service: string;
+  formerKeys?: readonly FormerKey[];
   passkeys: readonly Passkey[];
 }
 
@@ -58,8 +65,11 @@ export async function verifyReceipt(receipt: Receipt, keys: TrustedKeys): Promis
     "its format is unknown",
   );
   demand(challengeOf(receipt.intent) === receipt.challenge, "its call is not the one that was signed");
+  const former = keys.formerKeys?.find(({ until }) => Date.parse(receipt.verifiedAt) <= Date.parse(until));
   demand(
-    verifyEd25519(keys.service, receiptPayload(receipt), receipt.signature),
+    [keys.service, ...(former ? [former.key] : [])].some((key) =>
+      verifyEd25519(key, receiptPayload(receipt), receipt.signature),
+    ),
     "the trusted service key did not sign it",
   );
   demand(

@@ -13,7 +13,7 @@ import { withProgress } from "../progress.js";
 import { agentIn, chooseAgent, type LogOptions } from "./agent.js";
 
 async function keysOf({ signer, people }: Core): Promise<TrustedKeys> {
-  return { service: signer.publicKey, passkeys: await people.passkeys() };
+  return { service: signer.publicKey, formerKeys: signer.formerKeys, passkeys: await people.passkeys() };
 }
 
 export function storedKeys(options: StoreOptions): Promise<TrustedKeys> {

@@ -22,6 +22,11 @@ export function addStartCommands(program: Command): void {
     .action(async (options) => (await import("../passkeys.js")).approve(options));
 
   program
+    .command("keygen")
+    .description("print a new key, for a seal on PostgreSQL")
+    .action(async () => console.log((await import("../../store/seal-key.js")).newKey()));
+
+  program
     .command("doctor")
     .description("check the installation, and say which sandboxes and container engines this machine has")
     .option(...HOME_OPTION)

@@ -2,7 +2,7 @@
 // free text. No value is logged. A field is named only once an argument has come from it, and is otherwise a keyed hash.
 import { createHmac } from "node:crypto";
 import { type Flow, namedLeaves, type Source, type ValueFlow } from "../../policy/logged-call.js";
-import type { Signer } from "../../store/key-file.js";
+import { type Signer, secretOf } from "../../store/key-file.js";
 import { isRecord } from "../../verify/arguments.js";
 import type { Call } from "../call.js";
 import type { Decided } from "../decide/decide.js";
@@ -61,7 +61,7 @@ function walk(
 const keys = new WeakMap<Signer, string>();
 
 function idOf({ authority: { signer } }: Call, path: Step[]): string {
-  const secret = keys.get(signer) ?? signer.sign(Buffer.from("callseal.field-key.v1"));
+  const secret = keys.get(signer) ?? secretOf(signer, "fields");
   keys.set(signer, secret);
   const hashed = (key: string): string =>
     createHmac("sha256", secret).update(key).digest("base64url").slice(0, 8);

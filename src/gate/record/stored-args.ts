@@ -4,7 +4,7 @@ import { createCipheriv, createHmac } from "node:crypto";
 import type { SecretSpan } from "../../content/redact/index.js";
 import { reaches } from "../../content/secrets/binding.js";
 import { type Role, roleOf } from "../../policy/roles.js";
-import type { Signer } from "../../store/key-file.js";
+import { type Signer, secretOf } from "../../store/key-file.js";
 import type { Json, JsonObject } from "../../verify/canonical.js";
 import { HIDDEN_VALUE } from "../../verify/intent.js";
 import { printable } from "../../visible.js";
@@ -61,8 +61,7 @@ const keys = new WeakMap<Signer, string>();
 
 /** Differs from call to call, so that nobody can have an agent hash guesses for them. */
 function mac({ authority: { signer }, thread, task, tool }: Call, ...parts: Value[]): Buffer {
-  // Ed25519 is deterministic, so every process with the agent's key derives the same secret.
-  const key = keys.get(signer) ?? signer.sign(Buffer.from("callseal.argument-key.v1"));
+  const key = keys.get(signer) ?? secretOf(signer, "arguments");
   keys.set(signer, key);
   return createHmac("sha256", key)
     .update(JSON.stringify([thread, task, tool, ...parts]))

@@ -1,19 +1,16 @@
 // A replay must give the application the same state, and the ledger must hold no secret in clear. So a result that
 // keeps one is encrypted, with a key that every holder of the agent's key can derive and the service cannot.
 import { createCipheriv, createDecipheriv, createHash, randomBytes } from "node:crypto";
+import { secretOf } from "../../store/key-file.js";
 import type { Call } from "../call.js";
 import { Refusal } from "../refusal.js";
 
 /** No encoded result starts so: each is JSON. */
 const PREFIX = "aes-256-gcm:";
-const KEY_LABEL = Buffer.from(
-  "callseal.stored-result key, version 1. This signature is never sent anywhere.",
-);
 const [IV_BYTES, TAG_BYTES] = [12, 16];
 
-/** Ed25519 gives the same signature each time. */
 const keyOf = ({ authority }: Call): Buffer =>
-  createHash("sha256").update(authority.signer.sign(KEY_LABEL)).digest();
+  createHash("sha256").update(secretOf(authority.signer, "results")).digest();
 
 export function encrypted(call: Call, result: string): string {
   const iv = randomBytes(IV_BYTES);

@@ -1,11 +1,15 @@
 import type { Core } from "../core.js";
 
-/** A shared service, as its routes see it. */
-export interface Site {
+/** What the pages and the console need. */
+export interface PageSite {
   core: Core;
   /** Where people and agents reach it, with no slash at the end. It may have a path. */
   url: string;
   origin: string;
+}
+
+/** A shared service, as its routes see it. */
+export interface Site extends PageSite {
   /** The most that an agent's request may hold. */
   maxBodyBytes: number;
   /** The origins of the user's own pages, where the wire protocol's passkey ceremonies may also run. */

@@ -4,6 +4,7 @@ import { fromBase64url, sha256, verifyEd25519 } from "#crypto";
 import type { CallRecord } from "../../audit/events.js";
 import type { Log } from "../../audit/journal.js";
 import { CallsealError } from "../../errors.js";
+import { secretOf } from "../../store/key-file.js";
 import type { SqlTask } from "../../store/sql.js";
 import { challengeOf } from "../../verify/intent.js";
 import { refuseDestructive } from "../approvals/consent.js";
@@ -43,8 +44,7 @@ export class Calls {
     this.#statusOf = inGroups((calls) => backing.database.read(statusesOf(calls)));
     this.#claim = inGroups((calls) => backing.journal.commit((log) => claimCalls(calls, log)));
     this.#backing = backing;
-    // Ed25519 signatures are deterministic, so every process with the service key derives the same secret.
-    this.#nonceSecret = sha256(backing.signer.sign(Buffer.from("callseal.nonce-secret.v1")));
+    this.#nonceSecret = sha256(secretOf(backing.signer, "nonces"));
   }
 
   async challenge(agent: Agent, call: CallName & { user?: string }, lifetimeMs: number): Promise<CallStatus> {

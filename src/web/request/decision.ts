@@ -3,6 +3,7 @@ import type { RequestView } from "../../service/approvals/views.js";
 import { challengeOfGrant, grantFor, stillNeeded } from "../../verify/grant.js";
 import { challengeOf, hasKnownVersion } from "../../verify/intent.js";
 import { api } from "../api.js";
+import { asMember } from "../console/service.js";
 import { button, type Child, el } from "../dom.js";
 import { icon } from "../icons.js";
 import { command, notice } from "../layout.js";
@@ -32,7 +33,7 @@ export function decisionPanel(
     control.ariaDisabled = "true";
     problem.replaceChildren();
     try {
-      onChange(await act());
+      onChange(await asMember(act));
     } catch (error) {
       // Someone else may have decided meanwhile, or the answer may have been lost on its way back.
       const latest = await api<RequestView>(path).catch(() => request);

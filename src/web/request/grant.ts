@@ -81,8 +81,9 @@ export function grantForm(
 function revokeButton({ id }: GrantView, onRevoked: (latest: RequestView) => void): HTMLElement {
   const problem = el("div", { role: "alert" });
   const revoke = (): Promise<void> =>
-    api<RequestView>(`requests/${encodeURIComponent(id)}/revoke`, {}).then(onRevoked, (error) =>
-      problem.replaceChildren(notice("bad", "warning", "Not revoked", messageOf(error))),
+    asMember(() => api<RequestView>(`requests/${encodeURIComponent(id)}/revoke`, {})).then(
+      onRevoked,
+      (error) => problem.replaceChildren(notice("bad", "warning", "Not revoked", messageOf(error))),
     );
   return el("div", {}, problem, el("div", { class: "buttons" }, button("button", revoke, "Revoke grant")));
 }

@@ -10,7 +10,11 @@ const latest = new WeakMap<Core, Verification>();
 async function verify({ database, signer, people }: Core): Promise<Verification> {
   const at = Date.now();
   try {
-    const keys = { service: signer.publicKey, passkeys: await people.passkeys() };
+    const keys = {
+      service: signer.publicKey,
+      formerKeys: signer.formerKeys,
+      passkeys: await people.passkeys(),
+    };
     const { records, receipts } = await verifyLog(database, keys);
     return { state: "verified", at, records, receipts };
   } catch (error) {

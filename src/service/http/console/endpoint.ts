@@ -6,7 +6,7 @@ import { CallsealError } from "../../../errors.js";
 import type { SqlTask } from "../../../store/sql.js";
 import type { JsonObject } from "../../../verify/canonical.js";
 import { jsonBody } from "../json-body.js";
-import type { Site } from "../site.js";
+import type { PageSite } from "../site.js";
 import { checkProof, proofBody, spendProof } from "./proofs.js";
 import { memberOf } from "./sessions.js";
 import type { Member } from "./shared.js";
@@ -18,7 +18,7 @@ export interface Endpoint {
   access: "anyone" | "member" | "administrator";
   /** With a body it is a POST, and without one a GET. */
   body?: z.ZodType;
-  answer(context: Context, site: Site): Promise<object>;
+  answer(context: Context, site: PageSite): Promise<object>;
 }
 
 interface ProtectedRoute {
@@ -27,7 +27,7 @@ interface ProtectedRoute {
   access: "member" | "administrator";
 }
 
-function* admit(context: Context, site: Site, { access }: ProtectedRoute): SqlTask<Member> {
+function* admit(context: Context, site: PageSite, { access }: ProtectedRoute): SqlTask<Member> {
   const member = yield* memberOf(context, site);
   if (!member) throw new CallsealError("unauthorized", "Sign in with your passkey.");
   if (access === "administrator" && member.role !== access) {
@@ -38,7 +38,7 @@ function* admit(context: Context, site: Site, { access }: ProtectedRoute): SqlTa
 
 export function guarded(
   about: ProtectedRoute & Pick<Endpoint, "body">,
-  answer: (site: Site, member: Member, context: Context) => Promise<object>,
+  answer: (site: PageSite, member: Member, context: Context) => Promise<object>,
 ): Endpoint {
   return {
     ...about,
@@ -54,7 +54,7 @@ export function listing(about: ProtectedRoute, list: (member: Member) => SqlTask
 /** One commit. A `signed` one also takes the member's own passkey, over this path and these fields. */
 export function change<Schema extends z.ZodObject>(
   about: ProtectedRoute & { fields: Schema; signed: boolean },
-  apply: (fields: z.infer<Schema>, member: Member, log: Log, site: Site) => SqlTask<unknown>,
+  apply: (fields: z.infer<Schema>, member: Member, log: Log, site: PageSite) => SqlTask<unknown>,
 ): Endpoint {
   const body: z.ZodObject = about.signed ? about.fields.extend({ proof: proofBody }) : about.fields;
   return guarded({ ...about, body }, async (site, { name }, context) => {

@@ -9,7 +9,7 @@ import { first, run, type SqlTask } from "../../../store/sql.js";
 import type { JsonObject } from "../../../verify/canonical.js";
 import { type PasskeyApproval, verifyPasskeyApproval } from "../../../verify/passkey.js";
 import { activePasskeys, type PersonsPasskey } from "../../team/passkeys.js";
-import type { Site } from "../site.js";
+import type { PageSite } from "../site.js";
 import { assertionBody } from "../webauthn-bodies.js";
 import { proofChallenge } from "./shared.js";
 
@@ -54,7 +54,7 @@ function challengeFor(...parts: Parameters<typeof proofChallenge>): string {
 }
 
 export async function checkProof(
-  { core, origin }: Site,
+  { core, origin }: PageSite,
   action: string,
   fields: JsonObject,
   { nonce, assertion }: z.infer<typeof proofBody>,

@@ -1,19 +1,20 @@
 import { Hono } from "hono";
 import { limitBody, ownPagesOnly } from "../origin.js";
 import { pageShell } from "../shell.js";
-import type { Site } from "../site.js";
+import type { PageSite } from "../site.js";
 import { ADMIN_ENDPOINTS } from "./admin-endpoints.js";
 import { MEMBER_ENDPOINTS } from "./member-endpoints.js";
 import { memberOf } from "./sessions.js";
 
 const MAX_BODY_BYTES = 2 ** 20;
 
-export function consoleRoutes(site: Site): Hono {
+export function consoleRoutes(site: PageSite, page = "/console/"): Hono {
   const app = new Hono();
   // With the SameSite cookie, this is the CSRF protection: a POST must name the service's own origin.
   const ownPages = ownPagesOnly(site.origin);
-  for (const path of ["/", "/console"]) app.get(path, (context) => context.redirect(`${site.url}/console/`));
-  app.get("/console/", ownPages, (context) => pageShell(context, "console", "Console", "console"));
+  for (const path of ["/", "/console", "/console/"].filter((path) => path !== page))
+    app.get(path, (context) => context.redirect(site.url + page));
+  app.get(page, ownPages, (context) => pageShell(context, "console", "Console", "console"));
 
   app.use("/api/console/*", ownPages, limitBody(MAX_BODY_BYTES));
   for (const { path, body, answer } of [...MEMBER_ENDPOINTS, ...ADMIN_ENDPOINTS]) {

@@ -2,11 +2,16 @@
 // Marks and budgets stay too, because a thread can be resumed at any time.
 import { cutChain } from "../audit/cut.js";
 import { messageOf } from "../errors.js";
-import type { Backing } from "../service/core.js";
-import { pruneSeen } from "../service/ledger/seen.js";
 import { pruneWire } from "../store/schema/wire.js";
 import { all, run, type SqlTask } from "../store/sql.js";
-import type { Logger } from "./log.js";
+import type { Backing } from "./core.js";
+import { pruneSeen } from "./ledger/seen.js";
+
+type Logger = (
+  entry:
+    | { level: "info"; event: "pruned"; rows: number; before: string }
+    | { level: "error"; event: "retention_failed"; error: string },
+) => void;
 
 const DAY_MS = 86_400_000;
 const SWEEP_EVERY_MS = 3_600_000;
