@@ -5,6 +5,7 @@ import type { GrantView, RequestView } from "../../service/approvals/views.js";
 import { type Grant, type GrantBounds, grantFor } from "../../verify/grant.js";
 import { api, serviceTime } from "../api.js";
 import { localTime } from "../countdown.js";
+import { asMember } from "../console/service.js";
 import { button, type Child, counted, el, fact } from "../dom.js";
 import { notice } from "../layout.js";
 import { visibleText } from "../text.js";
