@@ -2,6 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, readFileSync, rmSync } from "node:fs";
+import { basename } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
@@ -17,7 +18,7 @@ const PROGRAMS = [
 ];
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
-const { bin, exports, imports } = JSON.parse(readFileSync("package.json", "utf8"));
+const { bin, exports, imports, version } = JSON.parse(readFileSync("package.json", "utf8"));
 const targets = (entry) => (typeof entry === "string" ? [entry] : Object.values(entry).flatMap(targets));
 const published = targets([bin, exports, imports])
   .filter((file) => file.endsWith(".js"))
@@ -26,8 +27,22 @@ const published = targets([bin, exports, imports])
 rmSync("dist", { recursive: true, force: true });
 const tsc = spawn(process.execPath, ["node_modules/typescript/bin/tsc"], { stdio: "inherit" });
 const common = { bundle: true, logLevel: "warning" };
+const checked = once(tsc, "exit");
+// What runs in a browser is written into the code that serves it, so that an application's bundle holds it too.
+const [pages, inPage] = await Promise.all([
+  build({
+    ...common,
+    entryPoints: ["src/web/*.page.ts", "src/web/*.css"],
+    outdir: "dist/web",
+    alias: { "#crypto": "./src/verify/crypto.portable.ts" },
+    format: "esm",
+    write: false,
+  }),
+  build({ ...common, entryPoints: ["src/browser/in-page/index.ts"], globalName: "inPage", write: false }),
+]);
+const assets = pages.outputFiles.map(({ path, text }) => [basename(path), text]);
 const [[status]] = await Promise.all([
-  once(tsc, "exit"),
+  checked,
   // One build for all that runs on Node, so that each module, and its state, exists once.
   build({
     ...common,
@@ -42,19 +57,18 @@ const [[status]] = await Promise.all([
     packages: "external",
     external: Object.keys(imports),
     sourcemap: true,
+    define: {
+      BUILT_VERSION: JSON.stringify(version),
+      BUILT_ASSETS: JSON.stringify(JSON.stringify(assets)),
+      BUILT_IN_PAGE: JSON.stringify(inPage.outputFiles[0].text),
+    },
   }),
   build({
-    ...common,
-    entryPoints: ["src/web/*.page.ts", "src/web/*.css"],
-    outdir: "dist/web",
-    alias: { "#crypto": "./src/verify/crypto.portable.ts" },
-    format: "esm",
-  }),
-  build({
-    ...common,
-    entryPoints: ["src/browser/in-page/index.ts"],
-    outfile: "dist/browser/in-page.js",
-    globalName: "inPage",
+    entryPoints: ["src/platform/*.cts"],
+    outdir: "dist/platform",
+    outExtension: { ".js": ".cjs" },
+    platform: "node",
+    logLevel: "warning",
   }),
 ]);
 chmodSync(bin.callseal, 0o755);

@@ -6,6 +6,15 @@ import { AsyncLocalStorage } from "node:async_hooks";
  */
 export const outsideRun: <Result>(work: () => Result) => Result = AsyncLocalStorage.snapshot();
 
+/**
+ * Whether an `import()` failed for want of its package, under Node or in a bundle. A bundler lets an optional
+ * package be absent only if its `import()` stands directly in a `try`.
+ */
+export function isMissingPackage(error: unknown): boolean {
+  const { code, message } = Object(error);
+  return /MODULE_NOT_FOUND$/.test(code) || /Cannot find (module|package)/.test(message);
+}
+
 /** Something that is opened on first use. A failed opening is tried again the next time. */
 export class Lazy<Value> {
   readonly #open: () => Promise<Value>;

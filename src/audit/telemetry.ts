@@ -1,6 +1,7 @@
 // OpenTelemetry spans and metrics, made from a call's audit record. Arguments and results are not in it.
-import { createRequire } from "node:module";
+
 import type * as Api from "@opentelemetry/api";
+import packages from "#packages";
 import type { CallRecord } from "./events.js";
 
 /** Where every 1.x copy of the API keeps the registered SDK. Until it is set, the API is not even loaded. */
@@ -57,7 +58,7 @@ function report(
 export function reportCall(record: CallRecord): void {
   if (!(REGISTRY in globalThis)) return;
   try {
-    loaded ??= createRequire(import.meta.url)("@opentelemetry/api") as typeof Api;
+    loaded ??= packages.openTelemetry();
     report(loaded, record);
   } catch {
     // The effect may have happened already, so a faulty exporter must not change how the call ends.

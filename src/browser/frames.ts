@@ -1,11 +1,11 @@
 // Runs the in-page functions in an isolated world, where a page cannot replace the DOM's methods to lie.
 import { randomBytes } from "node:crypto";
-import { readFileSync } from "node:fs";
 import type { CDPSession, Frame, Page } from "playwright-core";
-import { builtFile } from "../built-file.js";
 import type { PageCalls } from "./page-calls.js";
 
-const SCRIPT = readFileSync(builtFile("browser/in-page.js"), "utf8");
+/** The build writes the code of `in-page/` here. */
+declare const BUILT_IN_PAGE: string;
+const SCRIPT = BUILT_IN_PAGE;
 
 export interface World {
   session: CDPSession;

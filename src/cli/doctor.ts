@@ -33,9 +33,9 @@ function checkHome(home: string): string {
 }
 
 async function checkSqlite(): Promise<string> {
-  const { ADDON_VERSION, connect } = await import("../store/sqlite-connection.js");
-  connect(":memory:").close();
-  return `better-sqlite3 ${ADDON_VERSION}`;
+  const connection = (await import("../store/sqlite-connection.js")).connect(":memory:");
+  connection.close();
+  return connection.driver;
 }
 
 async function checkSandbox(backend: SandboxOptions["backend"]): Promise<string> {

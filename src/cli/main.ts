@@ -1,7 +1,7 @@
 #!/usr/bin/env node
-// `commands/` declares the commands. Each one's code loads only when it runs, so that `--help` is instant.
-import { createRequire } from "node:module";
 import { Command } from "commander";
+// `commands/` declares the commands. Each one's code loads only when it runs, so that `--help` is instant.
+import { VERSION } from "../built-file.js";
 import { printable } from "../visible.js";
 import { addAuditCommands } from "./commands/audit.js";
 import { addDeepseekCommands } from "./commands/deepseek.js";
@@ -14,7 +14,7 @@ import { describeFailure } from "./failure.js";
 
 const program = new Command("callseal")
   .description("Policy, signed approvals and a verifiable trace for an agent's tool calls.")
-  .version(createRequire(import.meta.url)("callseal/package.json").version)
+  .version(VERSION)
   // So that `--version` after a command is that command's own, or its argument.
   .enablePositionalOptions()
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2));

@@ -16,6 +16,7 @@ export { proposeDelegation } from "../service/team/delegations.js";
 export { judgeAction } from "../service/team/service-policy.js";
 export { homeFiles } from "../store/home.js";
 export { ensureKeyFile, keyFileText, newSeed, readKeyFile, signerFromSeed } from "../store/key-file.js";
+export { openPostgres } from "../store/postgres.js";
 export { pruneWire } from "../store/schema/wire.js";
 export { all, first, run } from "../store/sql.js";
 export { enrollSoftwarePasskey } from "../testing/enroll.js";

@@ -1,7 +1,5 @@
 // On a LangChain that callseal's tests have not run on, one small agent tries out all that callseal assumes of it.
-import { createRequire } from "node:module";
-import { dirname, sep } from "node:path";
-import { fileURLToPath } from "node:url";
+
 import { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import { type AIMessage, AIMessageChunk, type BaseMessage } from "@langchain/core/messages";
 import { ChatGenerationChunk, type ChatResult } from "@langchain/core/outputs";
@@ -12,6 +10,7 @@ import { LangChainTracer } from "@langchain/core/tracers/tracer_langchain";
 import { Command, getCurrentTaskInput, InMemoryStore, interrupt, MemorySaver } from "@langchain/langgraph";
 import { createAgent, createMiddleware, summarizationMiddleware, toolStrategy } from "langchain";
 import { processWide } from "../builds.js";
+import { installed, isBundled } from "../built-file.js";
 import { CallsealError, messageOf } from "../errors.js";
 import { outsideRun } from "../lazy.js";
 import { keepModelNames, modelBehind } from "./budget/message.js";
@@ -30,11 +29,9 @@ const DOUBTFUL_TEXT = '{"a":1,"a":2}';
 
 function isTested(): boolean {
   try {
-    const require = createRequire(import.meta.url);
     // A bundle has its own LangChain, whatever is installed beside it.
-    const root = dirname(require.resolve("callseal/package.json"));
-    if (!fileURLToPath(import.meta.url).startsWith(`${root}${sep}dist${sep}`)) return false;
-    return TESTED.includes(PACKAGES.map((name) => require(`${name}/package.json`).version).join(" "));
+    if (isBundled()) return false;
+    return TESTED.includes(PACKAGES.map((name) => installed()(`${name}/package.json`).version).join(" "));
   } catch {
     return false;
   }

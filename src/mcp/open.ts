@@ -1,6 +1,7 @@
 import type { DynamicStructuredTool } from "@langchain/core/tools";
 import type * as Adapters from "@langchain/mcp-adapters";
 import { CallsealError, messageOf } from "../errors.js";
+import { isMissingPackage } from "../lazy.js";
 import { printable } from "../visible.js";
 import { portableName } from "./names.js";
 import { givenTo, type ServerSecrets } from "./secrets.js";
@@ -22,11 +23,14 @@ export interface OpenServer {
 }
 
 async function loadAdapters(): Promise<typeof Adapters> {
-  const adapters = await import("@langchain/mcp-adapters").catch((cause: unknown) => {
-    if (Object(cause).code !== "ERR_MODULE_NOT_FOUND") throw cause;
+  let adapters: typeof Adapters;
+  try {
+    adapters = await import(/* turbopackOptional: true */ "@langchain/mcp-adapters");
+  } catch (cause) {
+    if (!isMissingPackage(cause)) throw cause;
     const message = "MCP needs one more package. Run: npm install @langchain/mcp-adapters";
     throw new CallsealError("not_found", message, { cause });
-  });
+  }
   // A peer range would keep callseal out of every app that has version 1 for its own use.
   if (adapters.MCPAdapter) return adapters;
   throw new CallsealError(

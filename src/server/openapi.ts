@@ -1,5 +1,5 @@
-import { createRequire } from "node:module";
 import { createDocument, type ZodOpenApiOperationObject } from "zod-openapi";
+import { VERSION } from "../built-file.js";
 import { paths as wirePaths } from "../fortsignal/server/openapi.js";
 import { describeAgentApi } from "../protocol/server/openapi.js";
 import { paths as consolePaths } from "../service/http/console/openapi.js";
@@ -23,10 +23,9 @@ const OWN_PATHS = {
 };
 
 export function openApiDocument(url: string): object {
-  const { version } = createRequire(import.meta.url)("callseal/package.json");
   const document = {
     openapi: "3.1.0",
-    info: { title: "callseal service", version },
+    info: { title: "callseal service", version: VERSION },
     servers: [{ url }],
     security: [{ apiKey: [] }],
     components: { securitySchemes: { apiKey: { type: "http", scheme: "bearer" } } },

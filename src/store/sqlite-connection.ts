@@ -1,7 +1,6 @@
-import { createRequire } from "node:module";
-import Sqlite from "better-sqlite3";
-
-export const ADDON_VERSION: string = createRequire(import.meta.url)("better-sqlite3/package.json").version;
+// SQLite through Node's own driver, or through better-sqlite3 on a Node that has none. Both open the same files.
+import packages from "#packages";
+import { installed, isBundled } from "../built-file.js";
 
 export interface Prepared {
   /** Whether it gives rows. */
@@ -11,6 +10,7 @@ export interface Prepared {
 }
 
 export interface Connection {
+  readonly driver: string;
   readonly inTransaction: boolean;
   prepare(text: string): Prepared;
   exec(text: string): unknown;
@@ -27,10 +27,29 @@ interface BuiltIn {
   };
 }
 
-function connectBuiltIn(path: string): Connection {
-  const { DatabaseSync } = process.getBuiltinModule("node:sqlite") as BuiltIn;
+/** Some versions of Node warn that it is experimental, which the application did not choose and cannot act on. */
+function loadBuiltIn(): BuiltIn | undefined {
+  const { emitWarning } = process;
+  process.emitWarning = (): void => {};
+  try {
+    return process.getBuiltinModule("node:sqlite") as BuiltIn | undefined;
+  } finally {
+    process.emitWarning = emitWarning;
+  }
+}
+
+/** Before Node 22.16 and 24, it cannot say whether a transaction is open. */
+function isComplete({ DatabaseSync }: BuiltIn): boolean {
+  const probe = new DatabaseSync(":memory:");
+  const complete = "isTransaction" in probe;
+  probe.close();
+  return complete;
+}
+
+function connectBuiltIn({ DatabaseSync }: BuiltIn, path: string): Connection {
   const database = new DatabaseSync(path);
   return {
+    driver: "node:sqlite",
     get inTransaction(): boolean {
       return database.isTransaction;
     },
@@ -43,14 +62,36 @@ function connectBuiltIn(path: string): Connection {
   };
 }
 
-function connectAddon(path: string): Connection {
-  // A lock file from a newer Node brings 13, whose addon ends this process.
-  if (Number.parseInt(ADDON_VERSION, 10) >= 13 && Number.parseInt(process.versions.node, 10) < 22) {
-    throw new Error(`better-sqlite3 ${ADDON_VERSION} needs Node 22. Run: npm install better-sqlite3@12`);
-  }
+type Addon = Pick<typeof packages, "sqlite" | "sqliteVersion">;
+
+/** A bundled copy cannot find its binary, so one that is installed beside the bundle comes first. */
+function findAddon(): Addon {
+  if (!isBundled()) return packages;
   try {
-    return new Sqlite(path);
+    const { version } = installed()("better-sqlite3/package.json");
+    return { sqlite: () => installed()("better-sqlite3"), sqliteVersion: () => version };
+  } catch {
+    return packages;
+  }
+}
+
+function connectAddon(path: string): Connection {
+  const addon = findAddon();
+  try {
+    const version = addon.sqliteVersion();
+    // A lock file from a newer Node brings 13, whose addon ends this process.
+    if (Number.parseInt(version, 10) >= 13 && Number.parseInt(process.versions.node, 10) < 22) {
+      throw new Error(`better-sqlite3 ${version} needs Node 22. Run: npm install better-sqlite3@12`);
+    }
+    return Object.assign(new (addon.sqlite())(path), { driver: `better-sqlite3 ${version}` });
   } catch (cause) {
+    if (String(Object(cause).code).startsWith("SQLITE_")) throw cause;
+    if (addon === packages && isBundled()) {
+      throw new Error(
+        "a bundle cannot hold SQLite's addon. Use Node 22.16 or later, which needs none, or install better-sqlite3 beside the bundle.",
+        { cause },
+      );
+    }
     if (!/\.node\b|NODE_MODULE_VERSION/.test(String(cause))) throw cause;
     throw new Error(
       "SQLite's addon is not built for this Node. Allow its install script, then run: npm rebuild better-sqlite3",
@@ -59,7 +100,9 @@ function connectAddon(path: string): Connection {
   }
 }
 
-/** Loading better-sqlite3's addon ends a Deno process, with no error to catch. */
 export function connect(path: string): Connection {
-  return process.versions.deno ? connectBuiltIn(path) : connectAddon(path);
+  const builtIn = loadBuiltIn();
+  // Loading better-sqlite3's addon ends a Deno process, with no error to catch.
+  const usable = builtIn && (process.versions.deno || isComplete(builtIn));
+  return usable ? connectBuiltIn(builtIn, path) : connectAddon(path);
 }

@@ -34,7 +34,7 @@ export async function query(url, text) {
 }
 
 /** PostgreSQL refuses to run as root. */
-function unprivileged(folder) {
+export function unprivileged(folder) {
   if (process.getuid?.() !== 0) return {};
   const [uid, gid] = ["-u", "-g"].map((flag) => Number(execFileSync("id", [flag, "nobody"])));
   chownSync(folder, uid, gid);

@@ -1,21 +1,31 @@
-import { createRequire } from "node:module";
+import { installed, isBundled } from "../../built-file.js";
 import { CallsealError } from "../../errors.js";
-import { Lazy, outsideRun } from "../../lazy.js";
+import { isMissingPackage, Lazy, outsideRun } from "../../lazy.js";
 import { type ConnectionOptions, resolveConnection } from "../connection.js";
 import { deepseekFetch, type TransportOptions } from "../transport.js";
 import type { WireChunk, WireRequest } from "./wire.js";
 
 export type Send = (request: WireRequest, signal: AbortSignal | undefined) => AsyncIterable<WireChunk>;
 
+function missingPeer(cause: unknown): CallsealError {
+  const message = "DeepSeek models need one more package. Run: npm install @langchain/deepseek";
+  return new CallsealError("invalid_option", message, { cause });
+}
+
+/** What a bundle holds is known only once it is loaded. */
 function requirePeer(): void {
   try {
-    createRequire(import.meta.url).resolve("@langchain/deepseek");
+    if (!isBundled()) installed().resolve("@langchain/deepseek");
   } catch (cause) {
-    throw new CallsealError(
-      "invalid_option",
-      "DeepSeek models need one more package. Run: npm install @langchain/deepseek",
-      { cause },
-    );
+    throw missingPeer(cause);
+  }
+}
+
+async function loadPeer(): Promise<typeof import("@langchain/deepseek")> {
+  try {
+    return await import(/* turbopackOptional: true */ "@langchain/deepseek");
+  } catch (cause) {
+    throw isMissingPackage(cause) ? missingPeer(cause) : cause;
   }
 }
 
@@ -27,7 +37,7 @@ export function chatClient(options: ConnectionOptions & TransportOptions, beta: 
   // The client's own headers would carry OpenAI's settings from the environment.
   const headers = { authorization: `Bearer ${apiKey}`, "content-type": "application/json" };
   const client = new Lazy(async () => {
-    const { ChatDeepSeek } = await outsideRun(() => import("@langchain/deepseek"));
+    const { ChatDeepSeek } = await outsideRun(loadPeer);
     return new ChatDeepSeek({
       apiKey,
       maxRetries: 0,

@@ -1,13 +1,14 @@
 // Any middleware can call a model, before the gate, after it or in a node of its own, and no hook sees that. So two
 // of LangChain's classes are wrapped: the graph builder, to learn which nodes are a sealed agent's, and the chat
 // model, to hand over the requests that those nodes make. The wrappers only pass things on, so they outlive a reload.
-import { createRequire } from "node:module";
+
 import { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import type { BaseMessage, BaseMessageLike } from "@langchain/core/messages";
 import type { LLMResult } from "@langchain/core/outputs";
 import { type LangGraphRunnableConfig, StateGraph } from "@langchain/langgraph";
 import type { AgentMiddleware } from "langchain";
 import { processWide, wrapOnce } from "../../builds.js";
+import { installed } from "../../built-file.js";
 import { ambientConfig, type Config, lifetimeOf, nodesIn, promptMessages } from "../internals.js";
 
 export type Fields = Record<string, unknown>;
@@ -125,8 +126,8 @@ function watchGraphs(prototype: { compile(options?: { transformers?: object[] })
 /** An export of the CommonJS build, if the application has loaded that. */
 function required(path: string, name: string): { prototype: never } | undefined {
   try {
-    const require = createRequire(import.meta.url);
-    return require.cache[require.resolve(path)]?.exports[name];
+    const { cache, resolve } = installed();
+    return cache[resolve(path)]?.exports[name];
   } catch {
     return undefined;
   }

@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
-import { createRequire } from "node:module";
 import { LRUCache } from "lru-cache";
 import type * as Yaml from "yaml";
+import packages from "#packages";
 import { CallsealError, messageOf } from "../../errors.js";
 import { parseStrictJson } from "../../verify/strict-json.js";
 import type { KeyPath, Locate } from "./problem.js";
@@ -38,7 +38,7 @@ function offsetOf(yaml: typeof Yaml, node: unknown, [step, ...rest]: KeyPath): n
 }
 
 function parseFile(file: string, text: string): PolicyFile {
-  const yaml = createRequire(import.meta.url)("yaml") as typeof Yaml;
+  const yaml = packages.yaml();
   const lineCounter = new yaml.LineCounter();
   const isJson = /\.json$/i.test(file);
   // JSON is read as YAML too: JSON.parse gives no lines, and lets a repeated key replace the first.

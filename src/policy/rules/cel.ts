@@ -1,6 +1,7 @@
 // CEL expressions. The library is loaded by the first policy that has one.
-import { createRequire } from "node:module";
+
 import type * as Cel from "@marcbachmann/cel-js";
+import packages from "#packages";
 import { messageOf } from "../../errors.js";
 import { withDeadline } from "../decide/deadline.js";
 import { type Matcher, searchMatcher } from "../decide/match.js";
@@ -61,7 +62,7 @@ function matches(text: unknown, pattern: string): boolean {
 }
 
 function createEnvironment(): Cel.Environment {
-  const { Environment } = createRequire(import.meta.url)("@marcbachmann/cel-js") as typeof Cel;
+  const { Environment } = packages.cel();
   const options = { homogeneousAggregateLiterals: false, enableOptionalTypes: true };
   const [environment, plain] = [new Environment(options), new Environment({ unlistedVariablesAreDyn: true })];
   for (const name of VARIABLES)

@@ -1,6 +1,7 @@
 // Walks a command's syntax tree and lists what it would do. Nothing is run.
-import { createRequire } from "node:module";
+
 import type { Command, Redirect, SyntaxNode } from "unbash";
+import packages from "#packages";
 import { withDeadline } from "../decide/deadline.js";
 import type { CommandEffects, Reader } from "./effects.js";
 import { hiddenBy, variableSetBy } from "./syntax.js";
@@ -30,7 +31,7 @@ function filesOf({ operator, target }: Redirect): CommandEffects["files"] {
 
 /** Undefined when the command is nested too deeply, or takes too long, to read. */
 export function readCommand(command: string): CommandEffects | undefined {
-  unbash ??= createRequire(import.meta.url)("unbash") as typeof import("unbash");
+  unbash ??= packages.unbash();
   const { parse, forEachChild } = unbash;
   const effects: CommandEffects = { programs: [], files: [], changesFolder: false };
   let nesting = 0;

@@ -1,7 +1,7 @@
 // Code in a workspace that the host runs or loads. What a tool wrote there would run unconfined.
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { fileURLToPath } from "node:url";
+import { distFolder, ownFile } from "../../built-file.js";
 import { isWithin } from "./paths.js";
 
 const loadedFrom = new Set<string>();
@@ -14,7 +14,7 @@ export function packageFoldersAround(path: string): string[] {
 }
 
 export function ownPackageFolders(): string[] {
-  return packageFoldersAround(fileURLToPath(import.meta.url));
+  return packageFoldersAround(distFolder() ?? ownFile());
 }
 
 /** Takes effect in sandboxes that have not yet run a command. */

@@ -3,10 +3,9 @@
 
 import { mkdtempSync, realpathSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { builtFile } from "../../built-file.js";
+import { builtFile, installed } from "../../built-file.js";
 import { invalidOption } from "../../errors.js";
 import { quote } from "../quote.js";
 import { type Backend, type Started, startDirectly, unavailable } from "./backend.js";
@@ -16,12 +15,11 @@ import type { HostOrder } from "./runtime-host.js";
 import { AWAIT_COMMAND, setLimits } from "./shell.js";
 
 const PACKAGE = "@anthropic-ai/sandbox-runtime";
-const HOST = builtFile("runners/sandbox/runtime-host.js");
 const MACOS_SYSTEM = ["/System", "/Library", "/opt/homebrew", "/dev", "/private/etc", "/private/var/select"];
 
 function packageFolder(): string {
   try {
-    return dirname(createRequire(import.meta.url).resolve(`${PACKAGE}/package.json`));
+    return dirname(installed().resolve(`${PACKAGE}/package.json`));
   } catch {
     throw unavailable(`${PACKAGE} is not installed`, `Install it with: npm install ${PACKAGE}`);
   }
@@ -62,7 +60,11 @@ export function sandboxRuntime(settings: Settings, layout: Layout): Backend {
       ].join("; "),
     };
     const cleanUp = (): void => void rm(scratch, { recursive: true, force: true }).catch(() => {});
-    const starting = startDirectly([process.execPath, HOST, JSON.stringify(order)]);
+    const starting = startDirectly([
+      process.execPath,
+      builtFile("runners/sandbox/runtime-host.js"),
+      JSON.stringify(order),
+    ]);
     starting.then(({ exitCode }) => exitCode).then(cleanUp, cleanUp);
     return starting;
   }

@@ -1,6 +1,4 @@
-import { readFile } from "node:fs/promises";
 import type { Context } from "hono";
-import { builtFile } from "../../built-file.js";
 import { CallsealError } from "../../errors.js";
 
 const CONTENT_SECURITY_POLICY = [
@@ -40,11 +38,8 @@ export function pageShell(context: Context, page: string, title: string, styles 
 }
 
 export async function asset(context: Context, name: string): Promise<Response> {
-  const missing = (): never => {
-    throw new CallsealError("not_found", "There is no such file.");
-  };
-  if (!/^[a-z-]+\.(css|page\.js)$/.test(name)) missing();
-  const text = await readFile(builtFile(`web/${name}`), "utf8").catch(missing);
+  const text = (await import("./assets.js")).ASSETS.get(name);
+  if (text === undefined) throw new CallsealError("not_found", "There is no such file.");
   const type = name.endsWith(".css") ? "text/css" : "text/javascript";
   return context.body(text, 200, { "content-type": `${type}; charset=utf-8` });
 }

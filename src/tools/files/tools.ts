@@ -124,7 +124,14 @@ export function fileTools(workspaceRoot: string): StructuredToolInterface[] {
         }),
         policy: reading,
       },
-      { kind: "module", file: builtFile("tools/files/query-sql.js"), stateless: true },
+      {
+        kind: "module",
+        // Found on first use, so that the other tools work in a bundle that has no such file.
+        get file(): string {
+          return builtFile("tools/files/query-sql.js");
+        },
+        stateless: true,
+      },
     ),
   ];
 }
