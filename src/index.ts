@@ -25,4 +25,5 @@ export type { ServiceSettings } from "./protocol/client/settings.js";
 export type { IsolatedContext } from "./runners/job.js";
 export { type CheckResult, createSeal, type Seal } from "./seal.js";
 export { createSecuredAgent } from "./secured-agent.js";
+export type { ApprovalDecision } from "./service/approvals/decision.js";
 export type { Trace, TraceEvent } from "./verify/trace-format.js";

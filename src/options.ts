@@ -82,3 +82,11 @@ export const UNTRUSTED_OPTIONS = z
     trust: option("a list of text", (value) => Array.isArray(value) && value.every(isText)),
   })
   .partial();
+
+export const PENDING_OPTIONS = z
+  .strictObject({ thread: EXPLAIN_OPTIONS.shape.thread, user: z.unknown() })
+  .partial();
+
+export const WAIT_OPTIONS = z
+  .strictObject({ signal: option("an AbortSignal", (value) => value instanceof AbortSignal) })
+  .partial();

@@ -5,25 +5,36 @@ import { checkOptions } from "./check-options.js";
 import { Connection } from "./connection.js";
 import { Vault } from "./content/secrets/vault.js";
 import { CallsealError } from "./errors.js";
-import { announcer, describeRequest } from "./gate/approve/waiting.js";
+import { awaitDecision, listPending, type PendingFilter } from "./gate/approve/answers.js";
+import { announcer } from "./gate/approve/waiting.js";
 import { Meter } from "./gate/budget/meter.js";
 import type { CostReport } from "./gate/budget/report.js";
 import type { ApprovalRequest } from "./gate/call.js";
 import type { Explanation } from "./gate/explain.js";
 import { Gate } from "./gate/gate.js";
+import { withdrawLeftBehind } from "./langchain/checkpoints.js";
 import { type CheckResult, checkCall, explainCall } from "./langchain/explain.js";
+import { ambientConfig } from "./langchain/internals.js";
 import { createGateMiddleware } from "./langchain/middleware.js";
 import { forModel } from "./langchain/model/for-model.js";
-import { type Invokable, runToEnd } from "./langchain/run.js";
+import { type Invokable, runToEnd, type Streamable, streamToEnd } from "./langchain/run.js";
 import { registerSeal } from "./langchain/seal-context.js";
 import { messageMasker } from "./langchain/secrets/model-secrets.js";
 import { KnownTools } from "./langchain/start-up.js";
 import { createToolNode, type SealedToolNode } from "./langchain/tool-node.js";
 import { untrustedMessage } from "./langchain/trust/provenance.js";
-import { EXPLAIN_OPTIONS, SEAL_OPTIONS, type SealOptions, UNTRUSTED_OPTIONS } from "./options.js";
+import {
+  EXPLAIN_OPTIONS,
+  PENDING_OPTIONS,
+  SEAL_OPTIONS,
+  type SealOptions,
+  UNTRUSTED_OPTIONS,
+  WAIT_OPTIONS,
+} from "./options.js";
 import { withUnlistedTools } from "./policy/decide/observe.js";
 import { loadPolicy, type Seen, type User } from "./policy/index.js";
 import type { Authority } from "./protocol/authority.js";
+import type { ApprovalDecision } from "./service/approvals/decision.js";
 import { withAuthority } from "./service/in-flight.js";
 import { isDefaultHome } from "./store/home.js";
 import { type Project, runningProject } from "./store/project.js";
@@ -51,6 +62,12 @@ export interface Seal {
     input: Parameters<Agent["invoke"]>[0],
     config?: Parameters<Agent["invoke"]>[1],
   ): Promise<Awaited<ReturnType<Agent["invoke"]>>>;
+  /** `run` for streams: one stream, in any mode, that carries on after each answer. */
+  stream<Agent extends Streamable>(
+    agent: Agent,
+    input: Parameters<Agent["stream"]>[0],
+    config?: Parameters<Agent["stream"]>[1],
+  ): Promise<Awaited<ReturnType<Agent["stream"]>>>;
   /** What the policy says of a call, by the tool's name, or by the tool and so its schema too. Nothing runs. */
   check(
     tool: string | { name: string },
@@ -73,7 +90,9 @@ export interface Seal {
   /** The text with handles in place of secrets, as in a tool's result. */
   redact(text: string): string;
   /** The calls that await a person. */
-  pending(): Promise<ApprovalRequest[]>;
+  pending(filter?: PendingFilter): Promise<ApprovalRequest[]>;
+  /** Resolves once the request is decided, on whichever replica. */
+  wait(id: string, options?: { signal?: AbortSignal }): Promise<ApprovalDecision>;
   /** The thread's signed trace, with this agent's calls up to now. */
   trace(threadId: string | number): Promise<Trace>;
   /** The tokens and money that the thread's model requests have used, its subagents' included. */
@@ -150,6 +169,7 @@ export function sealFor(project: Project | undefined, options: SealOptions): Sea
       scanners: [...(options.scanners ?? [])],
     }),
   };
+  const running = { authority, user: options.user };
   const enforcing = { ...context, policy };
   const middleware = registerSeal(context, createGateMiddleware(context));
 
@@ -163,9 +183,15 @@ export function sealFor(project: Project | undefined, options: SealOptions): Sea
         context,
         Object.assign(createToolNode(context, ...given), { tools: given[0] }),
       ) as SealedToolNode,
-    forModel: (messages) => forModel(messages.map(messageMasker(vault))),
+    forModel(messages) {
+      // This is all that the gate sees of a hand-built graph's model.
+      withdrawLeftBehind(context.gate, ambientConfig()).catch(() => {});
+      return forModel(messages.map(messageMasker(vault)));
+    },
     run: (agent, input, config) =>
-      runToEnd(authority, agent, input, config as RunnableConfig | undefined) as never,
+      runToEnd(running, agent, input, config as RunnableConfig | undefined) as never,
+    stream: (agent, input, config) =>
+      streamToEnd(running, agent, input, config as RunnableConfig | undefined) as never,
     untrusted(text, options = {}) {
       if (typeof text !== "string") throw new CallsealError("invalid_option", "untrusted takes text.");
       checkOptions("untrusted", UNTRUSTED_OPTIONS, options);
@@ -183,9 +209,13 @@ export function sealFor(project: Project | undefined, options: SealOptions): Sea
       if (typeof text !== "string") throw new CallsealError("invalid_option", "redact takes text.");
       return vault.redactor.text(text);
     },
-    async pending(): Promise<ApprovalRequest[]> {
-      const opened = await authority();
-      return Promise.all((await opened.pending()).map((request) => describeRequest(opened, request)));
+    async pending(filter = {}): Promise<ApprovalRequest[]> {
+      checkOptions("pending", PENDING_OPTIONS, filter);
+      return listPending(await authority(), filter);
+    },
+    async wait(id, options = {}): Promise<ApprovalDecision> {
+      checkOptions("wait", WAIT_OPTIONS, options);
+      return awaitDecision(authority, id, options.signal);
     },
     async trace(threadId): Promise<Trace> {
       const thread = threadName("trace", threadId);

@@ -33,6 +33,8 @@ export interface ApprovalRequest {
   user?: string;
   /** Why the policy wants a person. */
   why: string;
+  /** What the call does, in the policy's words, and any destination that came from untrusted content. Plain text. */
+  summary: string;
 }
 
 export interface Output {
@@ -70,6 +72,8 @@ export interface Checkpoints {
   /** Names the node that the step is in. */
   node: string;
   isNested: boolean;
+  /** The id of the outermost graph's present checkpoint. */
+  position: string | undefined;
   /** The ledgers that are named for `place` in this thread. If there is none, `own` is named first. */
   ledgersAt(place: string, own?: string): Promise<string[]>;
 }
@@ -129,7 +133,7 @@ export interface ToolCall extends CallName {
 /** What all of one seal's calls share. */
 export interface SealState {
   authority(): Promise<Authority>;
-  announce(request: ApprovalRequest): Promise<void>;
+  announce(request: ApprovalRequest, isNew: boolean): Promise<void>;
   readonly vault: Vault;
   readonly scanners: readonly Scanner[];
   readonly meter: Meter;
@@ -178,7 +182,7 @@ export type Outcome =
 
 /** Why an attempt did not end its call. */
 export type Wait =
-  | { kind: "person"; request: Pick<RecordedRequest, "id" | "intent" | "why">; isNew: boolean }
+  | { kind: "person"; request: Pick<RecordedRequest, "id" | "intent" | "why" | "summary">; isNew: boolean }
   /** Another arrival of the same call changed its status first. */
   | { kind: "raced" }
   /** Another arrival of the same call is running it. */

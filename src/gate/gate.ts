@@ -2,6 +2,7 @@ import type { Finding } from "../content/scan/finding.js";
 import { CallsealError } from "../errors.js";
 import type { MemoryUse } from "../protocol/authority.js";
 import { withAuthority } from "../service/in-flight.js";
+import { hasPaused } from "./approve/waiting.js";
 import type { Meter } from "./budget/meter.js";
 import type { Checkpoints, Outcome, SealState, ToolCall } from "./call.js";
 import { ThreadLock } from "./claim/thread-lock.js";
@@ -72,6 +73,15 @@ export class Gate {
     const mark = { thread, source, cleanTurns: [], findings };
     await withAuthority(this.#state.authority, (authority) => authority.mark(mark));
     this.trust.noteMarked(thread);
+  }
+
+  /** The model has its turn again, so calls that paused at an earlier checkpoint will never be woken. */
+  async noteMovedOn(thread: string, checkpoints: Checkpoints | undefined): Promise<void> {
+    const checkpoint = checkpoints?.position;
+    if (!checkpoint || !(await hasPaused(checkpoints))) return;
+    await withAuthority(this.#state.authority, (authority) =>
+      authority.withdraw({ thread, checkpoint, which: "earlier" }),
+    );
   }
 
   /** A thread's budget would start again under another ledger. */

@@ -10,16 +10,19 @@ import {
 } from "@langchain/langgraph";
 import { sha256 } from "#crypto";
 import type { Checkpoints } from "../gate/call.js";
+import type { Gate } from "../gate/gate.js";
+import { runningTool } from "../gate/run/caller.js";
 import {
   type Config,
   checkpointerOf,
   checkpointsAround,
+  lifetimeOf,
   namespaceOf,
   nodesOf,
   PENDING,
   taskIdOf,
 } from "./internals.js";
-import { isInTool, type Step } from "./step.js";
+import { hasThreadId, isInTool, type Step } from "./step.js";
 
 const MAX_SAVING_MS = 2000;
 const POLL_MS = 5;
@@ -52,7 +55,9 @@ async function addLedger(
   return ledgersAt(saver, at);
 }
 
-export function checkpointsOf(step: Step): Checkpoints | undefined {
+export function checkpointsOf(
+  step: Pick<Step, "config" | "thread" | "run" | "caller">,
+): Checkpoints | undefined {
   const { config, thread, run } = step;
   const saver = checkpointerOf(config);
   if (!saver) return undefined;
@@ -66,6 +71,7 @@ export function checkpointsOf(step: Step): Checkpoints | undefined {
     // One node runs all of an agent's tools, so a graph inside one is known by that very call.
     node: isInTool(step) ? namespace.replace(/:[^|]*$/, "") : nodesOf(namespace),
     isNested: namespace.includes("|"),
+    position: checkpointsAround(config).find((each) => each.namespace === "")?.id,
     ledgersAt(place, own) {
       // Each place is looked up once in a run.
       const key = JSON.stringify([thread, place, own]);
@@ -79,6 +85,21 @@ export function checkpointsOf(step: Step): Checkpoints | undefined {
       return found;
     },
   };
+}
+
+const runsThatLooked = new WeakMap<Gate, WeakSet<object>>();
+
+/** Call it when a model is about to answer. It looks once in a run, and a failure stops nothing: the request expires. */
+export async function withdrawLeftBehind(gate: Gate, config: Config): Promise<void> {
+  const [run, caller] = [lifetimeOf.run(config), runningTool()];
+  const looked = runsThatLooked.get(gate) ?? new WeakSet();
+  runsThatLooked.set(gate, looked);
+  // A subagent's turn says nothing of its caller's other calls.
+  if (!run || looked.has(run) || !hasThreadId(config) || isInTool({ config, caller })) return;
+  looked.add(run);
+  const thread = String(config?.configurable?.thread_id).toWellFormed();
+  const step = { config, thread, caller, run: { id: undefined, ledgers: new Map() } };
+  await gate.noteMovedOn(thread, checkpointsOf(step)).catch(() => {});
 }
 
 /** A graph saves a checkpoint while its next step runs. Undefined for one that it does not save here. */

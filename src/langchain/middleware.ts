@@ -3,7 +3,7 @@ import type { ToolCall } from "@langchain/core/messages/tool";
 import { getCurrentTaskInput, type LangGraphRunnableConfig } from "@langchain/langgraph";
 import { type AgentMiddleware, createMiddleware } from "langchain";
 import { askingIndex } from "./call-id.js";
-import { checkpointsOf } from "./checkpoints.js";
+import { checkpointsOf, withdrawLeftBehind } from "./checkpoints.js";
 import { sentCallIn } from "./internals.js";
 import { askUntilWhole, messageIn } from "./model/ask-again.js";
 import { forModel } from "./model/for-model.js";
@@ -62,6 +62,7 @@ export function createGateMiddleware(seal: SealContext): AgentMiddleware {
         if (step.thread !== undefined) {
           await gate.noteRead(step.thread, transcriptOf(step, messages), step.caller?.taint);
           await watchMemory(gate, config, step.thread);
+          await withdrawLeftBehind(gate, config);
         }
         if (gate.meter.budget.thread) await gate.requireOwnBudget(checkpointsOf(step));
         const handler = (asked: typeof request) => askModel(seal, step, asked.model, () => send(asked));

@@ -99,7 +99,7 @@ export function enterModelStep(config: Config, messages: readonly BaseMessage[])
 }
 
 /** Whether the step's graph runs inside a tool, as a subagent. An agent's tools run in a node of this name. */
-export function isInTool({ config, caller }: Step): boolean {
+export function isInTool({ config, caller }: Pick<Step, "config" | "caller">): boolean {
   return caller !== undefined || /(^|\|)tools(:[^|]*)?\|/.test(namespaceOf(config) ?? "");
 }
 

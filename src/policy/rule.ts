@@ -14,6 +14,7 @@ import { Problem } from "./load/problem.js";
 import type { Facts } from "./rules/facts.js";
 import { compileRemember, type Remembering } from "./rules/remember.js";
 import { compileRules, kindsRead } from "./rules/rules.js";
+import { compileSummary, type Summary } from "./summary.js";
 import { exceeds, type Policy, type Risk, type Runner, type ToolKind, type ToolPolicy } from "./types.js";
 
 /** One tool's policy, compiled, with defaults filled in. */
@@ -66,6 +67,7 @@ export interface Rule extends CompiledTerms, UntrustedTerms {
   readsUser: boolean;
   remember: readonly Remembering[];
   trustedFields: readonly string[];
+  summary?: Summary;
   /** A rule that reads a fact which is not given fails. */
   decide(args: unknown, facts?: Facts): Decision;
 }
@@ -180,6 +182,8 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
     by ? limitKey(by, [...keyPath, "limits", index, "by"]) : [],
   );
   const read = [rules, ...remember, ...limitKeys].flatMap(({ paths }) => paths);
+  const summary =
+    tool.summary === undefined ? undefined : compileSummary(tool.summary, [...keyPath, "summary"]);
   const judge = compileJudge(
     tool,
     entry,
@@ -220,7 +224,8 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
     unconditional: !restricted && approvalOf(tool) === "none",
     standingDenial: refusal,
     limited: Boolean(tool.limits?.length),
-    argumentNames: argumentNamesOf(tool, read),
+    argumentNames: [...new Set([...argumentNamesOf(tool, read), ...(summary?.argumentNames ?? [])])],
+    summary,
     hasRules: tool.rules !== undefined,
     readsSeen: rules.hasFunction || read.some(([variable]) => variable === "seen"),
     kindsRead: kindsRead(read),

@@ -153,6 +153,8 @@ export interface ToolPolicy<Args = Argument, Name = string> {
   approvers?: readonly string[];
   /** How many different people must sign. Default 1. */
   quorum?: number;
+  /** What the person who is asked reads, with arguments in braces: `"Refund {amount} on order {id}"`. */
+  summary?: string;
   /** The most that people may grant in place of one call. Not for destructive tools. */
   grant?: { calls: number; minutes: number };
   /** Arguments that hold paths inside the workspace. End a name with `?` if it may be left out. */

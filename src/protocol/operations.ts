@@ -3,6 +3,8 @@
 import type { z } from "zod";
 import type { CallRecord, CallStart } from "../audit/events.js";
 import { CallsealError } from "../errors.js";
+import { requestById } from "../service/approvals/request-rows.js";
+import { withdraw } from "../service/approvals/withdraw.js";
 import type { Core } from "../service/core.js";
 import { billsOf, reserve, settle } from "../service/ledger/budgets.js";
 import { type Agent, NO_DELEGATION } from "../service/ledger/delegated.js";
@@ -322,6 +324,28 @@ export const OPERATIONS = {
     method: (send) => async (id: string, signal?: AbortSignal) => {
       while (!(await send({ id }, signal)).settled) signal?.throwIfAborted();
     },
+  }),
+
+  lookUp: operation({
+    path: "request",
+    summary: "Say where one of the agent's requests stands",
+    access: "delegated",
+    body: (s) => s.z.object({ id: s.requestId }),
+    reply: (s) => s.recordedRequest,
+    async handle({ database }, agent, { id }) {
+      const request = await database.read(requestById(id));
+      if (request?.intent.agent === agent.id) return request;
+      throw new CallsealError("not_found", "There is no such request.");
+    },
+  }),
+
+  withdraw: operation({
+    path: "withdraw",
+    summary: "End the agent's requests in a thread that has moved on",
+    access: "delegated",
+    body: (s) => s.withdrawal,
+    reply: (s) => s.nothing,
+    handle: (core, agent, withdrawal) => withdraw(core, agent.id, withdrawal).then(nothing),
   }),
 
   pending: operation({

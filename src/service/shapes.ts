@@ -132,10 +132,22 @@ const origin = z.object({
   account: text(1024),
 });
 
+const checkpointId = z.string().regex(/^\P{C}{1,256}$/u);
+
+export const withdrawal = inThread.extend({
+  checkpoint: checkpointId,
+  /** Requests from before that checkpoint, those at it too, or only earlier ones for the same call as another. */
+  which: z.union([z.enum(["earlier", "all"]), z.object({ repeatedBy: requestId })]),
+});
+export type Withdrawal = z.infer<typeof withdrawal>;
+
 export const asking = signedIntent.extend({
   /** Chosen by the agent, so that asking again after a lost reply makes no second request. */
   id: requestId,
   why: text(10_000),
+  summary: text(4_000_000).optional(),
+  /** The id of the checkpoint at which its graph pauses. */
+  pausedAt: checkpointId.optional(),
   origins: z.array(origin).max(100).optional(),
   inputHash: hash,
   quorum: z.int().min(1).max(MAX_APPROVERS).default(1),
@@ -298,6 +310,9 @@ export const recordedRequest = z.object({
   status: z.enum(["pending", "approved", "rejected", "expired"]),
   intent,
   why: z.string(),
+  summary: z.string().optional(),
+  /** It was rejected because its thread moved on. */
+  withdrawn: z.boolean().optional(),
   inputHash: z.string(),
   /** How many resume values its call took, once that was refused. */
   answers: count.optional(),

@@ -13,6 +13,7 @@ import { MAX_VALUE_SHOWN } from "../decide/escalate.js";
 import { grantable } from "../decide/grantable.js";
 import { restoredArgs, storedArgs, storedHash, urlMasker } from "../record/stored-args.js";
 import { Refusal } from "../refusal.js";
+import { summarize } from "./waiting.js";
 
 /** What to claim the call with. The service checks that the people who must sign have signed. */
 export type Approval =
@@ -101,7 +102,10 @@ async function askPerson(call: Call, decided: Decided, signed: SignedIntent & Te
     decision.verdict === "passkey"
       ? hide(decision.message)
       : "The agent's delegation says that a person must sign each call.";
+  const summary = summarize(call, decided, signed.intent, hide);
   const reply = await call.authority.ask({
+    summary,
+    pausedAt: call.checkpoints?.position,
     ...signed,
     id,
     why,
@@ -110,7 +114,7 @@ async function askPerson(call: Call, decided: Decided, signed: SignedIntent & Te
   });
   if (reply.status === "denied") throw new Refusal(reply.code, reply.message);
   if (reply.status === "raced") return { kind: "raced" };
-  return { kind: "person", request: { id, intent: signed.intent, why }, isNew: true };
+  return { kind: "person", request: { id, intent: signed.intent, summary, why }, isNew: true };
 }
 
 export async function approve(call: Call, decided: Decided): Promise<Approving> {

@@ -1,10 +1,14 @@
 // What a call does between two attempts: it tells people, pauses its graph, or waits for another arrival of itself.
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../errors.js";
+import { shownValue } from "../../policy/summary.js";
 import type { Authority } from "../../protocol/authority.js";
+import { plainSummary, summaryOf } from "../../service/approvals/decision.js";
+import type { Intent } from "../../verify/intent.js";
 import { printable } from "../../visible.js";
-import type { ApprovalRequest, CheckedCall, Wait } from "../call.js";
+import type { ApprovalRequest, CheckedCall, Checkpoints, Wait } from "../call.js";
 import { leaseMsOf } from "../claim/claim.js";
+import type { Decided } from "../decide/decide.js";
 import { Refusal } from "../refusal.js";
 
 const MAX_RACES = 100;
@@ -18,11 +22,36 @@ function printLink({ tool, why, url }: ApprovalRequest): void {
   process.stderr.write(`callseal: ${printable(tool)} needs your passkey. ${printable(why)}\n  ${url}\n`);
 }
 
+/** From the arguments as they are stored, so it holds no secret. Undefined when it would add nothing to the tool's name. */
+export function summarize(
+  { rule }: CheckedCall,
+  { strangers = [] }: Decided,
+  { tool, args }: Intent,
+  hide: (text: string) => string,
+): string | undefined {
+  const sentence = rule.summary?.fill(args);
+  if (strangers.length === 0) return sentence;
+  const warnings = strangers.map(
+    ({ argument, value, account }) =>
+      `The destination ${shownValue(hide(value))} (${argument}) ${printable(account)}.`,
+  );
+  return [(sentence ?? plainSummary(tool)).replace(/(?<![.!?。])$/, "."), ...warnings].join(" ");
+}
+
+const PAUSED = "paused";
+
+/** Noted beside the checkpoints, so that a thread that never paused costs the store nothing. */
+export async function hasPaused(checkpoints: Checkpoints): Promise<boolean> {
+  return (await checkpoints.ledgersAt(PAUSED)).length > 0;
+}
+
 /** Tells people of a new request. It is already recorded, so a failing hook must not lose it. */
 export function announcer(
   onApproval: (request: ApprovalRequest) => unknown = printLink,
-): (request: ApprovalRequest) => Promise<void> {
-  return async (request) => {
+): (request: ApprovalRequest, isNew: boolean) => Promise<void> {
+  return async (request, isNew) => {
+    // The application's hook hears of a request once. A terminal is reminded each time that the call pauses again.
+    if (!isNew && onApproval !== printLink) return;
     try {
       await onApproval(structuredClone(request));
     } catch (error) {
@@ -34,8 +63,9 @@ export function announcer(
 
 export async function describeRequest(
   authority: Authority,
-  { id, intent, why }: AwaitPerson["request"],
+  request: AwaitPerson["request"],
 ): Promise<ApprovalRequest> {
+  const { id, intent, why } = request;
   const { tool, args, expiresAt, thread, user } = intent;
   return {
     id,
@@ -46,6 +76,7 @@ export async function describeRequest(
     thread,
     ...(user !== undefined && { user }),
     why,
+    summary: summaryOf(request),
   };
 }
 
@@ -72,8 +103,9 @@ export class Waiter {
     const described = await describeRequest(authority, request);
     if (isNew) {
       await authority.record(draft.end("paused"));
-      await seal.announce(described);
+      await this.#notePause(authority, request.id);
     }
+    await seal.announce(described, isNew);
     // Throws the interrupt. When the graph is resumed, the call arrives anew.
     pause?.suspend(described);
     try {
@@ -83,6 +115,14 @@ export class Waiter {
       if (signal?.aborted) await authority.reject(request.id, "abort");
       throw error;
     }
+  }
+
+  async #notePause(authority: Authority, id: string): Promise<void> {
+    const { checkpoints, thread } = this.#call;
+    if (!checkpoints?.position || (await hasPaused(checkpoints))) return;
+    await checkpoints.ledgersAt(PAUSED, PAUSED);
+    // These checkpoints know of no earlier pause. So if this call was asked about before, its own were lost with a process.
+    await authority.withdraw({ thread, checkpoint: checkpoints.position, which: { repeatedBy: id } });
   }
 
   async #forHolder(): Promise<void> {

@@ -27,6 +27,8 @@ export interface Judged {
   args: Record<string, unknown>;
   /** Where each destination came from, once the conversation holds untrusted content. */
   origins?: Origin[];
+  /** Every untrusted one, however many. */
+  strangers?: Origin[];
   /** The version of the thread's records that its rules were judged on, and those that they read. */
   seen?: { version: number; records: RecordRead[] };
 }

@@ -86,5 +86,6 @@ export function escalate(taint: CallTaint, judged: Judged): Judged {
     ...judged,
     decision: { ...before, ...raised, message },
     origins: origins.slice(0, MAX_ORIGINS_SHOWN),
+    strangers: origins.filter(({ trusted }) => !trusted),
   };
 }

@@ -103,6 +103,7 @@ function toolSchemaWith(conditions: z.ZodType, requirement: z.ZodType): z.ZodTyp
       .exactOptional()
       .describe("Paths in a JSON result whose values count as trusted destinations."),
     ...signers,
+    summary: text.max(500).exactOptional().describe("What the person who is asked reads, with {arguments}."),
     grant: z
       .strictObject({ calls: count.max(MAX_GRANT.calls), minutes: count.max(MAX_GRANT.minutes) })
       .optional()

@@ -1,7 +1,8 @@
 import { all, first, run, type SqlTask } from "../../store/sql.js";
 import type { Grant } from "../../verify/grant.js";
 import type { PasskeyApproval } from "../../verify/passkey.js";
-import type { RecordedRequest } from "../shapes.js";
+import { threadKey } from "../ledger/marks.js";
+import type { Asking, RecordedRequest } from "../shapes.js";
 import type { Origin, RequestStatus, Terms } from "./views.js";
 
 export interface StoredRequest extends RecordedRequest {
@@ -29,6 +30,8 @@ interface Row {
   expires_at: number;
   grant_document: string | null;
   answers: number | null;
+  summary: string | null;
+  withdrawn: number | null;
 }
 
 function statusOf(row: Pick<Row, "status" | "expires_at">): RequestStatus {
@@ -46,6 +49,8 @@ function fromRow(row: Row): StoredRequest {
     challenge: row.challenge,
     inputHash: row.input_hash,
     why: JSON.parse(row.why),
+    summary: row.summary ? JSON.parse(row.summary) : undefined,
+    withdrawn: row.withdrawn ? true : undefined,
     terms: JSON.parse(row.terms),
     origins: row.origins ? JSON.parse(row.origins) : undefined,
     approvals,
@@ -83,6 +88,12 @@ export function* insertRequest(request: Omit<StoredRequest, "status" | "approval
     values (${id}, ${callKey}, ${intent.agent}, ${JSON.stringify(intent)}, ${challenge}, ${inputHash},
       ${JSON.stringify(why)}, ${JSON.stringify(terms)}, 'pending', '[]', ${Date.parse(intent.expiresAt)},
       ${origins ? JSON.stringify(origins) : null})`;
+}
+
+/** What only an agent's request has. */
+export function* describeAsked({ id, intent, summary, pausedAt }: Asking): SqlTask {
+  yield* run`update requests set summary = ${summary ? JSON.stringify(summary) : null},
+    thread_key = ${threadKey(intent.agent, intent.thread)}, paused_at = ${pausedAt ?? null} where id = ${id}`;
 }
 
 export function* saveApprovals(id: string, approvals: PasskeyApproval[], complete: boolean): SqlTask {

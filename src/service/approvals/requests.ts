@@ -98,6 +98,8 @@ export class Requests {
       challenge,
       why,
       terms,
+      summary: request.summary,
+      withdrawn: request.withdrawn,
       origins: request.origins,
       findings: marked?.findings,
       risk: marked?.mark.risk,

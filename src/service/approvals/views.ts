@@ -39,6 +39,9 @@ export interface RequestView {
   challenge: string;
   /** Why the policy wants a person. */
   why: string;
+  summary?: string;
+  /** It was rejected because its thread moved on. */
+  withdrawn?: boolean;
   terms: Terms;
   /** These three are present once the conversation holds untrusted content. */
   origins?: Origin[];

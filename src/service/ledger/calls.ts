@@ -9,7 +9,7 @@ import type { SqlTask } from "../../store/sql.js";
 import { challengeOf } from "../../verify/intent.js";
 import { refuseDestructive } from "../approvals/consent.js";
 import { grantScope } from "../approvals/grants.js";
-import { insertRequest, requestForCall, requestStatus } from "../approvals/request-rows.js";
+import { describeAsked, insertRequest, requestForCall, requestStatus } from "../approvals/request-rows.js";
 import type { Backing } from "../core.js";
 import type {
   Asking,
@@ -171,6 +171,7 @@ function* recordRequest(
     origins,
     terms: { quorum, approvers, also, grant },
   });
+  yield* describeAsked(asking);
   log({ kind: "requested", agent: agent.id, thread: intent.thread, request: id, intent, why });
   return "new";
 }

@@ -40,3 +40,11 @@ export const SEEN_TABLES: readonly string[] = [
     value text, doubted_by text)`,
   "create index seen_by_version on seen (scope, version)",
 ];
+
+export const REQUEST_COLUMNS: readonly string[] = [
+  "alter table requests add column summary text",
+  "alter table requests add column thread_key text",
+  "alter table requests add column paused_at text",
+  "alter table requests add column withdrawn integer",
+  "create index requests_by_thread on requests (thread_key)",
+];

@@ -43,6 +43,8 @@ export function requestCard(request: RequestView, decision: Child, onExpired: ()
         el("span", { class: "lead" }, lead(request)),
         el("span", { class: "tool" }, visibleText(tool)),
       ),
+      request.summary !== undefined &&
+        el("p", { class: "summary" }, visibleText(request.summary.replaceAll("\u200e", ""))),
       el(
         "div",
         { class: `why tone-${pending ? "caution" : "neutral"}` },
@@ -117,6 +119,8 @@ function signerFacts({ terms, signedBy, status }: RequestView): Child[] {
 }
 
 function outcomeNotice(status: keyof typeof OUTCOMES, request: RequestView): HTMLElement {
+  if (request.withdrawn)
+    return notice("neutral", "cross", "Withdrawn", "The conversation moved on, so this call will not run.");
   if (status === "approved" && isDelegation(request)) {
     return notice(
       "good",
