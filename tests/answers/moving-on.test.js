@@ -6,7 +6,7 @@ import { ask, codes, resume, spyTool, thread } from "../support/agents.js";
 import { openService } from "../support/service.js";
 import { as, desk, nextRequest, refund, user } from "./desk.js";
 
-const turns = [refund(), "Fine."];
+const turns = [(messages) => (messages.at(-1).text === "Never mind." ? "Fine." : refund())];
 
 test.each(["embedded", "shared"])("never mind withdraws that thread's request alone (%s)", async (kind) => {
   const { seal, agent, runs } = desk({ turns, service: kind === "shared" ? await openService() : undefined });

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { verifyEd25519 } from "#crypto";
+import { CallsealError } from "../../errors.js";
 import { Lazy } from "../../lazy.js";
 import { InFlight } from "../../service/in-flight.js";
 import { ledgerIdOf } from "../../service/ledger/ledger-id.js";
@@ -130,6 +131,11 @@ export function remoteAuthority(connection: Connection, database: string): Autho
       // The call has just waited out one deadline. Its answer does not wait out another.
       if (!http.isDown) await delivered;
     },
+    lookUp: (request) =>
+      service.lookUp(request).catch((error: unknown) => {
+        const isUnknown = Object(Object(error).cause).status === 404;
+        throw isUnknown ? new CallsealError("not_found", "There is no such request.") : error;
+      }),
     // Once the service refuses this agent, or has lost the request, no answer can come. The gate decides the rest.
     settled: (id, signal) =>
       service.settled(id, signal).catch(async (error: unknown) => {
