@@ -23,12 +23,16 @@ export interface NamedTool {
 /** What a seal has met in all of its agents. */
 export class KnownTools {
   readonly byName = new Map<string, NamedTool>();
+  /** What an MCP server calls a tool that had to be renamed. */
+  readonly aliases = new Set<string>();
   /** The kinds of `seen` that they remember. */
   readonly kinds = new Set<string>();
   readonly #said = new Set<string>();
 
   add(tool: NamedTool, rule: Rule | undefined): void {
     if (this.byName.size < MAX_REMEMBERED) this.byName.set(tool.name, tool);
+    const { alias } = describeTool(tool);
+    if (alias && this.aliases.size < MAX_REMEMBERED) this.aliases.add(alias);
     for (const { kind } of rule?.remember ?? []) this.kinds.add(kind);
   }
 
@@ -87,7 +91,8 @@ function checkTool(seal: SealContext, tool: NamedTool, circumstances: Circumstan
   const rule = ruleFor(policy, describeTool(tool));
   const hasEntry = policy.entries.has(name) || policy.entries.has(alias);
   if (!hasEntry) {
-    const namesTool = (entry: string): boolean => tools.byName.has(entry) || seal.readyTools.has(entry);
+    const namesTool = (entry: string): boolean =>
+      tools.byName.has(entry) || tools.aliases.has(entry) || seal.readyTools.has(entry);
     const slip = [...policy.entries].find((entry) => !namesTool(entry) && isSlipFor(entry, alias));
     const problem = slip && `The policy's entry "${slip}" names none of the tools.${didYouMean(alias)}`;
     if (problem && !rule) throw mistake(problem);

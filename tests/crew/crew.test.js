@@ -247,11 +247,14 @@ test("the mode sets DeepSeek's thinking, and a handed-over result keeps its rule
   });
   vi.stubEnv("DEEPSEEK_BASE_URL", api.baseURL).stubEnv("DEEPSEEK_API_KEY", api.apiKey);
   const clerk = { role: "Clerk", goal: "Help.", tools: [spyTool("look"), spyTool("find")] };
-  const crew = crewOf(READ, {
-    model: "deepseek:deepseek-flash",
-    agents: { a: { ...clerk, mode: "fast" }, b: clerk },
-    tasks: { x: task("a"), y: task("b") },
-  });
+  const crew = crewOf(
+    { tools: { ...READ.tools, find: { risk: "read" } } },
+    {
+      model: "deepseek:deepseek-flash",
+      agents: { a: { ...clerk, mode: "fast" }, b: clerk },
+      tasks: { x: task("a"), y: task("b") },
+    },
+  );
   expect((await crew.invoke(ask(), thread())).results).toEqual({ x: "One.", y: "Two." });
   expect(api.requests.map(({ body }) => [body.thinking.type, body.tools[0].function.name])).toEqual([
     ["disabled", "look"],
