@@ -1,4 +1,5 @@
 // Where callseal's own files are. An application's bundler may have moved this code away from them.
+import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { CallsealError } from "./errors.js";
@@ -43,7 +44,8 @@ export function isBundled(): boolean {
 /** The path of a program in `dist/`. Another process or thread loads it, so no bundle can hold it. */
 export function builtFile(path: string): string {
   const folder = distFolder();
-  if (folder) return join(folder, path);
+  // A build that copies only the files that it saw imported leaves programs out.
+  if (folder && existsSync(join(folder, path))) return join(folder, path);
   throw new CallsealError(
     "runner_unavailable",
     `This starts a program of callseal's, which a bundle cannot hold. Install callseal ${VERSION} in a node_modules folder beside the bundle.`,

@@ -1,4 +1,6 @@
+import type { Vault } from "../content/secrets/vault.js";
 import { CallsealError } from "../errors.js";
+import { logFailure } from "../platform/log.js";
 import type { DecisionReason } from "../policy/index.js";
 import type { Denial } from "../protocol/authority.js";
 
@@ -39,6 +41,23 @@ export class Refusal extends Error {
     super(message);
     this.code = code;
   }
+}
+
+/** All that the model is told of a failure of callseal's own. */
+const FAILURES = {
+  gate_unavailable: "The call was denied because the gate failed.",
+  runner_unavailable: "This call did not run, because its runner is not available.",
+  result_withheld: "This call ran, so do not repeat it. Its result is withheld because the gate failed.",
+  tool_error: "The tool failed, because something that it runs on is not available.",
+};
+
+/** Sends the cause to the application's log, and keeps it from the model. */
+export function failure(code: keyof typeof FAILURES, error: unknown, vault: Vault): Refusal {
+  // This one is about the call itself, which the model can correct.
+  if (error instanceof CallsealError && error.code === "invalid_request")
+    return new Refusal(code, `${FAILURES[code]} ${error.message}`);
+  logFailure(code, error, (text) => vault.knownRedactor.text(text));
+  return new Refusal(code, `${FAILURES[code]} The cause is in the application's log.`);
 }
 
 export const UNKNOWN_OUTCOME_ADVICE = "Its outcome is unknown: check before you repeat it.";

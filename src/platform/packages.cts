@@ -19,6 +19,10 @@ export = {
   cel: (): typeof import("@marcbachmann/cel-js") => require("@marcbachmann/cel-js"),
   unbash: (): typeof import("unbash") => require("unbash"),
   openTelemetry: (): Loaded<typeof import("@opentelemetry/api")> => require("@opentelemetry/api"),
-  sqlite: (): typeof import("better-sqlite3") => require("better-sqlite3"),
+  sqlite(): typeof import("better-sqlite3") {
+    // Without it, the search for the addon fails in a way that breaks every later stack trace in the process.
+    if (typeof __filename === "undefined") throw new Error("This bundle is an ES module.");
+    return require("better-sqlite3");
+  },
   sqliteVersion: (): string => require("better-sqlite3/package.json").version,
 };

@@ -38,10 +38,11 @@ function loadBuiltIn(): BuiltIn | undefined {
   }
 }
 
-/** Before Node 22.16 and 24, it cannot say whether a transaction is open. */
+/** Early versions cannot say whether a transaction is open, or cut text at a NUL. */
 function isComplete({ DatabaseSync }: BuiltIn): boolean {
   const probe = new DatabaseSync(":memory:");
-  const complete = "isTransaction" in probe;
+  const [row] = probe.prepare("select ? as text").all("a\0b");
+  const complete = "isTransaction" in probe && Object(row).text === "a\0b";
   probe.close();
   return complete;
 }
@@ -88,7 +89,7 @@ function connectAddon(path: string): Connection {
     if (String(Object(cause).code).startsWith("SQLITE_")) throw cause;
     if (addon === packages && isBundled()) {
       throw new Error(
-        "a bundle cannot hold SQLite's addon. Use Node 22.16 or later, which needs none, or install better-sqlite3 beside the bundle.",
+        "a bundle cannot hold SQLite's addon. Use the latest Node 24, which needs none, or install better-sqlite3 beside the bundle.",
         { cause },
       );
     }

@@ -20,14 +20,17 @@ async function runAgent(home) {
   const turns = [
     ["refund", { amount: 5 }],
     ["refund", { amount: 500 }],
-    ["shell", { command: "ls" }],
-    ["shell", { command: "ls && rm x" }],
+    ["terminal", { command: "ls" }],
+    ["terminal", { command: "ls && rm x" }],
     ["query_sql", { path: "empty.db", sql: "select 1" }],
     ["wire", {}],
   ].map(([name, args]) => [{ name, args }]);
   const agent = createAgent({
     model: scriptedModel(turns),
-    tools: [...["refund", "shell", "wire"].map(named), ...builtinTools({ workspaceRoot: "." })],
+    tools: [
+      ...["refund", "terminal", "wire"].map(named),
+      ...builtinTools({ workspaceRoot: ".", dangerous: true }),
+    ],
     middleware: [seal.middleware()],
     checkpointer: new MemorySaver(),
   });

@@ -1,25 +1,17 @@
 import { spawnSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
+import { cpSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { expect, test } from "vitest";
 import { describeOnPostgres } from "../support/postgres.js";
-import { describeWith } from "../support/programs.js";
+import { describeWith, IS_OLD_NODE, NEW_NODE } from "../support/programs.js";
 import { scratchFolder } from "../support/scratch.js";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-const IS_OLD_NODE = !process.getBuiltinModule("node:sqlite");
-const CACHE = process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache");
-const NEW_NODE = {
-  path: IS_OLD_NODE ? [join(CACHE, "callseal-ci/node24/bin/node")].find(existsSync) : process.execPath,
-  name: "a Node with node:sqlite",
-  install: ".ci/run",
-};
 const POLICY = `tools:
   refund: { risk: write, trustedOutput: true, rules: [{ require: args.amount < 100 }] }
-  shell: { risk: write, trustedOutput: true, command: command, commands: { ls: agent, rm: deny } }
+  terminal: { risk: write, trustedOutput: true, command: command, commands: { ls: agent, rm: deny } }
   wire: { risk: write, approval: passkey }
 `;
 
@@ -71,7 +63,7 @@ describeOnPostgres("an esbuild bundle", (newStore) => {
   test("finds its programs and SQLite's addon once they are installed beside it", async () => {
     const { run, install } = await deploy("esm");
     const { database } = await newStore();
-    if (IS_OLD_NODE) expect(run(process.execPath, database).stderr).toContain("Use Node 22.16 or later");
+    if (IS_OLD_NODE) expect(run(process.execPath, database).stderr).toContain("Use the latest Node 24");
     install();
     expectWorking(run(process.execPath, database), "ok");
   });

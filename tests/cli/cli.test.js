@@ -134,7 +134,10 @@ test("doctor says how to mend a SQLite addon that was never built", () => {
   for (const part of ["lib", "package.json"])
     cpSync(join(ROOT, "node_modules/better-sqlite3", part), join(addon, part), { recursive: true });
   const main = join(copy, "callseal/dist/cli/main.js");
-  const { status, stdout } = spawnSync(process.execPath, [main, "doctor"], { encoding: "utf8" });
+  const noBuiltIn = process.getBuiltinModule("node:sqlite") ? ["--no-experimental-sqlite"] : [];
+  const { status, stdout } = spawnSync(process.execPath, [...noBuiltIn, main, "doctor"], {
+    encoding: "utf8",
+  });
   expect(status).toBe(1);
   expect(stdout).toMatch(/^no {2}SQLite .*npm rebuild better-sqlite3$/m);
 });

@@ -9,6 +9,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { bank, PASSKEY, pay, runSql, SIGNED, WAYS } from "../gate/bank.js";
 import { ask, auditLog, codes, openSeal, replies, spyTool, thread, WAYS_IN } from "../support/agents.js";
+import { watchCauses } from "../support/log.js";
 import { scratchFolder } from "../support/scratch.js";
 import { behindProxy, openService } from "../support/service.js";
 
@@ -75,6 +76,7 @@ describe("the delegation binds the agent, whatever its own policy allows", () =>
   });
 
   test("a paused tool does not start again under a later delegation", async () => {
+    const causeOf = watchCauses();
     const home = scratchFolder();
     const { start, wake, runs } = bank(SIGNED, {
       service: await openService({ home }),
@@ -82,7 +84,7 @@ describe("the delegation binds the agent, whatever its own policy allows", () =>
     });
     await start();
     runSql(home, "update delegations set issued_at = issued_at + 60000");
-    expect(replies(await wake())[0].content).toContain("delegation that this call began under has ended");
+    expect(causeOf(replies(await wake())[0])).toContain("delegation that this call began under has ended");
     expect(runs).toHaveLength(1);
   });
 
@@ -132,23 +134,24 @@ describe("a service that fails or lies", () => {
     const { start, runs } = bank(SIGNED, {
       service: { ...(await behindProxy(await openService(), meddle)), deadlineMs: 400 },
     });
-    expect(replies(await start())[0]).toMatchObject({
-      status: "error",
-      content: expect.stringContaining(why),
-    });
+    const causeOf = watchCauses();
+    const [reply] = replies(await start());
+    expect([reply.status, causeOf(reply)]).toEqual(["error", expect.stringContaining(why)]);
     expect(runs).toEqual([]);
   });
 
   test("one that never finishes connecting denies at the deadline", async () => {
+    const causeOf = watchCauses();
     const silent = createServer((socket) => socket.resume()).listen(0, "127.0.0.1");
     await once(silent, "listening");
     onTestFinished(() => silent.close());
     const url = `https://127.0.0.1:${silent.address().port}`;
     const { start } = bank(SIGNED, { service: { ...(await openService()), url, deadlineMs: 200 } });
-    expect(replies(await start())[0].content).toContain("did not answer in time");
+    expect(causeOf(replies(await start())[0])).toContain("did not answer in time");
   });
 
   test("one that calls a request approved, with no person's signature, denies", async () => {
+    const causeOf = watchCauses();
     let asked;
     const service = await behindProxy(await openService(), async ({ path, body, forward }) => {
       if (path === "/v1/ask") asked = body;
@@ -160,7 +163,7 @@ describe("a service that fails or lies", () => {
     });
     const { start, wake, runs } = bank(PASSKEY, { service });
     await start();
-    expect(replies(await wake())[0].content).toContain("lacks a person's signature");
+    expect(causeOf(replies(await wake())[0])).toContain("lacks a person's signature");
     expect(runs).toEqual([]);
   });
 
@@ -170,6 +173,7 @@ describe("a service that fails or lies", () => {
   };
 
   test("one that makes up a paused claim and leave to go on denies", async () => {
+    const causeOf = watchCauses();
     let argsHash;
     const service = await behindProxy(await openService(), async ({ path, body, forward }) => {
       if (path === "/v1/reenter") return { status: 200, json: { won: true, signature: "A".repeat(86) } };
@@ -181,11 +185,12 @@ describe("a service that fails or lies", () => {
     });
     const { start, wake, runs } = bank(PASSKEY, { service });
     await start();
-    expect(replies(await wake())[0].content).toContain("not signed by the service's key");
+    expect(causeOf(replies(await wake())[0])).toContain("not signed by the service's key");
     expect(runs).toEqual([]);
   });
 
   test("one that calls a claim with an unknown outcome paused gets no second effect", async () => {
+    const causeOf = watchCauses();
     const service = await behindProxy(await openService(), async ({ path, forward }) => {
       const reply = await forward();
       return path === "/v1/challenge" && reply.json.claim ? pausedClaim(reply, reply.json.claim) : reply;
@@ -197,7 +202,7 @@ describe("a service that fails or lies", () => {
     const wrapToolCall = (request, handler) => handler(request).then(() => handler(request));
     const middleware = [{ name: "twice", wrapToolCall }];
     const agent = WAYS_IN.createSecuredAgent({ seal, tools: [slow], turns: [{ name: "pay" }], middleware });
-    expect(replies(await agent.invoke(ask(), thread()))[0].content).toContain("keeps answering");
+    expect(causeOf(replies(await agent.invoke(ask(), thread()))[0])).toContain("keeps answering");
     expect(slow.runs).toHaveLength(1);
   });
 
@@ -237,13 +242,14 @@ describe("settings", () => {
     ["a missing key file", (agentKey) => ({ agentKey: `${agentKey}.gone` }), "cannot be read"],
     ["another service's public key", () => ({ publicKey: "other" }), "not the one given as publicKey"],
   ])("%s denies", async (_what, change, why) => {
+    const causeOf = watchCauses();
     const otherKey = join(scratchFolder(), "key.json");
     writeFileSync(otherKey, JSON.stringify({ privateKey: "A".repeat(43) }));
     const { start, runs } = bank(
       { risk: "read" },
       { service: { ...(await openService()), ...change(otherKey) } },
     );
-    expect(replies(await start())[0].content).toContain(why);
+    expect(causeOf(replies(await start())[0])).toContain(why);
     expect(runs).toEqual([]);
   });
 

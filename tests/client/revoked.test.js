@@ -1,6 +1,7 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { bank, PASSKEY, pay, runSql } from "../gate/bank.js";
 import { ask, codes, replies, thread } from "../support/agents.js";
+import { watchCauses } from "../support/log.js";
 import { scratchFolder } from "../support/scratch.js";
 import { behindProxy, openService } from "../support/service.js";
 
@@ -35,10 +36,12 @@ describe("a waiting run gets a refusal, and close resolves", () => {
     ["the delegation is revoked", "update delegations set state = 'revoked'", "no delegation", false],
     ["the delegation expires", "update delegations set expires_at = 1", "no delegation", false],
   ])("when %s", async (_what, sql, why, losesRecords) => {
+    const causeOf = watchCauses();
     const said = saidOnStderr();
     const { seal, agent, runs } = await losingAccess(sql);
     const state = await seal.run(agent, ask(), thread());
-    expect(replies(state)).toMatchObject([{ status: "error", content: expect.stringContaining(why) }]);
+    expect(replies(state)).toMatchObject([{ status: "error" }]);
+    expect(causeOf(replies(state)[0])).toContain(why);
     expect(runs).toEqual([]);
     await seal.close();
     await seal.close();

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { ask, auditLog, codes, replies, resume, thread } from "../support/agents.js";
+import { watchCauses } from "../support/log.js";
 import { bank, fillDisk, PASSKEY, pay, rewriting, SIGNED, skipAhead, WAYS } from "./bank.js";
 
 const UP_TO_100 = { ...SIGNED, allow: { amount: { max: 100 } } };
@@ -156,12 +157,13 @@ test.each([false, true])("nothing runs after expiry (approved in time: %s)", asy
 
 describe("a store that cannot be written", () => {
   test.each([SIGNED, PASSKEY])("denies %j until it recovers", async (rule) => {
+    const causeOf = watchCauses();
     const { seal, start, approve, wake, runs } = bank(rule);
     await seal.pending();
     const cure = fillDisk(seal.home);
     const state = await start("during");
     expect(codes(state)).toEqual(["gate_unavailable"]);
-    expect(replies(state)[0].content).toContain("disk full");
+    expect(causeOf(replies(state)[0])).toContain("disk full");
     expect(runs).toEqual([]);
     cure();
     if ((await start()).__interrupt__) await approve().then(() => wake());

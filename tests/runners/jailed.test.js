@@ -6,6 +6,7 @@ import { z } from "zod";
 import { commandTool } from "../../dist/internals/tools.js";
 import { BUBBLEWRAP } from "../sandbox/support.js";
 import { auditLog, openSeal } from "../support/agents.js";
+import { watchLog } from "../support/log.js";
 import { PODMAN, startPodman } from "../support/podman.js";
 import { describeWith } from "../support/programs.js";
 import { scratchFolder } from "../support/scratch.js";
@@ -134,9 +135,9 @@ describeWith(PODMAN, "in a container", () => {
       { content: expect.stringContaining("/bin/bash") },
     ]);
     expect(await run({ image })).toMatchObject([{ content: expect.stringContaining("/bin/sh") }]);
-    expect(await run({ image, command: "command" })).toEqual([
-      { code: "runner_unavailable", content: expect.stringContaining("needs bash") },
-    ]);
+    const logged = watchLog();
+    expect(await run({ image, command: "command" })).toMatchObject([{ code: "runner_unavailable" }]);
+    expect(logged()).toContain("needs bash");
   });
 });
 
@@ -146,9 +147,11 @@ test("a missing runner refuses before anyone is asked, and nothing weaker runs",
   onTestFinished(() => vi.unstubAllEnvs());
   const onApproval = vi.fn();
   const tool = actor({ risk: "destructive", runner: "container", image: "localhost/absent" });
-  expect(await callTool(openSeal(undefined, { onApproval }), tool, [{ does: "write", value }])).toEqual([
-    { code: "runner_unavailable", content: expect.stringMatching(/install podman/) },
-  ]);
+  const logged = watchLog();
+  expect(await callTool(openSeal(undefined, { onApproval }), tool, [{ does: "write", value }])).toMatchObject(
+    [{ code: "runner_unavailable" }],
+  );
+  expect(logged()).toContain("install podman");
   expect(onApproval).not.toHaveBeenCalled();
   expect(existsSync(value)).toBe(false);
 });

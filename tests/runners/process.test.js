@@ -7,6 +7,7 @@ import { isolatedTool } from "callseal";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { auditLog, openSeal, WAYS_IN } from "../support/agents.js";
+import { watchCauses } from "../support/log.js";
 import { scratchFolder } from "../support/scratch.js";
 import { ACTOR, actor, callTool, folderWith, isRunning } from "./support.js";
 
@@ -71,10 +72,12 @@ test.each([
   ['import "./absent.js";', /absent\.js/],
   ["process.exit(9);", /code 9/],
 ])("a module that cannot load is refused before anyone is asked: %s", async (source, cause) => {
+  const causeOf = watchCauses();
   const onApproval = vi.fn();
   const tool = actor({ ...WRITE, approval: "passkey" }, join(folderWith({ "t.mjs": source }), "t.mjs"));
   const found = await callTool(openSeal(undefined, { onApproval }), tool, [{}]);
-  expect(found).toEqual([{ code: "runner_unavailable", content: expect.stringMatching(cause) }]);
+  expect(found).toMatchObject([{ code: "runner_unavailable" }]);
+  expect(causeOf(found[0])).toMatch(cause);
   expect(onApproval).not.toHaveBeenCalled();
 });
 

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bank, runSql, SIGNED } from "../gate/bank.js";
 import { auditLog, codes, replies } from "../support/agents.js";
+import { watchCauses } from "../support/log.js";
 
 const modeOf = (...path) => statSync(join(...path)).mode & 0o777;
 const testModes = test.skipIf(process.platform === "win32");
@@ -52,6 +53,7 @@ test.each([
   ["has a version", (text) => text.replace('"version": 1', '"version": 2')],
   ["has no agentId", (text) => text.replace("agentId", "agentid")],
 ])("a key file that %s denies calls, and is not quoted", async (complaint, save) => {
+  const causeOf = watchCauses();
   let privateKey;
   const { start, runs } = await reopened(
     savingKey((text) => {
@@ -59,7 +61,7 @@ test.each([
       return save(text);
     }),
   );
-  const [{ content }] = replies(await start());
+  const content = causeOf(replies(await start())[0]);
   expect(content).toContain(complaint);
   expect(content).not.toContain(privateKey.slice(1, 8));
   expect(runs).toEqual([]);

@@ -3,6 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { mock } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command, MemorySaver } from "@langchain/langgraph";
 import Sqlite from "better-sqlite3";
@@ -28,10 +29,15 @@ export function payer(options) {
       assert.equal((await pay(thread, input)).content, "paid");
     },
     async isDenied(thread, reason, input) {
+      // The same failure is logged only once a minute.
+      globalThis[Symbol.for("callseal.failures")]?.logged.clear();
+      const log = mock.method(console, "error", () => {});
       const reply = await pay(thread, input);
+      const logged = log.mock.calls.map((call) => call.arguments[0].split("\n    at ")[0]).join("\n");
+      log.mock.restore();
       assert(!effects.includes(thread), `The call in "${thread}" ran.`);
-      assert.match(`${codeOf(reply)} ${reply.content}`, reason);
-      return reply.content;
+      assert.match(`${codeOf(reply)} ${reply.content} ${logged}`, reason);
+      return logged || reply.content;
     },
     /** `claimed` are the denied threads whose call the service had signed. */
     async finish(store, claimed = []) {

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import { describe, test } from "vitest";
 
@@ -6,6 +7,14 @@ export function findProgram(names, extraFolders = []) {
   const folders = [...process.env.PATH.split(delimiter), ...extraFolders];
   return names.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
 }
+
+export const IS_OLD_NODE = Number.parseInt(process.versions.node, 10) < 22;
+const TOOLS = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "callseal-ci");
+export const NEW_NODE = {
+  path: IS_OLD_NODE ? [join(TOOLS, "node24/bin/node")].find(existsSync) : process.execPath,
+  name: "a Node with node:sqlite",
+  install: ".ci/run",
+};
 
 /** A suite that needs a system program. Without it, the suite is skipped by name, or fails under CI. */
 export function describeWith({ path, name, install }, title, suite) {

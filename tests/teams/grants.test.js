@@ -6,6 +6,7 @@ import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { bank, PASSKEY, pay, runSql, SIGNED, skipAhead } from "../gate/bank.js";
 import { auditLog, codes, openSeal, replies } from "../support/agents.js";
+import { watchCauses } from "../support/log.js";
 import { describeOnEachStore } from "../support/postgres.js";
 import { scratchFolder } from "../support/scratch.js";
 import { behindProxy, openService } from "../support/service.js";
@@ -203,12 +204,13 @@ test.each([
   [`replace(document, '"calls":3', '"calls":9')`, "a passkey assertion is wrong"],
   [`replace(document, '"quorum":1', '"quorum":2')`, "too few people"],
 ])("the client refuses a grant that the service changed: %s", async (change, problem) => {
+  const causeOf = watchCauses();
   const home = scratchFolder();
   const body = () => runSql(home, `update grants set document = ${change}`) ?? "ok";
   const shop = await granted(
     workshop([write("a"), write("b")], { service: await openService({ home }), body }),
   );
-  expect(replies(await shop.wake())[1].content).toMatch(problem);
+  expect(causeOf(replies(await shop.wake())[1])).toMatch(problem);
   expect(shop.runs).toHaveLength(1);
 });
 

@@ -5,6 +5,7 @@ import { interrupt } from "@langchain/langgraph";
 import { testApprover } from "callseal/testing";
 import { expect, test } from "vitest";
 import { ask, codes, openSeal, replies, resume, spyTool, thread, WAYS_IN } from "../support/agents.js";
+import { watchCauses } from "../support/log.js";
 import { scratchFolder } from "../support/scratch.js";
 import { standIn } from "./stand-in.js";
 
@@ -63,28 +64,32 @@ test.each([
   ["quota_exceeded", { "/challenge/verify": deny(200, "quota_exceeded") }],
   ["artifact_revoked", { "/artifact/consume": () => [409, { reason: "artifact_revoked" }] }],
 ])("the call is denied with: %s", async (words, lies) => {
+  const causeOf = watchCauses();
   const { pay, run } = payer((await standIn(lies)).service);
-  expect(replies(await run())[0]).toMatchObject({ status: "error", content: expect.stringContaining(words) });
+  const [reply] = replies(await run());
+  expect([reply.status, causeOf(reply)]).toEqual(["error", expect.stringContaining(words)]);
   expect(pay.runs).toEqual([]);
 });
 
 test("an artifact from an earlier call does not fit the same arguments again", async () => {
+  const causeOf = watchCauses();
   const lies = {};
   const server = await standIn(lies);
   const { pay, run } = payer(server.service);
   await run();
   lies["/challenge/verify"] = () => [200, { decision: "allow", artifact: server.consumed[0] }];
   lies["/artifact/consume"] = () => [200, {}];
-  expect(replies(await run(ask(), "other"))[0].text).toContain("another call");
+  expect(causeOf(replies(await run(ask(), "other"))[0])).toContain("another call");
   expect(pay.runs).toHaveLength(1);
 });
 
 test("a server that has gone away denies", async () => {
+  const causeOf = watchCauses();
   const server = await standIn();
   const { seal, pay, run } = payer({ ...server.service, deadlineMs: 1000 });
   await seal.pending();
   server.stop();
-  expect(replies(await run())[0].text).toContain("cannot be reached");
+  expect(causeOf(replies(await run())[0])).toContain("cannot be reached");
   expect(pay.runs).toEqual([]);
 });
 
@@ -125,10 +130,11 @@ test.each([
 });
 
 test("the key that signs receipts never signs the server's opaque challenge", async () => {
+  const causeOf = watchCauses();
   const server = await standIn();
   const home = join(scratchFolder(), "home");
   mkdirSync(home);
   copyFileSync(server.service.agentKey, join(home, "agent-key.json"));
-  expect(replies(await payer(server.service, { home }).run())[0].text).toContain("a key of its own");
+  expect(causeOf(replies(await payer(server.service, { home }).run())[0])).toContain("a key of its own");
   expect(server.started).toEqual([]);
 });

@@ -4,7 +4,7 @@ import { sha256 } from "#crypto";
 import type { CallOutcome, CallRecord, CallStart } from "../../audit/events.js";
 import { reportCall } from "../../audit/telemetry.js";
 import type { Vault } from "../../content/secrets/vault.js";
-import { messageOf } from "../../errors.js";
+import { logFailure } from "../../platform/log.js";
 import type { Authority, CallName } from "../../protocol/authority.js";
 import { withAuthority } from "../../service/in-flight.js";
 import { noteOwner } from "../approve/owner.js";
@@ -12,7 +12,7 @@ import type { Arrival, Call, Outcome, SealState } from "../call.js";
 import { type Snapshot, snapshot } from "../check/arguments.js";
 import { refuseKnownValues } from "../check/check.js";
 import { type Claimed, hasSideEffect } from "../claim/claim.js";
-import { Refusal } from "../refusal.js";
+import { failure, Refusal } from "../refusal.js";
 import type { Ending } from "../result/release.js";
 import { loggedUnlistedCall } from "./logged-args.js";
 import { holdsSecret } from "./stored-args.js";
@@ -70,7 +70,8 @@ export async function record(
   const stored = (result?.length ?? 0) > MAX_STORED_RESULT_CHARACTERS ? null : result;
   const finish = { thread, task, tool, attempt: claimed.attempt, state, result: stored };
   // The effect has happened, so the model is told of it even if the ledger cannot be.
-  await authority.finish({ ...finish, sideEffect: hasSideEffect(call) }, entry).catch(() => {
+  await authority.finish({ ...finish, sideEffect: hasSideEffect(call) }, entry).catch((error) => {
+    logFailure("a call ran, and its result was not stored", error);
     call.seal.cache.clear();
     return authority.record(entry);
   });
@@ -91,10 +92,7 @@ function snapshotIfHarmless(vault: Vault, args: unknown): Snapshot | undefined {
 }
 
 async function recordRefusal(seal: SealState, draft: AuditDraft, error: unknown): Promise<Refusal> {
-  const refusal =
-    error instanceof Refusal
-      ? error
-      : new Refusal("gate_unavailable", `The call was denied because the gate failed. ${messageOf(error)}`);
+  const refusal = error instanceof Refusal ? error : failure("gate_unavailable", error, seal.vault);
   const outcome = refusal.code === "outcome_unknown" ? "unknown" : "refused";
   // With no store there is nowhere to record this, and the refusal stands all the same.
   await seal

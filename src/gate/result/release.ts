@@ -2,14 +2,14 @@
 import type { CallOutcome } from "../../audit/events.js";
 import { textBudget } from "../../content/bound.js";
 import { trimCuts } from "../../content/secrets/unfinished.js";
-import { messageOf } from "../../errors.js";
+import { CallsealError } from "../../errors.js";
 import type { Finish } from "../../protocol/authority.js";
 import { TimeoutError } from "../../runners/in-process.js";
 import { CutShortError } from "../../runners/runner.js";
 import type { Call, Outcome, Output } from "../call.js";
 import { type Claimed, hasSideEffect } from "../claim/claim.js";
 import type { Decided } from "../decide/decide.js";
-import { Refusal, refusalOfHandle, UNKNOWN_OUTCOME_ADVICE } from "../refusal.js";
+import { failure, Refusal, refusalOfHandle, UNKNOWN_OUTCOME_ADVICE } from "../refusal.js";
 import type { Ran } from "../run/run.js";
 import { isSteered, remember } from "./remember.js";
 import { decrypted, encrypted } from "./stored.js";
@@ -77,7 +77,10 @@ function endingOfError(call: Call, error: unknown): Ending {
   } as const;
   if (call.signal?.aborted) return { ...cutShort, reply: rethrown(call, error) };
   if (error instanceof CutShortError) return { ...cutShort, reply: refused(refusalOfCutShort(call, error)) };
-  const message = budgetOf(call)(safeText(call, String(error)));
+  const isOwn = error instanceof CallsealError && /^(runner|store)_unavailable$/.test(error.code);
+  const message = isOwn
+    ? failure("tool_error", error, call.seal.vault).message
+    : budgetOf(call)(safeText(call, String(error)));
   const refusal = refusalOfHandle(error) ?? new Refusal("tool_error", message);
   const result = forLedger(call, JSON.stringify(message));
   return { outcome: "failed", state: "failed", result, reply: refused(refusal) };
@@ -146,7 +149,6 @@ export async function release(call: Call, decided: Decided, claimed: Claimed, ra
     await remember(call, decided, ending, attempt, () => textOf(whole));
     return { ...ending, reply: { ...reply, trust } };
   } catch (error) {
-    const message = `This call ran, so do not repeat it. Its result is withheld because the gate failed. ${messageOf(error)}`;
-    return { ...ending, reply: refused(new Refusal("result_withheld", message)) };
+    return { ...ending, reply: refused(failure("result_withheld", error, call.seal.vault)) };
   }
 }

@@ -1,10 +1,9 @@
-import { messageOf } from "../../errors.js";
 import { runInProcess } from "../../runners/in-process.js";
 import { Runners } from "../../runners/runners.js";
 import type { Call, Output } from "../call.js";
 import { noteOverrun } from "../claim/overruns.js";
 import type { Judged } from "../decide/decide.js";
-import { Refusal, refusalOfHandle } from "../refusal.js";
+import { failure, Refusal, refusalOfHandle } from "../refusal.js";
 import { Breakers } from "./breakers.js";
 import type { RunningTool } from "./caller.js";
 import { retriesOf, withRetries } from "./retries.js";
@@ -37,7 +36,7 @@ export class Dispatcher {
     try {
       await (await this.#runners.get(rule, job)).ready();
     } catch (error) {
-      throw new Refusal("runner_unavailable", `This call did not run. ${messageOf(error)}`);
+      throw failure("runner_unavailable", error, call.seal.vault);
     }
   }
 

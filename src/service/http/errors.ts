@@ -1,6 +1,7 @@
 import type { Hono } from "hono";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { CallsealError, type CallsealErrorCode } from "../../errors.js";
+import { logFailure } from "../../platform/log.js";
 
 const STATUS_OF: Partial<Record<CallsealErrorCode, ContentfulStatusCode>> = {
   invalid_option: 400,
@@ -15,7 +16,10 @@ const STATUS_OF: Partial<Record<CallsealErrorCode, ContentfulStatusCode>> = {
 };
 
 /** Every failure is JSON: `{ error, code }`. What is not the caller's fault is told to `report`, not to them. */
-export function answerErrorsInJson(app: Hono, report: (error: Error) => void = () => {}): void {
+export function answerErrorsInJson(
+  app: Hono,
+  report = (error: Error): void => logFailure("a page failed", error),
+): void {
   app.notFound((context) => context.json({ error: "There is no such page.", code: "not_found" }, 404));
   app.onError((error, context) => {
     const status = error instanceof CallsealError && STATUS_OF[error.code];

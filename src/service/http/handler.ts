@@ -1,6 +1,6 @@
 // The pages and the console, inside the application's own server. Agents' routes are not here: the seal needs none.
 import { Hono, type MiddlewareHandler } from "hono";
-import { CallsealError, messageOf } from "../../errors.js";
+import { CallsealError } from "../../errors.js";
 import type { Core } from "../core.js";
 import { consoleRoutes } from "./console/routes.js";
 import { memberOf } from "./console/sessions.js";
@@ -38,6 +38,6 @@ export function createHandler(core: Core, url: string): Handler {
   app.use("/api/requests/*", membersChangeRequests(site));
   // Next.js redirects a path that ends in a slash, so the console's does not.
   app.route("/", consoleRoutes(site, "/console/home")).route("/", pageRoutes(core, origin));
-  answerErrorsInJson(app, (error) => console.error(`callseal: ${messageOf(error)}`));
+  answerErrorsInJson(app);
   return async (request) => app.fetch(request);
 }
