@@ -170,7 +170,7 @@ export class Connection {
       whileOpen: (work) => this.#inFlight.run(() => shared.hold(() => authority.whileOpen(work))),
       // These two follow `onApproval`, which may have outlasted the authority that the call began with.
       settled: (id, signal) => this.#settled(id, signal),
-      reject: (id, by) => this.#use((current) => current.reject(id, by)),
+      reject: (...given) => this.#use((current) => current.reject(...given)),
       close: () => this.close(),
     };
   }

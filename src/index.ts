@@ -1,6 +1,7 @@
 export type { Scanner, ScannerFinding } from "./content/scan/index.js";
 export type { SecretOption } from "./content/secrets/known.js";
 export { CallsealError, type CallsealErrorCode } from "./errors.js";
+export type { ConfirmOptions, RejectOptions } from "./gate/approve/confirm.js";
 export type { CostReport } from "./gate/budget/report.js";
 export type { ApprovalRequest } from "./gate/call.js";
 export type { ExplainedStep, Explanation } from "./gate/explain.js";

@@ -76,6 +76,23 @@ export const EXPLAIN_OPTIONS = z
   })
   .partial();
 
+export const CONFIRM_OPTIONS = z
+  .strictObject({
+    user: z.unknown(),
+    edit: option("an object of new values by argument", (value) => isObject(value) && !Array.isArray(value)),
+  })
+  .partial();
+
+export const REJECT_OPTIONS = z
+  .strictObject({
+    user: z.unknown(),
+    reason: option(
+      "text of at most 2000 characters",
+      (value) => typeof value === "string" && value.length <= 2000,
+    ),
+  })
+  .partial();
+
 export const UNTRUSTED_OPTIONS = z
   .strictObject({
     source: text('where the text is from, such as "an incoming mail"'),

@@ -6,6 +6,12 @@ import { Connection } from "./connection.js";
 import { Vault } from "./content/secrets/vault.js";
 import { CallsealError } from "./errors.js";
 import { awaitDecision, listPending, type PendingFilter } from "./gate/approve/answers.js";
+import {
+  type ConfirmOptions,
+  confirmRequest,
+  type RejectOptions,
+  rejectRequest,
+} from "./gate/approve/confirm.js";
 import { announcer } from "./gate/approve/waiting.js";
 import { Meter } from "./gate/budget/meter.js";
 import type { CostReport } from "./gate/budget/report.js";
@@ -24,8 +30,10 @@ import { KnownTools } from "./langchain/start-up.js";
 import { createToolNode, type SealedToolNode } from "./langchain/tool-node.js";
 import { untrustedMessage } from "./langchain/trust/provenance.js";
 import {
+  CONFIRM_OPTIONS,
   EXPLAIN_OPTIONS,
   PENDING_OPTIONS,
+  REJECT_OPTIONS,
   SEAL_OPTIONS,
   type SealOptions,
   UNTRUSTED_OPTIONS,
@@ -93,6 +101,13 @@ export interface Seal {
   pending(filter?: PendingFilter): Promise<ApprovalRequest[]>;
   /** Resolves once the request is decided, on whichever replica. */
   wait(id: string, options?: { signal?: AbortSignal }): Promise<ApprovalDecision>;
+  /**
+   * Says that the call's own user agreed to a request that `needs` "confirm". Resume the graph afterwards.
+   * With `edit`, the changed call is judged from the start, and the confirmation counts if that is all it needs.
+   */
+  confirm(id: string, options?: ConfirmOptions): Promise<void>;
+  /** Rejects a request, unless its call has begun. The model reads `reason`. */
+  reject(id: string, options?: RejectOptions): Promise<void>;
   /** The thread's signed trace, with this agent's calls up to now. */
   trace(threadId: string | number): Promise<Trace>;
   /** The tokens and money that the thread's model requests have used, its subagents' included. */
@@ -216,6 +231,15 @@ export function sealFor(project: Project | undefined, options: SealOptions): Sea
     async wait(id, options = {}): Promise<ApprovalDecision> {
       checkOptions("wait", WAIT_OPTIONS, options);
       return awaitDecision(authority, id, options.signal);
+    },
+    async confirm(id, given = {}): Promise<void> {
+      checkOptions("confirm", CONFIRM_OPTIONS, given);
+      const hasUsers = options.user !== undefined;
+      await withAuthority(authority, (opened) => confirmRequest(opened, { vault, hasUsers }, id, given));
+    },
+    async reject(id, given = {}): Promise<void> {
+      checkOptions("reject", REJECT_OPTIONS, given);
+      await withAuthority(authority, (opened) => rejectRequest(opened, vault, id, given));
     },
     async trace(threadId): Promise<Trace> {
       const thread = threadName("trace", threadId);

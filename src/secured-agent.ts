@@ -47,7 +47,7 @@ export function modelFor(model: unknown, seal: Seal): unknown {
   if (!(model instanceof DeepseekModel)) return model;
   return model.withRisks((tool) => {
     const { verdict, reason } = seal.check(tool, {});
-    return verdict === "agent" || verdict === "passkey" || reason === "condition_failed";
+    return (verdict !== "allow" && verdict !== "deny") || reason === "condition_failed";
   });
 }
 

@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import type { Confirmation } from "../verify/confirmation.js";
 import type { Intent } from "../verify/intent.js";
 import type { Passkey, PasskeyApproval } from "../verify/passkey.js";
 import type { Receipt } from "../verify/receipt.js";
@@ -20,9 +21,18 @@ export type AuditEvent =
   | ({ kind: "started"; task: string; tool: string; user?: string } & InThread & CallStart)
   | ({ kind: "authorized"; receipt: Receipt } & InThread)
   | ({ kind: "reentered"; challenge: string; attempt: number } & InThread)
-  | ({ kind: "requested"; request: string; intent: Intent; why: string } & InThread)
+  | ({ kind: "requested"; request: string; intent: Intent; why: string; needs?: string } & InThread)
   | ({ kind: "approved"; request: string; challenge: string; approval: PasskeyApproval } & InThread)
-  | ({ kind: "rejected"; request: string; by: string } & InThread)
+  | ({
+      kind: "confirmed";
+      request: string;
+      challenge: string;
+      confirmation: Confirmation;
+      agentKey: string;
+    } & InThread)
+  /** The request's call can no longer run as it was asked. The values are in the intent that takes its place. */
+  | ({ kind: "edited"; request: string; by: string; arguments: string[] } & InThread)
+  | ({ kind: "rejected"; request: string; by: string; reason?: string } & InThread)
   /** Untrusted content entered the conversation, from `tool`. */
   | ({ kind: "marked"; tool: string } & InThread)
   | ({

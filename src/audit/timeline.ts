@@ -27,7 +27,7 @@ pre { white-space: pre-wrap; padding: .8rem; background: light-dark(#f3f4f6, #22
 const STYLE_HASH = Buffer.from(sha256(STYLE), "base64url").toString("base64");
 const POLICY = `default-src 'none'; style-src 'sha256-${STYLE_HASH}'`;
 const TONES: [string, RegExp][] = [
-  ["good", /^(ALLOW|ALLOW_SANITIZED|approved|ran|cached|replayed)$/],
+  ["good", /^(ALLOW|ALLOW_SANITIZED|approved|confirmed|ran|cached|replayed)$/],
   ["wait", /^(REQUIRE_APPROVAL|WARN|RESTRICT|unknown|finding|risk_change|taint_activation)$/],
   ["bad", /^(BLOCK|QUARANTINE|rejected|failed)$/],
 ];
@@ -41,7 +41,7 @@ function row(event: Json, index: number): Markup {
   const data = ownValue(event, "data") ?? event;
   const kind = labelIn(event, KIND_KEYS) ?? "entry";
   const [approved, reasons] = [ownValue(data, "approved"), ownValue(data, "reasons")];
-  const answer = approved ? "approved" : "rejected";
+  const answer = ownValue(data, "confirmation") ? "confirmed" : approved ? "approved" : "rejected";
   const status =
     typeof approved === "boolean" ? answer : labelIn(data, ["outcome", "verdict", "state", "severity"]);
   const tone = TONES.find(([, words]) => words.test(status ?? "") || words.test(kind))?.[0];

@@ -1,4 +1,5 @@
 // One thread's audit records, as OpenAgentFence events.
+import { asksPerson } from "../policy/types.js";
 import { ownValue } from "../verify/arguments.js";
 import type { TraceEvent } from "../verify/trace-format.js";
 import type { AuditEntry } from "./events.js";
@@ -31,7 +32,7 @@ function decision({ agent, user, task, tool, policy }: CallName, entries: readon
   const needsPerson = entries.some(
     (entry) =>
       entry.kind === "requested" ||
-      (entry.kind === "call" && entry.verdict === "passkey") ||
+      (entry.kind === "call" && asksPerson(entry.verdict)) ||
       (entry.kind === "authorized" && entry.receipt.approvals.length > 0),
   );
   const blocked = entries.every((entry) => entry.kind === "call" && entry.verdict === "deny");
@@ -83,8 +84,9 @@ function tell(entry: AuditEntry): Told | undefined {
     case "requested":
       return ["approval_request", { id: entry.request, tool: entry.intent.tool, ...fields }];
     case "approved":
+    case "confirmed":
     case "rejected":
-      return ["approval_decision", { id: entry.request, approved: kind === "approved", ...fields }];
+      return ["approval_decision", { id: entry.request, approved: kind !== "rejected", ...fields }];
     case "marked":
       return ["taint_activation", { ...fields, source: "tool_output", provenance: provenanceOf(entry.tool) }];
     case "finding": {

@@ -41,7 +41,8 @@ export function approve(options: HomeOption): Promise<void> {
         const whose = agentsIn(home).length > 1 ? ` of ${printable(intent.agent, 128)}` : "";
         const user = intent.user === undefined ? "" : `, for ${printable(intent.user, 256)}`;
         console.log(`${call}, in thread ${printable(intent.thread, 128)}${whose}${user}`);
-        if (!takesAnyOne(terms))
+        if (terms.needs === "confirm") console.log("  Needs its user's confirmation, in the application");
+        else if (!takesAnyOne(terms))
           console.log(`  Needs ${printable(describeNeeded(peopleIn(approvals), terms))}`);
         console.log(`  ${await link("approve", id)}`);
       }

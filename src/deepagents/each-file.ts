@@ -23,7 +23,7 @@ const SAME_ON_ONE_FILE: ReadonlyMap<string, [tool: string, otherArguments: objec
   ["glob", []],
 ]);
 const FILES_AT_ONCE = 8;
-const HURDLE = { allow: 0, agent: 0, passkey: 1, deny: 2 } as const;
+const HURDLE = { allow: 0, agent: 0, confirm: 1, passkey: 2, deny: 3 } as const;
 
 type MayReach = (path: string) => Promise<boolean>;
 /** Undefined for a tool of which the user's policies say nothing. */
@@ -31,7 +31,7 @@ type OwnRules = (tool: string) => Rule | undefined;
 
 const running = new AsyncLocalStorage<MayReach | undefined>();
 
-/** A file is out of reach if naming it would be denied, or would take a passkey that this call did not. */
+/** A file is out of reach if naming it would be denied, or would take an answer that this call did not. */
 async function reachOf(
   rules: OwnRules,
   { call, taint }: RunningTool,
@@ -51,7 +51,7 @@ async function reachOf(
   if (checks.length === 0) return undefined;
   const asRun = await hurdleOf(call.rule, args);
   // The call has begun, so a rule that now denies it shows nothing of what a person cleared.
-  const cleared = asRun === HURDLE.passkey ? asRun : HURDLE.allow;
+  const cleared = asRun === HURDLE.deny ? HURDLE.allow : asRun;
   return async (path) => {
     for (const hurdleAt of checks) if ((await hurdleAt(path)) > cleared) return false;
     return true;

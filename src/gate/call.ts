@@ -4,7 +4,7 @@ import type { Scanner } from "../content/scan/index.js";
 import type { CallSecrets, MaskTerms } from "../content/secrets/call-secrets.js";
 import type { Vault } from "../content/secrets/vault.js";
 import type { Rule, User } from "../policy/index.js";
-import type { Authority, CallName, RecordedRequest } from "../protocol/authority.js";
+import type { Authority, CallName, Changes, RecordedRequest } from "../protocol/authority.js";
 import type { Content } from "../runners/content.js";
 import type { IsolatedJob } from "../runners/job.js";
 import type { JsonObject } from "../verify/canonical.js";
@@ -35,6 +35,10 @@ export interface ApprovalRequest {
   why: string;
   /** What the call does, in the policy's words, and any destination that came from untrusted content. Plain text. */
   summary: string;
+  /** `confirm` is for its own user, through `seal.confirm`. `passkey` is for an approver, at `url`. */
+  needs: "confirm" | "passkey";
+  /** The arguments that may be changed, if any. */
+  editable?: string[];
 }
 
 export interface Output {
@@ -52,10 +56,16 @@ export interface Output {
   encode(): Promise<string | undefined>;
 }
 
-/** The graph's side of a pause. What comes back through it can wake or reject a call, and nothing else. */
+/** What resume values say of one call, other than "wake up". */
+export type Objection =
+  | { kind: "reject"; reason?: string }
+  /** `key` is the same each time that LangGraph replays the same edits. */
+  | { kind: "edit"; key: string; tool: unknown; args: unknown };
+
+/** The graph's side of a pause. What comes back through it can wake, reject or edit a call, and never approve one. */
 export interface Pause {
   /** Takes the resume values that the graph holds for this call, up to `limit`, and tells of all taken so far. */
-  takeAnswers(limit?: number): { count: number; rejected: boolean };
+  takeAnswers(limit?: number): { count: number; objection?: Objection };
   /** Throws the graph's interrupt. */
   suspend(request: ApprovalRequest): never;
   /** Whether the graph is carrying on from a checkpoint. */
@@ -102,6 +112,8 @@ export interface ToolCall extends CallName {
   schema(): object;
   /** Throws a `Refusal` if the tool's schema does not take them. */
   parse(args: unknown): Promise<ParsedTool>;
+  /** The same, after `parse`, for arguments that a person has edited. */
+  parseEdited?(args: unknown): Promise<unknown>;
   /** The same in every resume, replay and process. `formerTask` is the name that version 0.1 gave it, if another. */
   nameFor(inputHash: string): Promise<{ task: string; formerTask?: string }>;
   transcript: Transcript;
@@ -152,6 +164,8 @@ export interface Arrival extends ToolCall {
     /** The request that a person was asked, while no claim has used it. */
     request?: RecordedRequest;
     grantRefused?: boolean;
+    /** Tells the model what a person changed. */
+    editNote?: string;
   };
 }
 
@@ -163,6 +177,8 @@ export interface CheckedCall extends Arrival {
   /** The arguments that came out of them. */
   args: Record<string, unknown>;
   secrets: CallSecrets;
+  /** Set when `input` is a person's edit of the model's. `version` names the edits, and `stored` has them masked. */
+  edit?: { version: string; stored: Changes };
   runClosure(args: Record<string, unknown>, signal: AbortSignal, running: RunningTool): Promise<Output>;
 }
 
@@ -182,7 +198,13 @@ export type Outcome =
 
 /** Why an attempt did not end its call. */
 export type Wait =
-  | { kind: "person"; request: Pick<RecordedRequest, "id" | "intent" | "why" | "summary">; isNew: boolean }
+  | {
+      kind: "person";
+      request: Pick<RecordedRequest, "id" | "intent" | "why" | "summary" | "needs" | "editable">;
+      isNew: boolean;
+    }
+  /** A person has changed its arguments, so it starts again from its checks. */
+  | { kind: "edited"; request: RecordedRequest }
   /** Another arrival of the same call changed its status first. */
   | { kind: "raced" }
   /** Another arrival of the same call is running it. */

@@ -3,6 +3,7 @@
 // A call cannot be made without a `rule`, so one of a tool with no policy is refused before this, by `admit`.
 // `run` hands the tool `decided.args`: the very arguments that `decide` judged and `approve` had signed.
 import { approve } from "./approve/approve.js";
+import { toldOfEdit, withEdits } from "./approve/edit.js";
 import { Waiter } from "./approve/waiting.js";
 import type { Arrival, Call, CheckedCall, Outcome, Wait } from "./call.js";
 import { check } from "./check/check.js";
@@ -22,14 +23,16 @@ type Step = { kind: "ended"; outcome: Outcome } | Wait;
 export async function pipeline(arrival: Arrival, attemptCall: Attempt): Promise<Outcome> {
   let call: CheckedCall | undefined;
   try {
-    call = await check(arrival, repair(arrival));
+    const asWritten = await check(arrival, repair(arrival));
+    call = asWritten;
     for (const waiter = new Waiter(call); ; ) {
       const step = await inTurn(call, attemptCall);
-      if (step.kind === "ended") return step.outcome;
+      if (step.kind === "ended") return toldOfEdit(call, step.outcome);
       await waiter.wait(step);
+      if (step.kind === "edited") call = await withEdits(asWritten, step.request);
     }
   } catch (error) {
-    return deny(call ?? arrival, error);
+    return toldOfEdit(arrival, await deny(call ?? arrival, error));
   }
 }
 
@@ -38,7 +41,7 @@ export const attempt: Attempt = async (checked, decideCall = decide) => {
   const decided = await decideCall(call);
   if (isBehindOverrun(call, decided)) return outwaitOverruns(call).then(() => attempt(checked, decideCall));
   const approved = await approve(call, decided);
-  if (approved.kind === "person" || approved.kind === "raced") return approved;
+  if (approved.kind === "person" || approved.kind === "raced" || approved.kind === "edited") return approved;
   const claimed = await claim(call, decided, approved);
   if (claimed.kind === "busy" || claimed.kind === "raced") return claimed;
   const ran = await run(call, decided, claimed);

@@ -20,6 +20,7 @@ export type RefusalCode =
   | "secret_in_arguments"
   | "arguments_changed"
   | "rejected"
+  | "edit_refused"
   | "aborted"
   | "stopped_by_middleware"
   | "already_ran"

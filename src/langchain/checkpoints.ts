@@ -120,9 +120,35 @@ function pendingIn(saved: CheckpointTuple | undefined, task: string | undefined,
   );
 }
 
+const ownCheckpoint = (config: Config): { namespace: string; id: string } | undefined =>
+  checkpointsAround(config).sort((a, b) => b.namespace.length - a.namespace.length)[0];
+
+/** The tasks of this one's step that were paused when the run began, with the resume values that each had taken. */
+export async function pausedTasks(
+  { run }: Step,
+  config: Config,
+): Promise<{ id: string; interrupts: Interrupt[]; answers: unknown[] }[]> {
+  const [own, saver] = [ownCheckpoint(config), checkpointerOf(config)];
+  if (!own || !saver) return [];
+  run.resumedFrom ??= new Map();
+  if (!run.resumedFrom.has(own.id))
+    run.resumedFrom.set(own.id, saver.getTuple(addressOf(config, own.namespace, own.id)));
+  const saved = await run.resumedFrom.get(own.id);
+  const writes = saved?.pendingWrites ?? [];
+  const ofPause: string[] = [PENDING.interrupt, PENDING.resume, PENDING.error];
+  const ended = new Set(writes.flatMap(([task, channel]) => (ofPause.includes(channel) ? [] : [task])));
+  return [...new Set(writes.map(([task]) => task))]
+    .filter((id) => !ended.has(id))
+    .map((id) => ({
+      id,
+      interrupts: pendingIn(saved, id, PENDING.interrupt).flat() as Interrupt[],
+      answers: pendingIn(saved, id, PENDING.resume).flat(),
+    }));
+}
+
 /** The interrupts with which the task last paused, if it did. */
 export async function standingInterrupts(config: Config): Promise<Interrupt[]> {
-  const own = checkpointsAround(config).sort((a, b) => b.namespace.length - a.namespace.length)[0];
+  const own = ownCheckpoint(config);
   const saved = own && (await checkpointerOf(config)?.getTuple(addressOf(config, own.namespace, own.id)));
   return pendingIn(saved, taskIdOf(config), PENDING.interrupt).flat() as Interrupt[];
 }

@@ -112,6 +112,7 @@ export function applicationsKeys(config: Config): Record<string, unknown> {
 export const PENDING = {
   interrupt: "__interrupt__",
   resume: "__resume__",
+  error: "__error__",
   anyTask: "00000000-0000-0000-0000-000000000000",
 } as const;
 

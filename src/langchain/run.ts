@@ -136,7 +136,7 @@ class Run {
 
   async #isOpen(paused: Paused): Promise<boolean> {
     const { status, intent } = (await this.#lookUp(paused)) ?? {};
-    if (status !== "pending" && status !== "approved") return false;
+    if (status !== "pending" && status !== "approved" && status !== "edited") return false;
     if (intent?.user === undefined) return true;
     const { configurable = {}, context } = Object(this.#config);
     try {

@@ -1,7 +1,7 @@
 // Where in a run a hook or tool node was called. That is worked out once, on the way in, and then passed by hand.
 import { randomUUID } from "node:crypto";
 import type { BaseMessage } from "@langchain/core/messages";
-import type { LangGraphRunnableConfig } from "@langchain/langgraph";
+import type { CheckpointTuple, LangGraphRunnableConfig } from "@langchain/langgraph";
 import { CallsealError } from "../errors.js";
 import type { Spender } from "../gate/budget/meter.js";
 import type { Pause } from "../gate/call.js";
@@ -32,6 +32,8 @@ interface Lasting {
     ledgers: Map<string, Promise<string[]>>;
     /** The checkpoints whose resume value is spent, by id. */
     spent?: Map<string, Promise<void>>;
+    /** The checkpoints that it carries on from, as they were then, by id. */
+    resumedFrom?: Map<string, Promise<CheckpointTuple | undefined>>;
   };
   /** By call. One that is retried takes its answers once. */
   task: Map<string, Pick<Pause, "takeAnswers" | "suspend">>;

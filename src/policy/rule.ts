@@ -68,6 +68,7 @@ export interface Rule extends CompiledTerms, UntrustedTerms {
   remember: readonly Remembering[];
   trustedFields: readonly string[];
   summary?: Summary;
+  editable: readonly string[];
   /** A rule that reads a fact which is not given fails. */
   decide(args: unknown, facts?: Facts): Decision;
 }
@@ -139,6 +140,7 @@ function argumentNamesOf(
     destinations = [],
     secrets = {},
     limits = [],
+    editable = [],
     command,
   }: ToolPolicy,
   read: string[][],
@@ -153,6 +155,7 @@ function argumentNamesOf(
       ...[...paths, ...urls, ...destinations].map(withoutOptionalMark),
       ...Object.values(secrets).flat(),
       ...summed,
+      ...editable,
       ...read.flatMap(([variable, ...fields]) =>
         variable === "args" && fields.length > 0 ? [fields.join(".")] : [],
       ),
@@ -232,6 +235,7 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
     readsUser: read.some(([variable]) => variable === "user"),
     remember,
     trustedFields: [...(tool.trustedFields ?? [])],
+    editable: [...(tool.editable ?? [])],
     pathArguments: (tool.paths ?? []).map(withoutOptionalMark),
     urlArguments: (tool.urls ?? []).map(withoutOptionalMark),
     recipientArguments: [...(tool.destinations ?? []), ...(tool.urls ?? [])].map(withoutOptionalMark),

@@ -2,8 +2,8 @@ import type { Budget } from "./budget.js";
 
 /** From least to most dangerous, the order that `maxRisk` uses. */
 export const RISKS = ["read", "network", "write", "code_exec", "destructive"] as const;
-export const APPROVALS = ["none", "agent", "passkey"] as const;
-export const VERDICTS = ["allow", "agent", "passkey", "deny"] as const;
+export const APPROVALS = ["none", "agent", "confirm", "passkey"] as const;
+export const VERDICTS = ["allow", "agent", "confirm", "passkey", "deny"] as const;
 export const AFTER_UNTRUSTED = ["allow", "passkey", "deny"] as const;
 export const RUNNERS = ["inProcess", "process", "sandbox", "container", "external"] as const;
 
@@ -18,8 +18,12 @@ export function exceeds(risk: Risk, ceiling: Risk | undefined): boolean {
 }
 
 export type Approval = (typeof APPROVALS)[number];
-/** The call runs, runs once the agent's key signs, runs once a person signs, or does not run. */
+/** The call runs, runs once the agent's key signs, once its user confirms, once a person signs, or does not run. */
 export type Verdict = (typeof VERDICTS)[number];
+export const asksPerson = (verdict: Verdict): verdict is "confirm" | "passkey" =>
+  verdict === "confirm" || verdict === "passkey";
+export const isStricter = (verdict: Verdict, than: Verdict): boolean =>
+  VERDICTS.indexOf(verdict) > VERDICTS.indexOf(than);
 export type AfterUntrusted = (typeof AFTER_UNTRUSTED)[number];
 export type Runner = (typeof RUNNERS)[number];
 /** An ordinary function, an `isolatedTool`, or a built-in tool that starts a program. */
@@ -120,7 +124,7 @@ export interface PolicyRule<Args = Argument> {
   /** What the model and the approver read. */
   message?: string;
   /** What a call that fails it gets. Default `deny`. */
-  else?: "deny" | "passkey";
+  else?: "deny" | "confirm" | "passkey";
   /** Who must sign a call that fails it. By default, the tool's. */
   approvers?: readonly string[];
   quorum?: number;
@@ -155,6 +159,8 @@ export interface ToolPolicy<Args = Argument, Name = string> {
   quorum?: number;
   /** What the person who is asked reads, with arguments in braces: `"Refund {amount} on order {id}"`. */
   summary?: string;
+  /** The arguments that a person may change before they answer. */
+  editable?: readonly Name[];
   /** The most that people may grant in place of one call. Not for destructive tools. */
   grant?: { calls: number; minutes: number };
   /** Arguments that hold paths inside the workspace. End a name with `?` if it may be left out. */
@@ -175,6 +181,8 @@ export interface ToolPolicy<Args = Argument, Name = string> {
   destinations?: readonly Name[];
   /** What a call needs after untrusted content. Default `allow` for reads and confined tools, else `passkey`. */
   afterUntrusted?: AfterUntrusted;
+  /** Who is asked about a call that untrusted content holds: an approver (the default), or its own user. */
+  escalateTo?: "confirm" | "passkey";
   /** Whether nobody but you can write what this tool returns. Default false. */
   trustedOutput?: boolean;
   /** The secrets that this tool may receive, each with the arguments that may hold its handle. */

@@ -118,11 +118,15 @@ export const OPERATIONS = {
 
   ask: operation({
     path: "ask",
-    summary: "Record a request for a person's passkey",
+    summary: "Record a request for a person's passkey or confirmation",
     access: "registered",
     body: (s) => s.asking,
     reply: (s) =>
-      s.z.discriminatedUnion("status", [s.z.object({ status: s.z.literal("asked") }), s.denial, s.raced]),
+      s.z.discriminatedUnion("status", [
+        s.z.object({ status: s.z.literal("asked"), answered: s.z.boolean().optional() }),
+        s.denial,
+        s.raced,
+      ]),
     handle: ({ calls }, agent, asking) => calls.ask(agent, asking),
   }),
 
@@ -279,13 +283,39 @@ export const OPERATIONS = {
     path: "reject",
     summary: "Withdraw one of the agent's own requests",
     access: "delegated",
-    body: (s) => s.z.object({ id: s.requestId, by: s.text(64) }),
+    body: (s) => s.z.object({ id: s.requestId, by: s.text(64), reason: s.reason.optional() }),
     reply: (s) => s.nothing,
-    async handle(core, agent, { id, by }) {
+    async handle(core, agent, { id, by, reason }) {
       await requireOwnRequest(core, agent, id);
-      return core.requests.reject(id, agent.delegated ? `agent: ${by}` : by).then(nothing);
+      return core.requests.reject(id, agent.delegated ? `agent: ${by}` : by, reason).then(nothing);
     },
-    method: (send) => async (id: string, by: string) => void (await send({ id, by })),
+    method: (send) => async (id: string, by: string, reason?: string) =>
+      void (await send({ id, by, reason })),
+  }),
+
+  confirm: operation({
+    path: "confirm",
+    summary: "Record that a call's own user confirmed it, as it is or with some arguments changed",
+    access: "delegated",
+    body: (s) =>
+      s.z.object({ id: s.requestId, confirmation: s.confirmation, set: s.changes.shape.set.optional() }),
+    reply: (s) => s.nothing,
+    async handle(core, agent, { id, confirmation, set }) {
+      await requireOwnRequest(core, agent, id);
+      return core.requests.confirm(id, confirmation, agent.publicKey, set).then(nothing);
+    },
+  }),
+
+  edit: operation({
+    path: "edit",
+    summary: "End one of the agent's own requests with an edit that a resume brought, which approves nothing",
+    access: "delegated",
+    body: (s) => s.z.object({ id: s.requestId, changes: s.changes }),
+    reply: (s) => s.nothing,
+    async handle(core, agent, { id, changes }) {
+      await requireOwnRequest(core, agent, id);
+      return core.requests.edit(id, changes, "resume value").then(nothing);
+    },
   }),
 
   noteAnswers: operation({

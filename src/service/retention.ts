@@ -35,7 +35,7 @@ function* dropArguments(time: number): SqlTask<number> {
   const why = JSON.stringify("Its arguments are no longer kept.");
   for (const { id, intent } of rows) {
     const emptied = JSON.stringify({ ...JSON.parse(intent), args: {} });
-    yield* run`update requests set intent = ${emptied}, why = ${why}, origins = null, summary = null, input_hash = '' where id = ${id}`;
+    yield* run`update requests set intent = ${emptied}, why = ${why}, origins = null, summary = null, reason = null, edit = null, changes = null, input_hash = '' where id = ${id}`;
   }
   return rows.length;
 }

@@ -20,7 +20,7 @@ const isObject = (value: unknown): value is object => typeof value === "object" 
 const whole = <Value>(check: (value: Partial<Value>) => boolean = () => true): z.ZodType<Value> =>
   z.unknown().refine((value) => isObject(value) && check(value)) as z.ZodType<Value>;
 const figure = z.number().min(0);
-const signedBy = z.enum(["agent", "passkey"]);
+const signedBy = z.enum(["agent", "confirm", "passkey"]);
 const risk = z.enum(CONVERSATION_RISKS);
 const { thread } = callName.shape;
 
@@ -141,6 +141,19 @@ export const withdrawal = inThread.extend({
 });
 export type Withdrawal = z.infer<typeof withdrawal>;
 
+export const confirmation = z.object({ user: userId.optional(), signature: z.string().max(100) });
+export const reason = text(2000);
+const argumentNames = z.array(text(256)).max(100).readonly();
+
+/** What a person changed in a call's arguments. */
+export const changes = z.object({
+  set: args,
+  unset: argumentNames.optional(),
+  /** Names the resume values whose edits have been taken, since LangGraph replays them. */
+  resumed: hash.optional(),
+});
+export type Changes = z.infer<typeof changes>;
+
 export const asking = signedIntent.extend({
   /** Chosen by the agent, so that asking again after a lost reply makes no second request. */
   id: requestId,
@@ -150,6 +163,11 @@ export const asking = signedIntent.extend({
   pausedAt: checkpointId.optional(),
   origins: z.array(origin).max(100).optional(),
   inputHash: hash,
+  /** Default `passkey`. Only an edited call is recorded when the agent's key is enough. */
+  needs: signedBy.optional(),
+  editable: argumentNames.optional(),
+  /** The edited request whose place it takes, with the hash of that edit, and all that has changed in the call. */
+  replaces: z.object({ id: requestId, edit: hash, changes }).optional(),
   quorum: z.int().min(1).max(MAX_APPROVERS).default(1),
   approvers,
   also,
@@ -171,8 +189,9 @@ export const claiming = signedIntent.extend({
   answers: count,
   inputHash: hash,
   sideEffect: z.boolean(),
-  /** 0 says that the agent's key is enough. */
+  /** 0 says that no passkey is needed. */
   quorum: count,
+  needsConfirmation: z.boolean().optional(),
   approvers,
   also,
   /** The call is `raced` unless the thread's records are still at `version`. `changes` commit with its claim. */
@@ -192,6 +211,7 @@ export const claimed = z.object({
     agentKey: z.string(),
     agentSignature: z.string(),
     approvals: z.array(whole<PasskeyApproval>(({ assertion }) => isObject(assertion))),
+    confirmation: confirmation.optional(),
     grant: z.object({ document: whole<Grant>(), use: z.int() }).optional(),
     records: recordsRead.optional(),
     verifiedAt: z.string(),
@@ -307,7 +327,16 @@ export type Finish = z.infer<typeof finish>;
 
 export const recordedRequest = z.object({
   id: requestId,
-  status: z.enum(["pending", "approved", "rejected", "expired"]),
+  status: z.enum(["pending", "approved", "rejected", "expired", "edited"]),
+  /** A service that does not say means `passkey`. */
+  needs: signedBy.default("passkey"),
+  editable: argumentNames.optional(),
+  /** Why it was rejected. */
+  reason: reason.optional(),
+  /** How its arguments differ from the model's. */
+  changes: changes.optional(),
+  /** A further change, which the gate has yet to judge. */
+  edit: changes.optional(),
   intent,
   why: z.string(),
   summary: z.string().optional(),

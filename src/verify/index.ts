@@ -1,5 +1,6 @@
 export { CallsealError } from "../errors.js";
 export { canonicalJson, type Json, type JsonObject } from "./canonical.js";
+export type { Confirmation } from "./confirmation.js";
 export { challengeOfGrant, type Grant } from "./grant.js";
 export { challengeOf, type Intent } from "./intent.js";
 export { isSensitiveKey, maskByKey } from "./mask.js";

@@ -33,6 +33,11 @@ export function hasKnownVersion({ version, user }: Pick<Intent, "version" | "use
     : version === USER_INTENT_VERSION && typeof user === "string";
 }
 
+/** The intent that an editor answers for. It runs only if the gate, judging the edit, comes to these very arguments. */
+export function editedIntent(intent: Intent, set: JsonObject): Intent {
+  return { ...intent, args: { ...intent.args, ...set } };
+}
+
 /** The 32 bytes that get signed, as base64url. Every signer and checker computes them for itself. */
 export function challengeOf(intent: Intent): string {
   return sha256(canonicalJson(intent));

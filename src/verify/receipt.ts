@@ -1,6 +1,7 @@
 import { fromBase64url, verifyEd25519 } from "#crypto";
 import { CallsealError } from "../errors.js";
 import { canonicalJson, ifCanonical } from "./canonical.js";
+import { type Confirmation, verifyConfirmation } from "./confirmation.js";
 import { challengeOfGrant, covers, type Grant, hasQuorum } from "./grant.js";
 import { challengeOf, hasKnownVersion, type Intent } from "./intent.js";
 import { type Passkey, type PasskeyApproval, verifyPasskeyApproval } from "./passkey.js";
@@ -21,8 +22,10 @@ export interface Receipt {
   challenge: string;
   agentKey: string;
   agentSignature: string;
-  /** Empty when the agent's key was enough. */
+  /** Empty when no passkey signed. */
   approvals: PasskeyApproval[];
+  /** The call's user confirmed it, on the application's word. */
+  confirmation?: Confirmation;
   /** When present, `approvals` are signatures on this grant, and the call was its `use`th. */
   grant?: { document: Grant; use: number };
   /** The remembered results that its rules read. */
@@ -46,9 +49,29 @@ export interface TrustedKeys {
 
 /** The bytes that the service signs. The challenge stands for the intent. */
 export function receiptPayload(receipt: Omit<Receipt, "signature" | "intent">): Uint8Array {
-  const { version, challenge, agentKey, agentSignature, approvals, grant, records, verifiedAt } = receipt;
+  const {
+    version,
+    challenge,
+    agentKey,
+    agentSignature,
+    approvals,
+    confirmation,
+    grant,
+    records,
+    verifiedAt,
+  } = receipt;
   return new TextEncoder().encode(
-    canonicalJson({ version, challenge, agentKey, agentSignature, approvals, grant, records, verifiedAt }),
+    canonicalJson({
+      version,
+      challenge,
+      agentKey,
+      agentSignature,
+      approvals,
+      confirmation,
+      grant,
+      records,
+      verifiedAt,
+    }),
   );
 }
 
@@ -80,9 +103,11 @@ export async function verifyReceipt(receipt: Receipt, keys: TrustedKeys): Promis
   await verifyApprovals(receipt, keys.passkeys);
 }
 
-/** Checks that people signed the call, or a grant that covers it. */
+/** Checks its confirmation, and that people signed the call or a grant that covers it. */
 export async function verifyApprovals(receipt: Receipt, passkeys: readonly Passkey[]): Promise<void> {
-  const { grant, approvals, intent } = receipt;
+  const { grant, approvals, confirmation, intent } = receipt;
+  if (confirmation)
+    demand(verifyConfirmation(confirmation, { ...receipt, user: intent.user }), "its confirmation is wrong");
   if (grant) {
     demand(
       covers(grant.document, intent, Date.parse(receipt.verifiedAt)),

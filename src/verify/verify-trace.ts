@@ -1,6 +1,7 @@
 import { verifyEd25519 } from "#crypto";
 import { CallsealError, messageOf } from "../errors.js";
 import { ifCanonical } from "./canonical.js";
+import { type Confirmation, verifyConfirmation } from "./confirmation.js";
 import { challengeOfGrant } from "./grant.js";
 import type { PasskeyApproval } from "./passkey.js";
 import { type Receipt, type TrustedKeys, verifyApproval, verifyReceipt } from "./receipt.js";
@@ -60,6 +61,12 @@ async function checkProofs(
   let receipts = 0;
 
   async function check({ kind, data }: TraceEvent): Promise<PasskeyApproval[]> {
+    if (kind === "approval_decision" && data.approved && data.confirmation && !data.approval) {
+      const confirmation = data.confirmation as Confirmation;
+      const { challenge, agentKey } = data as { challenge: string; agentKey: string };
+      if (verifyConfirmation(confirmation, { challenge, agentKey, user: confirmation.user })) return [];
+      throw failure("Its confirmation is wrong.");
+    }
     if (kind === "approval_decision" && data.approved) {
       const approval = data.approval as PasskeyApproval;
       await verifyApproval(approval, data.challenge as string, keys.passkeys);

@@ -5,7 +5,13 @@ import { pageSubject, showLoadFailure, showMessage, showPage } from "./layout.js
 import { requestCard } from "./request/card.js";
 import { decisionPanel } from "./request/decision.js";
 
-const TITLES = { pending: "Approval needed", approved: "Approved", rejected: "Rejected", expired: "Expired" };
+const TITLES = {
+  pending: "Approval needed",
+  approved: "Approved",
+  rejected: "Rejected",
+  expired: "Expired",
+  edited: "Edited",
+};
 const path = `requests/${pageSubject()}`;
 let shown: AbortController | undefined;
 

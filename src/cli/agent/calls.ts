@@ -5,7 +5,12 @@ import { openCore } from "../../service/open.js";
 import { printable } from "../../visible.js";
 import type { Screen } from "./screen.js";
 
-const VERDICTS = { allow: "allowed", agent: "signed by the agent", passkey: "signed with a passkey" };
+const VERDICTS = {
+  allow: "allowed",
+  agent: "signed by the agent",
+  confirm: "confirmed by you",
+  passkey: "signed with a passkey",
+};
 /** What these give is the user's own files, which would only fill the screen. */
 const QUIET_TOOLS = ["read_file", "list_dir", "parse_csv"];
 const FAILURES = ["tool_error", "timeout", "outcome_unknown", "result_withheld", "already_ran"];
@@ -96,7 +101,7 @@ export class CallView {
     for (const [id, request] of this.#held) {
       if (request.tool !== name || subjectOf(request.args) !== subjectOf(args)) continue;
       this.#held.delete(id);
-      return VERDICTS.passkey;
+      return VERDICTS[request.needs];
     }
     const { verdict } = this.#seal.check(this.#tools.find((tool) => tool.name === name) ?? name, args);
     // Arguments that the gate repaired may not pass as the model wrote them.

@@ -49,6 +49,7 @@ function inWords({ outcome, verdict, reason }: CallRecord): string {
   return {
     allow: "allowed",
     agent: "signed by the agent's key",
+    confirm: "confirmed by its user",
     passkey: "signed by a passkey",
     deny: "denied",
   }[verdict];

@@ -1,28 +1,50 @@
 // Approve: gets the signatures that a call needs. Nothing here lets a call through on the graph's word. A resume
-// value is read in one place, `followRequest`, where it can only reject; "approved" comes from the service alone.
+// value is read in one place, `followRequest`, where it can only reject or edit; "approved" comes from the service alone.
 import { randomBytes } from "node:crypto";
 import { fromBase64url } from "#crypto";
 import { recipientsAt } from "../../policy/recipients.js";
-import type { Claim, Claiming, RecordedRequest, SignedIntent } from "../../protocol/authority.js";
-import { challengeOf, INTENT_VERSION, type Intent, USER_INTENT_VERSION } from "../../verify/intent.js";
+import { isStricter } from "../../policy/types.js";
+import type { Asking, Claim, Claiming, RecordedRequest, SignedIntent } from "../../protocol/authority.js";
+import { hashOfEdit } from "../../service/approvals/edits.js";
+import {
+  challengeOf,
+  editedIntent,
+  INTENT_VERSION,
+  type Intent,
+  USER_INTENT_VERSION,
+} from "../../verify/intent.js";
 import { describeShortfall } from "../budget/report.js";
-import type { Call, Wait } from "../call.js";
+import type { Call, Objection, Wait } from "../call.js";
 import { snapshot } from "../check/arguments.js";
 import type { Decided } from "../decide/decide.js";
 import { MAX_VALUE_SHOWN } from "../decide/escalate.js";
 import { grantable } from "../decide/grantable.js";
 import { restoredArgs, storedArgs, storedHash, urlMasker } from "../record/stored-args.js";
 import { Refusal } from "../refusal.js";
+import { storedReason } from "./confirm.js";
+import { changesIn, lacksEdits } from "./edit.js";
 import { summarize } from "./waiting.js";
 
 /** What to claim the call with. The service checks that the people who must sign have signed. */
 export type Approval =
   | { kind: "not_needed" }
-  | { kind: "signed"; signed: SignedIntent & Pick<Claiming, "answers" | "quorum" | "approvers" | "also"> }
+  | {
+      kind: "signed";
+      signed: SignedIntent &
+        Pick<Claiming, "answers" | "quorum" | "approvers" | "also" | "needsConfirmation">;
+    }
   | { kind: "claimed_before"; claim: Claim };
 
 type Approving = Approval | Exclude<Wait, { kind: "busy" }>;
 type Terms = Pick<Claiming, "quorum" | "approvers" | "also" | "grant">;
+
+type Needs = RecordedRequest["needs"];
+
+/** A delegation that wants a person wants a passkey. */
+function needsOf({ decision: { verdict }, status }: Decided): Needs {
+  if (verdict === "passkey" || status.needsPerson) return "passkey";
+  return verdict === "confirm" ? "confirm" : "agent";
+}
 
 export function sign({ authority, rule }: Call, intent: Intent, { decision }: Decided): SignedIntent {
   const signature = authority.signer.sign(fromBase64url(challengeOf(intent)));
@@ -63,6 +85,32 @@ async function refuseIfUnable(call: Call, decided: Decided): Promise<void> {
   }
 }
 
+/** Tells whether the resume has changed the request. An edit that cannot be taken still stops what it objects to. */
+async function heed(call: Call, request: RecordedRequest, objection: Objection): Promise<boolean> {
+  const { authority, seal } = call;
+  if (objection.kind === "reject") {
+    await authority.reject(request.id, "resume value", storedReason(seal.vault, objection.reason));
+    return true;
+  }
+  if (objection.key === call.edit?.stored.resumed) return false;
+  try {
+    const changes = changesIn(call, request, objection);
+    if (changes) await authority.edit({ id: request.id, changes });
+    return changes !== undefined;
+  } catch (error) {
+    await authority.reject(request.id, "resume value");
+    throw error;
+  }
+}
+
+/** The intent that the editor answered for, if the call has come out of its checks as just that. */
+function intentAfterEdit(call: Call, decided: Decided, { intent, edit }: RecordedRequest): Intent {
+  const [fresh, answered] = [newIntent(call, decided), editedIntent(intent, edit?.set ?? {})];
+  const isAnswered =
+    !edit?.resumed && challengeOf({ ...answered, args: fresh.args }) === challengeOf(answered);
+  return isAnswered ? answered : fresh;
+}
+
 async function followRequest(
   call: Call,
   decided: Decided,
@@ -70,36 +118,54 @@ async function followRequest(
   terms: Terms,
 ): Promise<Approving> {
   if (request.status === "rejected") {
+    const reason = request.reason ? ` The reason given: ${call.secrets.redactor.text(request.reason)}` : "";
     throw new Refusal(
       "rejected",
-      "This call was rejected, and did not run. Do not repeat it unless asked to.",
+      `This call was rejected, and did not run. Do not repeat it unless asked to.${reason}`,
     );
   }
   if (request.status === "expired") {
     throw new Refusal("approval_expired", "The time to approve and run this call is over. It did not run.");
+  }
+  const answers = call.pause?.takeAnswers(request.answers);
+  if (answers?.objection && (await heed(call, request, answers.objection))) return { kind: "raced" };
+  if (request.status === "edited" && call.edit) {
+    const signed = sign(call, intentAfterEdit(call, decided, request), decided);
+    // An earlier resume's edit, even one that changed nothing, must not undo this one when it is replayed.
+    const resumed = answers?.objection?.kind === "edit" ? answers.objection.key : call.edit.stored.resumed;
+    const replaces = {
+      id: request.id,
+      edit: hashOfEdit(request.edit),
+      changes: { ...call.edit.stored, resumed },
+    };
+    return askPerson(call, decided, { ...signed, ...terms, replaces });
   }
   const asked = restoredArgs(call, request.intent.args);
   if (!asked || snapshot(asked, Number.POSITIVE_INFINITY).hash !== decided.signed.hash) {
     await call.authority.reject(request.id, "changed arguments");
     throw new Refusal("arguments_changed", "The arguments changed after a person was asked. It did not run.");
   }
-  const answers = call.pause?.takeAnswers(request.answers);
-  if (answers?.rejected) {
-    await call.authority.reject(request.id, "resume value");
-    return { kind: "raced" };
-  }
   if (request.status === "pending") return { kind: "person", request, isNew: false };
   const signed = sign(call, request.intent, decided);
-  return { kind: "signed", signed: { ...signed, ...terms, answers: answers?.count ?? 0 } };
+  // The stricter of what was asked and what the policy says now. The service holds the answer to that.
+  const needs = isStricter(request.needs, needsOf(decided)) ? request.needs : needsOf(decided);
+  const consent = needs === "passkey" ? terms : { quorum: 0, needsConfirmation: needs === "confirm" };
+  return { kind: "signed", signed: { ...signed, ...consent, answers: answers?.count ?? 0 } };
 }
 
-async function askPerson(call: Call, decided: Decided, signed: SignedIntent & Terms): Promise<Approving> {
+async function askPerson(
+  call: Call,
+  decided: Decided,
+  signed: SignedIntent & Terms & Pick<Asking, "replaces">,
+): Promise<Approving> {
   const { decision } = decided;
   const hide = urlMasker(call, decided.signed, MAX_VALUE_SHOWN);
   const origins = decided.origins?.map((origin) => ({ ...origin, value: hide(origin.value) }));
   const id = randomBytes(16).toString("hex");
+  const needs = needsOf(decided);
+  const editable = call.rule.editable.length > 0 ? call.rule.editable : undefined;
   const why =
-    decision.verdict === "passkey"
+    decision.verdict === "passkey" || needs !== "passkey"
       ? hide(decision.message)
       : "The agent's delegation says that a person must sign each call.";
   const summary = summarize(call, decided, signed.intent, hide);
@@ -107,18 +173,26 @@ async function askPerson(call: Call, decided: Decided, signed: SignedIntent & Te
     summary,
     pausedAt: call.checkpoints?.position,
     ...signed,
+    ...(needs !== "passkey" && { quorum: 1, approvers: undefined, also: undefined, grant: undefined }),
+    needs,
+    editable,
     id,
     why,
     origins,
     inputHash: storedHash(call, call.input),
   });
   if (reply.status === "denied") throw new Refusal(reply.code, reply.message);
-  if (reply.status === "raced") return { kind: "raced" };
-  return { kind: "person", request: { id, intent: signed.intent, summary, why }, isNew: true };
+  if (reply.status === "raced" || reply.answered) return { kind: "raced" };
+  return {
+    kind: "person",
+    request: { id, intent: signed.intent, summary, why, needs, editable },
+    isNew: true,
+  };
 }
 
 export async function approve(call: Call, decided: Decided): Promise<Approving> {
   const { decision, status } = decided;
+  if (status.request && lacksEdits(call, status.request)) return { kind: "edited", request: status.request };
   if (status.claim) return { kind: "claimed_before", claim: status.claim };
   if (status.denial) throw new Refusal(status.denial.code, status.denial.message);
   await refuseIfUnable(call, decided);
@@ -128,8 +202,7 @@ export async function approve(call: Call, decided: Decided): Promise<Approving> 
   if (decision.verdict === "allow" && !decision.charges?.length) return { kind: "not_needed" };
 
   const signed = sign(call, newIntent(call, decided), decided);
-  if (decision.verdict !== "passkey" && !status.needsPerson)
-    return { kind: "signed", signed: { ...signed, quorum: 0, answers: 0 } };
+  if (needsOf(decided) === "agent") return { kind: "signed", signed: { ...signed, quorum: 0, answers: 0 } };
   if (terms.grant && status.hasGrant && !call.progress.grantRefused)
     return { kind: "signed", signed: { ...signed, ...terms, answers: 0 } };
   return askPerson(call, decided, { ...signed, ...terms });

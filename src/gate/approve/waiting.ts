@@ -18,7 +18,11 @@ const MAX_LEASES = 2;
 
 type AwaitPerson = Extract<Wait, { kind: "person" }>;
 
-function printLink({ tool, why, url }: ApprovalRequest): void {
+function printLink({ id, tool, why, url, needs }: ApprovalRequest): void {
+  if (needs === "confirm") {
+    process.stderr.write(`callseal: ${printable(tool)} awaits seal.confirm("${id}"). ${printable(why)}\n`);
+    return;
+  }
   process.stderr.write(`callseal: ${printable(tool)} needs your passkey. ${printable(why)}\n  ${url}\n`);
 }
 
@@ -65,7 +69,7 @@ export async function describeRequest(
   authority: Authority,
   request: AwaitPerson["request"],
 ): Promise<ApprovalRequest> {
-  const { id, intent, why } = request;
+  const { id, intent, why, needs, editable } = request;
   const { tool, args, expiresAt, thread, user } = intent;
   return {
     id,
@@ -77,6 +81,8 @@ export async function describeRequest(
     ...(user !== undefined && { user }),
     why,
     summary: summaryOf(request),
+    needs: needs === "confirm" ? needs : "passkey",
+    ...(editable && { editable: [...editable] }),
   };
 }
 

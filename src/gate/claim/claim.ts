@@ -2,6 +2,7 @@
 // it, in the transaction that checks the signatures. `revisit` answers every later arrival of the same call.
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
+import { isStricter } from "../../policy/types.js";
 import type { Claim, Lease } from "../../protocol/authority.js";
 import type { Approval } from "../approve/approve.js";
 import type { Call, CheckedCall, ToolCall, Wait } from "../call.js";
@@ -20,7 +21,7 @@ export type Claimed =
   /** It has run. `result` is its encoded output, or the text of its error. */
   | { kind: "stored"; state: "done" | "failed"; result: string };
 
-type Claiming = Claimed | Exclude<Wait, { kind: "person" }>;
+type Claiming = Claimed | Extract<Wait, { kind: "raced" | "busy" }>;
 
 const HOST = hostname();
 const LEASE_SLACK_MS = 10_000;
@@ -96,7 +97,7 @@ async function revisit(call: Call, decided: Decided, claim: Claim): Promise<Clai
     if (result === null) throw new Refusal("already_ran", "This call already ran. Its result was not kept.");
     return { kind: "stored", state, result };
   }
-  const tightened = decision.verdict === "deny" || (decision.verdict === "passkey" && signedBy === "agent");
+  const tightened = isStricter(decision.verdict, signedBy);
   if (tightened || (state !== "paused" && !call.rule.idempotent)) {
     throw new Refusal(
       "outcome_unknown",

@@ -1,5 +1,6 @@
 // Decide: the policy's verdict on the final arguments, raised if the conversation holds untrusted content.
 import { type Decision, decideAwaiting, type Facts, misnamedArguments } from "../../policy/index.js";
+import { asksPerson } from "../../policy/types.js";
 import type { CallStatus } from "../../protocol/authority.js";
 import type { Origin } from "../../service/approvals/views.js";
 import type { RecordRead } from "../../verify/receipt.js";
@@ -102,13 +103,13 @@ export function noteDecision(call: Call, { decision, signed }: Judged): void {
 export async function decide(call: Call): Promise<Decided> {
   const { authority, rule, draft } = call;
   const asGiven = judge(call, call.args);
-  const asksPerson = asGiven.decision.verdict === "passkey";
+  const asksAtOnce = asksPerson(asGiven.decision.verdict);
   noteDecision(call, asGiven);
   draft.note({ kept: loggedCall(call, asGiven, asGiven.decision.paths) });
 
   // An unsigned call makes no other request before it is answered, so a shared service logs it in this one.
   const isUnsigned = asGiven.decision.verdict === "allow" && !asGiven.decision.charges?.length;
-  const lifetimeMs = asksPerson ? rule.approvalTimeoutMs : AGENT_CHALLENGE_MS;
+  const lifetimeMs = asksAtOnce ? rule.approvalTimeoutMs : AGENT_CHALLENGE_MS;
   let status = await authority.challenge(call, lifetimeMs, isUnsigned ? draft.start() : undefined);
   await requireOwner(call, status);
   call.progress.request = status.claim ? undefined : status.request;
@@ -124,7 +125,7 @@ export async function decide(call: Call): Promise<Decided> {
   const judged = await judgeMasks(call, status.claim ? byPolicy : escalate(taint, byPolicy), (args) =>
     decideAwaiting((facts) => rule.decide(args, facts), factsOf(taint)),
   );
-  if (judged.decision.verdict === "passkey" && !asksPerson) {
+  if (asksPerson(judged.decision.verdict) && !asksAtOnce) {
     const { nonce, expiresAt } = await authority.challenge(call, rule.approvalTimeoutMs);
     status = { ...status, nonce, expiresAt };
   }

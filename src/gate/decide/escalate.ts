@@ -1,8 +1,9 @@
-// Promise 5: once untrusted content is in the conversation, the policy confines a side effect or a person signs it.
+// Promise 5: once untrusted content is in the conversation, the policy confines a side effect or a person approves it.
 
 import type { Counts } from "../../content/untrusted/stands-in.js";
 import { type Decision, decision, denial, strictest } from "../../policy/decide/decision.js";
 import type { Rule } from "../../policy/index.js";
+import { asksPerson } from "../../policy/types.js";
 import type { Origin } from "../../service/approvals/views.js";
 import { printable } from "../../visible.js";
 import type { Judged } from "./decide.js";
@@ -54,7 +55,11 @@ function forRisk({ risk }: CallTaint, rule: Rule): Decision | undefined {
   return decision("passkey", "conversation_risk", message);
 }
 
-function escalation(taint: CallTaint, stranger: Origin | undefined): Decision | undefined {
+function escalation(
+  taint: CallTaint,
+  stranger: Origin | undefined,
+  verdict: "confirm" | "passkey",
+): Decision | undefined {
   const { rule } = taint.call;
   const exposed = `This conversation holds untrusted content, from ${taint.source}`;
   if (rule.afterUntrusted === "deny") {
@@ -62,15 +67,11 @@ function escalation(taint: CallTaint, stranger: Origin | undefined): Decision | 
   }
   if (stranger) {
     const { argument, value, account } = stranger;
-    return decision(
-      "passkey",
-      "untrusted_destination",
-      `The destination ${value} ("${argument}") ${account}.`,
-    );
+    return decision(verdict, "untrusted_destination", `The destination ${value} ("${argument}") ${account}.`);
   }
   // Unless the policy says otherwise, it is "allow" only for a read or a tool that the policy confines.
   if (rule.afterUntrusted === "allow") return forRisk(taint, rule);
-  return decision("passkey", "untrusted_content", `${exposed}, so a person must approve this call.`);
+  return decision(verdict, "untrusted_content", `${exposed}, so a person must approve this call.`);
 }
 
 /** Never loosens a decision. */
@@ -79,8 +80,12 @@ export function escalate(taint: CallTaint, judged: Judged): Judged {
   if (!taint.source || before.verdict === "deny") return judged;
   const origins = originsOf(taint, judged).sort((a, b) => Number(a.trusted) - Number(b.trusted));
   const stranger = origins.find(({ trusted }) => !trusted);
-  const raised = strictest(before, escalation(taint, stranger));
-  const both = before.verdict === "passkey" && raised.verdict === "passkey" && raised !== before;
+  const { rule } = taint.call;
+  // An approver who is asked anyway must be told of the untrusted content, which no grant covers.
+  const held = escalation(taint, stranger, before.verdict === "passkey" ? "passkey" : rule.escalateTo);
+  // A user's confirmation never answers signs of planted instructions.
+  const raised = strictest(before, held?.verdict === "confirm" ? (forRisk(taint, rule) ?? held) : held);
+  const both = asksPerson(before.verdict) && asksPerson(raised.verdict) && raised !== before;
   const message = both ? `${before.message} ${raised.message}` : raised.message;
   return {
     ...judged,

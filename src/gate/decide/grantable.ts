@@ -12,6 +12,7 @@ const REASONS_A_GRANT_ANSWERS: readonly DecisionReason[] = [
 /** Undefined when this call may neither use a grant nor lead to one. */
 export function grantable({ rule }: Call, { decision, status }: Decided): GrantOffer | undefined {
   if (status.needsPerson || (status.mark?.risk ?? "normal") !== "normal") return undefined;
+  if (decision.verdict === "confirm") return undefined;
   if (decision.verdict === "passkey" && !REASONS_A_GRANT_ANSWERS.includes(decision.reason)) return undefined;
   return rule.offerGrant(decision);
 }

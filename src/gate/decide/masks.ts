@@ -1,5 +1,6 @@
 // A mask that is not going back where it came from takes a person. The policy judges its value, too.
 import { type Decision, decision, denial, strictest } from "../../policy/decide/decision.js";
+import { asksPerson } from "../../policy/types.js";
 import { printable } from "../../visible.js";
 import type { Call } from "../call.js";
 import type { Judged } from "./decide.js";
@@ -19,7 +20,7 @@ function* toolMessages(call: Call): Generator<string> {
 function onValues({ verdict, reason, signers }: Decision, before: Decision): Decision | undefined {
   if (verdict === "deny")
     return denial(reason, "The policy refuses this call with the value that its mask hides.");
-  if (verdict !== "passkey") return undefined;
+  if (!asksPerson(verdict) || (verdict === "confirm" && asksPerson(before.verdict))) return undefined;
   if (before.verdict === "passkey") return { ...before, signers };
   return {
     ...decision(verdict, "secret_moved", "With the value that its mask hides, this call needs a person."),
@@ -46,7 +47,7 @@ export async function judgeMasks(
     );
   if (strays.length > sentences.length) sentences.push(`So do ${strays.length - sentences.length} more.`);
   const message = [
-    ...(before.verdict === "passkey" ? [before.message] : []),
+    ...(asksPerson(before.verdict) ? [before.message] : []),
     ...sentences,
     "If you sign, the tool gets the secret itself.",
   ].join(" ");

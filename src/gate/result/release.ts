@@ -141,7 +141,12 @@ export async function release(call: Call, decided: Decided, claimed: Claimed, ra
     return ending;
   }
   try {
-    const trust = !taint.outputIsTrusted ? "untrusted" : isSteered(call, decided) ? "steered" : "trusted";
+    // An edited call's reply repeats values that are not in the model's own call, where they would be known as echoes.
+    const trust = !taint.outputIsTrusted
+      ? "untrusted"
+      : call.edit || isSteered(call, decided)
+        ? "steered"
+        : "trusted";
     if (trust === "untrusted") await taint.markWith(textOf(reply));
     else call.seal.trust.noteTrusted(call);
     const whole = ran.kind === "returned" ? { kind: "output" as const, output: ran.output } : reply;

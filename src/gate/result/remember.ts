@@ -39,7 +39,10 @@ export function choicesIn(schema: object): Set<unknown> {
 
 /** Whether untrusted content may have chosen what the call looks up. */
 export function isSteered(call: Call, { taint, status, signed }: Decided): boolean {
-  if (!taint.source || status.request?.status === "approved") return false;
+  if (status.request?.status === "approved" && status.request.needs !== "agent") return false;
+  // An edit that no person answered for came by a resume, which vouches for nothing.
+  if (call.edit) return true;
+  if (!taint.source) return false;
   const isTrusted = (value: string): boolean => originOf(taint, value, "any word").trusted;
   const destinations = call.rule.destinationsOf(signed.json);
   if (destinations.length > 0)

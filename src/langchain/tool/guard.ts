@@ -1,7 +1,7 @@
 // The one bridge from a LangChain tool call to the gate. LangChain is handed a stand-in for the tool, whose `invoke`
 // starts the pipeline, and whose inner method gives the pipeline's answer. So the gate judges the arguments that come
 // out of every middleware and the schema, and streams and checkpoints get only what it has released.
-import { ToolMessage } from "@langchain/core/messages";
+import { type AIMessage, ToolMessage } from "@langchain/core/messages";
 import type { ToolCall } from "@langchain/core/messages/tool";
 import { ToolInputParsingException, type ToolRunnableConfig } from "@langchain/core/tools";
 import { type Command, isGraphBubbleUp, isParentCommand } from "@langchain/langgraph";
@@ -12,7 +12,7 @@ import { admit } from "../../gate/check/admit.js";
 import { Refusal, UNKNOWN_OUTCOME_ADVICE } from "../../gate/refusal.js";
 import type { Rule } from "../../policy/index.js";
 import { printable } from "../../visible.js";
-import { CallIdentity } from "../call-id.js";
+import { askingIndex, CallIdentity } from "../call-id.js";
 import { checkpointsOf } from "../checkpoints.js";
 import type { Config } from "../internals.js";
 import { textsBehind } from "../model/repair.js";
@@ -22,7 +22,8 @@ import { watchMemory } from "../trust/memory.js";
 import { labelFor, labelReply, transcriptOf } from "../trust/provenance.js";
 import { audienceOf, userOf, type Whose } from "../user.js";
 import { ToolOutput } from "./output.js";
-import { pauseFor } from "./pause.js";
+import { parse as parseSilently } from "./parse.js";
+import { type CallPlace, pauseFor, turnOf } from "./pause.js";
 import { acceptedBy, inClientTerms, withDropped } from "./provider-arguments.js";
 import { type GuardableTool, guardable, runTool } from "./run-tool.js";
 import { schemaRefusal } from "./schema-errors.js";
@@ -63,6 +64,7 @@ class GuardedCall {
   readonly #call: GraphCall;
   readonly #identity: CallIdentity;
   #unseenSource: string | undefined;
+  readonly #place: CallPlace;
   #unmasked = false;
   #whose: Whose = { user: undefined };
   /** The least trust in anything that the tool has said. Middleware may invoke it more than once. */
@@ -73,6 +75,9 @@ class GuardedCall {
     this.#call = call;
     this.#unseenSource = call.unseenSource;
     this.#identity = new CallIdentity(call.step, call.toolCall, call.position);
+    const { messages } = call.step;
+    const asked = (messages[askingIndex(messages)] as AIMessage | undefined)?.tool_calls ?? [];
+    this.#place = { index: call.position || asked.findIndex(({ id }) => id === call.toolCall.id) };
   }
 
   label<Given extends Reply>(reply: Given): Given {
@@ -83,6 +88,7 @@ class GuardedCall {
   async answer(proceed: (guarded: GuardableTool) => Promise<Reply>): Promise<Reply> {
     const { gate, policy, reachesSubagents } = this.#seal;
     const { tool, config } = this.#call;
+    this.#place.turn = await turnOf(this.#call.step, config);
     if (!(await watchMemory(gate, config, this.#identity.thread))) this.#unseenSource = "long-term memory";
     this.#whose = await userOf(this.#seal, this.#call.step);
     let rule: Rule;
@@ -134,6 +140,7 @@ class GuardedCall {
     let invoked: Promise<unknown> | undefined;
     let parsed = false;
     let task = "";
+    let edited: unknown;
 
     // The pipeline and LangChain's own `invoke` take turns:
     // 1. The pipeline starts (`passing`), and calls `parse` once the raw arguments are checked.
@@ -144,7 +151,11 @@ class GuardedCall {
       new Promise((resolve, reject) => {
         const _call: GuardableTool["_call"] = async (final, runManager, inner) => {
           parsed = true;
-          const run: ParsedTool["run"] = (...given) => runTool(target, runManager, inner, ...given);
+          const run: ParsedTool["run"] = (...given) => {
+            // A tool can read its call from its config, too.
+            const told = edited ? { ...inner, toolCall: { ...input, args: edited } } : inner;
+            return runTool(target, runManager, told as typeof inner, ...given);
+          };
           resolve({ args: withDropped(target, args, final), signal: inner?.signal, run });
           return resultOf(target, await passing);
         };
@@ -171,6 +182,10 @@ class GuardedCall {
       texts: () => textsBehind(step.messages, toolCall),
       schema: () => acceptedBy(target),
       parse,
+      parseEdited(args) {
+        edited = args;
+        return parseSilently(target, args);
+      },
       async nameFor(inputHash) {
         const name = await identity.nameFor(inputHash, config, !rule.unconditional);
         task = name.task;
@@ -184,7 +199,7 @@ class GuardedCall {
       scope: identity.scopeIn(pausing),
       signal: config?.signal,
       checkpoints: checkpointsOf(step),
-      pause: pauseFor(step, pausing, user !== undefined, () => task),
+      pause: pauseFor(step, pausing, this.#place, user !== undefined, () => task),
       job: jobOf(target),
       resolvesHandles: resolvesHandles(target),
       maskTerms: maskTermsOf(target),

@@ -1,9 +1,17 @@
 import { GraphInterrupt, interrupt, isGraphInterrupt } from "@langchain/langgraph";
 import type { ApprovalRequest, Pause } from "../../gate/call.js";
 import { printable } from "../../visible.js";
-import { spendResumeValue, standingInterrupts } from "../checkpoints.js";
-import { type Config, checkpointerOf, isResumedById, isResuming, resumeValuesOf } from "../internals.js";
+import { pausedTasks, spendResumeValue, standingInterrupts } from "../checkpoints.js";
+import {
+  type Config,
+  checkpointerOf,
+  isResumedById,
+  isResuming,
+  resumeValuesOf,
+  taskIdOf,
+} from "../internals.js";
 import { lasting, type Step } from "../step.js";
+import { decisionsIn, objectionIn, type Turn } from "./decisions.js";
 
 const MAX_ANSWERS = 10_000;
 
@@ -13,26 +21,23 @@ export interface ApprovalInterrupt {
 }
 
 /** Agent Chat UI reads the snake_case keys, and clients of LangChain's own middleware the camelCase ones. */
-function interruptValue(request: ApprovalRequest): ApprovalInterrupt & Record<string, unknown> {
-  const { tool, args, url } = request;
-  const actions = [{ name: tool, args, description: `Approve with your passkey at ${url} and then resume.` }];
-  const decisions = ["approve", "reject"];
+function interruptValue(
+  request: ApprovalRequest,
+  callIndex: number,
+): ApprovalInterrupt & Record<string, unknown> {
+  const { tool, args, url, needs, editable } = request;
+  const how =
+    needs === "confirm" ? "Confirm this call in the application" : `Approve with your passkey at ${url}`;
+  const actions = [{ name: tool, args, description: `${how} and then resume.` }];
+  const decisions = editable ? ["approve", "edit", "reject"] : ["approve", "reject"];
   return {
     callseal: request,
+    callIndex,
     action_requests: actions,
     review_configs: [{ action_name: tool, allowed_decisions: decisions }],
     actionRequests: actions,
     reviewConfigs: [{ actionName: tool, allowedDecisions: decisions }],
   };
-}
-
-function isRejection(answer: unknown): boolean {
-  const { type, decisions } = Object(answer) as { type?: unknown; decisions?: unknown };
-  return (
-    answer === "reject" ||
-    type === "reject" ||
-    [decisions].flat().some((one) => Object(one).type === "reject")
-  );
 }
 
 /**
@@ -44,8 +49,37 @@ function withMessage(error: unknown, value: string): Error {
   return Object.assign(error as Error, { message, stack: message });
 }
 
+/** Where a call stands in its turn. `index` is its place in the model's message. */
+export interface CallPlace {
+  index: number;
+  turn?: Turn;
+}
+
+/** Each of a turn's calls waits for this before it does anything, so that none has ended when the others look. */
+export async function turnOf(step: Step, config: Config): Promise<Turn | undefined> {
+  if (!checkpointerOf(config) || !taskIdOf(config) || !isResuming(config)) return undefined;
+  const { resume, nullResume } = resumeValuesOf(config);
+  if (![...resume, nullResume].some((value) => decisionsIn(value).length > 1)) return undefined;
+  const tasks = await pausedTasks(step, config);
+  const paused = tasks
+    .flatMap(({ id, interrupts }) =>
+      interrupts.flatMap(({ value }) =>
+        Object(value).callseal ? [{ id, index: value.callIndex ?? 0 }] : [],
+      ),
+    )
+    .sort((a, b) => a.index - b.index);
+  const rank = paused.findIndex(({ id }) => id === taskIdOf(config));
+  const earlier = tasks.find(({ id }) => id === taskIdOf(config))?.answers ?? [];
+  return rank === -1 ? undefined : { rank, count: paused.length, earlier };
+}
+
 class GraphPause implements Pick<Pause, "takeAnswers" | "suspend"> {
   readonly #answers: unknown[] = [];
+  readonly #place: CallPlace;
+
+  constructor(place: CallPlace) {
+    this.#place = place;
+  }
 
   takeAnswers(limit = MAX_ANSWERS): ReturnType<Pause["takeAnswers"]> {
     const answers = this.#answers;
@@ -55,13 +89,13 @@ class GraphPause implements Pick<Pause, "takeAnswers" | "suspend"> {
     } catch (error) {
       if (!isGraphInterrupt(error)) throw error;
     }
-    return { count: answers.length, rejected: answers.some(isRejection) };
+    return { count: answers.length, objection: objectionIn(answers, this.#place.turn) };
   }
 
   suspend(request: ApprovalRequest): never {
     this.takeAnswers();
     try {
-      interrupt(interruptValue(request));
+      interrupt(interruptValue(request, this.#place.index));
     } catch (error) {
       throw withMessage(error, `${printable(request.tool)} awaits a person's approval.`);
     }
@@ -73,6 +107,7 @@ class GraphPause implements Pick<Pause, "takeAnswers" | "suspend"> {
 async function leaveUnanswered(
   step: Step,
   config: Config,
+  place: CallPlace,
   request: ApprovalRequest | undefined,
 ): Promise<Error | undefined> {
   const standing = await standingInterrupts(config);
@@ -86,7 +121,7 @@ async function leaveUnanswered(
   // A fork of the paused checkpoint has no interrupt yet, and no earlier answers.
   values.resume.length = 0;
   try {
-    return new GraphPause().suspend(request);
+    return new GraphPause(place).suspend(request);
   } catch (error) {
     return error as Error;
   }
@@ -96,6 +131,7 @@ async function leaveUnanswered(
 export function pauseFor(
   step: Step,
   config: Config,
+  place: CallPlace,
   hasUser: boolean,
   taskOf: () => string,
 ): Pause | undefined {
@@ -104,7 +140,7 @@ export function pauseFor(
     // A value that names no interrupt is then an earlier wake-up's, which may have been another user's.
     if (hasUser && isResumedById(config)) resumeValuesOf(config).nullResume = undefined;
     const byTask = lasting("task", config, () => new Map());
-    const pause = byTask.get(taskOf()) ?? new GraphPause();
+    const pause = byTask.get(taskOf()) ?? new GraphPause(place);
     byTask.set(taskOf(), pause);
     return pause;
   };
@@ -112,6 +148,6 @@ export function pauseFor(
     takeAnswers: (limit) => own().takeAnswers(limit),
     suspend: (request) => own().suspend(request),
     isResumed: isResuming(config),
-    leaveUnanswered: (request) => leaveUnanswered(step, config, request),
+    leaveUnanswered: (request) => leaveUnanswered(step, config, place, request),
   };
 }

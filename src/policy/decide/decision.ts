@@ -4,6 +4,7 @@ import { VERDICTS, type Verdict } from "../types.js";
 export type DecisionReason =
   | "allowed"
   | "signature_required"
+  | "confirmation_required"
   | "passkey_required"
   | "outside_auto_approve"
   | "command_needs_approval"

@@ -20,6 +20,12 @@ const UNREADABLE = denial("invalid_arguments", "The arguments could not be read.
 
 function approvalDecision(tool: ToolPolicy): Decision {
   const approval = approvalOf(tool);
+  if (approval === "confirm")
+    return decision(
+      "confirm",
+      "confirmation_required",
+      "The policy says that the user must confirm each call.",
+    );
   if (approval !== "passkey") return approval === "none" ? ALLOWED : SIGNED;
   const cause = tool.risk === "code_exec" ? "runs code" : "is destructive";
   const why = tool.approval ? "The policy says that" : `This tool ${cause}, so`;

@@ -15,6 +15,7 @@ export interface Destination {
 export interface UntrustedTerms {
   trustedOutput: boolean;
   afterUntrusted: AfterUntrusted;
+  escalateTo: "confirm" | "passkey";
   /** Whether the policy bounds what a call can reach, whoever chose its arguments. */
   confined: boolean;
   /** Who would receive something from a call that `allow` has passed. */
@@ -45,6 +46,7 @@ export function compileUntrusted(tool: ToolPolicy, runner: Runner): UntrustedTer
     confined,
     trustedOutput: tool.trustedOutput ?? false,
     afterUntrusted: tool.afterUntrusted ?? (harmless ? "allow" : "passkey"),
+    escalateTo: tool.escalateTo ?? "passkey",
     destinationsOf(args) {
       const found = named.flatMap(([argument, isPinned]): Destination[] => {
         const values = [...new Set(argumentValues(args, argument).flat())];

@@ -80,7 +80,12 @@ function checkRules(tool: ToolPolicy, keyPath: KeyPath): void {
     };
     const idle = (["approvers", "quorum"] as const).find((field) => rule[field] !== undefined);
     if (idle && rule.else !== "passkey")
-      refuse(idle, 'a call that fails this rule is denied. Add else: "passkey".');
+      refuse(
+        idle,
+        rule.else === "confirm"
+          ? 'only the call\'s own user confirms it. Use else: "passkey".'
+          : 'a call that fails this rule is denied. Add else: "passkey".',
+      );
     checkQuorum({ approvers: rule.approvers ?? tool.approvers, quorum: rule.quorum }, refuse);
   });
 }
@@ -113,6 +118,8 @@ export function checkContradictions(tool: ToolPolicy, keyPath: KeyPath): void {
     const other = risk === "destructive" ? 'use risk "write"' : 'set approval to "agent"';
     refuse("autoApprove", `every call of this tool needs a passkey. Remove autoApprove, or ${other}.`);
   }
+  if (tool.escalateTo === "confirm" && (tool.afterUntrusted === "passkey" || tool.afterUntrusted === "deny"))
+    refuse("escalateTo", `afterUntrusted says "${tool.afterUntrusted}". Remove one of the two.`);
   checkRunner(tool, refuse);
   if (tool.cache && risk !== "read" && !(risk === "network" && tool.idempotent)) {
     refuse("cache", "only reads, and network tools with idempotent: true, can be cached. Remove cache.");

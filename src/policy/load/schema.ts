@@ -76,7 +76,7 @@ function toolSchemaWith(conditions: z.ZodType, requirement: z.ZodType): z.ZodTyp
     require: requirement.describe("CEL over args, user, seen and now. Only true passes."),
     message: text.max(1000).exactOptional().describe("What the model and the approver read."),
     else: z
-      .enum(["deny", "passkey"])
+      .enum(["deny", "confirm", "passkey"])
       .exactOptional()
       .describe("What a call that fails it gets. Default deny."),
     ...signers,
@@ -104,6 +104,12 @@ function toolSchemaWith(conditions: z.ZodType, requirement: z.ZodType): z.ZodTyp
       .describe("Paths in a JSON result whose values count as trusted destinations."),
     ...signers,
     summary: text.max(500).exactOptional().describe("What the person who is asked reads, with {arguments}."),
+    editable: z
+      .array(z.string().regex(/^[^.?[\]]{1,256}$/, 'must be a top-level argument\'s name, such as "amount"'))
+      .min(1)
+      .max(100)
+      .exactOptional()
+      .describe("The arguments that a person may change before they answer."),
     grant: z
       .strictObject({ calls: count.max(MAX_GRANT.calls), minutes: count.max(MAX_GRANT.minutes) })
       .optional()
@@ -120,6 +126,10 @@ function toolSchemaWith(conditions: z.ZodType, requirement: z.ZodType): z.ZodTyp
       .describe("Verdicts by leading words. * is for the rest."),
     destinations: confinedNames.optional().describe("Arguments that say who receives something."),
     afterUntrusted: z.enum(AFTER_UNTRUSTED).optional().describe("What a call needs after untrusted content."),
+    escalateTo: z
+      .enum(["confirm", "passkey"])
+      .exactOptional()
+      .describe("Who is asked about a call that untrusted content holds."),
     trustedOutput: z.boolean().optional().describe("Whether nobody but you can write what it returns."),
     secrets: z
       .record(text, z.array(argumentName).min(1))

@@ -59,6 +59,10 @@ function signersOf({ approvers, quorum }: PolicyRule, tool: ToolPolicy): Signers
 function failureOf(rule: PolicyRule, tool: ToolPolicy, requirement: string): Decision {
   if ((rule.else ?? "deny") === "deny")
     return decision("deny", "condition_failed", rule.message ?? `The policy requires ${requirement}.`);
+  if (rule.else === "confirm") {
+    const unasked = `To run without the user's confirmation, the policy requires ${requirement}.`;
+    return decision("confirm", "confirmation_required", rule.message ?? unasked);
+  }
   const message = rule.message ?? `To run without a person's approval, the policy requires ${requirement}.`;
   return Object.freeze({
     ...decision("passkey", "outside_auto_approve", message),
@@ -144,11 +148,11 @@ function answerOf(check: Check, args: unknown, facts: Facts): Answer {
   return answer instanceof Promise ? NOT_AWAITED : answer;
 }
 
-/** Of two failures that need a person, each is told and each one's signers are needed. */
+/** Of two failures that need the same answer, each is told and each one's signers are needed. */
 function together(first: Decision | undefined, second: Decision): Decision {
   if (!first) return second;
   const stricter = strictest(first, second);
-  if (first.verdict !== "passkey" || second.verdict !== "passkey") return stricter;
+  if (first.verdict !== second.verdict || first.verdict === "deny") return stricter;
   const causes = [...(first.causes ?? []), ...(second.causes ?? [])];
   const message = first.message.includes(second.message)
     ? first.message

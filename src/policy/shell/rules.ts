@@ -23,6 +23,8 @@ function ruling(verdict: Verdict, cause: string): Decision | undefined {
   if (verdict === "passkey") {
     return decision(verdict, "command_needs_approval", `${cause}, so a person must approve the command.`);
   }
+  if (verdict === "confirm")
+    return decision(verdict, "confirmation_required", `${cause}, so the user must confirm the command.`);
   if (verdict === "agent")
     return decision(verdict, "signature_required", `${cause}, so the agent signs the command.`);
   return undefined;

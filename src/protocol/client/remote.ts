@@ -62,7 +62,11 @@ const CHECKS: { [Of in Name]?: Check<BodyOf<Of>, ReplyOf<Of>> } = {
       throw badReply("its request is for another call");
     }
   },
-  async verify({ intent, signature, quorum, approvers, also, grant }, reply, { serviceKeys: [serviceKey] }) {
+  async verify(
+    { intent, signature, quorum, approvers, also, grant, needsConfirmation },
+    reply,
+    { serviceKeys: [serviceKey], signer },
+  ) {
     if (reply.status !== "claimed") return;
     const { receipt, passkeys = [] } = reply;
     if (receipt.challenge !== challengeOf(intent) || receipt.agentSignature !== signature) {
@@ -74,8 +78,10 @@ const CHECKS: { [Of in Name]?: Check<BodyOf<Of>, ReplyOf<Of>> } = {
     if (!hasQuorum(receipt.approvals, { quorum, approvers, also })) {
       throw badReply("its receipt lacks a person's signature");
     }
+    if (needsConfirmation && !receipt.confirmation && receipt.approvals.length === 0)
+      throw badReply("its receipt lacks the user's confirmation");
     if (receipt.grant && !grant) throw badReply("its receipt rests on a grant, which this call may not use");
-    await verifyApprovals({ ...receipt, intent }, passkeys);
+    await verifyApprovals({ ...receipt, intent, agentKey: signer.publicKey }, passkeys);
   },
   reenter(body, { won, signature }, { agentId, serviceKeys: [serviceKey] }) {
     if (won && !(signature && verifyEd25519(serviceKey, reentryPayload(agentId, body), signature))) {

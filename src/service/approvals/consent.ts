@@ -1,7 +1,8 @@
-// Whose passkeys stand behind a claim, if anyone's must.
+// Whose passkeys or confirmation stand behind a claim, if anyone's must.
 import type { Log } from "../../audit/journal.js";
 import type { GrantOffer } from "../../policy/index.js";
 import type { SqlTask } from "../../store/sql.js";
+import type { Confirmation } from "../../verify/confirmation.js";
 import { hasQuorum } from "../../verify/grant.js";
 import type { PasskeyApproval } from "../../verify/passkey.js";
 import { denial } from "../ledger/delegated.js";
@@ -11,6 +12,7 @@ import { markRejected, type StoredRequest } from "./request-rows.js";
 
 export interface Consent {
   approvals: PasskeyApproval[];
+  confirmation?: Confirmation;
   grant?: GrantUse;
 }
 
@@ -25,19 +27,25 @@ export function* consentOfRequest(
   claiming: Claiming,
   log: Log,
 ): SqlTask<Consent | Denial> {
-  const { id, approvals, grant, intent } = request;
-  if (hasQuorum(yield* stillStanding(approvals), claiming) && (!grant || claiming.grant)) {
-    return { approvals, grant: grant && { id, use: 1, document: grant, approvals } };
+  const { id, approvals, confirmation, grant, intent } = request;
+  const standing = yield* stillStanding(approvals);
+  // A passkey meets the need for a confirmation. A confirmation counts towards no quorum.
+  const isConfirmed = !claiming.needsConfirmation || confirmation !== undefined || standing.length > 0;
+  if (isConfirmed && hasQuorum(standing, claiming) && (!grant || claiming.grant)) {
+    return { approvals, confirmation, grant: grant && { id, use: 1, document: grant, approvals } };
   }
   yield* grant ? revokeGrant(id, "policy", log) : markRejected(id);
   log({ kind: "rejected", agent: intent.agent, thread: intent.thread, request: id, by: "policy" });
   return denial(
     "verification_failed",
-    "This call's signatures no longer suffice: the policy or the approvers have changed. It did not run. Make the call again.",
+    confirmation
+      ? "This call was confirmed, but now needs a person's passkey. It did not run. Make the call again."
+      : "This call's signatures no longer suffice: the policy or the approvers have changed. It did not run. Make the call again.",
   );
 }
 
 export function* consentWithoutRequest(claiming: Claiming, at: number): SqlTask<Consent | Denial> {
+  if (claiming.needsConfirmation) return denial("verification_failed", "Nobody has confirmed this call.");
   if (claiming.quorum === 0) return { approvals: [] };
   if (!claiming.grant) return denial("verification_failed", "Too few people have signed this call.");
   const grant = yield* nextUse(claiming.intent, claiming, at);

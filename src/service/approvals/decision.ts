@@ -4,8 +4,8 @@ import type { RecordedRequest } from "../shapes.js";
 /** How a request ended. */
 export interface ApprovalDecision {
   id: string;
-  /** `withdrawn` says that its thread moved on. */
-  status: "approved" | "rejected" | "expired" | "withdrawn";
+  /** `withdrawn` says that its thread moved on. An `edited` call is judged again once its graph is resumed. */
+  status: "approved" | "edited" | "rejected" | "expired" | "withdrawn";
   tool: string;
   thread: string;
   user?: string;
@@ -33,5 +33,6 @@ export function decisionOf(request: RecordedRequest): ApprovalDecision | undefin
     thread,
     ...(user !== undefined && { user }),
     summary: summaryOf(request),
+    ...(request.reason !== undefined && { reason: request.reason }),
   };
 }

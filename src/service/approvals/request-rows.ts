@@ -1,9 +1,17 @@
 import { all, first, run, type SqlTask } from "../../store/sql.js";
+import type { Confirmation } from "../../verify/confirmation.js";
 import type { Grant } from "../../verify/grant.js";
 import type { PasskeyApproval } from "../../verify/passkey.js";
 import { threadKey } from "../ledger/marks.js";
-import type { Asking, RecordedRequest } from "../shapes.js";
+import type { Asking, Changes, RecordedRequest } from "../shapes.js";
 import type { Origin, RequestStatus, Terms } from "./views.js";
+
+/** An editor's yes to the intent with this challenge. */
+export interface EditorsAnswer {
+  challenge: string;
+  approval?: PasskeyApproval;
+  confirmation?: Confirmation;
+}
 
 export interface StoredRequest extends RecordedRequest {
   callKey: string;
@@ -11,6 +19,8 @@ export interface StoredRequest extends RecordedRequest {
   terms: Terms;
   origins?: Origin[];
   approvals: PasskeyApproval[];
+  confirmation?: Confirmation;
+  editorsAnswer?: EditorsAnswer;
   /** When present, `approvals` are signatures on this. */
   grant?: Grant;
 }
@@ -22,8 +32,11 @@ interface Row {
   challenge: string;
   input_hash: string;
   why: string;
-  /** "used" is an approval that a claim has spent. It no longer expires and cannot be rejected. */
-  status: "pending" | "approved" | "rejected" | "used";
+  /**
+   * "used" is an approval that a claim has spent, and "replaced" an edited request that another has taken over from.
+   * Neither expires or can be rejected.
+   */
+  status: "pending" | "approved" | "rejected" | "used" | "edited" | "replaced";
   terms: string;
   origins: string | null;
   approvals: string;
@@ -32,14 +45,24 @@ interface Row {
   answers: number | null;
   summary: string | null;
   withdrawn: number | null;
+  confirmation: string | null;
+  reason: string | null;
+  edit: string | null;
+  changes: string | null;
 }
 
 function statusOf(row: Pick<Row, "status" | "expires_at">): RequestStatus {
   if (row.status === "used") return "approved";
+  if (row.status === "replaced") return "edited";
   return row.status !== "rejected" && Date.now() >= row.expires_at ? "expired" : row.status;
 }
 
+const fromJson = <Value>(text: string | null): Value | undefined => (text ? JSON.parse(text) : undefined);
+const toJson = (value: unknown): string | null => (value === undefined ? null : JSON.stringify(value));
+
 function fromRow(row: Row): StoredRequest {
+  const terms: Terms = JSON.parse(row.terms);
+  const edit = fromJson<{ changes: Changes; answer?: EditorsAnswer }>(row.edit);
   const approvals: PasskeyApproval[] = JSON.parse(row.approvals);
   return {
     id: row.id,
@@ -51,7 +74,14 @@ function fromRow(row: Row): StoredRequest {
     why: JSON.parse(row.why),
     summary: row.summary ? JSON.parse(row.summary) : undefined,
     withdrawn: row.withdrawn ? true : undefined,
-    terms: JSON.parse(row.terms),
+    terms,
+    needs: terms.needs ?? "passkey",
+    editable: terms.editable,
+    confirmation: fromJson(row.confirmation),
+    reason: fromJson(row.reason),
+    changes: fromJson(row.changes),
+    edit: edit?.changes,
+    editorsAnswer: edit?.answer,
     origins: row.origins ? JSON.parse(row.origins) : undefined,
     approvals,
     answers: row.answers ?? undefined,
@@ -82,12 +112,12 @@ export function* pendingRequests(agent?: string): SqlTask<StoredRequest[]> {
   return rows.map(fromRow);
 }
 
-export function* insertRequest(request: Omit<StoredRequest, "status" | "approvals">): SqlTask {
-  const { id, callKey, intent, challenge, inputHash, why, terms, origins } = request;
-  yield* run`insert into requests (id, call_key, agent, intent, challenge, input_hash, why, terms, status, approvals, expires_at, origins)
+export function* insertRequest(request: Omit<StoredRequest, "status" | "approvals" | "needs">): SqlTask {
+  const { id, callKey, intent, challenge, inputHash, why, terms, origins, changes } = request;
+  yield* run`insert into requests (id, call_key, agent, intent, challenge, input_hash, why, terms, status, approvals, expires_at, origins, changes)
     values (${id}, ${callKey}, ${intent.agent}, ${JSON.stringify(intent)}, ${challenge}, ${inputHash},
       ${JSON.stringify(why)}, ${JSON.stringify(terms)}, 'pending', '[]', ${Date.parse(intent.expiresAt)},
-      ${origins ? JSON.stringify(origins) : null})`;
+      ${toJson(origins)}, ${toJson(changes)})`;
 }
 
 /** What only an agent's request has. */
@@ -98,6 +128,26 @@ export function* describeAsked({ id, intent, summary, pausedAt }: Asking): SqlTa
 
 export function* saveApprovals(id: string, approvals: PasskeyApproval[], complete: boolean): SqlTask {
   yield* run`update requests set status = ${complete ? "approved" : "pending"}, approvals = ${JSON.stringify(approvals)} where id = ${id}`;
+}
+
+export function* saveConfirmation(id: string, confirmation: Confirmation): SqlTask {
+  yield* run`update requests set status = 'approved', confirmation = ${toJson(confirmation)} where id = ${id}`;
+}
+
+/** False when the request was already used, replaced, rejected or expired. */
+export function* markEdited(
+  id: string,
+  changes: Changes,
+  answer: EditorsAnswer | undefined,
+): SqlTask<boolean> {
+  const row = yield* first`update requests set status = 'edited', edit = ${toJson({ changes, answer })}
+    where id = ${id} and status in ('pending', 'approved', 'edited') and expires_at > ${Date.now()} returning id`;
+  return row !== undefined;
+}
+
+/** Frees the call's key for the next request. The call keeps that key, and so is still claimed only once. */
+export function* markReplaced({ id, callKey }: StoredRequest): SqlTask {
+  yield* run`update requests set status = 'replaced', call_key = ${`${callKey} ${id}`}, edit = null where id = ${id}`;
 }
 
 /** The request now ends with the grant, if that is sooner. */
@@ -116,8 +166,8 @@ export function* markUsed(id: string): SqlTask {
 }
 
 /** False when the request was already used, rejected or expired. */
-export function* markRejected(id: string): SqlTask<boolean> {
-  const row = yield* first`update requests set status = 'rejected'
-    where id = ${id} and status in ('pending', 'approved') and expires_at > ${Date.now()} returning id`;
+export function* markRejected(id: string, reason?: string): SqlTask<boolean> {
+  const row = yield* first`update requests set status = 'rejected', reason = ${toJson(reason)}
+    where id = ${id} and status in ('pending', 'approved', 'edited') and expires_at > ${Date.now()} returning id`;
   return row !== undefined;
 }

@@ -1,7 +1,9 @@
-// A person's half of a passkey approval.
+// A person's answers to a request: a passkey's signature, a confirmation, an edit or a rejection.
 import type { AuthenticationResponseJSON } from "@simplewebauthn/server";
 import { CallsealError } from "../../errors.js";
 import type { SqlTask } from "../../store/sql.js";
+import type { JsonObject } from "../../verify/canonical.js";
+import { type Confirmation, verifyConfirmation } from "../../verify/confirmation.js";
 import {
   challengeOfGrant,
   covers,
@@ -12,11 +14,14 @@ import {
   maySign,
   peopleIn,
 } from "../../verify/grant.js";
-import { verifyPasskeyApproval } from "../../verify/passkey.js";
+import { challengeOf, editedIntent } from "../../verify/intent.js";
+import { type PasskeyApproval, verifyPasskeyApproval } from "../../verify/passkey.js";
 import type { Backing } from "../core.js";
 import { findMarked } from "../ledger/marks.js";
+import type { Changes } from "../shapes.js";
 import { applyDelegationRequest } from "../team/delegations.js";
 import { activePasskeys, type PersonsPasskey } from "../team/passkeys.js";
+import { saveEdit } from "./edits.js";
 import { findGrant, insertGrant, revokeGrant } from "./grants.js";
 import {
   markRejected,
@@ -25,12 +30,14 @@ import {
   type StoredRequest,
   saveAnswers,
   saveApprovals,
+  saveConfirmation,
   saveProposedGrant,
 } from "./request-rows.js";
 import type { RequestView } from "./views.js";
 import { Watcher } from "./watcher.js";
 
-function* eligiblePasskeys({ terms, approvals }: StoredRequest): SqlTask<PersonsPasskey[]> {
+function* eligiblePasskeys({ terms, approvals, needs }: StoredRequest): SqlTask<PersonsPasskey[]> {
+  if (needs !== "passkey") return [];
   return (yield* activePasskeys()).filter(
     ({ person, role }) =>
       (role === "administrator" || (role === "approver" && !terms.administratorsOnly)) &&
@@ -38,9 +45,12 @@ function* eligiblePasskeys({ terms, approvals }: StoredRequest): SqlTask<Persons
   );
 }
 
+function requirePending({ status }: StoredRequest): void {
+  if (status !== "pending") throw new CallsealError("conflict", `This request is already ${status}.`);
+}
+
 function* signerOf(request: StoredRequest, credentialId: string): SqlTask<PersonsPasskey> {
-  if (request.status !== "pending")
-    throw new CallsealError("conflict", `This request is already ${request.status}.`);
+  requirePending(request);
   const passkey = (yield* eligiblePasskeys(request)).find(({ id }) => id === credentialId);
   if (passkey) return passkey;
   throw new CallsealError(
@@ -105,6 +115,8 @@ export class Requests {
       risk: marked?.mark.risk,
       grant,
       granted: grant && (await this.#backing.database.read(findGrant(id))),
+      confirmed: request.confirmation && true,
+      reason: request.reason,
       signedBy,
       credentialIds: passkeys.map((key) => key.id),
     };
@@ -121,11 +133,7 @@ export class Requests {
     const { intent } = asked;
     const grant = bounds ? proposedGrant(asked, bounds) : asked.grant;
     const challenge = challengeToSign({ ...asked, grant });
-    const passkey = await this.#backing.database.read(signerOf(asked, assertion.id));
-    const approval = { person: passkey.person, origin, assertion };
-    if (!(await verifyPasskeyApproval(approval, challenge, passkey))) {
-      throw new CallsealError("verification_failed", "The passkey did not sign this request on this page.");
-    }
+    const approval = await this.#approvalOf(asked, challenge, assertion, origin);
     await this.#backing.journal.commit(function* (log) {
       // Checked again under the write lock: someone else may have answered, or the passkey been removed.
       const request = (yield* requestById(id)) ?? asked;
@@ -143,16 +151,73 @@ export class Requests {
     });
   }
 
+  /** The assertion is on the intent with these values in place. */
+  async approveEdited(
+    id: string,
+    set: JsonObject,
+    assertion: AuthenticationResponseJSON,
+    origin: string,
+  ): Promise<void> {
+    const asked = await this.#find(id);
+    if (Object.keys(set).length === 0)
+      throw new CallsealError("invalid_request", "The edit changes nothing.");
+    const challenge = challengeOf(editedIntent(asked.intent, set));
+    const approval = await this.#approvalOf(asked, challenge, assertion, origin);
+    await this.#backing.journal.commit(function* (log) {
+      yield* signerOf((yield* requestById(id)) ?? asked, assertion.id);
+      yield* saveEdit(asked, { changes: { set }, by: approval.person, answer: { challenge, approval } }, log);
+    });
+  }
+
+  /** With `set`, the confirmation is on the intent with those values in place. The same one again changes nothing. */
+  async confirm(id: string, confirmation: Confirmation, agentKey: string, set?: JsonObject): Promise<void> {
+    const asked = await this.#find(id);
+    const { agent, thread, user } = asked.intent;
+    if (asked.needs === "passkey")
+      throw new CallsealError(
+        "forbidden",
+        "This call needs a person's passkey. A confirmation cannot approve it.",
+      );
+    const challenge = set ? challengeOf(editedIntent(asked.intent, set)) : asked.challenge;
+    if (!verifyConfirmation(confirmation, { challenge, user, agentKey }))
+      throw new CallsealError(
+        "verification_failed",
+        "The confirmation is not that of this call and its user.",
+      );
+    await this.#backing.journal.commit(function* (log) {
+      const request = (yield* requestById(id)) ?? asked;
+      const given = { approved: request, edited: request.editorsAnswer }[request.status as string];
+      if (given?.confirmation?.signature === confirmation.signature) return;
+      requirePending(request);
+      if (set) {
+        yield* saveEdit(
+          request,
+          { changes: { set }, by: "its user", answer: { challenge, confirmation } },
+          log,
+        );
+        return;
+      }
+      yield* saveConfirmation(id, confirmation);
+      log({ kind: "confirmed", agent, thread, request: id, challenge, confirmation, agentKey });
+    });
+  }
+
+  /** An edit that approves nothing. It ends even an approved request, unless its call has been claimed. */
+  async edit(id: string, changes: Changes, by: string): Promise<void> {
+    const request = await this.#find(id);
+    await this.#backing.journal.commit((log) => saveEdit(request, { changes, by }, log));
+  }
+
   noteAnswers(id: string, answers: number): Promise<void> {
     return this.#backing.journal.commit(() => saveAnswers(id, answers));
   }
 
   /** Rejects a request, even an approved one and its grant, unless its call has been claimed. */
-  async reject(id: string, by: string): Promise<void> {
+  async reject(id: string, by: string, reason?: string): Promise<void> {
     const { agent, thread } = (await this.#find(id)).intent;
     await this.#backing.journal.commit(function* (log) {
-      if (!(yield* markRejected(id))) return;
-      log({ kind: "rejected", agent, thread, request: id, by });
+      if (!(yield* markRejected(id, reason))) return;
+      log({ kind: "rejected", agent, thread, request: id, by, reason });
       if (yield* findGrant(id)) yield* revokeGrant(id, by, log);
     });
   }
@@ -167,6 +232,18 @@ export class Requests {
 
   close(): void {
     this.#watcher.close();
+  }
+
+  async #approvalOf(
+    request: StoredRequest,
+    challenge: string,
+    assertion: AuthenticationResponseJSON,
+    origin: string,
+  ): Promise<PasskeyApproval> {
+    const passkey = await this.#backing.database.read(signerOf(request, assertion.id));
+    const approval = { person: passkey.person, origin, assertion };
+    if (await verifyPasskeyApproval(approval, challenge, passkey)) return approval;
+    throw new CallsealError("verification_failed", "The passkey did not sign this request on this page.");
   }
 
   async #find(id: string): Promise<StoredRequest> {

@@ -5,10 +5,13 @@ import type { GrantOffer } from "../../policy/decide/terms.js";
 import type { Grant, Signers } from "../../verify/grant.js";
 import type { Intent } from "../../verify/intent.js";
 
-export type RequestStatus = "pending" | "approved" | "rejected" | "expired";
+export type RequestStatus = "pending" | "approved" | "rejected" | "expired" | "edited";
 
 /** Who has to sign a request. */
 export interface Terms extends Signers {
+  /** Default `passkey`. `agent` is an edited call that needs nobody. */
+  needs?: "agent" | "confirm" | "passkey";
+  editable?: readonly string[];
   grant?: GrantOffer;
   administratorsOnly?: boolean;
 }
@@ -51,6 +54,10 @@ export interface RequestView {
   grant?: Grant;
   /** Where that grant stands, once enough people have signed it. */
   granted?: GrantView;
+  /** Its user confirmed it, in the application. */
+  confirmed?: boolean;
+  /** Why it was rejected. */
+  reason?: string;
   /** The people who have signed so far. */
   signedBy: string[];
   /** The passkeys that may sign. Empty when nobody has enrolled yet. */

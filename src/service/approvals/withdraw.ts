@@ -9,7 +9,7 @@ import { requestById } from "./request-rows.js";
 function* leftBehind(agent: string, { thread, checkpoint, which }: Withdrawal): SqlTask<string[]> {
   const rows = yield* all<{ id: string; status: string; paused_at: string }>`
     select id, status, paused_at from requests where thread_key = ${threadKey(agent, thread)}
-      and status in ('pending', 'approved') and expires_at > ${Date.now()} and paused_at is not null`;
+      and status in ('pending', 'approved', 'edited') and expires_at > ${Date.now()} and paused_at is not null`;
   // Checkpoint ids sort by time. They are compared here, since a database's collation may not keep that order.
   if (which === "all") return rows.filter((row) => row.paused_at <= checkpoint).map(({ id }) => id);
   const earlier = rows.filter((row) => row.paused_at < checkpoint);

@@ -1,6 +1,7 @@
 // The approval and enrolment pages, and the requests that they make.
 import { type Context, Hono } from "hono";
 import { z } from "zod";
+import { args, text } from "../../audit/shapes.js";
 import type { Core } from "../core.js";
 import { jsonBody } from "./json-body.js";
 import { limitBody, ownPagesOnly } from "./origin.js";
@@ -13,6 +14,9 @@ const grantBody = z.object({
   bounds: z.object({ calls: z.int().min(1), expiresAt: z.iso.datetime(), folder: z.string().optional() }),
   assertion: assertionBody,
 });
+
+export const editBody = z.object({ set: args, assertion: assertionBody });
+export const rejectBody = z.object({ reason: text(2000).optional() });
 
 /** `origin` is where people open the pages. Passkeys are bound to it. */
 export function pageRoutes({ requests, people }: Core, origin: string): Hono {
@@ -43,8 +47,14 @@ export function pageRoutes({ requests, people }: Core, origin: string): Hono {
     const { assertion, bounds } = await jsonBody(context, grantBody);
     await requests.approve(id, assertion, origin, bounds);
   });
+  onAnswer("edit", async (id, context) => {
+    const { set, assertion } = await jsonBody(context, editBody);
+    await requests.approveEdited(id, set, assertion, origin);
+  });
   onAnswer("revoke", (id) => requests.revokeGrant(id, "approval page"));
-  onAnswer("reject", (id) => requests.reject(id, "approval page"));
+  onAnswer("reject", async (id, context) =>
+    requests.reject(id, "approval page", (await jsonBody(context, rejectBody)).reason?.trim() || undefined),
+  );
 
   app.get("/api/invitations/:token", async (context) =>
     context.json(await people.invitation(context.req.param("token"), origin)),

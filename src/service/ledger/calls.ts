@@ -8,8 +8,15 @@ import { secretOf } from "../../store/key-file.js";
 import type { SqlTask } from "../../store/sql.js";
 import { challengeOf } from "../../verify/intent.js";
 import { refuseDestructive } from "../approvals/consent.js";
+import { carryAnswer, hashOfEdit } from "../approvals/edits.js";
 import { grantScope } from "../approvals/grants.js";
-import { describeAsked, insertRequest, requestForCall, requestStatus } from "../approvals/request-rows.js";
+import {
+  describeAsked,
+  insertRequest,
+  markReplaced,
+  requestForCall,
+  requestStatus,
+} from "../approvals/request-rows.js";
 import type { Backing } from "../core.js";
 import type {
   Asking,
@@ -75,7 +82,7 @@ export class Calls {
     this.#listeners.push(listener);
   }
 
-  async ask(agent: Agent, asking: Asking): Promise<{ status: "asked" } | Denial | Raced> {
+  async ask(agent: Agent, asking: Asking): Promise<{ status: "asked"; answered?: boolean } | Denial | Raced> {
     const [key, challenge] = [callKey(agent.id, asking.intent), challengeOf(asking.intent)];
     const reply =
       this.#check(agent, asking, key, challenge) ??
@@ -84,7 +91,7 @@ export class Calls {
       ));
     if (typeof reply !== "string") return reply;
     if (reply === "new") for (const listener of this.#listeners) listener(asking);
-    return { status: "asked" };
+    return reply === "answered" ? { status: "asked", answered: true } : { status: "asked" };
   }
 
   async verify(agent: Agent, claiming: Claiming): Promise<Claimed | Denial | Raced> {
@@ -153,15 +160,26 @@ function* recordRequest(
   asking: Asking,
   names: { callKey: string; challenge: string },
   log: Log,
-): SqlTask<"new" | "repeated" | Denial | Raced> {
-  const { id, intent, why, origins, inputHash, quorum, approvers, also, grant } = asking;
+): SqlTask<"new" | "answered" | "repeated" | Denial | Raced> {
+  const { id, intent, why, origins, inputHash, quorum, approvers, also, grant, needs, editable, replaces } =
+    asking;
   const earlier = yield* requestForCall(names.callKey);
-  if (earlier?.id === id) return "repeated";
-  if (earlier || (yield* findClaim(names.callKey))) return RACED;
+  if (earlier?.id === id) return replaces && earlier.status !== "pending" ? "answered" : "repeated";
+  const isNext = replaces
+    ? earlier?.id === replaces.id && earlier.status === "edited" && hashOfEdit(earlier.edit) === replaces.edit
+    : !earlier;
+  if (!isNext || (yield* findClaim(names.callKey))) return RACED;
   // Nobody is asked to sign a call that the delegation or a limit would refuse anyway.
-  const usage = yield* admitCall(agent, yield* findAgent(agent.id), asking, !grant);
+  const usage = yield* admitCall(
+    agent,
+    yield* findAgent(agent.id),
+    asking,
+    !grant && (needs ?? "passkey") === "passkey",
+  );
   if ("status" in usage) return usage;
   if (yield* requestStatus(id)) throw new CallsealError("conflict", "Another request has this id.");
+  if (earlier) yield* markReplaced(earlier);
+  const terms = { quorum, approvers, also, grant, needs, editable };
   yield* insertRequest({
     id,
     ...names,
@@ -169,9 +187,11 @@ function* recordRequest(
     inputHash,
     why,
     origins,
-    terms: { quorum, approvers, also, grant },
+    terms,
+    changes: replaces?.changes,
   });
   yield* describeAsked(asking);
-  log({ kind: "requested", agent: agent.id, thread: intent.thread, request: id, intent, why });
-  return "new";
+  log({ kind: "requested", agent: agent.id, thread: intent.thread, request: id, intent, why, needs });
+  const request = { id, challenge: names.challenge, intent, terms, agentKey: agent.publicKey };
+  return (yield* carryAnswer(earlier?.editorsAnswer, request, log)) ? "answered" : "new";
 }

@@ -32,7 +32,7 @@ export interface Verified {
 
 function issue(
   { agent, claiming, challenge, signer }: Verified,
-  { approvals, grant }: Consent,
+  { approvals, confirmation, grant }: Consent,
   at: number,
 ): Claimed {
   const unsigned = {
@@ -41,6 +41,7 @@ function issue(
     agentKey: agent.publicKey,
     agentSignature: claiming.signature,
     approvals,
+    ...(confirmation && { confirmation }),
     ...(grant && { grant: { document: grant.document, use: grant.use } }),
     ...(claiming.records?.length && { records: claiming.records }),
     verifiedAt: new Date(at).toISOString(),
@@ -86,7 +87,11 @@ function* claimCall(
       earlier.holder === lease.holder && earlier.challenge === challenge && earlier.state === "running";
     if (!isRetry || Date.now() > earlier.claimedAt + RETRY_MS) return RACED;
     const grant = yield* useByCall(key);
-    return issue(call, { approvals: (grant ?? request)?.approvals ?? [], grant }, earlier.claimedAt);
+    return issue(
+      call,
+      { approvals: (grant ?? request)?.approvals ?? [], confirmation: request?.confirmation, grant },
+      earlier.claimedAt,
+    );
   }
   const claimedAt = Date.now();
   if (!(claimedAt < Date.parse(intent.expiresAt))) {
@@ -111,7 +116,7 @@ function* claimCall(
   if (request) yield* markUsed(request.id);
   const argsHash = sha256(canonicalJson(intent.args));
   const parsed = argsHash === inputHash ? undefined : { inputHash, args: intent.args };
-  const signedBy = approvals.length > 0 ? "passkey" : "agent";
+  const signedBy = approvals.length > 0 ? "passkey" : consent.confirmation ? "confirm" : "agent";
   won.set(key, {
     key,
     user: intent.user,

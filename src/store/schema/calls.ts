@@ -48,3 +48,8 @@ export const REQUEST_COLUMNS: readonly string[] = [
   "alter table requests add column withdrawn integer",
   "create index requests_by_thread on requests (thread_key)",
 ];
+
+/** Each is JSON. */
+export const ANSWER_COLUMNS: readonly string[] = ["confirmation", "reason", "edit", "changes"].map(
+  (name) => `alter table requests add column ${name} text`,
+);

@@ -7,7 +7,17 @@ import { visibleText } from "../text.js";
 import { action, badge, field, form, input, rows, select, type ViewContext, when } from "./parts.js";
 import { post } from "./service.js";
 
-const KINDS = ["call", "authorized", "requested", "approved", "rejected", "enrolled", "administered"];
+const KINDS = [
+  "call",
+  "authorized",
+  "requested",
+  "approved",
+  "confirmed",
+  "edited",
+  "rejected",
+  "enrolled",
+  "administered",
+];
 const POLL_MS = 300;
 
 function verdict(result: Verification): HTMLElement {

@@ -15,6 +15,12 @@ import { fieldList, wholeFieldList } from "./values.js";
 const OUTCOMES: Record<Exclude<RequestStatus, "pending">, Parameters<typeof notice>> = {
   approved: ["good", "check", "Approved", "This exact call may run once. You can close this page."],
   rejected: ["bad", "cross", "Rejected", "This call will not run. You can close this page."],
+  edited: [
+    "neutral",
+    "check",
+    "Edited",
+    "The call below will not run. The edited one is judged from the start, and may be asked about anew.",
+  ],
   expired: [
     "neutral",
     "clock",
@@ -121,6 +127,19 @@ function signerFacts({ terms, signedBy, status }: RequestView): Child[] {
 function outcomeNotice(status: keyof typeof OUTCOMES, request: RequestView): HTMLElement {
   if (request.withdrawn)
     return notice("neutral", "cross", "Withdrawn", "The conversation moved on, so this call will not run.");
+  const { confirmed, signedBy, reason, terms } = request;
+  if (status === "approved" && confirmed)
+    return notice("good", "check", "Confirmed by its user", "The application says so. No passkey signed it.");
+  if (status === "approved" && signedBy.length === 0 && terms.needs === "agent")
+    return notice("neutral", "check", "Allowed by the policy", "As edited, this call needs nobody's answer.");
+  if (status === "rejected" && reason)
+    return notice(
+      "bad",
+      "cross",
+      "Rejected",
+      "This call will not run. The reason given: ",
+      visibleText(reason),
+    );
   if (status === "approved" && isDelegation(request)) {
     return notice(
       "good",

@@ -1,7 +1,7 @@
 import { messageOf } from "../../errors.js";
 import type { RequestView } from "../../service/approvals/views.js";
 import { challengeOfGrant, grantFor, stillNeeded } from "../../verify/grant.js";
-import { challengeOf, hasKnownVersion } from "../../verify/intent.js";
+import { challengeOf, editedIntent, hasKnownVersion } from "../../verify/intent.js";
 import { api } from "../api.js";
 import { asMember } from "../console/service.js";
 import { button, type Child, el } from "../dom.js";
@@ -9,6 +9,7 @@ import { icon } from "../icons.js";
 import { command, notice } from "../layout.js";
 import { signWithPasskey } from "../passkey.js";
 import { visibleText } from "../text.js";
+import { editForm } from "./edit-form.js";
 import { grantForm, shownGrant } from "./grant.js";
 
 /**
@@ -51,7 +52,8 @@ export function decisionPanel(
     return element;
   }
 
-  const reject = control("button", "Not rejected", () => api(`${path}/reject`, {}));
+  const reason = el("input", { type: "text", maxlength: "2000" });
+  const reject = control("button", "Not rejected", () => api(`${path}/reject`, { reason: reason.value }));
   reject.append("Reject");
   const panel = (explanation: Child, ...controls: Node[]): HTMLElement => {
     const buttons = el("div", { class: "buttons" }, reject, ...controls);
@@ -62,10 +64,17 @@ export function decisionPanel(
       problem,
       buttons,
       progress,
+      el(
+        "div",
+        { class: "answer-fields" },
+        el("label", {}, "If you reject, tell the agent why (optional)", reason),
+      ),
     );
   };
 
   if (challenge === undefined) return panel(mismatchNotice());
+  if (request.terms.needs === "confirm")
+    return panel(notice("neutral", "person", "Waiting for its user", "They confirm it in the application."));
   if (request.credentialIds.length === 0) {
     const recheck = control("button", "Not checked", () => api(path));
     recheck.append("Check again");
@@ -78,16 +87,34 @@ export function decisionPanel(
 
   const { intent, terms, signedBy } = request;
   const begun = shownGrant(request);
-  const approve = control("button primary", "Not approved", async () =>
-    api(`${path}/approve`, await sign(begun ? challengeOfGrant(begun) : challenge)),
-  );
-  approve.append(icon("key"), begun ? "Sign grant with passkey" : "Approve with passkey");
-  const whole = panel(false, approve);
+  const edit = terms.editable && editForm(intent.args, terms.editable);
+  const isEdited = (): boolean => Object.keys(edit?.changed() ?? {}).length > 0;
+  // One button, so that nobody can type a new amount and then sign the old one.
+  const approve = control("button primary", "Not approved", async () => {
+    if (!edit || !isEdited())
+      return api(`${path}/approve`, await sign(begun ? challengeOfGrant(begun) : challenge));
+    const set = edit.changed();
+    return api(`${path}/edit`, { set, assertion: await sign(challengeOf(editedIntent(intent, set))) });
+  });
+  const asAsked = begun ? "Sign grant with passkey" : "Approve with passkey";
+  approve.append(icon("key"), asAsked);
+  edit?.form.addEventListener("input", () => {
+    let label = "Approve edited call with passkey";
+    try {
+      if (!isEdited()) label = asAsked;
+    } catch {
+      // A value that is half typed is an edit too.
+    }
+    approve.replaceChildren(icon("key"), label);
+  });
+  const whole = panel(edit?.form, approve);
   if (!terms.grant || signedBy.length > 0) return whole;
 
   whole.append(
     grantForm(intent, terms.grant, (chosen) => {
       const grant = control("button", "Not granted", async () => {
+        if (isEdited())
+          throw new Error("A grant covers the call as it was asked. Undo your edit, or approve it.");
         const bounds = chosen();
         const assertion = await sign(challengeOfGrant(grantFor(intent, terms, bounds)));
         return api(`${path}/grant`, { bounds, assertion });

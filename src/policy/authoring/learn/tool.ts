@@ -5,7 +5,7 @@ import type { ArgumentCheck } from "../../decide/confine.js";
 import { approvalOf } from "../../load/contradictions.js";
 import { type Flow, isInexact, type LoggedCall, namedLeaves } from "../../logged-call.js";
 import { type Role, roleOf } from "../../roles.js";
-import { exceeds, type PolicyRule, type Risk, type Tests, type ToolPolicy } from "../../types.js";
+import { asksPerson, exceeds, type PolicyRule, type Risk, type Tests, type ToolPolicy } from "../../types.js";
 import { type Draft, isNameableTool, suggestRisk, UNNAMEABLE_TOOL } from "../draft.js";
 import { handsOver, isRecipient, sends } from "../effects.js";
 import { quoted } from "../write.js";
@@ -44,7 +44,7 @@ export class ToolLearner {
   #calls = 0;
   #risk: Risk | undefined;
   #isClosure = false;
-  #neededPerson = false;
+  #neededPerson: "confirm" | "passkey" | undefined;
 
   constructor(name: string, guardPath: ArgumentCheck) {
     this.#name = name;
@@ -69,7 +69,7 @@ export class ToolLearner {
     }
     if (call.risk && (!this.#risk || exceeds(call.risk, this.#risk))) this.#risk = call.risk;
     this.#isClosure ||= call.kind === "closure";
-    this.#neededPerson ||= call.verdict === "passkey";
+    if (asksPerson(call.verdict) && this.#neededPerson !== "passkey") this.#neededPerson = call.verdict;
     this.#calls++;
   }
 
@@ -80,7 +80,8 @@ export class ToolLearner {
     const [policy, why] = this.#riskFields();
     const notes = [`Calls: ${this.#calls}.`, why];
     if (this.#neededPerson) {
-      policy.approval = "passkey";
+      if (approvalOf(policy) !== "passkey" || this.#neededPerson === "passkey")
+        policy.approval = this.#neededPerson;
       notes.push("The policy in force wanted a person for some calls, so this one does for all.");
     }
     const destinations = policy.risk === "read" ? [] : this.#destinations(isTraced);

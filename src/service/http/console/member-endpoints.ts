@@ -29,6 +29,7 @@ function notTheirs(): CallsealError {
 
 function* inboxOf({ name, role }: Member): SqlTask<InboxRow[]> {
   return (yield* pendingRequests())
+    .filter(({ terms }) => terms.needs !== "confirm")
     .filter(({ terms }) => role === "administrator" || (!terms.administratorsOnly && maySign(name, terms)))
     .map(({ id, intent: { tool, agent, user, args, expiresAt }, approvals, terms }) => {
       const preview = printable(JSON.stringify(args), 120);

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { ZodOpenApiPathItemObject as PathItem } from "zod-openapi";
+import { editBody, rejectBody } from "../pages.js";
 import { assertionBody, registrationBody } from "../webauthn-bodies.js";
 import { ADMIN_ENDPOINTS } from "./admin-endpoints.js";
 import { MEMBER_ENDPOINTS } from "./member-endpoints.js";
@@ -50,7 +51,8 @@ export const paths: Record<string, PathItem> = {
     "Answer a request with a signed grant",
     z.object({ assertion: assertionBody, bounds: z.looseObject({}) }),
   ]),
+  "/api/requests/{id}/edit": byLink("id", ["Change some arguments, and sign the changed call", editBody]),
   "/api/requests/{id}/revoke": byLink("id", ["Revoke the grant that answered a request", z.object({})]),
-  "/api/requests/{id}/reject": byLink("id", ["Reject a request", z.object({})]),
+  "/api/requests/{id}/reject": byLink("id", ["Reject a request", rejectBody]),
   "/api/invitations/{token}": byLink("token", ["An open invitation"], ["Enrol a passkey", registrationBody]),
 };
