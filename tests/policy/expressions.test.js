@@ -1,6 +1,8 @@
 import { createSeal } from "callseal";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { z } from "zod";
+import { spyTool } from "../support/agents.js";
 
 const sealOf = (tool, more) =>
   createSeal({
@@ -33,6 +35,9 @@ test.each([
   ['args.to.matches("(?i)^ADA@") && !args.to.matches("^x")', { to: "ada@team.example" }],
   ['!has(args.note) && args.?note.orValue("none") == "none"', {}],
   ['cel.bind(o, seen.order[args.id], o.customer == user.id) ? {"a": [1]}.a[0] == 1 : false', { id: 7 }],
+  ["type(args.a) == string && type(args.l) == list && args.l.all(int, int > 0)", { a: "x", l: [1] }],
+  ["args.?a.or(optional.of(1)).value() == 1", {}],
+  ["(true || false) && !(false && (false || true)) && (false || true || false && false)", {}],
   ["args.l.all(x, args.l.exists_one(y, y == x))", { l: [1, 2] }],
   [String.raw`args.a == "a\"b" && r"\d" == '\\d' && 0xF == 15 && 1e3 == 1000.0 // a comment`, { a: 'a"b' }],
 ])("%s passes", (require, args) => {
@@ -46,6 +51,7 @@ test.each([
   ["a wrong type", "args.amount <= 5", { amount: "5" }],
   ["a value that is not true", "args.amount", { amount: 1 }],
   ["a division by zero", "5 / args.n > 1", { n: 0 }],
+  ["the remainder of a division by zero", "args.a % 0 != 1", { a: 1 }],
   ["a pattern that backtracks", '!args.a.matches("^(a+)+$")', { a: `${"a".repeat(60)}!` }],
   ["a function that gives 1", () => 1, {}],
   ["a function that throws", () => JSON.parse("{"), {}],
@@ -54,6 +60,23 @@ test.each([
   const { verdict, message, causes } = check(require, args, facts);
   expect([verdict, causes.length]).toEqual(["deny", 1]);
   expect(message).toMatch(/^The policy requires /);
+});
+
+test("a rule may list hundreds of alternatives", () => {
+  const rule = Array.from({ length: 300 }, (_, at) => `args.a == ${at}`).join(" || ");
+  expect([passes(rule, { a: 299 }), passes(rule, { a: 300 })]).toEqual([true, false]);
+});
+
+test.each([
+  '!("NAME" in args)',
+  "args.items.filter(i, i.amount > 0).all(i, !has(i.NAME))",
+  "args.?items.orValue([]).all(i, i.?NAME.orValue(0) < 5)",
+])("a misspelt argument in %s stops the agent from starting", (require) => {
+  const amount = z.number();
+  const tools = [spyTool("act", z.object({ amount, items: z.array(z.object({ amount })) }))];
+  const start = (name) => sealOf({ rules: [{ require: require.replace("NAME", name) }] }).toolNode(tools);
+  expect(() => start("amount")).not.toThrow();
+  expect(() => start("ammount")).toThrow(/ammount", which the tool does not take/);
 });
 
 test("a rule over facts that are not given fails", () => {
@@ -97,6 +120,7 @@ describe("at load", () => {
     [{ rules: [{ require: "size(args.a)" }] }, "never true"],
     [{ rules: [{ require: 'args.a.matches("(")' }] }, "regular expression"],
     [{ rules: [{ require: "seen.ordr[args.id].ok" }] }, "Did you mean seen.order?"],
+    [{ rules: [{ require: "cel.bind(s, seen, !has(s.ordr))" }] }, "Did you mean seen.order?"],
     [{ rules: [{ require: "true", approvers: ["ada"] }] }, 'Add else: "passkey"'],
     [{ rules: [{ require: "true", else: "passkey", approvers: ["ada"], quorum: 2 }] }, "2 people must sign"],
     [{ remember: { order: "user.id" } }, 'cannot read "user"'],

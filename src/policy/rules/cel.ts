@@ -12,6 +12,10 @@ const LOOP_DEADLINE_MS = 2000;
 const VARIABLES = ["args", "user", "seen", "now", "result", "item"] as const;
 const ARITHMETIC = { "+": "add", "-": "subtract", "*": "multiply", "/": "divide" } as const;
 const LOOPS = new Set(["all", "exists", "exists_one", "map", "filter"]);
+/** These give their receiver's own items or fields. */
+const KEEPS_SHAPE = new Set(["filter", "value", "orValue"]);
+/** CEL's own names, which are no variables. */
+const BUILT_IN = /^(cel|optional|google|bool|bytes|double|int|uint|list|map|null_type|string|type)$/;
 
 export type Variable = (typeof VARIABLES)[number];
 type Operator = keyof typeof ARITHMETIC;
@@ -33,11 +37,16 @@ function decimalsOf(value: number): number {
   return Math.min(100, Math.max(0, digits.replace(/^-?\d\.?/, "").length - Number(exponent)));
 }
 
+/** NaN would pass every `!=`. */
+function finite(result: number): number {
+  if (!Number.isFinite(result)) throw new Error("The result is not a finite number.");
+  return result;
+}
+
 /** Numbers count as the decimals that they are written as, so 0.1 + 0.2 is 0.3. */
 function calculate(operator: Operator, a: number, b: number): number {
   const result = operator === "+" ? a + b : operator === "-" ? a - b : operator === "*" ? a * b : a / b;
-  if (!Number.isFinite(result)) throw new Error("The result is not a finite number.");
-  if (Number.isInteger(result)) return result;
+  if (Number.isInteger(finite(result))) return result;
   const isSum = operator === "+" || operator === "-";
   return Number(isSum ? result.toFixed(Math.max(decimalsOf(a), decimalsOf(b))) : result.toPrecision(15));
 }
@@ -79,7 +88,7 @@ function createEnvironment(): Cel.Environment {
   }
   return environment
     .registerOperator("double == int", (a, b) => a === Number(b))
-    .registerOperator("double % int: double", (a, b) => a % Number(b))
+    .registerOperator("double % int: double", (a, b) => finite(a % Number(b)))
     .registerFunction("list.sum(): double", sum)
     .registerFunction("_matches(dyn, string): bool", matches)
     .registerFunction("_has(dyn, dyn): bool", (records, key) =>
@@ -139,7 +148,12 @@ class Reader {
     // The library's own test walks the map, which would take longer the more is remembered.
     if (op === "in" && this.#pathOf(args[1])?.[0] === "seen" && args[1].args[0]?.op === "id")
       return `_has(${each(args.toReversed())})`;
-    return `(${this.write(args[0])} ${op} ${this.write(args[1])})`;
+    if (op === "in" && args[0].op === "value" && this.#pathOf(args[1])?.join() === "args")
+      this.paths.push(["args", String(args[0].args)]);
+    // Brackets around each link of a long chain would nest deeper than the parser allows.
+    const isChain = (op === "||" || op === "&&") && args[0].op === op;
+    const left = this.write(args[0]);
+    return `(${isChain ? left.slice(1, -1) : left} ${op} ${this.write(args[1])})`;
   }
 
   #method(name: string, receiver: Node, parameters: Node[]): string {
@@ -155,7 +169,8 @@ class Reader {
     const outer = this.#bound;
     const value = isLoop ? [] : [this.write(rest[0] as Node)];
     const path = this.#pathOf(isLoop ? receiver : (rest[0] as Node));
-    this.#bound = new Map(outer).set(first.args, path?.[0] === "args" ? path : undefined);
+    const isKnown = path?.[0] === "args" || (!isLoop && path?.length === 1);
+    this.#bound = new Map(outer).set(first.args, isKnown ? path : undefined);
     this.#depth += Number(isLoop);
     this.deepestLoop = Math.max(this.deepestLoop, this.#depth);
     const body = rest.slice(value.length).map((node) => this.write(node));
@@ -166,7 +181,11 @@ class Reader {
 
   #pathOf({ op, args }: Node): string[] | undefined {
     if (op === "id")
-      return this.#bound.has(args) ? this.#bound.get(args) : args === "cel" ? undefined : [args];
+      return this.#bound.has(args) ? this.#bound.get(args) : BUILT_IN.test(args) ? undefined : [args];
+    if (op === "rcall" && KEEPS_SHAPE.has(args[0])) {
+      const receiver = this.#pathOf(args[1]);
+      return receiver?.[0] === "args" && receiver.length > 1 ? receiver : undefined;
+    }
     if (!/^(\.\??|\[\??\])$/.test(op)) return undefined;
     const [parent, key] = [
       this.#pathOf(args[0]),
