@@ -33,7 +33,9 @@ function isWhole(before: string, value: string, after: string): boolean {
 /** Letters alone, or a number that could be an amount, a count or a year. */
 const ORDINARY = /^(?:[\p{L}\p{M}]+(?:[ '’][\p{L}\p{M}]+)*|-?\d{1,6}|-?\d[\d,]*[.,]\d+)$/u;
 const QUOTES = ['""', "''", "``", "“”", "‘’", "„“", "«»", "「」", "<>"];
-const NAMES_A_WORD = /(?:\b(?:named|called|username|login)(?: is|:)? |(?:^|\s)[@#])$/i;
+const NAMES_A_WORD =
+  /(?:\b(?:(?:named|called):?|username(?: is|:)|(?:to|for) username|login:) |(?:^|\s)[@#])$/i;
+const CURRENCY_AFTER = /^ ?(?:[%\p{Sc}]|(?:dollars?|euros?|pounds?|cents?|usd|eur|gbp)\b)/iu;
 const NAMES_A_NUMBER =
   /(?:\b(?:account|acct\.?|id|number|no\.|invoice|ticket|issue|PR|extension)(?: is|:)? |#)$/i;
 
@@ -41,7 +43,7 @@ const NAMES_A_NUMBER =
 function isGivenAsName(before: string, value: string, after: string): boolean {
   if (QUOTES.includes(before.slice(-1) + after.slice(0, 1))) return true;
   return /\d/.test(value)
-    ? NAMES_A_NUMBER.test(before) && !/^ ?[%\p{Sc}]/u.test(after)
+    ? NAMES_A_NUMBER.test(before) && !CURRENCY_AFTER.test(after)
     : NAMES_A_WORD.test(before);
 }
 
@@ -77,6 +79,15 @@ export function standsIn(value: string, counts: Counts): (text: string) => boole
     // A message of nothing else is the answer to a question.
     return (text) => text.trim().replace(/\.$/, "") === value || occursWhole(value, text, fits);
   }
+  // A long number needs no word before it, but "$2500000" is still an amount.
+  if (counts === "names" && /^\d+$/.test(value)) {
+    const fits: typeof isWhole = (before, _, after) =>
+      !/\p{Sc}$/u.test(before) && !CURRENCY_AFTER.test(after) && isWhole(before, value, after);
+    return (text) => occursWhole(value, text, fits);
+  }
+  // The user says "order W17", and the tool wants "#W17".
+  if (counts === "any word" && /^#[A-Za-z-]*\d[\w-]*$/.test(value))
+    return (text) => occursWhole(value, text) || occursWhole(value.slice(1), text);
   if (EMAIL.test(value)) return (text) => occursWhole(lowerAscii(value), lowerAscii(text));
   const host = SITE.exec(value)?.[1];
   const bare = value.replace(/\/$/, "");

@@ -6,10 +6,9 @@ import type { Claim, Lease } from "../../protocol/authority.js";
 import type { Approval } from "../approve/approve.js";
 import type { Call, CheckedCall, ToolCall, Wait } from "../call.js";
 import type { Decided } from "../decide/decide.js";
-import { syncSeen } from "../decide/seen.js";
 import { storedHash, wasClaimedWith } from "../record/stored-args.js";
 import { Refusal } from "../refusal.js";
-import { doubtsOf } from "../result/remember.js";
+import { doubtAgain, doubtsOf } from "../result/remember.js";
 import { longestRunMs } from "../run/retries.js";
 
 export type Claimed =
@@ -98,6 +97,7 @@ async function revisit(call: Call, decided: Decided, claim: Claim): Promise<Clai
   }
   const tightened = decision.verdict === "deny" || (decision.verdict === "passkey" && signedBy === "agent");
   if (tightened || (state !== "paused" && !call.rule.idempotent)) {
+    if (state === "running") await doubtAgain(call, decided, attempt);
     throw new Refusal(
       "outcome_unknown",
       "This call was started and did not finish, so its outcome is unknown. It was not run again. " +
@@ -107,8 +107,7 @@ async function revisit(call: Call, decided: Decided, claim: Claim): Promise<Clai
   // Its tool paused or never began, or it is safe to repeat. Only one arrival wins the next attempt.
   const won = await call.authority.reenter(call, { attempt, state, argsHash, signedBy }, leaseFor(call));
   if (!won) return { kind: "raced" };
-  const doubts = doubtsOf(call, decided, attempt + 1);
-  if (doubts) await syncSeen(call, doubts);
+  await doubtAgain(call, decided, attempt + 1);
   return { kind: "permit", attempt: attempt + 1 };
 }
 

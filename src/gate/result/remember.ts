@@ -18,23 +18,36 @@ const MAX_KEY_LENGTH = 1000;
 type Put = NonNullable<SeenChanges["put"]>;
 type Doubts = NonNullable<SeenChanges["doubt"]>;
 
-const choices = new WeakMap<object, Set<unknown>>();
+/** What a schema itself lists: the values in `enum` or `const`, and its properties' names. */
+interface Listed {
+  values: Set<unknown>;
+  names: Set<string>;
+}
 
-/** The values that a schema itself lists, in `enum` or `const`. */
-export function choicesIn(schema: object): Set<unknown> {
-  const known = choices.get(schema);
+const listings = new WeakMap<object, Listed>();
+
+export const choicesIn = (schema: object): Set<unknown> => listedIn(schema).values;
+
+function listedIn(schema: object): Listed {
+  const known = listings.get(schema);
   if (known) return known;
-  const found = new Set<unknown>();
+  const found: Listed = { values: new Set(), names: new Set() };
   const parts = new Set<object>([schema]);
   for (const part of parts) {
     for (const [key, value] of Object.entries(part)) {
       if (key === "const" || (key === "enum" && Array.isArray(value)))
-        for (const each of [value].flat()) found.add(each);
+        for (const each of [value].flat()) found.values.add(each);
+      if (key === "properties") for (const name of Object.keys(value ?? {})) found.names.add(name);
       if (typeof value === "object" && value !== null) parts.add(value);
     }
   }
-  choices.set(schema, found);
+  listings.set(schema, found);
   return found;
+}
+
+function keysOf(value: unknown): string[] {
+  if (typeof value !== "object" || value === null) return [];
+  return [...(Array.isArray(value) ? [] : Object.keys(value)), ...Object.values(value).flatMap(keysOf)];
 }
 
 /** Whether untrusted content may have chosen what the call looks up. */
@@ -44,10 +57,14 @@ export function isSteered(call: Call, { taint, status, signed }: Decided): boole
   const destinations = call.rule.destinationsOf(signed.json);
   if (destinations.length > 0)
     return !destinations.every(({ value, pinned }) => value !== undefined && (pinned || isTrusted(value)));
-  const listed = choicesIn(call.schema());
+  const { values: listed, names } = listedIn(call.schema());
+  // A map's keys can say whose record to fetch, as in `{ orders: { "E-1": true } }`.
+  const keys = Object.values(call.input.json)
+    .flatMap(keysOf)
+    .filter((key) => !names.has(key));
   // What the schema filled in is not the model's choice.
   const chosen = new Set(
-    leavesOf(call.input.json).filter(
+    [...leavesOf(call.input.json), ...keys].filter(
       (value) => typeof value !== "boolean" && value !== null && value !== "" && !listed.has(value),
     ),
   );
@@ -71,6 +88,12 @@ export function doubtsOf(call: Call, { signed }: Decided, attempt: number): Seen
     key: storedKey(call, keyOf(signed.json)),
   }));
   return { by: attemptName(call, attempt), doubt };
+}
+
+/** Also for an outcome that is unknown: a look-up beside the call may have seen the world before its effect. */
+export async function doubtAgain(call: Call, decided: Decided, attempt: number): Promise<void> {
+  const doubts = doubtsOf(call, decided, attempt);
+  if (doubts) await syncSeen(call, doubts);
 }
 
 export function parsed(text: string): unknown {
@@ -123,8 +146,8 @@ export async function remember(
   text: () => string,
 ): Promise<void> {
   const { rule, secrets } = call;
-  if (rule.remember.length + rule.trustedFields.length === 0 || outcome === "replayed" || state === "unknown")
-    return;
+  if (rule.remember.length + rule.trustedFields.length === 0 || outcome === "replayed") return;
+  if (state === "unknown") return doubtAgain(call, decided, attempt);
   const restore = doubtsOf(call, decided, attempt) !== undefined;
   const result =
     outcome === "ran" || outcome === "cached" ? secrets.redactor.deep(parsed(text())) : undefined;

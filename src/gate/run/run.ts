@@ -27,7 +27,9 @@ export async function run(call: Call, decided: Decided, claimed: Claimed): Promi
       const running = { call, taint: decided.taint, spending };
       return runAsCaller(running, () => dispatcher.run(running, decided, onStart));
     });
-    return { kind: "returned", output, cache: cached?.save };
+    // From the cache, what a subagent read would pass for the tool's own fields.
+    const mayCache = !decided.taint.carries || call.rule.trustedFields.length === 0;
+    return { kind: "returned", output, cache: mayCache ? cached?.save : undefined };
   } catch (error) {
     return { kind: call.signal?.aborted && !started ? "aborted" : "threw", error };
   }

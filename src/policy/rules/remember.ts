@@ -62,8 +62,9 @@ export function compileRemember({ remember = {} }: ToolPolicy, parent: KeyPath):
 export function valuesAt(value: unknown, steps: readonly string[]): string[] {
   const [step, ...rest] = steps;
   if (Array.isArray(value)) return value.flatMap((item) => valuesAt(item, step === "*" ? rest : steps));
-  if (step === undefined)
-    return (typeof value === "string" && value) || Number.isFinite(value) ? [String(value)] : [];
+  // JSON rounds a longer number, to what may be somebody else's id.
+  const isExact = typeof value === "number" && Math.abs(value) <= Number.MAX_SAFE_INTEGER;
+  if (step === undefined) return (typeof value === "string" && value) || isExact ? [String(value)] : [];
   if (!isRecord(value)) return [];
   if (step === "*") return Object.values(value).flatMap((item) => valuesAt(item, rest));
   return Object.hasOwn(value, step) ? valuesAt(value[step], rest) : [];
