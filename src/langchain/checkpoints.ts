@@ -106,13 +106,34 @@ export async function standingInterrupts(config: Config): Promise<Interrupt[]> {
   return pendingIn(saved, taskIdOf(config), PENDING.interrupt).flat() as Interrupt[];
 }
 
+/** For each checkpointer, the checkpoints whose resume value is spent but not yet saved. */
+const unsaved = new WeakMap<BaseCheckpointSaver, Set<string>>();
+
+/** With `durability: "exit"` the value is saved after every task has ended, so only the checkpointer sees it go by. */
+function dropAtExit(saver: BaseCheckpointSaver, checkpoint: string): void {
+  const known = unsaved.get(saver);
+  const spent = (known ?? new Set<string>()).add(checkpoint);
+  if (known) return;
+  unsaved.set(saver, spent);
+  const { putWrites } = saver;
+  saver.putWrites = function (this: BaseCheckpointSaver, at, writes, task, ...rest) {
+    const isSpent = task === PENDING.anyTask && spent.delete(at.configurable?.checkpoint_id);
+    const kept = isSpent ? writes.filter(([channel]) => channel !== PENDING.resume) : writes;
+    return kept.length > 0 ? putWrites.call(this, at, kept, task, ...rest) : Promise.resolve();
+  };
+}
+
 /**
  * A resume value that names no interrupt is saved with the checkpoint of each graph around the task, and LangGraph
  * offers it again at every later wake-up. This blanks it, once LangGraph's own write has landed.
  */
 export async function spendResumeValue({ run }: Step, config: Config, value: unknown): Promise<void> {
   const saver = checkpointerOf(config);
-  if (!saver || Object(config).durability === "exit") return;
+  if (!saver) return;
+  if (Object(config).durability === "exit") {
+    for (const { id } of checkpointsAround(config)) dropAtExit(saver, id);
+    return;
+  }
   const holdsIt = (saved: CheckpointTuple): boolean =>
     pendingIn(saved, PENDING.anyTask, PENDING.resume).some((each) => isDeepStrictEqual(each, value));
   run.spent ??= new Map();

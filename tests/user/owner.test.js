@@ -52,6 +52,17 @@ describe.each(Object.entries(WAYS))("through %s", (_name, way) => {
     },
   );
 
+  test("nor can they when the graph saves only at exit", async () => {
+    const { seal, agent, runs } = bank(PASSKEY, [pay()], { way });
+    const atExit = (user) => as(user, { durability: "exit" });
+    const ids = awaited(await agent.invoke(ask(), atExit("ada")));
+    await agent.invoke(resume("reject"), atExit("eve"));
+    expect(awaited(await agent.invoke(null, atExit("ada")))).toEqual(ids);
+    await agent.invoke(resume("reject"), atExit("eve"));
+    expect(awaited(await agent.invoke(resume("reject"), atExit("ada")))).toEqual([]);
+    expect([runs, await seal.pending()]).toEqual([[], []]);
+  });
+
   test("seal.run carries the user past each approval", async () => {
     const onApproval = ({ id }) => void approver.approve(id);
     const { seal, agent, runs } = bank(PASSKEY, [pay(1), pay(2)], { way, onApproval });
