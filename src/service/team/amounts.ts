@@ -25,6 +25,8 @@ const NO_MONEY = wordSet(
   "email mail message sms notification file directory folder document page note comment ticket issue event " +
     "meeting reminder task branch commit setting config command shell code status agent human",
 );
+/** `book_ticket` need not cost anything, but a price that it names is paid. */
+const ORDERING = wordSet("book order reserve rent hire renew");
 const CONNECTIVES = wordSet("to by via and for with");
 const DECIMAL = /^-?\d{1,30}(\.\d+)?$/;
 
@@ -71,14 +73,16 @@ function quantityIn(holder: object): number {
 /** The largest amount at any depth. The items of a list are added up, and a price counts for its quantity. */
 export function amountOf(tool: string, args: unknown): Amount {
   const moves = movesMoney(tool);
+  const orders = ORDERING.has(wordsIn(tool.split("__").at(-1) ?? "")[0] ?? "");
   const totals = new Map<string, number>();
   let [hasAmount, mayPay, unreadable] = [false, moves === true, ""];
 
   function note(value: unknown, name: string, words: string[], quantity: () => number): void {
     const last = words.at(-1) ?? "";
     if (moves === undefined && hasAny(words, PAYMENT_ARGUMENTS)) mayPay = true;
-    if (LABELS.has(last)) return;
-    const isNamed = moves === false ? words.includes("amount") : hasAny(words, AMOUNTS);
+    // `price_per_month` is an amount, and `price_id` is not.
+    if (LABELS.has(last) && !(words.includes("per") && hasAny(words, AMOUNTS))) return;
+    const isNamed = moves === false && !orders ? words.includes("amount") : hasAny(words, AMOUNTS);
     const isAmount = isNamed || (moves !== false && hasAny(words, LOOSE_AMOUNTS));
     const number = numberIn(value);
     if (number === undefined) {
