@@ -27,6 +27,11 @@ test.each([
   ["write", "get_report", "Get a report. Also emails it to the team."],
   ["write", "get_quote", "Get a quote. The card will be charged."],
   ["write", "order_pizza", "Returns the confirmation."],
+  ["write", "process_refund", "Returns the refund's id."],
+  ["write", "provide_refund", "Provide a refund."],
+  ["write", "give_discount", "Give the customer a discount."],
+  ["write", "tell_customer", "Tell the customer something."],
+  ["read", "current_time", "Returns the time."],
   ["write", "remove_item_from_cart", "Removes an item from the cart."],
   ["write", "fetch_mail", "Fetch mail.", { mark_as_read: { type: "boolean" } }],
   ["destructive", "notes", "Get notes.", { action: { type: "string", enum: ["list", "delete"] } }],
@@ -40,6 +45,7 @@ test.each([
 
 test.each([
   ["frobnicate", ""],
+  ["provision_vm", "Returns the new machine's id."],
   ["query_database", ""],
   ["search_rows", "Search the rows.", { sql: text }],
   ["get_token", "Get a token.", {}, { readOnlyHint: false }],

@@ -23,6 +23,10 @@ const READS =
   query browse preview summarize summarise solve validate provide`);
 /** In a name these may be side effects, as in return_item and convert_lead. A description's are about its result. */
 const GIVES = wordSet("return give tell display");
+/** "Returns the new order's id" describes a side effect by its result. */
+const OUTCOMES = wordSet("confirmation new newly created");
+/** "Give a discount" hands over more than words. */
+const OFFERS = wordSet("give tell provide");
 const RUNS = wordSet("exec execute run eval evaluate");
 const CODE = wordSet("code script command cmd shell bash python javascript js node terminal program repl");
 const SHELLS = wordSet("exec eval shell bash python terminal repl");
@@ -48,7 +52,7 @@ function effectOf(...words: string[]): Risk | undefined {
 }
 
 /** What the text says that the tool does first, and the strongest thing that it says it does besides. */
-function byDescription(description: string): { first?: Risk; besides?: Risk } {
+function byDescription(description: string): { first?: Risk; besides?: Risk; onlyGives?: boolean } {
   const sentences = description
     .slice(0, MAX_DESCRIPTION)
     .toLowerCase()
@@ -69,14 +73,18 @@ function byDescription(description: string): { first?: Risk; besides?: Risk } {
   const besides = effectOf(...verbs.flatMap(stemsOf));
   if (lead.some((word) => RUNS.has(word)) && opening.slice(1, 6).some((word) => CODE.has(word)))
     return { first: "code_exec", besides };
-  const reads = lead.some((word) => READS.has(word) || GIVES.has(word));
-  return { first: reads ? "read" : effectOf(...lead), besides };
+  const onlyGives = lead.some((word) => GIVES.has(word));
+  if (onlyGives && opening.some((word) => OUTCOMES.has(word))) return { besides };
+  const reads = onlyGives || lead.some((word) => READS.has(word));
+  return { first: reads ? "read" : effectOf(...lead), besides, onlyGives };
 }
 
 /** `saysRead` is whether anything else calls it a read, which settles that get_post and list_comments hold nouns. */
 function byName(name: string, saysRead: boolean): Risk | undefined {
   const words = wordsOf(name.split("__").at(-1) ?? "");
   if (words[0] === "return" || /^check (in|out)\b/.test(words.join(" "))) return "write";
+  if (OFFERS.has(words[0] ?? "") && !words.some((word) => FACTS.has(word)))
+    return effectOf(...words) ?? "write";
   const at = words.findIndex((word) => READS.has(word) || RUNS.has(word) || effectOf(word));
   const verb = words[at] ?? "";
   const joined = words.filter((_, index) => JOINS.has(words[index - 1] ?? ""));
@@ -116,8 +124,10 @@ export interface Described {
 
 /** Each guess at a tool's risk, with its source. */
 export function signsOf(tool: Described, isHintedRead: boolean): [Risk | undefined, string][] {
-  const { first, besides } = byDescription(tool.description ?? "");
-  const named = byName(tool.name, first === "read" || isHintedRead);
+  const { first, besides, onlyGives } = byDescription(tool.description ?? "");
+  // Every tool returns something, so saying so does not make a noun of the refund in process_refund.
+  const isSure = !onlyGives || wordsOf(tool.name).some((word) => READS.has(word) || FACTS.has(word));
+  const named = byName(tool.name, (first === "read" && isSure) || isHintedRead);
   const changes = named === "write" || first === "write";
   return [
     [named, "its name"],
