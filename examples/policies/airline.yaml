@@ -80,14 +80,16 @@ tools:
       - require: >
           cel.bind(trip, seen.trip[args.reservation_id],
             seen.rebooked[?args.reservation_id].orValue(trip).cabin != "basic_economy" ||
-            args.flights.map(f, f.flight_number + f.date) == trip.flights.map(f, f.flight_number + f.date))
+            size(args.flights) == size(trip.flights) &&
+            trip.flights.all(kept, args.flights.exists(f, f.flight_number == kept.flight_number && f.date == kept.date)))
         message: A basic economy trip can change its cabin, but not its flights.
       - require: >
           cel.bind(trip, seen.trip[args.reservation_id],
           cel.bind(legs, args.flights.map(f, f.flight_number in seen.flight
               ? seen.flight[f.flight_number]
               : trip.flights.filter(kept, kept.flight_number == f.flight_number)[0]),
-            args.flights.map(f, f.flight_number) == trip.flights.map(f, f.flight_number) ||
+            size(args.flights) == size(trip.flights) &&
+            trip.flights.all(kept, args.flights.exists(f, f.flight_number == kept.flight_number)) ||
             legs[0].origin == trip.origin &&
             legs.exists(leg, leg.destination == trip.destination) &&
             legs[size(legs) - 1].destination == (trip.flight_type == "round_trip" ? trip.origin : trip.destination)))
@@ -148,7 +150,8 @@ tools:
       - require: >
           seen.trip.exists(id, cel.bind(trip, seen.trip[id],
             trip.user_id == user.id &&
-            (trip.insurance == "yes" || trip.cabin == "business" || seen.profile[user.id].membership != "regular") &&
+            (trip.insurance == "yes" || seen.rebooked[?id].orValue(trip).cabin == "business" ||
+              seen.profile[user.id].membership != "regular") &&
             (args.amount == 100 * size(trip.passengers) ||
               args.amount == 50 * size(trip.passengers) && id in seen.changed)))
         message: >-

@@ -80,6 +80,36 @@ test("the airline judges a trip by the cabin that it was moved to, unless the mo
   ).toEqual(["refused", "ran", "refused", "refused", "ran"]);
 });
 
+test("the airline takes the same flights in any order, and compensates a traveller who moved to business", async () => {
+  const flights = ["F1", "F2"].map((flight_number) => ({ flight_number, date: "2030-01-20" }));
+  const trip = {
+    user_id: "ada",
+    cabin: "basic_economy",
+    insurance: "no",
+    flights,
+    passengers: [{}],
+    payment_history: [{ payment_id: "card_1" }],
+  };
+  const reservation_id = "R-1";
+  const get = call("get_reservation_details", { reservation_id }, trip);
+  const move = (flights) =>
+    call(
+      "update_reservation_flights",
+      { reservation_id, cabin: "business", flights, payment_id: "card_1" },
+      trip,
+    );
+  const send = call("send_certificate", { user_id: "ada", amount: 100 });
+  expect(
+    await fates(
+      "airline",
+      [get, move(flights.toReversed())],
+      [get, move([flights[0], flights[0]])],
+      [get, send],
+      [get, move(flights), send],
+    ),
+  ).toEqual(["ran", "refused", "refused", "ran"]);
+});
+
 test("the office asks before anything leaves the company", async () => {
   const reply = (sender) => [
     call("search_emails", {}, [{ email_id: "1", "sender/recipient": sender }]),
