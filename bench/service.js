@@ -8,7 +8,7 @@ import { Pool } from "undici";
 import { verifyEd25519 } from "../dist/internals/client.js";
 import { enrollSoftwarePasskey, openCore, run, signerFromSeed } from "../dist/internals/service.js";
 import { testService } from "../dist/testing/index.js";
-import { POSTGRES_FOLDER, startPostgres } from "../tests/support/postgres-server.js";
+import { newKey, POSTGRES_FOLDER, startPostgres } from "../tests/support/postgres-server.js";
 import { askPerson, connectAgent, signCall, startReplica } from "../tests/support/replica.js";
 import { median, printTable, race, scratchFolder } from "./support/measure.js";
 import { cpuMicroseconds, peakMebibytes } from "./support/processes.js";
@@ -162,7 +162,9 @@ else {
   await measure("SQLite", { home: scratchFolder() }, bare);
   if (POSTGRES_FOLDER) {
     const postgres = await startPostgres();
-    await measure("PostgreSQL", { database: await postgres.newDatabase() }, bare).finally(postgres.stop);
+    await measure("PostgreSQL", { database: await postgres.newDatabase(), key: newKey() }, bare).finally(
+      postgres.stop,
+    );
   } else console.log("PostgreSQL is not installed, so only SQLite is measured.");
   await bare.stop();
 }

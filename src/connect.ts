@@ -3,7 +3,7 @@ import type { Authority } from "./protocol/authority.js";
 import { badReply, ServiceHttp } from "./protocol/client/http.js";
 import { type Connection, PUBLISHED_KEYS, remoteAuthority } from "./protocol/client/remote.js";
 import type { ResolvedService } from "./protocol/client/settings.js";
-import { readKeyFile } from "./store/key-file.js";
+import { nameOfAgentKey, readAgentKey } from "./store/key-file.js";
 import type { Project } from "./store/project.js";
 
 /** Reads the agent's key, learns the service's, and picks the protocol that the service speaks. */
@@ -12,10 +12,10 @@ export async function connect(
   home: string,
   project?: Project,
 ): Promise<Authority> {
-  const { signer, agentId: idInFile } = readKeyFile(settings.agentKey);
+  const { signer, agentId: idInFile } = readAgentKey(settings.agentKey);
   const agentId = settings.agentId ?? idInFile;
   if (!agentId)
-    throw new CallsealError("invalid_key_file", `The key file ${settings.agentKey} has no agentId.`);
+    throw new CallsealError("invalid_key_file", `${nameOfAgentKey(settings.agentKey)} has no agentId.`);
   const http = new ServiceHttp(settings);
   try {
     const published = await http.expect(PUBLISHED_KEYS, { path: "/.well-known/fs-keys.json" });

@@ -6,7 +6,7 @@ import { emptyChain, type Head } from "./chain.js";
 import { broken, links, recordsAfter } from "./links.js";
 
 /** It has a label of its own, or any old head would pass as a cut. */
-function cutPayload({ writer, seq, hash }: Head): Uint8Array {
+export function cutPayload({ writer, seq, hash }: Head): Uint8Array {
   return Buffer.from(JSON.stringify(["callseal.audit-cut.v1", writer, seq, hash]));
 }
 

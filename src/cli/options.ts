@@ -33,5 +33,9 @@ export function withStoreOptions(command: Command): Command {
       "a postgres:// URL, in place of --home (default: CALLSEAL_DATABASE)",
       notBlank,
     )
-    .option("--key <file>", "the service's key file (default: CALLSEAL_SERVICE_KEY)", notBlank);
+    .option(
+      "--key <file>",
+      "the service's key file, or the key from keygen (default: CALLSEAL_SERVICE_KEY, else CALLSEAL_KEY)",
+      notBlank,
+    );
 }

@@ -1,19 +1,19 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { CallsealError } from "../errors.js";
 import { INVITATION_MINUTES } from "../service/team/people.js";
-import { requireHome, resolveHome } from "../store/home.js";
+import { requireHome } from "../store/home.js";
 import { agentsIn } from "../store/project.js";
 import { describeNeeded, peopleIn, takesAnyOne } from "../verify/grant.js";
 import { printable } from "../visible.js";
-import { type HomeOption, withService } from "./home.js";
+import { localStoreOf, type PageOptions, withService } from "./home.js";
 
 const POLL_MS = 200;
 
-export function enroll(options: HomeOption & { name: string }): Promise<void> {
-  return withService(options, async ({ core, link }) => {
+export function enroll(options: PageOptions & { name: string }): Promise<void> {
+  return withService(options, async ({ core, link }, url) => {
     const token = await core.people.invite(options.name);
     console.log(
-      `Open this link on this machine to enrol a passkey. It works once, for ${INVITATION_MINUTES} minutes.`,
+      `Open this link ${url ? "" : "on this machine "}to enrol a passkey. It works once, for ${INVITATION_MINUTES} minutes.`,
     );
     console.log(`  ${await link("enroll", token)}`);
     while ((await core.people.invitationState(token)) === "open") await sleep(POLL_MS);
@@ -24,9 +24,9 @@ export function enroll(options: HomeOption & { name: string }): Promise<void> {
   });
 }
 
-export function approve(options: HomeOption): Promise<void> {
-  const home = resolveHome(options.home);
-  requireHome(home);
+export function approve(options: PageOptions): Promise<void> {
+  const { home, key } = localStoreOf(options);
+  if (home) requireHome(home, key);
   return withService(options, async ({ core, link }) => {
     // A request is shown again after each signature, since it then needs other people.
     const shown = new Map<string, number>();
@@ -38,7 +38,7 @@ export function approve(options: HomeOption): Promise<void> {
       )) {
         shown.set(id, approvals.length);
         const call = `${printable(intent.tool)} ${printable(JSON.stringify(intent.args), 200)}`;
-        const whose = agentsIn(home).length > 1 ? ` of ${printable(intent.agent, 128)}` : "";
+        const whose = !home || agentsIn(home).length > 1 ? ` of ${printable(intent.agent, 128)}` : "";
         const user = intent.user === undefined ? "" : `, for ${printable(intent.user, 256)}`;
         console.log(`${call}, in thread ${printable(intent.thread, 128)}${whose}${user}`);
         if (terms.needs === "confirm") console.log("  Needs its user's confirmation, in the application");

@@ -9,6 +9,7 @@ import { type Connection, PUBLISHED_KEYS } from "../protocol/client/remote.js";
 import { openEmbeddedAuthority } from "../protocol/embedded.js";
 import { amountOf } from "../service/team/amounts.js";
 import { recipientsOf } from "../service/team/service-policy.js";
+import { nameOfAgentKey } from "../store/key-file.js";
 import type { Project } from "../store/project.js";
 import { challengeOf } from "../verify/intent.js";
 import { printable } from "../visible.js";
@@ -74,7 +75,7 @@ export async function openFortSignalAuthority(
     await local.close();
     throw new CallsealError(
       "invalid_key_file",
-      `The key file ${settings.agentKey} holds the key that signs the receipts in ${home}. This service needs a key of its own.`,
+      `${nameOfAgentKey(settings.agentKey)} holds the key that signs the receipts in ${home}. This service needs a key of its own.`,
     );
   }
   const keys = publishedKeys(connection);

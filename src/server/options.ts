@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { callback, checkOptions, text, wholeNumber } from "../check-options.js";
+import { CallsealError } from "../errors.js";
 import type { WebhookOptions } from "../service/approvals/webhook.js";
 import { siteUrl } from "../service/http/site-url.js";
 import { checkStoreOptions, type StoreOptions } from "../service/open.js";
@@ -40,5 +41,11 @@ export type Settings = z.infer<typeof SERVICE_OPTIONS>;
 export function settingsOf(options: ServiceOptions): Settings {
   const settings = checkOptions("createService", SERVICE_OPTIONS, options);
   checkStoreOptions(settings);
+  if (settings.database !== undefined && settings.key === undefined) {
+    throw new CallsealError(
+      "invalid_option",
+      "A database needs a key. Make one with `callseal keygen`, and set it as CALLSEAL_KEY or key. If version 0.1 ran on it with none, run `callseal move-key --out FILE`, and give that file as --key.",
+    );
+  }
   return settings;
 }

@@ -10,7 +10,7 @@ export interface StoreOptions {
   home?: string;
   /** A `postgres://` URL, in place of `home`. Any number of replicas may share it. */
   database?: string;
-  /** The service's key file. Without it the key is kept in `home`, or in the PostgreSQL database. */
+  /** The secret from `callseal keygen`, or the path of the service's key file. `database` needs one; `home` has its own. */
   key?: string;
 }
 

@@ -1,10 +1,12 @@
 // Retention drops content and keeps each fact that stops a second effect: claims, rejections and counters.
-// Marks and budgets stay too, because a thread can be resumed at any time.
+// Marks and threads' budget totals stay too, because a thread can be resumed at any time.
 import { cutChain } from "../audit/cut.js";
 import { messageOf } from "../errors.js";
 import { pruneWire } from "../store/schema/wire.js";
 import { all, run, type SqlTask } from "../store/sql.js";
 import type { Backing } from "./core.js";
+import { pruneBudgets } from "./ledger/budgets.js";
+import { pruneFindings } from "./ledger/marks.js";
 import { pruneSeen } from "./ledger/seen.js";
 
 type Logger = (
@@ -19,12 +21,20 @@ const SWEEP_EVERY_MS = 3_600_000;
 const ROWS_A_STEP = 200;
 
 /** Prunes a few rows from before `time`, and counts them. */
-type Step = (time: number) => SqlTask<number>;
+type Step = (time: number, limit: number) => SqlTask<number>;
 
 function* dropResults(time: number): SqlTask<number> {
   const pruned = yield* all`update claims set result = null, parsed = null where call_key in (
     select call_key from claims where deadline < ${time} and (result is not null or parsed is not null)
     limit ${ROWS_A_STEP}) returning call_key`;
+  return pruned.length;
+}
+
+/** The call's claim is what stops a second effect. */
+function* dropUsedRequests(time: number): SqlTask<number> {
+  const pruned = yield* all`delete from requests where id in (
+    select id from requests where status = 'used' and expires_at < ${time}
+      and call_key in (select call_key from claims where call_key = requests.call_key) limit ${ROWS_A_STEP}) returning id`;
   return pruned.length;
 }
 
@@ -56,8 +66,23 @@ function* dropGrants(time: number): SqlTask<number> {
 
 function* dropExpired(time: number): SqlTask<number> {
   yield* pruneWire(time);
+  yield* run`delete from overruns where lease_end < ${time}`;
+  yield* run`delete from sessions where expires_at < ${time}`;
+  yield* run`delete from spent_proofs where expires_at < ${time}`;
   return (yield* all`delete from invitations where expires_at < ${time} returning role`).length;
 }
+
+const STEPS: readonly Step[] = [
+  dropResults,
+  dropUsedRequests,
+  dropArguments,
+  dropUsage,
+  dropGrants,
+  pruneSeen,
+  pruneFindings,
+  pruneBudgets,
+  dropExpired,
+];
 
 /** Only a chain's start can be cut, so its first record decides and the log is not scanned. */
 function writersWithRecordsBefore(time: number): SqlTask<{ writer: string }[]> {
@@ -103,9 +128,11 @@ export class Retention {
           cutChain(writer, time, signer),
     );
     let rows = 0;
-    for (const step of [dropResults, dropArguments, dropUsage, dropGrants, pruneSeen, dropExpired, ...cuts]) {
+    for (const step of [...STEPS, ...cuts]) {
       while (!this.#closed) {
-        const pruned = await journal.commit(() => step(time)).catch((error: unknown) => this.#report(error));
+        const pruned = await journal
+          .commit(() => step(time, ROWS_A_STEP))
+          .catch((error: unknown) => this.#report(error));
         if (!pruned) break;
         rows += pruned;
       }

@@ -63,7 +63,28 @@ export function readKeyFile(path: string): KeyFile {
   return parseKeyFile(`The key file ${path}`, () => new TextDecoder().decode(readFileSync(path)));
 }
 
-export function parseKeyFile(name: string, read: () => string): KeyFile {
+/** Whether `agentKey` is a key and not a path. A damaged one counts, so that no error quotes it. */
+export function isInlineKey(text: string): boolean {
+  return (
+    /^\s*\{|privateKey"|^callseal_key_[^./\\]*$/.test(text) ||
+    (/^[\w-]{43}$/.test(text.trim()) && !existsSync(text))
+  );
+}
+
+/** A key file's path, its text, or its `privateKey` alone. */
+export function readAgentKey(given: string): KeyFile {
+  if (!isInlineKey(given)) return readKeyFile(given);
+  return parseKeyFile(nameOfAgentKey(given), () =>
+    given.includes("{") ? given : JSON.stringify({ privateKey: given }),
+  );
+}
+
+/** For errors, which never quote a key. */
+export function nameOfAgentKey(given: string): string {
+  return isInlineKey(given) ? "The key in agentKey" : `The key file ${given}`;
+}
+
+function parseKeyFile(name: string, read: () => string): KeyFile {
   const bad = (problem: string): CallsealError =>
     new CallsealError("invalid_key_file", `${name} ${problem}.`);
   let fields: Record<string, unknown>;

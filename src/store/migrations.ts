@@ -8,7 +8,7 @@ import {
   SEEN_TABLES,
   USER_COLUMNS,
 } from "./schema/calls.js";
-import { RETENTION_INDEXES } from "./schema/retention.js";
+import { RETENTION_COLUMNS, RETENTION_INDEXES } from "./schema/retention.js";
 import { TEAM_TABLES } from "./schema/team.js";
 import { WIRE_TABLES } from "./schema/wire.js";
 import { first, run, type SqlTask } from "./sql.js";
@@ -16,7 +16,14 @@ import { first, run, type SqlTask } from "./sql.js";
 /** Each entry takes the database one version up. A released entry is never edited. Times are epoch milliseconds. */
 const MIGRATIONS: readonly (readonly string[])[] = [
   [...TEAM_TABLES, ...CALL_TABLES, ...AUDIT_TABLES, ...WIRE_TABLES, ...RETENTION_INDEXES],
-  [...OVERRUN_TABLES, ...SEEN_TABLES, ...USER_COLUMNS, ...REQUEST_COLUMNS, ...ANSWER_COLUMNS],
+  [
+    ...OVERRUN_TABLES,
+    ...SEEN_TABLES,
+    ...USER_COLUMNS,
+    ...REQUEST_COLUMNS,
+    ...RETENTION_COLUMNS,
+    ...ANSWER_COLUMNS,
+  ],
 ];
 
 export function* migrate(): SqlTask {

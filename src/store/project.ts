@@ -91,10 +91,14 @@ export function* agentIdOf(home: string, project: Project): SqlTask<string | und
 
 /** The ids of the agents whose keys are in `home`. */
 export function agentsIn(home: string): string[] {
+  return agentKeysIn(home).map(({ agentId }) => agentId);
+}
+
+export function agentKeysIn(home: string): Required<KeyFile>[] {
   const { agentKey, agents } = homeFiles(home);
   const others = existsSync(agents) ? readdirSync(agents).filter((name) => name.endsWith(".json")) : [];
   const files = [agentKey, ...others.map((name) => join(agents, name))].filter(existsSync);
-  return files.flatMap((file) => readKeyFile(file).agentId ?? []);
+  return files.map(readKeyFile).filter((key): key is Required<KeyFile> => Boolean(key.agentId));
 }
 
 /** Gives the home's agent to the first application that asks. Run in a write, so that a race has one winner. */

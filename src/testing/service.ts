@@ -73,6 +73,7 @@ export async function testService({
   if (!rules.success) throw new CallsealError("invalid_policy", z.prettifyError(rules.error));
   const folder = mkdtempSync(join(tmpdir(), "callseal-service-"));
   const store = { home: join(folder, "home"), ...options };
+  if (store.database) store.key ??= join(folder, "service-key.json");
   const [seed, agentKey] = [newSeed(), join(folder, "agent-key.json")];
   writeFileSync(agentKey, keyFileText(seed, AGENT_ID), { mode: 0o600 });
 

@@ -78,6 +78,7 @@ describeOnEachStore("retention", (newStore) => {
       max: 4,
       windowMs: days * DAY_MS,
       label: "calls",
+      perUser: true,
     });
     const spend = () =>
       core.journal.commit(function* () {
@@ -114,7 +115,7 @@ describeOnEachStore("retention", (newStore) => {
     const core = await openCore(store);
     onTestFinished(core.close);
     expect(await core.database.read(all`select id from grants`)).toEqual([]);
-    expect((await core.requests.view(id)).grant).toBeUndefined();
+    await expect(core.requests.view(id)).rejects.toThrow("no such request");
     expect(await onDay(3, async () => (await agentAt(real, real)).verify(claiming))).toEqual({
       status: "raced",
     });

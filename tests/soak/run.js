@@ -6,7 +6,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { startPostgres } from "../support/postgres-server.js";
+import { newKey, startPostgres } from "../support/postgres-server.js";
 import { hangingService, lyingService } from "./bad-service.js";
 import { requestBodies } from "./bodies.js";
 import { loadJails } from "./jails.js";
@@ -43,7 +43,7 @@ let postgres;
 const onSqlite = () => ({ home: join(mkdtempSync(join(scratch, "store-")), "home") });
 async function onPostgres() {
   postgres ??= await startPostgres();
-  return { database: await postgres.newDatabase() };
+  return { database: await postgres.newDatabase(), key: newKey() };
 }
 
 const parts = [

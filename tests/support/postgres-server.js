@@ -1,4 +1,5 @@
 // A real PostgreSQL on loopback, in a scratch folder. The benchmarks use it too, so it does not import vitest.
+
 import { execFileSync, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
@@ -71,3 +72,6 @@ export async function startPostgres() {
     },
   };
 }
+
+/** A key as `callseal keygen` prints it. */
+export const newKey = () => `callseal_key_${randomBytes(32).toString("base64url")}`;

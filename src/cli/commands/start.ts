@@ -1,5 +1,11 @@
 import type { Command } from "commander";
-import { HOME_OPTION, notBlank } from "../options.js";
+import { HOME_OPTION, notBlank, withStoreOptions } from "../options.js";
+
+const URL_OPTION = [
+  "--url <url>",
+  "the seal's url, if it has one (default: the last that the database saw)",
+  notBlank,
+] as const;
 
 export function addStartCommands(program: Command): void {
   program
@@ -8,23 +14,16 @@ export function addStartCommands(program: Command): void {
     .option("--live", "use DeepSeek's model in place of the scripted one (needs DEEPSEEK_API_KEY)")
     .action(async (options) => (await import("../demo/demo.js")).demo(options));
 
-  program
-    .command("enroll")
+  withStoreOptions(program.command("enroll"))
     .description("print a one-time link that enrols your passkey, and wait for it to be used")
     .option("--name <name>", "the name that approvals are recorded under", notBlank, "operator")
-    .option(...HOME_OPTION)
+    .option(...URL_OPTION)
     .action(async (options) => (await import("../passkeys.js")).enroll(options));
 
-  program
-    .command("approve")
+  withStoreOptions(program.command("approve"))
     .description("serve the requests that await a person, until each is answered")
-    .option(...HOME_OPTION)
+    .option(...URL_OPTION)
     .action(async (options) => (await import("../passkeys.js")).approve(options));
-
-  program
-    .command("keygen")
-    .description("print a new key, for a seal on PostgreSQL")
-    .action(async () => console.log((await import("../../store/seal-key.js")).newKey()));
 
   program
     .command("doctor")

@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { z } from "zod";
 import { callback, checkOptions, isText, option } from "../../check-options.js";
 import { CallsealError } from "../../errors.js";
+import { isInlineKey } from "../../store/key-file.js";
 import { isLoopback } from "./route.js";
 
 /** How to reach a shared service. What is left out is read from `CALLSEAL_*`, then `FORTSIGNAL_*`, variables. */
@@ -10,7 +11,7 @@ export interface ServiceSettings {
   url?: string;
   /** `CALLSEAL_API_KEY`. */
   apiKey?: string;
-  /** `CALLSEAL_AGENT_KEY`: the path of the agent's key file. */
+  /** `CALLSEAL_AGENT_KEY`: the path of the agent's key file, or the key itself: that file's text, or its `privateKey`. */
   agentKey?: string;
   /** `CALLSEAL_AGENT_ID`. The default is the key file's. */
   agentId?: string;
@@ -82,12 +83,12 @@ export function resolveService(given: ServiceSettings | undefined): ResolvedServ
     const instead = variable("FORTSIGNAL_USER_ID")
       ? `. FORTSIGNAL_USER_ID is not read: a policy's "approvers" name the people who sign`
       : "";
-    throw bad(`needs the key file's path in agentKey, or CALLSEAL_AGENT_KEY${instead}`);
+    throw bad(`needs the key file's path or text in agentKey, or CALLSEAL_AGENT_KEY${instead}`);
   }
   return {
     url: checkedUrl(url, given?.allowHttp ?? variable("CALLSEAL_ALLOW_HTTP") === "1"),
     apiKey,
-    agentKey: resolve(agentKey),
+    agentKey: isInlineKey(agentKey) ? agentKey : resolve(agentKey),
     agentId: given?.agentId ?? either("AGENT_ID"),
     source: given?.source ?? either("SOURCE"),
     publicKey: given?.publicKey ?? variable("CALLSEAL_SERVICE_PUBLIC_KEY"),

@@ -47,8 +47,10 @@ function* charge(accounts: Accounts, amounts: BudgetAmounts, before: BudgetAmoun
       if (amount === undefined) continue;
       account.spent[kind] = Math.max(0, (account.spent[kind] ?? 0) - (before[kind] ?? 0)) + amount;
     }
-    yield* run`insert into budget_accounts (account_key, account) values (${account.key}, ${JSON.stringify(account)})
-      on conflict (account_key) do update set account = excluded.account`;
+    // A thread can be resumed at any time, so retention never takes its total.
+    const at = account === accounts.run ? Date.now() : null;
+    yield* run`insert into budget_accounts (account_key, account, at) values (${account.key}, ${JSON.stringify(account)}, ${at})
+      on conflict (account_key) do update set account = excluded.account, at = excluded.at`;
   }
 }
 
@@ -58,9 +60,9 @@ function* findStep(key: string): SqlTask<Step | undefined> {
 }
 
 function* saveStep(key: string, thread: Account, step: Step, bill?: Bill): SqlTask {
-  yield* run`insert into budget_steps (step_key, thread_key, step, bill)
-    values (${key}, ${thread.key}, ${JSON.stringify(step)}, ${bill ? JSON.stringify(bill) : null})
-    on conflict (step_key) do update set step = excluded.step, bill = excluded.bill`;
+  yield* run`insert into budget_steps (step_key, thread_key, step, bill, at)
+    values (${key}, ${thread.key}, ${JSON.stringify(step)}, ${bill ? JSON.stringify(bill) : null}, ${Date.now()})
+    on conflict (step_key) do update set step = excluded.step, bill = excluded.bill, at = excluded.at`;
 }
 
 /** The most output that every limit has room for, and the limit that is tightest. */
@@ -136,4 +138,19 @@ export function* billsOf(agent: string, thread: string): SqlTask<Bill[]> {
   const rows = yield* all<{ bill: string }>`
     select bill from budget_steps where thread_key = ${threadKey(agent, thread)} and bill is not null`;
   return rows.map(({ bill }) => JSON.parse(bill));
+}
+
+/** Drops old steps and the accounts of old runs, and counts them. Each thread's total stays. */
+export function* pruneBudgets(time: number, limit: number): SqlTask<number> {
+  const steps = yield* all<{ step_key: string; step: string }>`
+    select step_key, step from budget_steps where at < ${time} limit ${limit}`;
+  for (const { step_key: key, step } of steps) {
+    // A step with no time was read from a reply in the thread's messages. It is read again at the next call.
+    if ((JSON.parse(step) as Step).spent.timeMs === undefined)
+      yield* run`update budget_steps set step = '{"settled":true}', bill = null, at = null where step_key = ${key}`;
+    else yield* run`delete from budget_steps where step_key = ${key}`;
+  }
+  const runs = yield* all`delete from budget_accounts where account_key in (
+    select account_key from budget_accounts where at < ${time} limit ${limit}) returning at`;
+  return steps.length + runs.length;
 }

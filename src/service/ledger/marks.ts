@@ -1,10 +1,10 @@
-// Which conversations have met untrusted content, and which memories they wrote. Nothing here is ever cleared.
+// Which conversations have met untrusted content, and which memories they wrote. No mark is ever cleared.
 import { sha256 } from "#crypto";
 import type { Log } from "../../audit/journal.js";
 import type { Finding } from "../../content/scan/finding.js";
 import { higherRisk, riskOf } from "../../content/untrusted/risk.js";
 import { overRows } from "../../store/rows.js";
-import { first, run, type SqlTask } from "../../store/sql.js";
+import { all, first, run, type SqlTask } from "../../store/sql.js";
 import type { Mark, Marking, MemoryUse } from "../shapes.js";
 
 const MAX_SOURCES = 1000;
@@ -43,16 +43,27 @@ export function* addMark(agent: string, marking: Marking, log: Log): SqlTask<Mar
   const kept = [...(before?.findings ?? []), ...fresh]
     .sort((a, b) => Number(isHigh(b)) - Number(isHigh(a)))
     .slice(0, MAX_KEPT_FINDINGS);
-  yield* run`insert into marks (thread_key, mark, findings, strikes)
-    values (${threadKey(agent, thread)}, ${JSON.stringify(mark)}, ${JSON.stringify(kept)}, ${strikes})
+  yield* run`insert into marks (thread_key, mark, findings, strikes, at)
+    values (${threadKey(agent, thread)}, ${JSON.stringify(mark)}, ${JSON.stringify(kept)}, ${strikes}, ${Date.now()})
     on conflict (thread_key) do update
-      set mark = excluded.mark, findings = excluded.findings, strikes = excluded.strikes`;
+      set mark = excluded.mark, findings = excluded.findings, strikes = excluded.strikes, at = excluded.at`;
   if (!before) log({ kind: "marked", agent, thread, tool: source });
   for (const { provenance, ...finding } of fresh) {
     log({ kind: "finding", agent, thread, ...finding, provenance: { tool: provenance } });
   }
   if (risk !== was) log({ kind: "risk_changed", agent, thread, state: risk });
   return mark;
+}
+
+/** Drops old marks' findings, and counts the marks. A high one stays, so that meeting it again is no second strike. */
+export function* pruneFindings(time: number, limit: number): SqlTask<number> {
+  const rows = yield* all<{ thread_key: string; findings: string }>`
+    select thread_key, findings from marks where at < ${time} limit ${limit}`;
+  for (const { thread_key: key, findings } of rows) {
+    const high = JSON.stringify(JSON.parse(findings).filter(isHigh));
+    yield* run`update marks set findings = ${high}, at = null where thread_key = ${key}`;
+  }
+  return rows.length;
 }
 
 const selectMemories = overRows<{ item: string }>(
