@@ -29,7 +29,8 @@ describeOnPostgres("callseal move", (newStore) => {
     expect(codes(await laptop.wake("done"))).toEqual(["ok"]);
     await approver.approve(signed.id);
 
-    await app(store).seal.pending();
+    const { seal: makesTables } = app(store);
+    await makesTables.pending().then(makesTables.close);
     await query(store.database, "truncate settings, agents; alter table claims add check (attempt < 0)");
     expect((await move(store)).stderr).toContain("Run the command again");
     expect(await query(store.database, "select * from requests")).toEqual([]);
