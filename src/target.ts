@@ -22,10 +22,10 @@ function bad(problem: string): CallsealError {
   return new CallsealError("invalid_option", `createSeal: ${problem}.`);
 }
 
-function postgresIn({ database, key, home, service }: SealOptions, project?: Project): Hosting["postgres"] {
+function postgresIn({ database, key, home, service }: SealOptions): Hosting["postgres"] {
   if (database === undefined && key === undefined) {
-    // What the code names comes before the environment, and the coding agent always works on this machine.
-    if (home !== undefined || service || project?.by === "coding") return undefined;
+    // What the code names comes before the environment.
+    if (home !== undefined || service) return undefined;
     [database, key] = [process.env.CALLSEAL_DATABASE?.trim(), process.env.CALLSEAL_KEY?.trim()];
     if (!database || !key) return undefined;
     if (service !== false && process.env.CALLSEAL_API_KEY)
@@ -42,7 +42,7 @@ function postgresIn({ database, key, home, service }: SealOptions, project?: Pro
 
 export function targetOf(project: Project | undefined, options: SealOptions): Target {
   const { name, retentionDays } = options;
-  const postgres = postgresIn(options, project);
+  const postgres = postgresIn(options);
   const service = postgres || options.service === false ? undefined : resolveService(options.service);
   for (const option of ["url", "retentionDays"] as const) {
     if (service && options[option] !== undefined)

@@ -17,7 +17,7 @@ export interface TestApprover {
   grant(id: string, bounds?: { calls?: number; minutes?: number; folder?: string }): Promise<void>;
   /** Revokes a grant that this approver signed. */
   revoke(id: string): Promise<void>;
-  reject(id: string): Promise<void>;
+  reject(id: string, options?: { reason?: string }): Promise<void>;
 }
 
 /** Makes the requests that the page at `link` would. Where one needs a sign-in, it signs in and tries again. */
@@ -97,8 +97,8 @@ export async function testApprover(seal: Seal, { name = "software passkey" } = {
     async revoke(id: string): Promise<void> {
       await fromPage(signedLinks.get(id) ?? (await linkTo(id)), `requests/${id}/revoke`, {});
     },
-    async reject(id: string): Promise<void> {
-      await fromPage(await linkTo(id), `requests/${id}/reject`, {});
+    async reject(id, { reason } = {}): Promise<void> {
+      await fromPage(await linkTo(id), `requests/${id}/reject`, { reason });
     },
   };
 }

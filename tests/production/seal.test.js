@@ -7,7 +7,8 @@ import { getRequestListener } from "@hono/node-server";
 import { createSeal } from "callseal";
 import { testApprover } from "callseal/testing";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
-import { CLI, codes } from "../support/agents.js";
+import { openCore, SoftwarePasskey, serviceApp } from "../../dist/internals/service.js";
+import { CLI, codes, replies } from "../support/agents.js";
 import { describeInBrowser, openBrowser } from "../support/browser.js";
 import { describeOnEachStore, describeOnPostgres } from "../support/postgres.js";
 import { newKey, query } from "../support/postgres-server.js";
@@ -17,12 +18,12 @@ import { app, callseal, flags, SITE } from "./support.js";
 
 afterEach(() => vi.unstubAllEnvs());
 
-const send = (seal, url, method = "GET") =>
+const send = (seal, url, method = "GET", body = {}) =>
   seal.handler(
     new Request(url, {
       method,
       headers: { origin: "https://shop.example" },
-      body: method === "GET" ? null : "{}",
+      body: method === "GET" ? null : JSON.stringify(body),
     }),
   );
 
@@ -35,7 +36,7 @@ describeOnEachStore("seal.handler", (newStore) => {
       for (const path of [`approve/${id}`, `api/requests/${id}`, "assets/approve.page.js", "console/home"])
         expect([path, (await send(seal, `${base}/${path}`)).status]).toEqual([path, 200]);
       expect((await send(seal, base)).headers.get("location")).toBe(`${SITE}/console/home`);
-      for (const verb of ["reject", "%72eject", "edit", "revoke", "later"])
+      for (const verb of ["reject", "%72eject", "revoke", "later"])
         expect([verb, (await send(seal, `${base}/api/requests/${id}/${verb}`, "POST")).status]).toEqual([
           verb,
           401,
@@ -43,9 +44,14 @@ describeOnEachStore("seal.handler", (newStore) => {
       for (const path of ["v1/challenge", "agent/register", "metrics"])
         expect((await send(seal, `${base}/${path}`, "POST")).status).toBe(404);
     }
+    const assertion = new SoftwarePasskey().sign("unenrolled", new URL(SITE).origin);
+    const edit = { set: { amount: 6 }, assertion };
+    expect((await send(seal, `${SITE}/api/requests/${id}/edit`, "POST", edit)).status).toBe(403);
     expect(await seal.pending()).toHaveLength(1);
-    await (await testApprover(seal)).reject(id);
-    expect([codes(await wake()), pay.runs]).toEqual([["rejected"], []]);
+    await (await testApprover(seal)).reject(id, { reason: "Ask Monday." });
+    const state = await wake();
+    expect([codes(state), pay.runs]).toEqual([["rejected"], []]);
+    expect(replies(state)[0].content).toContain("Ask Monday.");
   });
 });
 

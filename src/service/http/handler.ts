@@ -11,8 +11,8 @@ import type { PageSite } from "./site.js";
 export type Handler = (request: Request) => Promise<Response>;
 
 const OWN_PATH = /^\/(console(\/(home)?)?)?$|^\/(approve|enroll|assets|api)\/[^/]/;
-/** The body of each is a passkey's signature on the request as it stands. */
-const SIGNED_ANSWER = /^\/api\/requests\/\w+\/(approve|grant)$/;
+/** The body of each holds a passkey's signature on the very call that it lets run. */
+const SIGNED_ANSWER = /^\/api\/requests\/\w+\/(approve|grant|edit)$/;
 
 /** Some frameworks strip the prefix that a handler is mounted under, and some do not. */
 function pathUnder(base: string, request: Request): string {

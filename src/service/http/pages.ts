@@ -8,7 +8,7 @@ import { limitBody, ownPagesOnly } from "./origin.js";
 import { asset, pageShell } from "./shell.js";
 import { assertionBody, registrationBody } from "./webauthn-bodies.js";
 
-const MAX_BODY_BYTES = 64 * 1024;
+export const MAX_ANSWER_BYTES = 64 * 1024;
 
 const grantBody = z.object({
   bounds: z.object({ calls: z.int().min(1), expiresAt: z.iso.datetime(), folder: z.string().optional() }),
@@ -18,11 +18,15 @@ const grantBody = z.object({
 export const editBody = z.object({ set: args, assertion: assertionBody });
 export const rejectBody = z.object({ reason: text(2000).optional() });
 
+export async function reasonIn(context: Context): Promise<string | undefined> {
+  return (await jsonBody(context, rejectBody)).reason?.trim() || undefined;
+}
+
 /** `origin` is where people open the pages. Passkeys are bound to it. */
 export function pageRoutes({ requests, people }: Core, origin: string): Hono {
   const app = new Hono();
   for (const path of ["/assets/*", "/approve/*", "/enroll/*", "/api/*"]) {
-    app.use(path, ownPagesOnly(origin), limitBody(MAX_BODY_BYTES));
+    app.use(path, ownPagesOnly(origin), limitBody(MAX_ANSWER_BYTES));
   }
 
   app.get("/assets/:name", (context) => asset(context, context.req.param("name")));
@@ -52,9 +56,7 @@ export function pageRoutes({ requests, people }: Core, origin: string): Hono {
     await requests.approveEdited(id, set, assertion, origin);
   });
   onAnswer("revoke", (id) => requests.revokeGrant(id, "approval page"));
-  onAnswer("reject", async (id, context) =>
-    requests.reject(id, "approval page", (await jsonBody(context, rejectBody)).reason?.trim() || undefined),
-  );
+  onAnswer("reject", async (id, context) => requests.reject(id, "approval page", await reasonIn(context)));
 
   app.get("/api/invitations/:token", async (context) =>
     context.json(await people.invitation(context.req.param("token"), origin)),

@@ -1,5 +1,6 @@
 import { Hono } from "hono";
 import { limitBody, ownPagesOnly } from "../origin.js";
+import { MAX_ANSWER_BYTES, reasonIn } from "../pages.js";
 import { pageShell } from "../shell.js";
 import type { PageSite } from "../site.js";
 import { ADMIN_ENDPOINTS } from "./admin-endpoints.js";
@@ -24,9 +25,10 @@ export function consoleRoutes(site: PageSite, page = "/console/"): Hono {
   }
 
   // Someone who is signed in rejects under their own name. The approval page's route then only answers.
-  app.post("/api/requests/:id{\\w+}/reject", ownPages, async (context, next) => {
+  app.post("/api/requests/:id{\\w+}/reject", ownPages, limitBody(MAX_ANSWER_BYTES), async (context, next) => {
     const member = await site.core.database.read(memberOf(context, site));
-    if (member) await site.core.requests.reject(context.req.param("id"), member.name);
+    if (member)
+      await site.core.requests.reject(context.req.param("id"), member.name, await reasonIn(context));
     await next();
   });
   return app;
