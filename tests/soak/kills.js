@@ -9,6 +9,7 @@ import { testService } from "callseal/testing";
 import { build } from "esbuild";
 import { all, openCore } from "../../dist/internals/service.js";
 import { connectAgent, payCall, signCall } from "../support/replica.js";
+import { answerIn } from "./payer.js";
 import { intentsIn, startService, verifiedLog } from "./support.js";
 
 /** A read's outcome is sent to a shared service after 100 ms. The rest is for a busy machine. */
@@ -31,6 +32,23 @@ function checkEffects(effects, signed) {
   assert.equal(new Set(effects).size, effects.length, "An effect happened twice.");
   assert.equal(receipts.size, signed.length, "A call has two receipts.");
   for (const effect of effects) assert(receipts.has(effect), `${effect} took effect and has no receipt.`);
+}
+
+/** What ran and what each receipt says are what the user answered. Gives the number of confirmed calls. */
+function checkAnswers(amounts, log) {
+  const dueIn = (thread) => (answerIn(thread).startsWith("edit") ? 90 : 900);
+  for (const [thread, amount] of amounts)
+    assert.equal(Number(amount), dueIn(thread), `${thread} was paid ${amount}.`);
+  const receipts = log.flatMap(({ receipt }) => receipt ?? []);
+  for (const { intent, confirmation } of receipts) {
+    assert.equal(
+      intent.args.amount,
+      dueIn(intent.thread),
+      `${intent.thread} has a receipt for another amount.`,
+    );
+    assert.equal(confirmation?.user, answerIn(intent.thread) === "none" ? undefined : intent.thread);
+  }
+  return receipts.filter(({ confirmation }) => confirmation).length;
 }
 
 /** Checks what became of each answer that an agent received. Resolves to the age of each read that has only its start. */
@@ -124,6 +142,11 @@ export async function killAgents({ scratch, random, kills }, store) {
     effects,
     intentsIn(log).map(({ thread }) => thread),
   );
+  const confirmed = checkAnswers(
+    lines("amounts").map((line) => line.split(" ")),
+    log,
+  );
+  assert(confirmed >= 3, "Too few calls were confirmed or edited.");
   const received = lines("received").map((line) => line.split(" "));
   const lost = await checkReceived(received, log, store);
   assert.deepEqual(unanswered(), []);
@@ -134,7 +157,7 @@ export async function killAgents({ scratch, random, kills }, store) {
     else assert(code === "ok" && happened.has(thread), `${thread} was answered "${code}".`);
   }
   const grouped = `${lost.length} of ${received.length} answers logged only as started, from the last ${Math.max(0, ...lost)} ms`;
-  return `${kills} kills, ${effects.length} effects, ${unknown} outcomes reported as unknown, ${grouped}`;
+  return `${kills} kills, ${effects.length} effects, ${confirmed} confirmed or edited, ${unknown} outcomes reported as unknown, ${grouped}`;
 }
 
 function finishCall(agent, task) {

@@ -28,7 +28,7 @@ function interruptValue(
   const { tool, args, url, needs, editable } = request;
   const how =
     needs === "confirm" ? "Confirm this call in the application" : `Approve with your passkey at ${url}`;
-  const actions = [{ name: tool, args, description: `${how} and then resume.` }];
+  const actions = [{ name: tool, args, description: `${request.summary}\n\n${how} and then resume.` }];
   const decisions = editable ? ["approve", "edit", "reject"] : ["approve", "reject"];
   return {
     callseal: request,
