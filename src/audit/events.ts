@@ -1,8 +1,7 @@
 import type { z } from "zod";
-import type { Confirmation } from "../verify/confirmation.js";
 import type { Intent } from "../verify/intent.js";
 import type { Passkey, PasskeyApproval } from "../verify/passkey.js";
-import type { Receipt } from "../verify/receipt.js";
+import type { Confirmation, Receipt } from "../verify/receipt.js";
 import type { callRecord, callStart } from "./shapes.js";
 
 export type CallRecord = z.infer<typeof callRecord>;

@@ -17,6 +17,7 @@ const TOOL_FIELDS = [
   "commands",
   "limits",
   "afterUntrusted",
+  "escalateTo",
 ] as const;
 
 /** The part of a policy that decides verdicts. How a call runs, and who signs it, stay the parent's. */
@@ -45,6 +46,8 @@ function bothOf(subagent: string, parent: Rule, own: Rule): Rule {
     hash: sha256(parent.hash + own.hash),
     unconditional: parent.unconditional && own.unconditional,
     afterUntrusted: (stricter ? own : parent).afterUntrusted,
+    escalateTo:
+      own.afterUntrusted === "allow" || own.escalateTo === "confirm" ? parent.escalateTo : "passkey",
     argumentNames: [...new Set([...parent.argumentNames, ...own.argumentNames])],
     standingDenial: parent.standingDenial ?? own.standingDenial,
     hasRules: parent.hasRules || own.hasRules,

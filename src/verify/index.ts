@@ -1,11 +1,11 @@
 export { CallsealError } from "../errors.js";
 export { canonicalJson, type Json, type JsonObject } from "./canonical.js";
-export type { Confirmation } from "./confirmation.js";
 export { challengeOfGrant, type Grant } from "./grant.js";
 export { challengeOf, type Intent } from "./intent.js";
 export { isSensitiveKey, maskByKey } from "./mask.js";
 export type { Passkey, PasskeyApproval } from "./passkey.js";
 export { readTrace, TraceReader } from "./read-trace.js";
+export type { Confirmation } from "./receipt.js";
 export { type Receipt, type TrustedKeys, verifyReceipt } from "./receipt.js";
 export type { Trace, TraceEvent } from "./trace-format.js";
 export { type TraceSummary, verifyTrace } from "./verify-trace.js";

@@ -1,7 +1,6 @@
 import { fromBase64url, verifyEd25519 } from "#crypto";
 import { CallsealError } from "../errors.js";
 import { canonicalJson, ifCanonical } from "./canonical.js";
-import { type Confirmation, verifyConfirmation } from "./confirmation.js";
 import { challengeOfGrant, covers, type Grant, hasQuorum } from "./grant.js";
 import { challengeOf, hasKnownVersion, type Intent } from "./intent.js";
 import { type Passkey, type PasskeyApproval, verifyPasskeyApproval } from "./passkey.js";
@@ -13,6 +12,29 @@ export interface RecordRead {
   kind: string;
   key: string;
   hash: string;
+}
+
+/** The application's word that a call's own user said yes. The agent's key signs it: no person's key does. */
+export interface Confirmation {
+  /** Left out when the call has no user. */
+  user?: string;
+  signature: string;
+}
+
+/** The bytes that the agent signs. They can never be taken for a call's challenge, which is 32 bytes long. */
+export function confirmationPayload(challenge: string, user: string | undefined): Uint8Array {
+  return new TextEncoder().encode(canonicalJson({ version: "callseal.confirmation.v1", challenge, user }));
+}
+
+/** Whether it is `user`'s, on the call with this challenge. */
+export function verifyConfirmation(
+  confirmation: Confirmation,
+  { challenge, user, agentKey }: { challenge: string; user: string | undefined; agentKey: string },
+): boolean {
+  return (
+    confirmation.user === user &&
+    verifyEd25519(agentKey, confirmationPayload(challenge, user), confirmation.signature)
+  );
 }
 
 /** The service's signed statement that one call was authorized, and by whom. */

@@ -1,10 +1,16 @@
 import { verifyEd25519 } from "#crypto";
 import { CallsealError, messageOf } from "../errors.js";
 import { ifCanonical } from "./canonical.js";
-import { type Confirmation, verifyConfirmation } from "./confirmation.js";
 import { challengeOfGrant } from "./grant.js";
 import type { PasskeyApproval } from "./passkey.js";
-import { type Receipt, type TrustedKeys, verifyApproval, verifyReceipt } from "./receipt.js";
+import {
+  type Confirmation,
+  type Receipt,
+  type TrustedKeys,
+  verifyApproval,
+  verifyConfirmation,
+  verifyReceipt,
+} from "./receipt.js";
 import { eventHash, TRACE_VERSION, type Trace, type TraceEvent, tracePayload } from "./trace-format.js";
 
 export interface TraceSummary {

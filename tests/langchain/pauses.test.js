@@ -47,6 +47,7 @@ eachWay(({ way, sealed }) => {
     expect(questions(state)).toEqual([
       {
         callseal: request,
+        callIndex: 0,
         action_requests: actions,
         actionRequests: actions,
         review_configs: [{ action_name: "act", allowed_decisions: ["approve", "reject"] }],

@@ -2,8 +2,8 @@
 import { CallsealError, invalidOption, messageOf } from "../../errors.js";
 import type { Authority, RecordedRequest } from "../../protocol/authority.js";
 import type { JsonObject } from "../../verify/canonical.js";
-import { confirmationPayload } from "../../verify/confirmation.js";
 import { challengeOf, editedIntent } from "../../verify/intent.js";
+import { confirmationPayload } from "../../verify/receipt.js";
 import type { SealState } from "../call.js";
 import { snapshot } from "../check/arguments.js";
 import { refuseKnownValues } from "../check/check.js";

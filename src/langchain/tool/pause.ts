@@ -2,6 +2,7 @@ import { GraphInterrupt, interrupt, isGraphInterrupt } from "@langchain/langgrap
 import type { ApprovalRequest, Pause } from "../../gate/call.js";
 import { printable } from "../../visible.js";
 import { pausedTasks, spendResumeValue, standingInterrupts } from "../checkpoints.js";
+import { decisionsIn, objectionIn, type Turn } from "../decisions.js";
 import {
   type Config,
   checkpointerOf,
@@ -11,7 +12,6 @@ import {
   taskIdOf,
 } from "../internals.js";
 import { lasting, type Step } from "../step.js";
-import { decisionsIn, objectionIn, type Turn } from "./decisions.js";
 
 const MAX_ANSWERS = 10_000;
 

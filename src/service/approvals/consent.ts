@@ -2,9 +2,9 @@
 import type { Log } from "../../audit/journal.js";
 import type { GrantOffer } from "../../policy/index.js";
 import type { SqlTask } from "../../store/sql.js";
-import type { Confirmation } from "../../verify/confirmation.js";
 import { hasQuorum } from "../../verify/grant.js";
 import type { PasskeyApproval } from "../../verify/passkey.js";
+import type { Confirmation } from "../../verify/receipt.js";
 import { denial } from "../ledger/delegated.js";
 import type { Claiming, Denial } from "../shapes.js";
 import { type GrantUse, nextUse, revokeGrant, stillStanding } from "./grants.js";

@@ -1,7 +1,7 @@
 import { all, first, run, type SqlTask } from "../../store/sql.js";
-import type { Confirmation } from "../../verify/confirmation.js";
 import type { Grant } from "../../verify/grant.js";
 import type { PasskeyApproval } from "../../verify/passkey.js";
+import type { Confirmation } from "../../verify/receipt.js";
 import { threadKey } from "../ledger/marks.js";
 import type { Asking, Changes, RecordedRequest } from "../shapes.js";
 import type { Origin, RequestStatus, Terms } from "./views.js";

@@ -3,7 +3,6 @@ import type { AuthenticationResponseJSON } from "@simplewebauthn/server";
 import { CallsealError } from "../../errors.js";
 import type { SqlTask } from "../../store/sql.js";
 import type { JsonObject } from "../../verify/canonical.js";
-import { type Confirmation, verifyConfirmation } from "../../verify/confirmation.js";
 import {
   challengeOfGrant,
   covers,
@@ -16,6 +15,7 @@ import {
 } from "../../verify/grant.js";
 import { challengeOf, editedIntent } from "../../verify/intent.js";
 import { type PasskeyApproval, verifyPasskeyApproval } from "../../verify/passkey.js";
+import { type Confirmation, verifyConfirmation } from "../../verify/receipt.js";
 import type { Backing } from "../core.js";
 import { findMarked } from "../ledger/marks.js";
 import type { Changes } from "../shapes.js";

@@ -1,7 +1,7 @@
 // Reads resume values in the forms of LangChain's own middleware and of Agent Chat UI. "approve" is only a wake-up.
 import { isDeepStrictEqual } from "node:util";
 import { sha256 } from "#crypto";
-import type { Objection } from "../../gate/call.js";
+import type { Objection } from "../gate/call.js";
 
 /** A call's place among its turn's paused calls, before this resume. */
 export interface Turn {
