@@ -6,6 +6,7 @@ import type { ApprovalRequest } from "./gate/call.js";
 import type { UserOption } from "./langchain/seal-context.js";
 import type { Policy } from "./policy/index.js";
 import type { ServiceSettings } from "./protocol/client/settings.js";
+import type { WebhookOptions } from "./service/approvals/webhook.js";
 import { siteUrl } from "./service/http/site-url.js";
 
 export interface SealOptions {
@@ -37,6 +38,8 @@ export interface SealOptions {
   redact?: boolean;
   /** Called once for each call that needs a person. The default prints the link to standard error. */
   onApproval?: (request: ApprovalRequest) => unknown;
+  /** Where each request and each decision is posted, from an outbox in the store. */
+  webhook?: WebhookOptions;
 }
 
 export const SEAL_OPTIONS = z
@@ -61,6 +64,7 @@ export const SEAL_OPTIONS = z
     redact: z.boolean(),
     user: callback(),
     onApproval: callback(),
+    webhook: z.strictObject({ url: z.string(), secret: z.string() }),
   } satisfies Record<keyof SealOptions, z.ZodType>)
   .partial();
 

@@ -12,6 +12,7 @@ import {
   type RejectOptions,
   rejectRequest,
 } from "./gate/approve/confirm.js";
+import { type AskHere, askInTerminal } from "./gate/approve/terminal.js";
 import { announcer } from "./gate/approve/waiting.js";
 import { Meter } from "./gate/budget/meter.js";
 import type { CostReport } from "./gate/budget/report.js";
@@ -166,8 +167,11 @@ export function sealFor(project: Project | undefined, options: SealOptions): Sea
   let flushed = false;
   const authority = (): Promise<Authority> =>
     closing ? Promise.reject(new CallsealError("closed", "The seal is closed.")) : connection.get();
+  // Messages from before a restart must not wait for the next call, which is also where a failure to open shows.
+  if (options.webhook) setTimeout(() => authority().catch(() => {}), 1000).unref();
   // It may still write while the seal closes.
   const meter = new Meter(policy.budget ?? {}, () => (flushed ? authority() : connection.get()));
+  const askHere: AskHere | undefined = options.user ? undefined : (...asked) => askInTerminal(seal)(...asked);
   const observe = options.mode === "observe";
   const context = {
     policy: observe ? withUnlistedTools(policy) : policy,
@@ -181,6 +185,7 @@ export function sealFor(project: Project | undefined, options: SealOptions): Sea
       vault,
       observe,
       announce: announcer(options.onApproval),
+      askHere,
       scanners: [...(options.scanners ?? [])],
     }),
   };
@@ -188,7 +193,7 @@ export function sealFor(project: Project | undefined, options: SealOptions): Sea
   const enforcing = { ...context, policy };
   const middleware = registerSeal(context, createGateMiddleware(context));
 
-  return notMiddleware<Seal>({
+  const seal = notMiddleware<Seal>({
     home,
     serviceUrl: service?.url,
     handler,
@@ -204,7 +209,7 @@ export function sealFor(project: Project | undefined, options: SealOptions): Sea
       return forModel(messages.map(messageMasker(vault)));
     },
     run: (agent, input, config) =>
-      runToEnd(running, agent, input, config as RunnableConfig | undefined) as never,
+      runToEnd({ ...running, askHere }, agent, input, config as RunnableConfig | undefined) as never,
     stream: (agent, input, config) =>
       streamToEnd(running, agent, input, config as RunnableConfig | undefined) as never,
     untrusted(text, options = {}) {
@@ -258,4 +263,5 @@ export function sealFor(project: Project | undefined, options: SealOptions): Sea
       return closing;
     },
   });
+  return seal;
 }

@@ -3,6 +3,7 @@ import { CallsealError } from "./errors.js";
 import type { SealOptions } from "./options.js";
 import { type ResolvedService, resolveService } from "./protocol/client/settings.js";
 import type { Hosting } from "./protocol/embedded.js";
+import { checkWebhook } from "./service/approvals/webhook.js";
 import { withoutEndSlash } from "./service/http/site-url.js";
 import { isDefaultHome, resolveHome } from "./store/home.js";
 import type { Project } from "./store/project.js";
@@ -44,10 +45,11 @@ export function targetOf(project: Project | undefined, options: SealOptions): Ta
   const { name, retentionDays } = options;
   const postgres = postgresIn(options);
   const service = postgres || options.service === false ? undefined : resolveService(options.service);
-  for (const option of ["url", "retentionDays"] as const) {
+  for (const option of ["url", "retentionDays", "webhook"] as const) {
     if (service && options[option] !== undefined)
       throw bad(`"${option}" is for the embedded service. Set it where the shared service runs`);
   }
+  if (options.webhook) checkWebhook(options.webhook);
   if (retentionDays && !postgres && isDefaultHome(options.home))
     throw bad('"retentionDays" needs "home" or "database", since other projects share the default home');
   return {
@@ -58,5 +60,6 @@ export function targetOf(project: Project | undefined, options: SealOptions): Ta
     postgres,
     url: options.url && withoutEndSlash(options.url),
     retentionDays,
+    webhook: options.webhook && { ...options.webhook },
   };
 }

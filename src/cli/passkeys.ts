@@ -3,7 +3,7 @@ import { CallsealError } from "../errors.js";
 import { INVITATION_MINUTES } from "../service/team/people.js";
 import { requireHome } from "../store/home.js";
 import { agentsIn } from "../store/project.js";
-import { describeNeeded, peopleIn, takesAnyOne } from "../verify/grant.js";
+import { describeNeeded, takesAnyOne } from "../verify/grant.js";
 import { printable } from "../visible.js";
 import { localStoreOf, type PageOptions, withService } from "./home.js";
 
@@ -42,8 +42,7 @@ export function approve(options: PageOptions): Promise<void> {
         const user = intent.user === undefined ? "" : `, for ${printable(intent.user, 256)}`;
         console.log(`${call}, in thread ${printable(intent.thread, 128)}${whose}${user}`);
         if (terms.needs === "confirm") console.log("  Needs its user's confirmation, in the application");
-        else if (!takesAnyOne(terms))
-          console.log(`  Needs ${printable(describeNeeded(peopleIn(approvals), terms))}`);
+        else if (!takesAnyOne(terms)) console.log(`  Needs ${printable(describeNeeded(approvals, terms))}`);
         console.log(`  ${await link("approve", id)}`);
       }
     }

@@ -14,6 +14,7 @@ import {
   listPolicies,
   proposeDelegation,
 } from "../service/team/delegations.js";
+import { addMember, listMemberships, removeMember } from "../service/team/groups.js";
 import { STORE_OWNER } from "../service/team/names.js";
 import type { Role } from "../service/team/passkeys.js";
 import { INVITATION_MINUTES, invite } from "../service/team/people.js";
@@ -97,6 +98,23 @@ export async function showPeople(options: Options): Promise<void> {
 export async function dropPerson(name: string, options: Options): Promise<void> {
   await commit(options, (log) => removePerson(name, STORE_OWNER, log));
   report(options, { removed: name }, `Removed ${name}.`);
+}
+
+export async function joinGroup(group: string, person: string, options: Options): Promise<void> {
+  await commit(options, (log) => addMember({ group, person }, STORE_OWNER, log));
+  report(options, { group, person }, `${person} is in ${group}.`);
+}
+
+export async function leaveGroup(group: string, person: string, options: Options): Promise<void> {
+  await commit(options, (log) => removeMember({ group, person }, STORE_OWNER, log));
+  report(options, { group, removed: person }, `Removed ${person} from ${group}.`);
+}
+
+export async function showGroups(options: Options): Promise<void> {
+  table(options, await read(options, listMemberships()), {
+    GROUP: (member) => member.group,
+    PERSON: (member) => member.person,
+  });
 }
 
 export async function addApiKey(name: string, options: Options): Promise<void> {

@@ -8,6 +8,7 @@ import type { Authority, CallName, Changes, RecordedRequest } from "../protocol/
 import type { Content } from "../runners/content.js";
 import type { IsolatedJob } from "../runners/job.js";
 import type { JsonObject } from "../verify/canonical.js";
+import type { AskHere } from "./approve/terminal.js";
 import type { Meter } from "./budget/meter.js";
 import type { Snapshot } from "./check/arguments.js";
 import type { ThreadLock } from "./claim/thread-lock.js";
@@ -146,6 +147,7 @@ export interface ToolCall extends CallName {
 export interface SealState {
   authority(): Promise<Authority>;
   announce(request: ApprovalRequest, isNew: boolean): Promise<void>;
+  askHere?: AskHere;
   readonly vault: Vault;
   readonly scanners: readonly Scanner[];
   readonly meter: Meter;

@@ -18,7 +18,7 @@ import { ReadCache } from "./run/cache.js";
 import { Dispatcher } from "./run/dispatch.js";
 
 export interface GateOptions
-  extends Pick<SealState, "authority" | "announce" | "vault" | "scanners" | "meter"> {
+  extends Pick<SealState, "authority" | "announce" | "askHere" | "vault" | "scanners" | "meter"> {
   observe: boolean;
 }
 

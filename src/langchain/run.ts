@@ -5,6 +5,7 @@ import { type BaseMessage, type BaseMessageLike, coerceMessageLikeToMessage } fr
 import type { RunnableConfig } from "@langchain/core/runnables";
 import { IterableReadableStream } from "@langchain/core/utils/stream";
 import { Command, type Interrupt, isCommand, type StateSnapshot } from "@langchain/langgraph";
+import { type AskHere, whileAsking } from "../gate/approve/terminal.js";
 import type { ApprovalRequest } from "../gate/call.js";
 import type { Authority, RecordedRequest } from "../protocol/authority.js";
 import type { UserOption } from "./seal-context.js";
@@ -22,8 +23,7 @@ export interface Streamable {
 export interface RunContext {
   authority(): Promise<Authority>;
   user: UserOption | undefined;
-  /** Gets an answer from whoever started the run, if they can give one. It is aborted once any answer has come. */
-  askHere?(requests: ApprovalRequest[], signal: AbortSignal): Promise<void>;
+  askHere?: AskHere;
 }
 
 /** A user's call that pauses again this often after it was answered is not this run's user's. */
@@ -124,10 +124,10 @@ class Run {
       awaited.map(({ request }) => request),
       signal,
     );
-    const answered = await Promise.race([
-      ...awaited.map((each) => authority.settled(each.request.id, signal).then(() => each)),
-      new Promise<never>((_, reject) => asking?.catch(reject)),
-    ]).finally(() => done.abort());
+    const answered = await whileAsking(
+      Promise.race(awaited.map((each) => authority.settled(each.request.id, signal).then(() => each))),
+      asking,
+    ).finally(() => done.abort());
     // The thread is another run's now, and a resume would repeat that run's step.
     if ((await this.#lookUp(answered))?.withdrawn) return undefined;
     this.#wakes.set(answered.request.id, wakesOf(answered.request) + 1);

@@ -153,7 +153,7 @@ export interface ToolPolicy<Args = Argument, Name = string> {
   remember?: Readonly<Record<string, string | { each: string; key: string }>>;
   /** Paths in a JSON result that nobody but you can write. Their values count as trusted destinations. */
   trustedFields?: readonly string[];
-  /** The people who may sign, by the names that they enrolled under. By default, any approver. */
+  /** The people who may sign, by the names that they enrolled under or as `group:NAME`. By default, any approver. */
   approvers?: readonly string[];
   /** How many different people must sign. Default 1. */
   quorum?: number;

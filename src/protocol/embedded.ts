@@ -1,7 +1,9 @@
 // The `Authority` of an agent whose service is in its own process.
 
+import { sha256 } from "#crypto";
 import { CallsealError } from "../errors.js";
 import { Lazy } from "../lazy.js";
+import { type WebhookOptions, Webhooks } from "../service/approvals/webhook.js";
 import type { Core } from "../service/core.js";
 import { type EmbeddedService, openEmbeddedService } from "../service/embedded.js";
 import { InFlight } from "../service/in-flight.js";
@@ -22,6 +24,7 @@ export interface Hosting {
   /** Where the application mounts the handler, with no slash at the end. */
   url?: string;
   retentionDays?: number;
+  webhook?: WebhookOptions;
 }
 
 type AgentKey = Required<KeyFile>;
@@ -75,11 +78,19 @@ function rememberingLast(signer: Signer): Signer {
 async function authorityOf(
   service: EmbeddedService,
   { agentId, signer: key }: AgentKey,
-  { url, retentionDays }: Hosting,
+  { url, retentionDays, webhook }: Hosting,
 ): Promise<Authority> {
   const { core } = service;
   const signer = rememberingLast(key);
-  const agent = { id: agentId, publicKey: signer.publicKey, delegated: false, signer };
+  // Other seals may share the store, each with a webhook of its own.
+  const outbox = sha256(`${agentId} ${webhook?.url}`);
+  const agent = {
+    id: agentId,
+    publicKey: signer.publicKey,
+    delegated: false,
+    signer,
+    outbox: webhook && outbox,
+  };
   // Whoever holds the service's key owns it, so their agent needs no other introduction.
   const database = await core.journal.commit(function* () {
     yield* run`insert into agents (id, public_key, registered_at) values (${agent.id}, ${agent.publicKey}, ${Date.now()})
@@ -96,20 +107,24 @@ async function authorityOf(
         if (entry.level === "error") console.error(`callseal: Retention failed: ${entry.error}`);
       })
     : undefined;
+  async function linkTo(id: string): Promise<string> {
+    if (url) return `${url}/approve/${id}`;
+    hasLinked = true;
+    return service.link("approve", id);
+  }
+  const report = (problem: string): void => console.error(`callseal: ${problem}`);
+  const webhooks = webhook && new Webhooks(core, webhook, { outbox, linkTo, report });
   return {
     agentId,
     ledgerId: ledgerIdOf(database, agentId),
     signer,
     ...methodsOver((operation) => (body, signal) => operation.handle(core, agent, body, signal)),
     ...(handler && { handle: async (request) => (await handler.get())(request) }),
-    async linkTo(id) {
-      if (url) return `${url}/approve/${id}`;
-      hasLinked = true;
-      return service.link("approve", id);
-    },
+    linkTo,
     flush: () => core.journal.flush(),
     async canClose() {
       await core.journal.flush();
+      if (webhooks) return false;
       return !hasLinked || (await core.requests.pending(agentId)).length === 0;
     },
     whileOpen: (work) => inFlight.run(work),
@@ -117,6 +132,7 @@ async function authorityOf(
       inFlight
         .close()
         .then(() => retention?.close())
+        .then(() => webhooks?.close())
         .then(service.close),
   };
 }

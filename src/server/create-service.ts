@@ -1,6 +1,6 @@
 import type { Hono } from "hono";
 import { Lazy } from "../lazy.js";
-import { Webhooks } from "../service/approvals/webhook.js";
+import { checkWebhook, Webhooks } from "../service/approvals/webhook.js";
 import type { Core } from "../service/core.js";
 import { InFlight } from "../service/in-flight.js";
 import { openCore } from "../service/open.js";
@@ -26,7 +26,10 @@ interface Running {
   core: Core;
   app: Hono;
   retention: Retention;
+  webhooks: Webhooks | undefined;
 }
+
+const OUTBOX = "service";
 
 /**
  * The approval service as a Web-standard handler. It throws on a bad option, and opens its store on first use.
@@ -43,17 +46,22 @@ export function createService(options: ServiceOptions): Service {
   const base = pathname.replace(/\/+$/, "");
   const url = origin + base;
   const mount = { base: base || "/", metrics: createMetrics(log), log };
-  const webhooks =
-    settings.webhook &&
-    new Webhooks(settings.webhook, (error) => log({ level: "error", event: "webhook_failed", error }));
+  if (settings.webhook) checkWebhook(settings.webhook);
   const inFlight = new InFlight();
   const running = new Lazy(async (): Promise<Running> => {
     const core = await openCore(settings);
-    webhooks?.watch(core, url);
+    if (settings.webhook) core.calls.announceTo(OUTBOX);
     return {
       core,
       app: serviceApp(mount, { core, origin, url, maxBodyBytes, appOrigins }, settings.requestsPerSecond),
       retention: new Retention(core, retentionDays, log),
+      webhooks:
+        settings.webhook &&
+        new Webhooks(core, settings.webhook, {
+          outbox: OUTBOX,
+          linkTo: (id) => `${url}/approve/${id}`,
+          report: (error) => log({ level: "error", event: "webhook_failed", error }),
+        }),
     };
   });
 
@@ -62,7 +70,7 @@ export function createService(options: ServiceOptions): Service {
     const opened = await running.ifOpen();
     opened?.core.requests.close();
     await Promise.all([answered, opened?.retention.close()]);
-    webhooks?.close();
+    await opened?.webhooks?.close();
     await opened?.core.close();
   }
   const closed = new Lazy(close);

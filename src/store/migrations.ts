@@ -7,9 +7,10 @@ import {
   REQUEST_COLUMNS,
   SEEN_TABLES,
   USER_COLUMNS,
+  WEBHOOK_TABLES,
 } from "./schema/calls.js";
 import { RETENTION_COLUMNS, RETENTION_INDEXES } from "./schema/retention.js";
-import { TEAM_TABLES } from "./schema/team.js";
+import { GROUP_TABLES, TEAM_TABLES } from "./schema/team.js";
 import { WIRE_TABLES } from "./schema/wire.js";
 import { first, run, type SqlTask } from "./sql.js";
 
@@ -21,6 +22,8 @@ const MIGRATIONS: readonly (readonly string[])[] = [
     ...SEEN_TABLES,
     ...USER_COLUMNS,
     ...REQUEST_COLUMNS,
+    ...WEBHOOK_TABLES,
+    ...GROUP_TABLES,
     ...RETENTION_COLUMNS,
     ...ANSWER_COLUMNS,
   ],

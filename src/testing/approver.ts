@@ -3,6 +3,8 @@ import type { Seal } from "../seal.js";
 import type { RequestView } from "../service/approvals/views.js";
 import { proofChallenge } from "../service/http/console/shared.js";
 import { openCore } from "../service/open.js";
+import { addMember } from "../service/team/groups.js";
+import { STORE_OWNER } from "../service/team/names.js";
 import { targets } from "../target.js";
 import { challengeOfGrant, grantFor } from "../verify/grant.js";
 import { challengeOf } from "../verify/intent.js";
@@ -56,15 +58,22 @@ function browser(send: (request: Request) => Promise<Response>, passkey: Softwar
  * for (const { id } of await seal.pending()) await approver.approve(id);
  * ```
  */
-export async function testApprover(seal: Seal, { name = "software passkey" } = {}): Promise<TestApprover> {
+export async function testApprover(
+  seal: Seal,
+  { name = "software passkey", groups = [] }: { name?: string; groups?: readonly string[] } = {},
+): Promise<TestApprover> {
   const { postgres, url } = targets.get(seal.handler) ?? {};
   const store = seal.serviceUrl ? testStores.get(seal.serviceUrl) : (postgres ?? { home: seal.home });
   if (!store)
     throw new CallsealError("invalid_option", "testApprover needs the embedded service, or a testService.");
   const core = await openCore(store);
-  const passkey = await enrollSoftwarePasskey(core, name, "approver", url && new URL(url).origin).finally(
-    () => core.close(),
-  );
+  const passkey = await enrollSoftwarePasskey(core, name, "approver", url && new URL(url).origin)
+    .then(async (enrolled) => {
+      for (const group of groups)
+        await core.journal.commit((log) => addMember({ group, person: name }, STORE_OWNER, log));
+      return enrolled;
+    })
+    .finally(() => core.close());
   const fromPage = browser(url ? seal.handler : (request) => fetch(request), passkey);
 
   const signedLinks = new Map<string, string>();

@@ -11,34 +11,52 @@ const GRANT_VERSION = "callseal.grant.v1";
 export interface Signers {
   /** How many different people. */
   quorum: number;
-  /** Their names. Left out, any approver or administrator may sign. */
+  /** Their names, or `group:NAME`. Left out, any approver or administrator may sign. */
   approvers?: readonly string[];
   /** Other sets of signers, each of which must be met too. One person may count in several. */
   also?: readonly Omit<Signers, "also">[];
 }
 
-/** The sets that `signedBy` leaves unmet, each with only the count and the names that remain. */
-export function stillNeeded(signedBy: readonly string[], signers: Signers): Omit<Signers, "also">[] {
+/** Someone who signs, with the groups that the service found them in. */
+export type Signatory = Pick<PasskeyApproval, "person" | "groups">;
+
+export const GROUP_NAME: RegExp = /^[\w.-]{1,64}$/;
+export const GROUP_NAME_RULE = "1 to 64 letters, digits, dots, dashes or underscores";
+
+/** "managers" for "group:managers", and undefined for a person's name. */
+export const groupIn = (approver: string): string | undefined => /^group:(.*)$/s.exec(approver)?.[1];
+
+/** Only membership meets a group, whatever a person is called. */
+function isAmong({ person, groups = [] }: Signatory, approvers: Signers["approvers"]): boolean {
+  return (
+    approvers?.some((approver) => {
+      const group = groupIn(approver);
+      return group === undefined ? approver === person : groups.includes(group);
+    }) ?? true
+  );
+}
+
+export const peopleIn = (signed: readonly Signatory[]): string[] => signed.map(({ person }) => person);
+
+/** The sets that `signed` leaves unmet, each with only the count and the names that remain. */
+export function stillNeeded(signed: readonly Signatory[], signers: Signers): Omit<Signers, "also">[] {
   return [signers, ...(signers.also ?? [])]
     .map(({ quorum, approvers }) => ({
-      quorum: quorum - new Set(signedBy.filter((name) => approvers?.includes(name) ?? true)).size,
-      approvers: approvers?.filter((name) => !signedBy.includes(name)),
+      quorum: quorum - new Set(peopleIn(signed.filter((each) => isAmong(each, approvers)))).size,
+      approvers: approvers?.filter((name) => groupIn(name) !== undefined || !peopleIn(signed).includes(name)),
     }))
     .filter(({ quorum }) => quorum > 0);
 }
 
-export const peopleIn = (approvals: readonly PasskeyApproval[]): string[] =>
-  approvals.map(({ person }) => person);
-
-export function hasQuorum(approvals: readonly PasskeyApproval[], signers: Signers): boolean {
-  return stillNeeded(peopleIn(approvals), signers).length === 0;
+export function hasQuorum(signed: readonly Signatory[], signers: Signers): boolean {
+  return stillNeeded(signed, signers).length === 0;
 }
 
-/** Whether a signature by `person` would bring a call closer to running. */
-export function maySign(person: string, signers: Signers, signedBy: readonly string[] = []): boolean {
+/** Whether a signature by `who` would bring a call closer to running. */
+export function maySign(who: Signatory, signers: Signers, signed: readonly Signatory[] = []): boolean {
   return (
-    !signedBy.includes(person) &&
-    stillNeeded(signedBy, signers).some(({ approvers }) => approvers?.includes(person) ?? true)
+    !peopleIn(signed).includes(who.person) &&
+    stillNeeded(signed, signers).some(({ approvers }) => isAmong(who, approvers))
   );
 }
 
@@ -46,10 +64,11 @@ export const takesAnyOne = ({ quorum, approvers, also }: Signers): boolean =>
   quorum === 1 && !approvers && !also;
 
 /** "1 of ann, bo; and cy" */
-export function describeNeeded(signedBy: readonly string[], signers: Signers): string {
-  const sets = stillNeeded(signedBy, signers).map(({ quorum, approvers }) => {
+export function describeNeeded(signed: readonly Signatory[], signers: Signers): string {
+  const sets = stillNeeded(signed, signers).map(({ quorum, approvers }) => {
     if (!approvers) return quorum === 1 ? "any 1 person" : `any ${quorum} people`;
-    return approvers.length === quorum ? approvers.join(" and ") : `${quorum} of ${approvers.join(", ")}`;
+    const isEveryone = approvers.length === quorum && approvers.every((name) => groupIn(name) === undefined);
+    return isEveryone ? approvers.join(" and ") : `${quorum} of ${approvers.join(", ")}`;
   });
   return [...new Set(sets)].join("; and ");
 }

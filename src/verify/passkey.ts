@@ -4,6 +4,8 @@ import { fromBase64url } from "#crypto";
 /** A person's signature, with what it takes to check it again offline. */
 export interface PasskeyApproval {
   person: string;
+  /** The groups that they were in when they signed. The service vouches for these, by signing the receipt. */
+  groups?: string[];
   /** The page that the passkey was used on. Its host name is the WebAuthn relying party. */
   origin: string;
   assertion: AuthenticationResponseJSON;

@@ -36,7 +36,16 @@ test("a request is announced, signed and without its arguments, until it is acce
     expect(headers["webhook-signature"]).toBe(
       `v1,${createHmac("sha256", key).update(signed).digest("base64")}`,
     );
-    expect(JSON.parse(body).data).toEqual({ id, url, expiresAt, tool: "pay", agent: "test-agent" });
+    expect(JSON.parse(body).data).toEqual({
+      id,
+      url,
+      expiresAt,
+      tool: "pay",
+      agent: "test-agent",
+      thread: "thread",
+      needs: "passkey",
+      summary: "Run pay",
+    });
   }
 });
 

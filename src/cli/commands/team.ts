@@ -42,6 +42,11 @@ export function addTeamCommands(program: Command): void {
   add(people, "remove-passkey <name> <id>", "remove one passkey, and end its sessions", "dropPasskey");
   add(people, "remove <name>", "remove a person, with their passkeys and sessions", "dropPerson");
 
+  const groups = program.command("groups").description("manage the groups that a policy names as group:NAME");
+  add(groups, "add <group> <person>", "put an enrolled person in a group", "joinGroup");
+  add(groups, "remove <group> <person>", "take a person out of a group at once", "leaveGroup");
+  add(groups, "list", "list each group's members", "showGroups");
+
   const apiKeys = program
     .command("api-keys")
     .description("manage the keys that programs reach the service with");

@@ -10,6 +10,7 @@ import type { ApprovalRequest, CheckedCall, Checkpoints, Wait } from "../call.js
 import { leaseMsOf } from "../claim/claim.js";
 import type { Decided } from "../decide/decide.js";
 import { Refusal } from "../refusal.js";
+import { whileAsking } from "./terminal.js";
 
 const MAX_RACES = 100;
 const POLL_MS = 25;
@@ -114,8 +115,10 @@ export class Waiter {
     await seal.announce(described, isNew);
     // Throws the interrupt. When the graph is resumed, the call arrives anew.
     pause?.suspend(described);
+    const done = new AbortController();
     try {
-      await authority.settled(request.id, signal);
+      const asking = seal.askHere?.([described], done.signal);
+      await whileAsking(authority.settled(request.id, signal), asking).finally(() => done.abort());
     } catch (error) {
       // Nothing can resume this call, so nobody should be asked to sign it any more.
       if (signal?.aborted) await authority.reject(request.id, "abort");

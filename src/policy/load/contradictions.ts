@@ -1,4 +1,5 @@
 import { withoutOptionalMark } from "../../verify/arguments.js";
+import { GROUP_NAME, GROUP_NAME_RULE, groupIn } from "../../verify/grant.js";
 import { isSandboxed } from "../decide/isolation.js";
 import { APPROVALS, type Approval, type Risk, type Tests, type ToolPolicy } from "../types.js";
 import { type KeyPath, Problem } from "./problem.js";
@@ -68,7 +69,11 @@ function checkQuorum(
 ): void {
   const twice = approvers?.find((name, index) => approvers.indexOf(name) !== index);
   if (twice) refuse("approvers", `${JSON.stringify(twice)} is listed twice. Keep one.`);
-  if (approvers && quorum > approvers.length) {
+  const groups = approvers?.flatMap((name) => groupIn(name) ?? []) ?? [];
+  const odd = groups.find((name) => !GROUP_NAME.test(name));
+  if (odd !== undefined)
+    refuse("approvers", `a group's name is ${GROUP_NAME_RULE}, not ${JSON.stringify(odd)}.`);
+  if (approvers && groups.length === 0 && quorum > approvers.length) {
     refuse("quorum", `${quorum} people must sign, but approvers names ${approvers.length}.`);
   }
 }

@@ -1,5 +1,5 @@
 // One list of checks for `allow`, `autoApprove` and `rules`. Only `true` passes, and the strictest failure decides.
-import type { Signers } from "../../verify/grant.js";
+import { groupIn, type Signers } from "../../verify/grant.js";
 import { compileConditions } from "../decide/conditions.js";
 import { type Decision, decision, strictest } from "../decide/decision.js";
 import type { KeyPath } from "../load/problem.js";
@@ -53,7 +53,9 @@ function shortForms(tool: ToolPolicy, field: "allow" | "autoApprove", keyPath: K
 function signersOf({ approvers, quorum }: PolicyRule, tool: ToolPolicy): Signers | undefined {
   if (!approvers && !quorum) return undefined;
   const names = approvers ?? tool.approvers;
-  return { quorum: quorum ?? Math.min(tool.quorum ?? 1, names?.length ?? 1), approvers: names && [...names] };
+  // A group may hold any number of people.
+  const most = names?.some((name) => groupIn(name) !== undefined) ? Infinity : (names?.length ?? 1);
+  return { quorum: quorum ?? Math.min(tool.quorum ?? 1, most), approvers: names && [...names] };
 }
 
 function failureOf(rule: PolicyRule, tool: ToolPolicy, requirement: string): Decision {

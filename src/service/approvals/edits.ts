@@ -8,6 +8,7 @@ import { canonicalJson } from "../../verify/canonical.js";
 import { hasQuorum, maySign } from "../../verify/grant.js";
 import { printable } from "../../visible.js";
 import type { Changes } from "../shapes.js";
+import { signatory } from "../team/groups.js";
 import { findGrant, revokeGrant } from "./grants.js";
 import {
   type EditorsAnswer,
@@ -64,9 +65,10 @@ export function* carryAnswer(
     log({ kind: "confirmed", ...about, confirmation, agentKey });
     return true;
   }
-  if (approval && (!needsPasskey || maySign(approval.person, terms))) {
-    const complete = !needsPasskey || hasQuorum([approval], terms);
-    yield* saveApprovals(id, [approval], complete);
+  const signed = approval && { ...approval, ...(yield* signatory(approval.person)) };
+  if (signed && (!needsPasskey || maySign(signed, terms))) {
+    const complete = !needsPasskey || hasQuorum([signed], terms);
+    yield* saveApprovals(id, [signed], complete);
     log({ kind: "approved", ...about, approval });
     return complete;
   }

@@ -7,6 +7,7 @@ import type { Intent } from "../../verify/intent.js";
 import type { PasskeyApproval } from "../../verify/passkey.js";
 import { callKey } from "../ledger/ledger.js";
 import type { CallName } from "../shapes.js";
+import { withStandingGroups } from "../team/groups.js";
 import { activePasskeys } from "../team/passkeys.js";
 import { markRejected } from "./request-rows.js";
 import type { GrantView } from "./views.js";
@@ -80,10 +81,13 @@ export function* insertGrant(id: string, grant: Grant, approvals: PasskeyApprova
   log({ kind: "administered", action: "grant.sign", subject: id, by, details: grant });
 }
 
-/** The approvals whose passkeys have not been removed since. */
+/** The approvals whose passkeys have not been removed since, each with the groups that its signer has not left. */
 export function* stillStanding(approvals: PasskeyApproval[]): SqlTask<PasskeyApproval[]> {
   const active = new Set((yield* activePasskeys()).map(({ id }) => id));
-  return approvals.filter(({ assertion }) => active.has(assertion.id));
+  const standing: PasskeyApproval[] = [];
+  for (const approval of approvals)
+    if (active.has(approval.assertion.id)) standing.push(yield* withStandingGroups(approval));
+  return standing;
 }
 
 /** The next use of a grant that covers the call. A grant ends with the removal of a passkey that signed it. */

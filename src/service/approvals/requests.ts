@@ -20,6 +20,7 @@ import type { Backing } from "../core.js";
 import { findMarked } from "../ledger/marks.js";
 import type { Changes } from "../shapes.js";
 import { applyDelegationRequest } from "../team/delegations.js";
+import { signatory } from "../team/groups.js";
 import { activePasskeys, type PersonsPasskey } from "../team/passkeys.js";
 import { saveEdit } from "./edits.js";
 import { findGrant, insertGrant, revokeGrant } from "./grants.js";
@@ -38,11 +39,13 @@ import { Watcher } from "./watcher.js";
 
 function* eligiblePasskeys({ terms, approvals, needs }: StoredRequest): SqlTask<PersonsPasskey[]> {
   if (needs !== "passkey") return [];
-  return (yield* activePasskeys()).filter(
-    ({ person, role }) =>
-      (role === "administrator" || (role === "approver" && !terms.administratorsOnly)) &&
-      maySign(person, terms, peopleIn(approvals)),
-  );
+  const eligible: PersonsPasskey[] = [];
+  for (const passkey of yield* activePasskeys()) {
+    const { person, role } = passkey;
+    const hasRole = role === "administrator" || (role === "approver" && !terms.administratorsOnly);
+    if (hasRole && maySign(yield* signatory(person), terms, approvals)) eligible.push(passkey);
+  }
+  return eligible;
 }
 
 function requirePending({ status }: StoredRequest): void {
@@ -118,6 +121,7 @@ export class Requests {
       confirmed: request.confirmation && true,
       reason: request.reason,
       signedBy,
+      signatories: approvals.map(({ person, groups }) => ({ person, groups })),
       credentialIds: passkeys.map((key) => key.id),
     };
   }
@@ -142,7 +146,7 @@ export class Requests {
         throw new CallsealError("conflict", "Someone has signed on other terms. Reload to see them.");
       }
       if (request.terms.grant) yield* saveProposedGrant(request, grant);
-      const approvals = [...request.approvals, approval];
+      const approvals = [...request.approvals, { ...approval, ...(yield* signatory(approval.person)) }];
       const complete = hasQuorum(approvals, request.terms);
       yield* saveApprovals(id, approvals, complete);
       log({ kind: "approved", agent: intent.agent, thread: intent.thread, request: id, challenge, approval });

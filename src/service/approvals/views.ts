@@ -2,7 +2,7 @@
 import type { Finding } from "../../content/scan/finding.js";
 import type { ConversationRisk } from "../../content/untrusted/risk.js";
 import type { GrantOffer } from "../../policy/decide/terms.js";
-import type { Grant, Signers } from "../../verify/grant.js";
+import type { Grant, Signatory, Signers } from "../../verify/grant.js";
 import type { Intent } from "../../verify/intent.js";
 
 export type RequestStatus = "pending" | "approved" | "rejected" | "expired" | "edited";
@@ -60,6 +60,7 @@ export interface RequestView {
   reason?: string;
   /** The people who have signed so far. */
   signedBy: string[];
+  signatories: Signatory[];
   /** The passkeys that may sign. Empty when nobody has enrolled yet. */
   credentialIds: string[];
 }

@@ -1,13 +1,16 @@
-// Announces requests with the headers of the Standard Webhooks specification.
+// Announces requests and decisions, with the headers of the Standard Webhooks specification.
 import { createHmac } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CallsealError, messageOf } from "../../errors.js";
-import type { Core } from "../core.js";
-import type { RecordedRequest } from "../shapes.js";
+import type { Backing } from "../core.js";
+import { decisionOf, summaryOf } from "./decision.js";
+import { dueMessages, lease, type Message, remove, retryAt, trim } from "./outbox.js";
+import { requestById } from "./request-rows.js";
 
 const TIMEOUT_MS = 10_000;
-const RETRY_DELAYS_MS = [250, 2000, 10_000, 60_000];
-const MAX_UNDELIVERED = 1000;
+const RETRY_DELAYS_MS = [250, 2000, 10_000, 60_000, 600_000, 3_600_000, 21_600_000, 57_600_000];
+const LEASE_MS = 3 * TIMEOUT_MS;
+const POLL_MS = 250;
 const MIN_SECRET_BYTES = 24;
 
 export interface WebhookOptions {
@@ -15,6 +18,9 @@ export interface WebhookOptions {
   /** `whsec_` and then at least 24 random bytes as base64. */
   secret: string;
 }
+
+const idOf = ({ request, type }: Message): string =>
+  type === "approval.decided" ? `msg_${request}_decided` : `msg_${request}`;
 
 function keyOf(secret: string): Buffer {
   const key = Buffer.from(/^whsec_([A-Za-z\d+/]+={0,2})$/.exec(String(secret).trim())?.[1] ?? "", "base64");
@@ -37,55 +43,112 @@ function checkedUrl(text: string): URL {
   );
 }
 
-/** Posts each new request to one URL, in the background. A failure never reaches the call. */
+/** Throws on a bad option. */
+export function checkWebhook({ url, secret }: WebhookOptions): void {
+  checkedUrl(url);
+  keyOf(secret);
+}
+
+export interface Sender {
+  outbox: string;
+  linkTo(id: string): string | Promise<string>;
+  /** Hears of messages that were given up, and of a store that fails. */
+  report(problem: string): void;
+}
+
+/** Posts an outbox's messages to one URL, in the background, until it is closed. A failure never reaches a call. */
 export class Webhooks {
+  readonly #backing: Backing;
+  readonly #sender: Sender;
   readonly #url: URL;
   readonly #key: Buffer;
-  readonly #report: (problem: string) => void;
-  readonly #deliveries = new Set<AbortController>();
+  readonly #closed = new AbortController();
+  readonly #running: Promise<void>;
 
-  /** `report` hears of each announcement that was given up. */
-  constructor({ url, secret }: WebhookOptions, report: (problem: string) => void) {
+  constructor(backing: Backing, { url, secret }: WebhookOptions, sender: Sender) {
+    this.#backing = backing;
+    this.#sender = sender;
     this.#url = checkedUrl(url);
     this.#key = keyOf(secret);
-    this.#report = report;
+    this.#running = this.#run();
   }
 
-  /** `siteUrl` is where people open the service's pages. */
-  watch({ calls }: Pick<Core, "calls">, siteUrl: string): void {
-    calls.onAsked((request) => void this.#announce(request, siteUrl));
+  /** What has not been delivered stays in the store, for another replica or the next start. */
+  close(): Promise<void> {
+    this.#closed.abort();
+    return this.#running;
   }
 
-  /** Drops what has not been delivered. The requests themselves stay in the store. */
-  close(): void {
-    for (const delivery of this.#deliveries) delivery.abort();
-  }
-
-  async #announce({ id, intent }: Pick<RecordedRequest, "id" | "intent">, siteUrl: string): Promise<void> {
-    const { tool, agent, user, expiresAt } = intent;
-    const data = { id, tool, agent, user, url: `${siteUrl}/approve/${id}`, expiresAt };
-    const body = JSON.stringify({ type: "approval.requested", timestamp: new Date().toISOString(), data });
-    const delivery = new AbortController();
-    try {
-      if (this.#deliveries.size >= MAX_UNDELIVERED) throw new Error(`${MAX_UNDELIVERED} others are waiting`);
-      this.#deliveries.add(delivery);
-      await this.#deliver(`msg_${id}`, body, delivery.signal);
-    } catch (error) {
-      if (!delivery.signal.aborted) this.#report(`The webhook was not delivered: ${messageOf(error)}.`);
-    } finally {
-      this.#deliveries.delete(delivery);
-    }
-  }
-
-  async #deliver(id: string, body: string, signal: AbortSignal): Promise<void> {
-    for (const delayMs of RETRY_DELAYS_MS) {
+  async #run(): Promise<void> {
+    const { signal } = this.#closed;
+    for (let isFailing = false; !signal.aborted; ) {
+      let sent = 0;
       try {
-        return await this.#post(id, body, signal);
-      } catch {
-        await sleep(delayMs, undefined, { signal, ref: false });
+        sent = await this.#sendDue();
+        isFailing = false;
+      } catch (error) {
+        if (!isFailing) this.#sender.report(`The webhook's outbox failed: ${messageOf(error)}`);
+        isFailing = true;
       }
+      if (sent === 0) await sleep(POLL_MS, undefined, { signal, ref: false }).catch(() => {});
     }
-    return this.#post(id, body, signal);
+  }
+
+  async #sendDue(): Promise<number> {
+    const { database, journal } = this.#backing;
+    const { outbox, report } = this.#sender;
+    const bodies = new Map<string, string | undefined>();
+    for (const message of await database.read(dueMessages(outbox)))
+      bodies.set(idOf(message), message.body ?? (await this.#bodyOf(message)));
+    if (bodies.size === 0) return 0;
+    const { taken, dropped } = await journal.commit(function* () {
+      const [dropped, taken] = [yield* trim(outbox), [] as (Message & { body: string })[]];
+      // Read again under the write lock, which is what gives each message to one replica.
+      for (const message of yield* dueMessages(outbox)) {
+        const body = message.body ?? bodies.get(idOf(message));
+        if (body === undefined) continue;
+        yield* lease({ ...message, body }, Date.now() + LEASE_MS);
+        taken.push({ ...message, body });
+      }
+      return { taken, dropped };
+    });
+    if (dropped > 0) report(`The webhook's outbox is full, so its ${dropped} oldest messages were dropped.`);
+    const results = await Promise.allSettled(taken.map((message) => this.#deliver(message)));
+    for (const result of results) if (result.status === "rejected") throw result.reason;
+    return taken.length;
+  }
+
+  async #bodyOf({ request: id, type }: Message): Promise<string | undefined> {
+    const request = await this.#backing.database.read(requestById(id));
+    if (!request) return undefined;
+    const { tool, agent, thread, user, expiresAt } = request.intent;
+    const data =
+      type === "approval.decided"
+        ? decisionOf(request)
+        : {
+            id,
+            tool,
+            thread,
+            user,
+            needs: request.needs,
+            summary: summaryOf(request),
+            url: await this.#sender.linkTo(id),
+            expiresAt,
+          };
+    return data && JSON.stringify({ type, timestamp: new Date().toISOString(), data: { ...data, agent } });
+  }
+
+  async #deliver(message: Message & { body: string }): Promise<void> {
+    const { journal } = this.#backing;
+    const { signal } = this.#closed;
+    try {
+      await this.#post(idOf(message), message.body, signal);
+    } catch (error) {
+      const delayMs = signal.aborted ? 0 : RETRY_DELAYS_MS[message.attempts];
+      if (delayMs !== undefined) return journal.commit(() => retryAt(message, Date.now() + delayMs));
+      this.#sender.report(`The webhook was not delivered: ${messageOf(error)}.`);
+    }
+    await journal.commit(() => remove(message));
   }
 
   async #post(id: string, body: string, signal: AbortSignal): Promise<void> {

@@ -10,6 +10,7 @@ import { challengeOf } from "../../verify/intent.js";
 import { refuseDestructive } from "../approvals/consent.js";
 import { carryAnswer, hashOfEdit } from "../approvals/edits.js";
 import { grantScope } from "../approvals/grants.js";
+import { enqueue } from "../approvals/outbox.js";
 import {
   describeAsked,
   insertRequest,
@@ -43,7 +44,7 @@ import { seenScope } from "./seen.js";
 export class Calls {
   readonly #backing: Backing;
   readonly #nonceSecret: string;
-  readonly #listeners: ((request: Asking) => void)[] = [];
+  #outbox: string | undefined;
   readonly #statusOf: (call: Wanted) => Promise<Recorded>;
   readonly #claim: (call: Verified) => Promise<Claimed | Denial | Raced>;
 
@@ -77,9 +78,9 @@ export class Calls {
     };
   }
 
-  /** Hears of each new request once it has committed, in the process that recorded it. */
-  onAsked(listener: (request: Asking) => void): void {
-    this.#listeners.push(listener);
+  /** From now on, every agent's requests go to this webhook. */
+  announceTo(outbox: string): void {
+    this.#outbox = outbox;
   }
 
   async ask(agent: Agent, asking: Asking): Promise<{ status: "asked"; answered?: boolean } | Denial | Raced> {
@@ -87,10 +88,9 @@ export class Calls {
     const reply =
       this.#check(agent, asking, key, challenge) ??
       (await this.#backing.journal.commit((log) =>
-        recordRequest(agent, asking, { callKey: key, challenge }, log),
+        recordRequest({ outbox: this.#outbox, ...agent }, asking, { callKey: key, challenge }, log),
       ));
     if (typeof reply !== "string") return reply;
-    if (reply === "new") for (const listener of this.#listeners) listener(asking);
     return reply === "answered" ? { status: "asked", answered: true } : { status: "asked" };
   }
 
@@ -191,6 +191,7 @@ function* recordRequest(
     changes: replaces?.changes,
   });
   yield* describeAsked(asking);
+  if (agent.outbox) yield* enqueue(agent.outbox, id);
   log({ kind: "requested", agent: agent.id, thread: intent.thread, request: id, intent, why, needs });
   const request = { id, challenge: names.challenge, intent, terms, agentKey: agent.publicKey };
   return (yield* carryAnswer(earlier?.editorsAnswer, request, log)) ? "answered" : "new";

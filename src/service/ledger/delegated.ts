@@ -15,6 +15,8 @@ export interface Agent extends Partial<Pick<RegisteredAgent, "delegation" | "isS
   delegated: boolean;
   /** The embedded agent's key. Ed25519 is deterministic, so signing again checks a signature at less cost. */
   signer?: Signer;
+  /** The webhook that its requests go to. */
+  outbox?: string;
 }
 
 export function denial(code: Denial["code"], message: string): Denial {

@@ -45,6 +45,11 @@ function enrolmentChallenge(token: string): string {
 /** Makes a one-time token that lets its holder enrol a passkey as `person`. */
 function* createInvitation(person: string, role: Role, by: string, log: Log): SqlTask<string> {
   if (!NAME.test(person)) throw new CallsealError("invalid_option", `A person's name is ${NAME_RULE}.`);
+  if (/^group\s*:/i.test(person.normalize("NFKC")))
+    throw new CallsealError(
+      "invalid_option",
+      'A person\'s name cannot start with "group:", which names a group.',
+    );
   const token = randomBytes(24).toString("hex");
   yield* run`insert into invitations (token_hash, person, role, invited_by, expires_at)
     values (${sha256(token)}, ${person}, ${role}, ${by}, ${Date.now() + INVITATION_MINUTES * 60_000})`;

@@ -3,6 +3,7 @@ import type { Log } from "../../audit/journal.js";
 import { CallsealError } from "../../errors.js";
 import { all, first, run, type SqlTask } from "../../store/sql.js";
 import { pendingRequests, saveApprovals } from "../approvals/request-rows.js";
+import { leaveAllGroups } from "./groups.js";
 import type { PersonRow } from "./rows.js";
 
 export function* listPeople(): SqlTask<PersonRow[]> {
@@ -56,6 +57,7 @@ export function* removePerson(name: string, by: string, log: Log): SqlTask {
   yield* requireRemovable(name);
   yield* run`update passkeys set removed_at = ${Date.now()} where person = ${name} and removed_at is null`;
   yield* run`delete from people where name = ${name}`;
+  yield* leaveAllGroups(name);
   yield* withdrawUnfinished(name);
   log({ kind: "administered", action: "person.remove", subject: name, by });
 }

@@ -53,3 +53,10 @@ export const REQUEST_COLUMNS: readonly string[] = [
 export const ANSWER_COLUMNS: readonly string[] = ["confirmation", "reason", "edit", "changes"].map(
   (name) => `alter table requests add column ${name} text`,
 );
+
+export const WEBHOOK_TABLES: readonly string[] = [
+  `create table webhook_messages (
+    request text not null, type text not null, outbox text not null, body text, attempts integer not null,
+    due_at bigint not null, created_at bigint not null, primary key (request, type))`,
+  "create index webhook_messages_by_age on webhook_messages (created_at)",
+];

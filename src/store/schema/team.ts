@@ -22,3 +22,7 @@ export const TEAM_TABLES: readonly string[] = [
     request text not null unique, state text not null, issued_at bigint not null, expires_at bigint not null)`,
   "create index delegations_by_agent on delegations (agent, issued_at)",
 ];
+
+export const GROUP_TABLES: readonly string[] = [
+  "create table group_members (person text not null, group_name text not null, primary key (person, group_name))",
+];

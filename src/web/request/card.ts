@@ -105,7 +105,7 @@ function labelled(label: string, text: string): HTMLElement {
   return el("div", {}, el("h2", {}, label), visibleText(text));
 }
 
-function signerFacts({ terms, signedBy, status }: RequestView): Child[] {
+function signerFacts({ terms, signedBy, signatories, status }: RequestView): Child[] {
   const { quorum, approvers, also } = terms;
   const names = (people: readonly string[]): HTMLElement => visibleText(people.join(", "));
   if (also) {
@@ -114,7 +114,7 @@ function signerFacts({ terms, signedBy, status }: RequestView): Child[] {
       signedBy.length > 0 && fact("Signed", names(signedBy)),
       signedBy.length > 0 &&
         status === "pending" &&
-        fact("Still needs", visibleText(describeNeeded(signedBy, terms))),
+        fact("Still needs", visibleText(describeNeeded(signatories, terms))),
     ];
   }
   return [

@@ -141,10 +141,10 @@ function mismatchNotice(): HTMLElement {
   );
 }
 
-function nobodyEnrolledNotice({ terms, signedBy }: RequestView): HTMLElement {
-  const missing = [...new Set(stillNeeded(signedBy, terms).flatMap(({ approvers = [] }) => approvers))].join(
-    ", ",
-  );
+function nobodyEnrolledNotice({ terms, signedBy, signatories }: RequestView): HTMLElement {
+  const missing = [
+    ...new Set(stillNeeded(signatories, terms).flatMap(({ approvers = [] }) => approvers)),
+  ].join(", ");
   if (missing || signedBy.length > 0) {
     const who = missing
       ? ["No passkey is enrolled for ", visibleText(missing)]

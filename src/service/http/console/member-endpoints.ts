@@ -2,9 +2,10 @@
 import { z } from "zod";
 import { CallsealError } from "../../../errors.js";
 import type { SqlTask } from "../../../store/sql.js";
-import { describeNeeded, maySign, peopleIn, takesAnyOne } from "../../../verify/grant.js";
+import { describeNeeded, maySign, takesAnyOne } from "../../../verify/grant.js";
 import { printable } from "../../../visible.js";
 import { pendingRequests } from "../../approvals/request-rows.js";
+import { signatory } from "../../team/groups.js";
 import { NAME, NAME_RULE } from "../../team/names.js";
 import { invite } from "../../team/people.js";
 import { listPeople, removePasskey } from "../../team/roster.js";
@@ -28,13 +29,14 @@ function notTheirs(): CallsealError {
 }
 
 function* inboxOf({ name, role }: Member): SqlTask<InboxRow[]> {
+  const who = yield* signatory(name);
   return (yield* pendingRequests())
     .filter(({ terms }) => terms.needs !== "confirm")
-    .filter(({ terms }) => role === "administrator" || (!terms.administratorsOnly && maySign(name, terms)))
+    .filter(({ terms }) => role === "administrator" || (!terms.administratorsOnly && maySign(who, terms)))
     .map(({ id, intent: { tool, agent, user, args, expiresAt }, approvals, terms }) => {
       const preview = printable(JSON.stringify(args), 120);
       const quorum = terms.also ? undefined : terms.quorum;
-      const needs = takesAnyOne(terms) ? undefined : describeNeeded(peopleIn(approvals), terms);
+      const needs = takesAnyOne(terms) ? undefined : describeNeeded(approvals, terms);
       return { id, tool, agent, user, preview, expiresAt, signed: approvals.length, quorum, needs };
     });
 }
