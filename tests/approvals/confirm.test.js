@@ -1,4 +1,6 @@
-import { testApprover } from "callseal/testing";
+import { MemorySaver } from "@langchain/langgraph";
+import { createSecuredDeepAgent } from "callseal/deepagents";
+import { scriptedModel, testApprover } from "callseal/testing";
 import { verifyReceipt, verifyTrace } from "callseal/verify";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
@@ -113,6 +115,25 @@ describe("escalateTo: confirm", () => {
     await WAYS_IN.middleware({ seal, tools, turns }).invoke(ask(), thread());
     expect(await seal.pending()).toMatchObject([{ tool: "send", needs }]);
   });
+});
+
+test.each([
+  [{ afterUntrusted: "passkey" }, "passkey"],
+  [{ escalateTo: "confirm" }, "confirm"],
+])("a subagent's own policy of %j needs %s, under a parent that escalates to confirm", async (own, needs) => {
+  const seal = openSeal({
+    tools: { read: { risk: "read" }, send: { risk: "write", escalateTo: "confirm" } },
+  });
+  const policy = { tools: { read: { risk: "read" }, send: { risk: "write", ...own } } };
+  const model = scriptedModel([{ name: "read" }, { name: "send" }]);
+  await createSecuredDeepAgent({
+    seal,
+    tools: [spyTool("read"), spyTool("send")],
+    model: scriptedModel([{ name: "task", args: { subagent_type: "clerk", description: "Send." } }]),
+    subagents: [{ name: "clerk", description: "Sends.", systemPrompt: "Send.", model, policy }],
+    checkpointer: new MemorySaver(),
+  }).invoke(ask(), thread());
+  expect(await seal.pending()).toMatchObject([{ tool: "send", needs }]);
 });
 
 test("a policy cannot lower a destructive tool to confirm, or name approvers for a confirmation", () => {

@@ -56,7 +56,7 @@ export class CallView {
   }
 
   async paused(request: ApprovalRequest): Promise<void> {
-    const { id, tool, args, why, url } = request;
+    const { id, tool, args, why, url, needs } = request;
     if (this.#announced.has(id)) return;
     this.#announced.add(id);
     this.#held.set(id, request);
@@ -64,9 +64,10 @@ export class CallView {
     this.#screen.line(
       ["yellow", "?"],
       ["bold", `${tool} ${subjectOf(args)}`],
-      ["yellow", "· needs your passkey"],
+      ["yellow", needs === "confirm" ? "· needs your confirmation" : "· needs your passkey"],
     );
     this.#screen.line(["dim", `  ${why}`]);
+    if (needs === "confirm") return;
     if (mustEnrol) {
       this.#screen.line([
         "yellow",
