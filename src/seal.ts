@@ -1,5 +1,6 @@
 import type { BaseMessage, BaseMessageLike, HumanMessage } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
+import type { StreamMode } from "@langchain/langgraph";
 import type { AgentMiddleware } from "langchain";
 import { checkOptions } from "./check-options.js";
 import { Connection } from "./connection.js";
@@ -24,7 +25,14 @@ import { type CheckResult, checkCall, explainCall } from "./langchain/explain.js
 import { ambientConfig } from "./langchain/internals.js";
 import { createGateMiddleware } from "./langchain/middleware.js";
 import { forModel } from "./langchain/model/for-model.js";
-import { type Invokable, runToEnd, type Streamable, streamToEnd } from "./langchain/run.js";
+import {
+  type Invokable,
+  runToEnd,
+  type Streamable,
+  type StreamOf,
+  type StreamSettings,
+  streamToEnd,
+} from "./langchain/run.js";
 import { registerSeal } from "./langchain/seal-context.js";
 import { messageMasker } from "./langchain/secrets/model-secrets.js";
 import { KnownTools } from "./langchain/start-up.js";
@@ -72,11 +80,20 @@ export interface Seal {
     config?: Parameters<Agent["invoke"]>[1],
   ): Promise<Awaited<ReturnType<Agent["invoke"]>>>;
   /** `run` for streams: one stream, in any mode, that carries on after each answer. */
-  stream<Agent extends Streamable>(
+  stream<
+    Agent extends Streamable,
+    Mode extends StreamMode | StreamMode[] | undefined = undefined,
+    Subgraphs extends boolean = false,
+    Encoding extends "text/event-stream" | undefined = undefined,
+  >(
     agent: Agent,
     input: Parameters<Agent["stream"]>[0],
-    config?: Parameters<Agent["stream"]>[1],
-  ): Promise<Awaited<ReturnType<Agent["stream"]>>>;
+    config?: StreamSettings<Agent> & {
+      streamMode?: Mode;
+      subgraphs?: Subgraphs;
+      encoding?: Encoding;
+    },
+  ): Promise<StreamOf<Agent, Mode, Subgraphs, Encoding>>;
   /** What the policy says of a call, by the tool's name, or by the tool and so its schema too. Nothing runs. */
   check(
     tool: string | { name: string },

@@ -4,7 +4,14 @@ import { isDeepStrictEqual } from "node:util";
 import { type BaseMessage, type BaseMessageLike, coerceMessageLikeToMessage } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import { IterableReadableStream } from "@langchain/core/utils/stream";
-import { Command, type Interrupt, isCommand, type StateSnapshot } from "@langchain/langgraph";
+import {
+  Command,
+  type Interrupt,
+  isCommand,
+  type StateSnapshot,
+  type StreamMode,
+  type StreamOutputMap,
+} from "@langchain/langgraph";
 import { type AskHere, whileAsking } from "../gate/approve/terminal.js";
 import type { ApprovalRequest } from "../gate/call.js";
 import type { Authority, RecordedRequest } from "../protocol/authority.js";
@@ -18,6 +25,33 @@ export interface Invokable {
 export interface Streamable {
   stream(input: never, config?: never): Promise<AsyncIterable<unknown>>;
 }
+
+/** The config of an agent's `stream`, without the keys that decide what its chunks are. */
+export type StreamSettings<Agent extends Streamable> = Omit<
+  Exclude<Parameters<Agent["stream"]>[1], undefined>,
+  "streamMode" | "subgraphs" | "encoding"
+>;
+
+type StateOf<Agent> = Agent extends Invokable ? Awaited<ReturnType<Agent["invoke"]>> : unknown;
+
+/** An agent's `stream` is generic in its mode, which `ReturnType` would lose. */
+export type StreamOf<
+  Agent,
+  Mode extends StreamMode | StreamMode[] | undefined,
+  Subgraphs extends boolean,
+  Encoding extends "text/event-stream" | undefined,
+> = IterableReadableStream<
+  StreamOutputMap<
+    Mode,
+    Subgraphs,
+    Partial<StateOf<Agent>>,
+    StateOf<Agent>,
+    string,
+    unknown,
+    unknown,
+    Encoding
+  >
+>;
 
 /** What a run needs of its seal. */
 export interface RunContext {
