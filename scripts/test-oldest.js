@@ -15,7 +15,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { homedir, tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const LOWERED = [
@@ -66,7 +66,8 @@ const project = join(scratch, "callseal");
 symlinkSync(join(root, "node_modules"), join(scratch, "node_modules"));
 mkdirSync(project);
 for (const name of readdirSync(root).filter((name) => !/^(\.|node_modules$|bench$)/.test(name))) {
-  cpSync(join(root, name), join(project, name), { recursive: true });
+  const filter = (path) => basename(path) !== "support-app";
+  cpSync(join(root, name), join(project, name), { recursive: true, filter });
 }
 const modules = join(project, "node_modules");
 const skipsMaps = (path) => !path.endsWith(".map");
