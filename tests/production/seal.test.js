@@ -7,7 +7,7 @@ import { getRequestListener } from "@hono/node-server";
 import { createSeal } from "callseal";
 import { testApprover } from "callseal/testing";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
-import { openCore, SoftwarePasskey, serviceApp } from "../../dist/internals/service.js";
+import { SoftwarePasskey } from "../../dist/internals/service.js";
 import { CLI, codes, replies } from "../support/agents.js";
 import { describeInBrowser, openBrowser } from "../support/browser.js";
 import { describeOnEachStore, describeOnPostgres } from "../support/postgres.js";

@@ -8,7 +8,7 @@ import { limitBody, ownPagesOnly } from "./origin.js";
 import { asset, pageShell } from "./shell.js";
 import { assertionBody, registrationBody } from "./webauthn-bodies.js";
 
-export const MAX_ANSWER_BYTES = 64 * 1024;
+const MAX_ANSWER_BYTES = 64 * 1024;
 
 const grantBody = z.object({
   bounds: z.object({ calls: z.int().min(1), expiresAt: z.iso.datetime(), folder: z.string().optional() }),
@@ -18,9 +18,13 @@ const grantBody = z.object({
 export const editBody = z.object({ set: args, assertion: assertionBody });
 export const rejectBody = z.object({ reason: text(2000).optional() });
 
-export async function reasonIn(context: Context): Promise<string | undefined> {
-  return (await jsonBody(context, rejectBody)).reason?.trim() || undefined;
+const ANSWERER = "answerer";
+
+export function answerAs(context: Context, name: string): void {
+  context.set(ANSWERER, name);
 }
+
+const answerer = (context: Context): string => context.get(ANSWERER) ?? "approval page";
 
 /** `origin` is where people open the pages. Passkeys are bound to it. */
 export function pageRoutes({ requests, people }: Core, origin: string): Hono {
@@ -55,8 +59,10 @@ export function pageRoutes({ requests, people }: Core, origin: string): Hono {
     const { set, assertion } = await jsonBody(context, editBody);
     await requests.approveEdited(id, set, assertion, origin);
   });
-  onAnswer("revoke", (id) => requests.revokeGrant(id, "approval page"));
-  onAnswer("reject", async (id, context) => requests.reject(id, "approval page", await reasonIn(context)));
+  onAnswer("revoke", (id, context) => requests.revokeGrant(id, answerer(context)));
+  onAnswer("reject", async (id, context) =>
+    requests.reject(id, answerer(context), (await jsonBody(context, rejectBody)).reason?.trim() || undefined),
+  );
 
   app.get("/api/invitations/:token", async (context) =>
     context.json(await people.invitation(context.req.param("token"), origin)),

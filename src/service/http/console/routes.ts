@@ -1,6 +1,6 @@
 import { Hono } from "hono";
 import { limitBody, ownPagesOnly } from "../origin.js";
-import { MAX_ANSWER_BYTES, reasonIn } from "../pages.js";
+import { answerAs } from "../pages.js";
 import { pageShell } from "../shell.js";
 import type { PageSite } from "../site.js";
 import { ADMIN_ENDPOINTS } from "./admin-endpoints.js";
@@ -24,11 +24,10 @@ export function consoleRoutes(site: PageSite, page = "/console/"): Hono {
     );
   }
 
-  // Someone who is signed in rejects under their own name. The approval page's route then only answers.
-  app.post("/api/requests/:id{\\w+}/reject", ownPages, limitBody(MAX_ANSWER_BYTES), async (context, next) => {
+  // Someone who is signed in answers under their own name.
+  app.post("/api/requests/*", async (context, next) => {
     const member = await site.core.database.read(memberOf(context, site));
-    if (member)
-      await site.core.requests.reject(context.req.param("id"), member.name, await reasonIn(context));
+    if (member) answerAs(context, member.name);
     await next();
   });
   return app;
