@@ -86,7 +86,8 @@ export async function loadShared({ calls, scratch }, store) {
     while (reported().length === length) await sleep(10);
   }
   // Two thousand calls at once can queue for longer than the default on a busy machine.
-  const service = { url: replica.url, apiKey, agentKey, deadlineMs: 60_000 };
+  // With `proxy` set the sockets are callseal's own to close, and not the global dispatcher's.
+  const service = { url: replica.url, apiKey, agentKey, deadlineMs: 60_000, proxy: false };
   const summary = await load(calls, store, { service, home: join(scratch, "shared") }, measureService);
   await checkLeaks();
   const opened = descriptorsOf(replica.pid) - descriptors;

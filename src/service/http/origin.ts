@@ -13,7 +13,8 @@ export function limitBody(maxSize: number): MiddlewareHandler {
   return (context, next) => {
     const isBounded =
       Number(context.req.header("content-length")) <= maxSize && !context.req.header("transfer-encoding");
-    return isBounded ? next() : countBytes(context, next);
+    // Two routes may answer one request, and the first has then counted and read it.
+    return isBounded || context.req.bodyCache.text ? next() : countBytes(context, next);
   };
 }
 
