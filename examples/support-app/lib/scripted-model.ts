@@ -12,6 +12,7 @@ const call = (name: string, args: object) =>
 
 /** A result comes wrapped in a note that marks it as data. */
 const orderIn = ({ text }: BaseMessage): Order => JSON.parse(/\{"id".*\}/.exec(text)?.[0] ?? "null");
+const reasonIn = ({ text }: BaseMessage) => text.replace(/^\[\w+\] (.*?The reason given: )?/, "");
 
 function reply(messages: BaseMessage[]): AIMessage {
   const [asked, ...since] = messages.slice(messages.findLastIndex(({ type }) => type === "human"));
@@ -25,8 +26,7 @@ function reply(messages: BaseMessage[]): AIMessage {
 
   const amount = Number(/\$([\d,]+(\.\d+)?)/.exec(asked.text)?.[1].replaceAll(",", "") ?? before.refundable);
   if (!refund) return call("refund", { id, amount, card_id: before.payments[0].card_id });
-  if (refund.status === "error")
-    return say(`I could not refund that. ${refund.text.replace(/^\[\w+\] /, "")}`);
+  if (refund.status === "error") return say(`I could not refund that. ${reasonIn(refund)}`);
   const paid = Number((before.refundable - orderIn(refund).refundable).toFixed(2));
   return say(`I have refunded $${paid} on order ${id}. It will reach your card in a few days.`);
 }
