@@ -70,7 +70,11 @@ tools:
     afterUntrusted: allow
     limits: *a-few
     rules:
-      - { require: args.task_id in seen.task, else: passkey, message: No search in this conversation found that task. }
+      - {
+          require: args.task_id in seen.task,
+          else: passkey,
+          message: No search in this conversation found that task.,
+        }
       - *stays-inside
   update_customer:
     risk: write

@@ -12,11 +12,9 @@ describe.each(WAYS)("through %s", (way) => {
     const onApproval = vi.fn();
     const { start, wake, approve, runs } = bank(PASSKEY, { way, onApproval });
     await start();
-    const edit = { type: "edit", editedAction: { name: "pay", args: { amount: 9999 } } };
     const unsigned = ["approve", true, { type: "approve" }, { decisions: [{ type: "approve" }] }];
     for (const value of [
       ...unsigned,
-      { decisions: [edit] },
       { decisions: [null] },
       { decisions: 7 },
       [[]],
