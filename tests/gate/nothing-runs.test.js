@@ -13,13 +13,7 @@ describe.each(WAYS)("through %s", (way) => {
     const { start, wake, approve, runs } = bank(PASSKEY, { way, onApproval });
     await start();
     const unsigned = ["approve", true, { type: "approve" }, { decisions: [{ type: "approve" }] }];
-    for (const value of [
-      ...unsigned,
-      { decisions: [null] },
-      { decisions: 7 },
-      [[]],
-      "\ud800",
-    ]) {
+    for (const value of [...unsigned, { decisions: [null] }, { decisions: 7 }, [[]], "\ud800"]) {
       expect((await wake(value)).__interrupt__).toHaveLength(1);
     }
     expect(runs).toEqual([]);
