@@ -1,8 +1,8 @@
 import { testApprover } from "callseal/testing";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { codes, replies, WAYS_IN } from "../support/agents.js";
-import { as, editTo, refund, shop } from "./refunds.js";
+import { ask, codes, openSeal, replies, resume, spyTool, thread, WAYS_IN } from "../support/agents.js";
+import { as, editTo, REFUND, refund, shop } from "./refunds.js";
 
 const ada = { user: "ada" };
 const [approve, reject] = [{ type: "approve" }, { type: "reject", message: "Archive it instead." }];
@@ -44,6 +44,36 @@ describe.each(["middleware", "toolNode"])("through %s", (name) => {
     await signAll(seal);
     const decisions = [approve, approve, editTo({ order: "A1", amount: 9 })];
     expect(codes(await wake({ decisions }))).toEqual(["rejected", "rejected"]);
+  });
+
+  test("a rejected call does not run when a subagent's call is paused beside it", async () => {
+    const seal = openSeal({ tools: { refund: REFUND, delegate: { risk: "read" } } });
+    const tool = spyTool("refund");
+    const helper = WAYS_IN.middleware({ seal, tools: [tool], turns: [refund(700)], checkpointer: undefined });
+    const delegate = spyTool("delegate", z.object({}), (_args, config) =>
+      helper.invoke(ask(), config).then(() => "Done."),
+    );
+    const turns = [[refund(900), refund(800), { name: "delegate", args: {} }]];
+    const agent = way({ seal, tools: [tool, delegate], turns });
+    await agent.invoke(ask(), thread());
+    expect(await seal.pending()).toHaveLength(3);
+    await signAll(seal);
+    await agent.invoke(resume({ decisions: [approve, reject, approve] }), thread());
+    expect(tool.runs.map(({ amount }) => amount)).not.toContain(800);
+  });
+
+  test("decisions go in order to the calls of one subagent", async () => {
+    const seal = openSeal({ tools: { refund: REFUND, delegate: { risk: "read" } } });
+    const tool = spyTool("refund");
+    const helper = way({ seal, tools: [tool], turns: [[refund(900), refund(800)]], checkpointer: undefined });
+    const delegate = spyTool("delegate", z.object({}), (_args, config) =>
+      helper.invoke(ask(), config).then(() => "Done."),
+    );
+    const agent = way({ seal, tools: [delegate], turns: [{ name: "delegate", args: {} }] });
+    await agent.invoke(ask(), thread());
+    await signAll(seal);
+    await agent.invoke(resume({ decisions: [approve, reject] }), thread());
+    expect(tool.runs).toMatchObject([{ amount: 900 }]);
   });
 
   test("after 900 is signed, an edit to 90 needs its own approval, and every replay has that one effect", async () => {

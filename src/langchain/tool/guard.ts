@@ -23,7 +23,7 @@ import { labelFor, labelReply, transcriptOf } from "../trust/provenance.js";
 import { audienceOf, userOf, type Whose } from "../user.js";
 import { ToolOutput } from "./output.js";
 import { parse as parseSilently } from "./parse.js";
-import { type CallPlace, pauseFor, turnOf } from "./pause.js";
+import { type CallPlace, depthOf, pauseFor, turnOf } from "./pause.js";
 import { acceptedBy, inClientTerms, withDropped } from "./provider-arguments.js";
 import { type GuardableTool, guardable, runTool } from "./run-tool.js";
 import { schemaRefusal } from "./schema-errors.js";
@@ -77,7 +77,8 @@ class GuardedCall {
     this.#identity = new CallIdentity(call.step, call.toolCall, call.position);
     const { messages } = call.step;
     const asked = (messages[askingIndex(messages)] as AIMessage | undefined)?.tool_calls ?? [];
-    this.#place = { index: call.position || asked.findIndex(({ id }) => id === call.toolCall.id) };
+    const index = call.position || asked.findIndex(({ id }) => id === call.toolCall.id);
+    this.#place = { index, depth: depthOf(call.config) };
   }
 
   label<Given extends Reply>(reply: Given): Given {

@@ -6,6 +6,7 @@ import { decisionsIn, objectionIn, type Turn } from "../decisions.js";
 import {
   type Config,
   checkpointerOf,
+  checkpointsAround,
   isResumedById,
   isResuming,
   resumeValuesOf,
@@ -23,7 +24,7 @@ export interface ApprovalInterrupt {
 /** Agent Chat UI reads the snake_case keys, and clients of LangChain's own middleware the camelCase ones. */
 function interruptValue(
   request: ApprovalRequest,
-  callIndex: number,
+  { index, depth }: CallPlace,
 ): ApprovalInterrupt & Record<string, unknown> {
   const { tool, args, url, needs, editable } = request;
   const how =
@@ -32,7 +33,8 @@ function interruptValue(
   const decisions = editable ? ["approve", "edit", "reject"] : ["approve", "reject"];
   return {
     callseal: request,
-    callIndex,
+    callIndex: index,
+    ...(depth > 0 && { callDepth: depth }),
     action_requests: actions,
     review_configs: [{ action_name: tool, allowed_decisions: decisions }],
     actionRequests: actions,
@@ -52,8 +54,12 @@ function withMessage(error: unknown, value: string): Error {
 /** Where a call stands in its turn. `index` is its place in the model's message. */
 export interface CallPlace {
   index: number;
+  /** How many graphs are around its own. */
+  depth: number;
   turn?: Turn;
 }
+
+export const depthOf = (config: Config): number => Math.max(0, checkpointsAround(config).length - 1);
 
 /** Each of a turn's calls waits for this before it does anything, so that none has ended when the others look. */
 export async function turnOf(step: Step, config: Config): Promise<Turn | undefined> {
@@ -64,10 +70,12 @@ export async function turnOf(step: Step, config: Config): Promise<Turn | undefin
   const paused = tasks
     .flatMap(({ id, interrupts }) =>
       interrupts.flatMap(({ value }) =>
-        Object(value).callseal ? [{ id, index: value.callIndex ?? 0 }] : [],
+        Object(value).callseal ? [{ id, index: value.callIndex ?? 0, depth: value.callDepth ?? 0 }] : [],
       ),
     )
     .sort((a, b) => a.index - b.index);
+  // A subagent's call has its place in another message, which says nothing of its order among these.
+  if (paused.some(({ depth }) => depth !== depthOf(config))) return undefined;
   const rank = paused.findIndex(({ id }) => id === taskIdOf(config));
   const earlier = tasks.find(({ id }) => id === taskIdOf(config))?.answers ?? [];
   return rank === -1 ? undefined : { rank, count: paused.length, earlier };
@@ -95,7 +103,7 @@ class GraphPause implements Pick<Pause, "takeAnswers" | "suspend"> {
   suspend(request: ApprovalRequest): never {
     this.takeAnswers();
     try {
-      interrupt(interruptValue(request, this.#place.index));
+      interrupt(interruptValue(request, this.#place));
     } catch (error) {
       throw withMessage(error, `${printable(request.tool)} awaits a person's approval.`);
     }
