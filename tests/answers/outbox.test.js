@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { createSeal } from "callseal";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { ask, openSeal } from "../support/agents.js";
+import { ask, openSeal, resume } from "../support/agents.js";
 import { describeOnEachStore } from "../support/postgres.js";
 import { as, desk, nextRequest, REFUND, user } from "./desk.js";
 
@@ -54,6 +54,21 @@ test("an expiry is posted as a decision", async () => {
     () => expect(accepted.map(({ data }) => data.status)).toEqual([undefined, "expired"]),
     20_000,
   );
+});
+
+test("an edit that its editor has answered for is not announced as waiting", async () => {
+  const { webhook, accepted } = await receiver(true);
+  const rule = { risk: "write", approval: "confirm", editable: ["amount"] };
+  const { seal, agent, runs } = desk({ user, webhook, rule });
+  await agent.invoke(ask(), as("ada"));
+  await seal.confirm((await nextRequest(seal)).id, { user: "ada", edit: { amount: 60 } });
+  await agent.invoke(resume(), as("ada"));
+  expect(runs).toMatchObject([{ amount: 60 }]);
+  // A later request's announcement falls due after any of this call's.
+  await agent.invoke(ask(), as("bo", "later"));
+  const posted = (thread) => accepted.filter(({ data }) => data.thread === thread);
+  await vi.waitUntil(() => posted("later").length > 0 && posted("thread").length > 1, 20_000);
+  expect(posted("thread").map(({ data }) => data.status)).toEqual([undefined, "edited"]);
 });
 
 test("a seal's bad webhook fails at start-up", () => {

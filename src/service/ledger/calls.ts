@@ -191,8 +191,9 @@ function* recordRequest(
     changes: replaces?.changes,
   });
   yield* describeAsked(asking);
-  if (agent.outbox) yield* enqueue(agent.outbox, id);
   log({ kind: "requested", agent: agent.id, thread: intent.thread, request: id, intent, why, needs });
   const request = { id, challenge: names.challenge, intent, terms, agentKey: agent.publicKey };
-  return (yield* carryAnswer(earlier?.editorsAnswer, request, log)) ? "answered" : "new";
+  if (yield* carryAnswer(earlier?.editorsAnswer, request, log)) return "answered";
+  if (agent.outbox) yield* enqueue(agent.outbox, id);
+  return "new";
 }
