@@ -135,6 +135,8 @@ class Run {
     if (!this.#config.configurable?.checkpoint_id && repeats(input, state.values)) {
       for (const each of paused) if (await this.#isOpen(each)) return wake(each);
     }
+    // The graph will not take the input, so the thread stays at its pause.
+    if (this.#config.signal?.aborted) return input;
     const [{ thread }, checkpoint] = [paused[0].request, state.config.configurable?.checkpoint_id];
     const authority = await this.#seal.authority();
     // An agent that the service now refuses is told so by its next call.

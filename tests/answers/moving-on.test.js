@@ -33,6 +33,15 @@ test("a run that waits ends when its thread moves on, and does not resume it", a
   expect(invoke).toHaveBeenCalledOnce();
 });
 
+test("a run that was aborted before it began leaves the request open", async () => {
+  const { seal, agent } = desk({ turns });
+  await agent.invoke(ask(), thread());
+  const config = { ...thread(), signal: AbortSignal.abort() };
+  await expect(seal.run(agent, ask("Never mind."), config)).rejects.toThrow("abort");
+  expect((await agent.graph.getState(thread())).next).toEqual(["tools"]);
+  expect(await seal.pending()).toHaveLength(1);
+});
+
 test("a hand-built graph's request is withdrawn through forModel", async () => {
   const [{ seal }, model] = [desk(), scriptedModel(turns)];
   const graph = new StateGraph(MessagesAnnotation)
