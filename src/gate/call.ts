@@ -55,6 +55,8 @@ export interface Output {
   holdsSecret(secrets: CallSecrets): boolean;
   /** Undefined when the output holds something that cannot be stored. */
   encode(): Promise<string | undefined>;
+  /** Puts `text` first in a list of content blocks. Any other output stays as it is. */
+  withTextBlock(text: string): Output;
 }
 
 /** What resume values say of one call, other than "wake up". */

@@ -124,6 +124,22 @@ test("a resume's edit that needs nobody runs, and its reply vouches for nothing"
   expect(amounts()).toEqual([9]);
 });
 
+test.each([
+  ["an empty list", []],
+  ["an image", [{ type: "image_url", image_url: { url: "data:image/png;base64,AA==" } }]],
+])("the model is told of an edit when the result is %s", async (_name, result) => {
+  const seal = openSeal({ tools: { refund: REFUND } });
+  const agent = WAYS_IN.middleware({
+    seal,
+    tools: [spyTool("refund", undefined, () => result)],
+    turns: [refund(90)],
+  });
+  await agent.invoke(ask(), thread());
+  await seal.confirm((await seal.pending())[0].id, { edit: { amount: 60 } });
+  const [{ content }] = replies(await agent.invoke(resume(), thread()));
+  expect(content).toEqual([{ type: "text", text: expect.stringContaining("amount is now 60") }, ...result]);
+});
+
 test("a user's edit that needs a passkey waits for one", async () => {
   const { seal, id, wake, amounts } = await shop([refund(90)]);
   await seal.confirm(id, { ...ada, edit: { amount: 900 } });

@@ -128,8 +128,6 @@ export function toldOfEdit({ progress: { editNote } }: Arrival, outcome: Outcome
     return { ...outcome, refusal: new Refusal(code, `${editNote} ${message}`) };
   }
   let pieces = 0;
-  return {
-    ...outcome,
-    output: outcome.output.mapText((text) => (pieces++ ? text : `${editNote}\n\n${text}`)),
-  };
+  const output = outcome.output.mapText((text) => (pieces++ ? text : `${editNote}\n\n${text}`));
+  return { ...outcome, output: pieces > 0 ? output : output.withTextBlock(editNote) };
 }

@@ -90,6 +90,12 @@ export class ToolOutput implements Output {
     return new ToolOutput(changed, this.artifact, this.thrown, this.#isEarlier);
   }
 
+  withTextBlock(text: string): ToolOutput {
+    if (!Array.isArray(this.content)) return this;
+    const blocks = [{ type: "text", text }, ...this.content];
+    return new ToolOutput(blocks, this.artifact, this.thrown, this.#isEarlier);
+  }
+
   redacted(secrets: CallSecrets): ToolOutput {
     const { content } = this;
     let masked: unknown;
