@@ -23,7 +23,7 @@ export function scratchApp() {
   }
   for (const name of ["callseal", "reloaded"]) {
     for (const part of ["dist", "package.json"]) {
-      cpSync(join(root, part), join(modules, name, part), { recursive: true, filter });
+      cpSync(join(root, part), join(modules, name, part), { recursive: true });
     }
   }
   symlinkSync(root, join(modules, "linked"));
