@@ -74,6 +74,9 @@ test("the example's lock file has callseal's dependencies, and names no registry
 
 describeInBrowser("the support app, as two replicas on PostgreSQL", () => {
   beforeAll(async () => {
+    // The example is installed without scripts, which saves compiling this addon a second time.
+    const addon = "node_modules/better-sqlite3";
+    cpSync(join(APP, "../..", addon), join(APP, addon), { recursive: true });
     const [built, key] = await Promise.all([build(), keygen()]);
     expect(built).not.toMatch(/warning|telemetry/i);
     postgres = await startPostgres();
@@ -184,9 +187,6 @@ describeInBrowser("the support app, as two replicas on PostgreSQL", () => {
   });
 
   test("with no settings, it runs on the embedded store", async () => {
-    // The example is installed without scripts, which saves compiling this addon a second time.
-    const addon = "node_modules/better-sqlite3";
-    cpSync(join(APP, "../..", addon), join(APP, addon), { recursive: true });
     const laptop = await startShop(1, {});
     onTestFinished(laptop.stop);
     const a = await customer("Customer A", laptop);

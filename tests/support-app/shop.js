@@ -1,7 +1,9 @@
 // The example as it is deployed: a production build, and its replicas behind one address.
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
+import { cpSync, mkdtempSync, rmSync } from "node:fs";
 import { createServer, request } from "node:http";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { fileURLToPath } from "node:url";
@@ -28,7 +30,8 @@ async function run(args, env) {
   return stdout + stderr;
 }
 
-export const build = () => run([NEXT, "build"]);
+// A standalone build holds only the files that Next.js can trace, so it is the harder case.
+export const build = () => run([NEXT, "build"], { NEXT_PRIVATE_STANDALONE: "true" });
 export const keygen = async () => (await run([CALLSEAL, "keygen"])).trim();
 
 /** Starts a program, and resolves once its output matches `ready`. */
@@ -63,10 +66,19 @@ export async function startShop(count, settings) {
   const url = `http://localhost:${front.address().port}`;
   const env = { ...settings, APP_URL: url };
 
+  // Away from the example, whose packages would make up for any that the build left out.
+  const deployed = mkdtempSync(join(tmpdir(), "callseal-shop-"));
+  cpSync(join(APP, ".next/standalone"), deployed, { recursive: true, verbatimSymlinks: true });
+  cpSync(join(APP, ".next/static"), join(deployed, ".next/static"), { recursive: true });
+
   const programs = [];
   while (live.length < count) {
     const port = await freePort();
-    const replica = await start([NEXT, "start", "-H", "127.0.0.1", "-p", String(port)], env, /Ready/);
+    const replica = await start(
+      [join(deployed, "server.js")],
+      { ...env, HOSTNAME: "127.0.0.1", PORT: String(port) },
+      /Ready/,
+    );
     programs.push(replica);
     live.push({ port, ...replica });
   }
@@ -86,6 +98,7 @@ export async function startShop(count, settings) {
     async stop() {
       front.close().closeAllConnections();
       await Promise.all(programs.map(({ kill }) => kill()));
+      rmSync(deployed, { recursive: true });
     },
   };
 }

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { createSeal } from "callseal";
 import { deepseekModel } from "callseal/deepseek";
 import { createAgent, type ToolRuntime, tool } from "langchain";
@@ -41,7 +42,8 @@ async function start() {
   const storage = CALLSEAL_DATABASE ? await onPostgres(CALLSEAL_DATABASE) : inMemory();
   // With CALLSEAL_DATABASE and CALLSEAL_KEY it uses PostgreSQL, and otherwise its embedded store.
   const seal = createSeal({
-    policy: "policy.yaml",
+    // Spelled this way, the file is copied into a standalone build.
+    policy: join(process.cwd(), "policy.yaml"),
     user: (config) => config.context?.user,
     url: `${APP_URL ?? `http://localhost:${PORT}`}/approvals`,
   });
