@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { createService } from "callseal/service";
 import { expect, onTestFinished, test, vi } from "vitest";
@@ -87,7 +88,8 @@ test("serve announces a request to its webhook", async () => {
 
 test("is alive but not ready without its store, and after closing", async () => {
   const log = vi.fn();
-  const down = mounted({ database: `postgres://me:hunter2@127.0.0.1:${await freePort()}/none`, log });
+  const database = `postgres://me:hunter2@127.0.0.1:${await freePort()}/none`;
+  const down = mounted({ database, key: join(scratchFolder(), "key.json"), log });
   const statuses = ({ get }) =>
     Promise.all(["/healthz", "/readyz", "/v1/site"].map(async (path) => (await get(path)).status));
   expect(await statuses(down)).toEqual([200, 503, 503]);
