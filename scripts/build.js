@@ -32,7 +32,7 @@ const checked = once(tsc, "exit");
 const [pages, inPage] = await Promise.all([
   build({
     ...common,
-    entryPoints: ["src/web/*.page.ts", "src/web/*.css"],
+    entryPoints: ["src/web/*.page.ts*", "src/web/*.css"],
     outdir: "dist/web",
     alias: { "#crypto": "./src/verify/crypto.portable.ts" },
     format: "esm",

@@ -16,7 +16,7 @@ test("the architecture page lists every part of the source", () => {
 
 const entries = readdirSync(join(root, "src"), { recursive: true });
 const imports = entries
-  .filter((file) => file.endsWith(".ts"))
+  .filter((file) => /\.tsx?$/.test(file))
   .flatMap((file) =>
     Array.from(read("src", file).matchAll(/(?:from |import\()"(\.[^"]+)"/g), ([, path]) => ({
       file,
@@ -44,7 +44,7 @@ test("no folder is a flat list of more than fifteen files", () => {
   expect([...new Set(folders)].filter(isLong)).toEqual([]);
 });
 
-const sources = entries.filter((file) => file.endsWith(".ts"));
+const sources = entries.filter((file) => /\.tsx?$/.test(file));
 
 test("the gate imports nothing of LangChain's", () => {
   const imported = (file) => /from "@?langchain/.test(read("src", file));
