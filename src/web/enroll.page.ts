@@ -1,3 +1,4 @@
+import type { PublicKeyCredentialCreationOptionsJSON } from "@simplewebauthn/browser";
 import { messageOf } from "../errors.js";
 import { api, isNotFound } from "./api.js";
 import { countdown } from "./countdown.js";
