@@ -31,7 +31,7 @@ test("a shared service takes only signatures that help, and its inbox says whose
   const { service, signIn } = await openTeam();
   const { seal, agent, runs } = bank(ENTRY, [pay(500)], { service });
   const [{ ann, bo, cy }, lead] = [await staff(seal), await signIn("lead", "administrator")];
-  const inbox = async () => Object.values((await lead.call("inbox")).body).flat();
+  const inbox = async () => (await lead.call("inbox")).body.rows;
   const [id] = awaited(await agent.invoke(ask(), as("ada")));
   expect(await inbox()).toMatchObject([{ user: "ada", signed: 0, needs: "1 of ann, bo; and cy" }]);
   await ann.approve(id);

@@ -1,5 +1,5 @@
 import type { RequestView } from "../../service/approvals/views.js";
-import type { InboxRow } from "../../service/http/console/shared.js";
+import type { InboxPage, InboxRow } from "../../service/http/console/shared.js";
 import { api } from "../api.js";
 import { countdown } from "../countdown.js";
 import { type Child, el } from "../dom.js";
@@ -7,7 +7,7 @@ import { requestCard } from "../request/card.js";
 import { decisionPanel } from "../request/decision.js";
 import { visibleText } from "../text.js";
 import { badge, row, rows, type ViewContext } from "./parts.js";
-import { isSignedOut, list } from "./service.js";
+import { isSignedOut } from "./service.js";
 
 const POLL_MS = 1000;
 
@@ -88,7 +88,7 @@ export async function inboxView(context: ViewContext): Promise<Child[]> {
   // Rows that stay are left alone, which keeps the keyboard's place.
   async function refresh(): Promise<void> {
     const latest = new Map(
-      (await list<InboxRow>("inbox")).map((item) => [`${item.id} ${item.signed}`, item]),
+      (await api<InboxPage>("console/inbox")).rows.map((item) => [`${item.id} ${item.signed}`, item]),
     );
     for (const [key, element] of drawn) if (!latest.has(key) && drawn.delete(key)) element.remove();
     for (const [key, item] of latest)

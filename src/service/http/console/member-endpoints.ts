@@ -1,11 +1,6 @@
-// Signing in, and what every member can do: the inbox and their own passkeys.
+// Signing in, and what every member can do: manage their own passkeys.
 import { z } from "zod";
 import { CallsealError } from "../../../errors.js";
-import type { SqlTask } from "../../../store/sql.js";
-import { describeNeeded, maySign, takesAnyOne } from "../../../verify/grant.js";
-import { printable } from "../../../visible.js";
-import { pendingRequests } from "../../approvals/request-rows.js";
-import { signatory } from "../../team/groups.js";
 import { NAME, NAME_RULE } from "../../team/names.js";
 import { invite } from "../../team/people.js";
 import { listPeople, removePasskey } from "../../team/roster.js";
@@ -13,7 +8,7 @@ import { jsonBody } from "../json-body.js";
 import { change, type Endpoint, guarded, listing } from "./endpoint.js";
 import { checkProof, newNonce, proofBody } from "./proofs.js";
 import { endSession, memberOf, startSession } from "./sessions.js";
-import type { InboxRow, Member } from "./shared.js";
+import type { Member } from "./shared.js";
 
 export const nameField = z.string().refine((name) => NAME.test(name), `It must be ${NAME_RULE}.`);
 export const idField = z.string().regex(/^[\w.@:-]{1,1400}$/, "It must be letters, digits and . _ @ : -");
@@ -26,19 +21,6 @@ function mayManage(member: Member, name: string): boolean {
 
 function notTheirs(): CallsealError {
   return new CallsealError("forbidden", "Only an administrator may do this for another person or role.");
-}
-
-function* inboxOf({ name, role }: Member): SqlTask<InboxRow[]> {
-  const who = yield* signatory(name);
-  return (yield* pendingRequests())
-    .filter(({ terms }) => terms.needs !== "confirm")
-    .filter(({ terms }) => role === "administrator" || (!terms.administratorsOnly && maySign(who, terms)))
-    .map(({ id, intent: { tool, agent, user, args, expiresAt }, approvals, terms }) => {
-      const preview = printable(JSON.stringify(args), 120);
-      const quorum = terms.also ? undefined : terms.quorum;
-      const needs = takesAnyOne(terms) ? undefined : describeNeeded(approvals, terms);
-      return { id, tool, agent, user, preview, expiresAt, signed: approvals.length, quorum, needs };
-    });
 }
 
 export const MEMBER_ENDPOINTS: Endpoint[] = [
@@ -69,7 +51,6 @@ export const MEMBER_ENDPOINTS: Endpoint[] = [
     { path: "sign-out", summary: "End the session", access: "member", body: z.object({}) },
     (site, member, context) => endSession(context, site, member).then(() => ({})),
   ),
-  listing({ path: "inbox", summary: "The requests that await a person", access: "member" }, inboxOf),
   listing(
     {
       path: "people",

@@ -3,6 +3,7 @@ import type { ZodOpenApiPathItemObject as PathItem } from "zod-openapi";
 import { editBody, rejectBody } from "../pages.js";
 import { assertionBody, registrationBody } from "../webauthn-bodies.js";
 import { ADMIN_ENDPOINTS } from "./admin-endpoints.js";
+import { INBOX_ENDPOINTS } from "./inbox-endpoints.js";
 import { MEMBER_ENDPOINTS } from "./member-endpoints.js";
 
 const WHO = {
@@ -37,7 +38,7 @@ function byLink(name: string, ...operations: [summary: string, body?: z.ZodType]
 export const paths: Record<string, PathItem> = {
   "/console/": operation("The console's page", WHO.anyone),
   ...Object.fromEntries(
-    [...MEMBER_ENDPOINTS, ...ADMIN_ENDPOINTS].map(({ path, summary, access, body }) => [
+    [...MEMBER_ENDPOINTS, ...INBOX_ENDPOINTS, ...ADMIN_ENDPOINTS].map(({ path, summary, access, body }) => [
       `/api/console/${path}`,
       operation(summary, WHO[access], body),
     ]),

@@ -4,6 +4,7 @@ import { answerAs } from "../pages.js";
 import { pageShell } from "../shell.js";
 import type { PageSite } from "../site.js";
 import { ADMIN_ENDPOINTS } from "./admin-endpoints.js";
+import { INBOX_ENDPOINTS } from "./inbox-endpoints.js";
 import { MEMBER_ENDPOINTS } from "./member-endpoints.js";
 import { memberOf } from "./sessions.js";
 
@@ -18,7 +19,7 @@ export function consoleRoutes(site: PageSite, page = "/console/"): Hono {
   app.get(page, ownPages, (context) => pageShell(context, "console", "Console", "console"));
 
   app.use("/api/console/*", ownPages, limitBody(MAX_BODY_BYTES));
-  for (const { path, body, answer } of [...MEMBER_ENDPOINTS, ...ADMIN_ENDPOINTS]) {
+  for (const { path, body, answer } of [...MEMBER_ENDPOINTS, ...INBOX_ENDPOINTS, ...ADMIN_ENDPOINTS]) {
     app.on(body ? "POST" : "GET", `/api/console/${path}`, async (context) =>
       context.json(await answer(context, site)),
     );

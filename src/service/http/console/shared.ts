@@ -17,13 +17,30 @@ export interface InboxRow {
   tool: string;
   agent: string;
   user?: string;
+  thread: string;
+  summary?: string;
+  /** The start of its arguments, as JSON. */
   preview: string;
   expiresAt: string;
   signed: number;
+  signedByYou: boolean;
   /** Left out when the call needs several sets of signers, which no one number sums up. */
   quorum?: number;
   /** Who must still sign, unless one signature by anyone is all that the call takes. */
   needs?: string;
+}
+
+export interface InboxPage {
+  rows: InboxRow[];
+  /** How many requests the member's inbox holds, how many of them match, and how many of those precede `rows`. */
+  waiting: number;
+  found: number;
+  skipped: number;
+  /** The `after` of the page before, unless that is the first. */
+  previous?: string;
+  /** What there is to filter by. */
+  agents: string[];
+  tools: string[];
 }
 
 export interface AuditPage {
