@@ -15,3 +15,8 @@ export interface Site extends PageSite {
   /** The origins of the user's own pages, where the wire protocol's passkey ceremonies may also run. */
   appOrigins: readonly string[];
 }
+
+/** Whether agents connect to it. Otherwise it is the pages of one seal's own store. */
+export function isShared(site: PageSite): site is Site {
+  return "appOrigins" in site;
+}

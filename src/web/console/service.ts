@@ -9,8 +9,17 @@ export function list<Row>(path: string): Promise<Row[]> {
   return api(`console/${path}`);
 }
 
-export function post<Reply>(path: string, fields: object): Promise<Reply> {
-  return api(`console/${path}`, fields);
+/** The request was sent, and nothing says whether the service acted on it. */
+export class LostReply extends ApiError {}
+
+/** Only a refusal shows that nothing changed. A proxy's 502 or 504 can follow a change that was made. */
+export async function post<Reply>(path: string, fields: object): Promise<Reply> {
+  try {
+    return await api(`console/${path}`, fields);
+  } catch (error) {
+    if (!(error instanceof ApiError) || (error.status >= 400 && error.status < 500)) throw error;
+    throw new LostReply(error.message, error.status);
+  }
 }
 
 /** The page computes the challenge itself, so the passkey signs this change and no other. */

@@ -5,6 +5,7 @@ import { NAME, NAME_RULE } from "../../team/names.js";
 import { invite } from "../../team/people.js";
 import { listPeople, removePasskey } from "../../team/roster.js";
 import { jsonBody } from "../json-body.js";
+import { isShared } from "../site.js";
 import { change, type Endpoint, guarded, listing } from "./endpoint.js";
 import { checkProof, newNonce, proofBody } from "./proofs.js";
 import { endSession, memberOf, startSession } from "./sessions.js";
@@ -28,7 +29,10 @@ export const MEMBER_ENDPOINTS: Endpoint[] = [
     path: "session",
     summary: "Who is signed in",
     access: "anyone",
-    answer: async (context, site) => ({ member: await site.core.database.read(memberOf(context, site)) }),
+    answer: async (context, site) => ({
+      member: await site.core.database.read(memberOf(context, site)),
+      shared: isShared(site),
+    }),
   },
   {
     path: "nonce",
