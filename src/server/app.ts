@@ -50,7 +50,7 @@ export function serviceApp(mount: Mount, site: Site, requestsPerSecond: number):
     document ??= (await import("./openapi.js")).openApiDocument(site.url);
     return context.json(document);
   });
-  const pages = pageRoutes(site.core, site.origin);
+  const pages = pageRoutes(site);
   for (const routes of [agentRoutes(site), wireRoutes(site), consoleRoutes(site), pages, described]) {
     app.route(mount.base, routes);
   }

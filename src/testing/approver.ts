@@ -1,7 +1,7 @@
 import { CallsealError } from "../errors.js";
 import type { Seal } from "../seal.js";
 import type { RequestView } from "../service/approvals/views.js";
-import { proofChallenge } from "../service/http/console/shared.js";
+import { type Refusal, refusalChallenge } from "../service/http/console/shared.js";
 import { openCore } from "../service/open.js";
 import { addMember } from "../service/team/groups.js";
 import { STORE_OWNER } from "../service/team/names.js";
@@ -10,7 +10,6 @@ import { challengeOfGrant, grantFor } from "../verify/grant.js";
 import { challengeOf } from "../verify/intent.js";
 import { enrollSoftwarePasskey } from "./enroll.js";
 import { testStores } from "./service.js";
-import type { SoftwarePasskey } from "./software-passkey.js";
 
 export interface TestApprover {
   /** Signs the call, or the grant that an earlier signer chose in its place. */
@@ -22,31 +21,20 @@ export interface TestApprover {
   reject(id: string, options?: { reason?: string }): Promise<void>;
 }
 
-/** Makes the requests that the page at `link` would. Where one needs a sign-in, it signs in and tries again. */
-function browser(send: (request: Request) => Promise<Response>, passkey: SoftwarePasskey) {
-  let cookie = "";
-  return async function fromPage<Reply>(
-    link: string,
-    path: string,
-    body?: object,
-    isRetry = false,
-  ): Promise<Reply> {
+/** Makes the requests that the page at `link` would. */
+function browser(send: (request: Request) => Promise<Response>) {
+  return async function fromPage<Reply>(link: string, path: string, body?: object): Promise<Reply> {
     const { origin } = new URL(link);
     const response = await send(
       new Request(new URL(`../api/${path}`, link), {
         method: body ? "POST" : "GET",
-        headers: { origin, cookie, "content-type": "application/json" },
+        headers: { origin, "content-type": "application/json" },
         body: body && JSON.stringify(body),
       }),
     );
-    cookie = response.headers.get("set-cookie")?.split(";")[0] ?? cookie;
     const reply = (await response.json()) as Reply & Pick<CallsealError, "code"> & { error: string };
     if (response.ok) return reply;
-    if (response.status !== 401 || isRetry) throw new CallsealError(reply.code, reply.error);
-    const { nonce } = await fromPage<{ nonce: string }>(link, "console/nonce");
-    const assertion = passkey.sign(proofChallenge("sign-in", {}, nonce), origin);
-    await fromPage(link, "console/sign-in", { proof: { nonce, assertion } }, true);
-    return fromPage(link, path, body, true);
+    throw new CallsealError(reply.code, reply.error);
   };
 }
 
@@ -74,7 +62,7 @@ export async function testApprover(
       return enrolled;
     })
     .finally(() => core.close());
-  const fromPage = browser(url ? seal.handler : (request) => fetch(request), passkey);
+  const fromPage = browser(url ? seal.handler : (request) => fetch(request));
 
   const signedLinks = new Map<string, string>();
 
@@ -88,6 +76,11 @@ export async function testApprover(
     const link = await linkTo(id);
     signedLinks.set(id, link);
     return { ...(await fromPage<RequestView>(link, `requests/${id}`)), link, origin: new URL(link).origin };
+  }
+
+  async function refuse(link: string, refusal: Refusal): Promise<void> {
+    const assertion = passkey.sign(refusalChallenge(refusal), new URL(link).origin);
+    await fromPage(link, `requests/${refusal.id}/${refusal.action}`, { reason: refusal.reason, assertion });
   }
 
   return {
@@ -104,10 +97,10 @@ export async function testApprover(
       await fromPage(link, `requests/${id}/grant`, { bounds, assertion });
     },
     async revoke(id: string): Promise<void> {
-      await fromPage(signedLinks.get(id) ?? (await linkTo(id)), `requests/${id}/revoke`, {});
+      await refuse(signedLinks.get(id) ?? (await linkTo(id)), { action: "revoke", id });
     },
     async reject(id, { reason } = {}): Promise<void> {
-      await fromPage(await linkTo(id), `requests/${id}/reject`, { reason });
+      await refuse(await linkTo(id), { action: "reject", id, reason });
     },
   };
 }

@@ -1,7 +1,7 @@
 import { Argument, type Command, InvalidArgumentError, Option } from "commander";
 import { notBlank, wholeNumber, withStoreOptions } from "../options.js";
 
-const ROLES = ["approver", "administrator"];
+const ROLES = ["approver", "administrator", "auditor"];
 
 type Team = typeof import("../team.js");
 

@@ -43,9 +43,10 @@ export function relyingParty(site: Site): string | undefined {
   return hosts.size === 1 ? [...hosts][0] : undefined;
 }
 
+/** An auditor's are left out, since they sign nothing. */
 export function passkeysOf(person: string): SqlTask<Passkey[]> {
-  return all<Passkey>`select id, person, public_key as "publicKey" from passkeys
-    where person = ${person} and removed_at is null order by id`;
+  return all<Passkey>`select id, person, public_key as "publicKey" from passkeys join people on name = person
+    where person = ${person} and removed_at is null and role <> 'auditor' order by id`;
 }
 
 export function requestOptions(

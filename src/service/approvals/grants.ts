@@ -83,7 +83,8 @@ export function* insertGrant(id: string, grant: Grant, approvals: PasskeyApprova
 
 /** The approvals whose passkeys have not been removed since, each with the groups that its signer has not left. */
 export function* stillStanding(approvals: PasskeyApproval[]): SqlTask<PasskeyApproval[]> {
-  const active = new Set((yield* activePasskeys()).map(({ id }) => id));
+  const signing = (yield* activePasskeys()).filter(({ role }) => role !== "auditor");
+  const active = new Set(signing.map(({ id }) => id));
   const standing: PasskeyApproval[] = [];
   for (const approval of approvals)
     if (active.has(approval.assertion.id)) standing.push(yield* withStandingGroups(approval));

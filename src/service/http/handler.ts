@@ -11,8 +11,8 @@ import type { PageSite } from "./site.js";
 export type Handler = (request: Request) => Promise<Response>;
 
 const OWN_PATH = /^\/(console(\/(home)?)?)?$|^\/(approve|enroll|assets|api)\/[^/]/;
-/** The body of each holds a passkey's signature on the very call that it lets run. */
-const SIGNED_ANSWER = /^\/api\/requests\/\w+\/(approve|grant|edit)$/;
+/** Each checks for itself who answers. */
+const CHECKED_ANSWER = /^\/api\/requests\/\w+\/(approve|grant|edit|reject|revoke)$/;
 
 /** Some frameworks strip the prefix that a handler is mounted under, and some do not. */
 function pathUnder(base: string, request: Request): string {
@@ -25,7 +25,7 @@ function pathUnder(base: string, request: Request): string {
 function membersChangeRequests(site: PageSite): MiddlewareHandler {
   return async (context, next) => {
     const { method, path } = context.req;
-    const isOpen = method === "GET" || method === "HEAD" || SIGNED_ANSWER.test(path);
+    const isOpen = method === "GET" || method === "HEAD" || CHECKED_ANSWER.test(path);
     if (isOpen || (await site.core.database.read(memberOf(context, site)))) return next();
     throw new CallsealError("unauthorized", "Sign in with your passkey.");
   };
@@ -37,7 +37,7 @@ export function createHandler(core: Core, url: string): Handler {
   const app = new Hono({ getPath: (request) => pathUnder(url.slice(origin.length), request) });
   app.use("/api/requests/*", membersChangeRequests(site));
   // Next.js redirects a path that ends in a slash, so the console's does not.
-  app.route("/", consoleRoutes(site, "/console/home")).route("/", pageRoutes(core, origin));
+  app.route("/", consoleRoutes(site, "/console/home")).route("/", pageRoutes(site));
   answerErrorsInJson(app);
   return async (request) => app.fetch(request);
 }

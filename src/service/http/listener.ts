@@ -52,7 +52,7 @@ function loopbackApp(core: Core, origin: string): Hono {
     if (context.req.header("host") === host) return next();
     throw new CallsealError("forbidden", `Open this page at ${origin}.`);
   });
-  answerErrorsInJson(app.route("/", pageRoutes(core, origin)));
+  answerErrorsInJson(app.route("/", pageRoutes({ core, url: origin, origin, isLocal: true })));
   return app;
 }
 

@@ -2,10 +2,11 @@
 import { type Context, Hono } from "hono";
 import { z } from "zod";
 import { args, text } from "../../audit/shapes.js";
-import type { Core } from "../core.js";
+import { answererOf } from "./console/answerer.js";
 import { jsonBody } from "./json-body.js";
 import { limitBody, ownPagesOnly } from "./origin.js";
 import { asset, pageShell } from "./shell.js";
+import type { PageSite } from "./site.js";
 import { assertionBody, registrationBody } from "./webauthn-bodies.js";
 
 const MAX_ANSWER_BYTES = 64 * 1024;
@@ -16,18 +17,12 @@ const grantBody = z.object({
 });
 
 export const editBody = z.object({ set: args, assertion: assertionBody });
-export const rejectBody = z.object({ reason: text(2000).optional() });
+export const revokeBody = z.object({ assertion: assertionBody.optional() });
+export const rejectBody = revokeBody.extend({ reason: text(2000).optional() });
 
-const ANSWERER = "answerer";
-
-export function answerAs(context: Context, name: string): void {
-  context.set(ANSWERER, name);
-}
-
-const answerer = (context: Context): string => context.get(ANSWERER) ?? "approval page";
-
-/** `origin` is where people open the pages. Passkeys are bound to it. */
-export function pageRoutes({ requests, people }: Core, origin: string): Hono {
+export function pageRoutes(site: PageSite): Hono {
+  const { origin } = site;
+  const { requests, people } = site.core;
   const app = new Hono();
   for (const path of ["/assets/*", "/approve/*", "/enroll/*", "/api/*"]) {
     app.use(path, ownPagesOnly(origin), limitBody(MAX_ANSWER_BYTES));
@@ -59,10 +54,15 @@ export function pageRoutes({ requests, people }: Core, origin: string): Hono {
     const { set, assertion } = await jsonBody(context, editBody);
     await requests.approveEdited(id, set, assertion, origin);
   });
-  onAnswer("revoke", (id, context) => requests.revokeGrant(id, answerer(context)));
-  onAnswer("reject", async (id, context) =>
-    requests.reject(id, answerer(context), (await jsonBody(context, rejectBody)).reason?.trim() || undefined),
-  );
+  onAnswer("revoke", async (id, context) => {
+    const { assertion } = await jsonBody(context, revokeBody);
+    await requests.revokeGrant(id, await answererOf(context, site, { action: "revoke", id }, assertion));
+  });
+  onAnswer("reject", async (id, context) => {
+    const { assertion, reason } = await jsonBody(context, rejectBody);
+    const by = await answererOf(context, site, { action: "reject", id, reason }, assertion);
+    await requests.reject(id, by, reason?.trim() || undefined);
+  });
 
   app.get("/api/invitations/:token", async (context) =>
     context.json(await people.invitation(context.req.param("token"), origin)),

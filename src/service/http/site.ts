@@ -6,6 +6,8 @@ export interface PageSite {
   /** Where people and agents reach it, with no slash at the end. It may have a path. */
   url: string;
   origin: string;
+  /** The embedded listener, which only this machine reaches. A link may then be enough to reject. */
+  isLocal?: boolean;
 }
 
 /** A shared service, as its routes see it. */

@@ -33,7 +33,9 @@ export function* addMember({ group, person }: Membership, by: string, log: Log):
   if (!GROUP_NAME.test(group))
     throw new CallsealError("invalid_request", `A group's name is ${GROUP_NAME_RULE}.`);
   // A user's passkey was registered on an API key's word, so it never gains a right.
-  if (!(yield* first`select name from people where name = ${person} and role <> 'user'`))
+  if (
+    !(yield* first`select name from people where name = ${person} and role in ('approver', 'administrator')`)
+  )
     throw new CallsealError("not_found", "No approver or administrator has this name. They enrol first.");
   const added = yield* first`insert into group_members (person, group_name) values (${person}, ${group})
     on conflict do nothing returning person`;

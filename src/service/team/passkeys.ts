@@ -3,15 +3,16 @@ import type { Log } from "../../audit/journal.js";
 import { CallsealError, messageOf } from "../../errors.js";
 import { all, first, run, type SqlTask } from "../../store/sql.js";
 import type { Passkey } from "../../verify/passkey.js";
+import type { MemberRole } from "./rows.js";
 
 /** EdDSA, ES256 and RS256, which are what SimpleWebAuthn offers. Left alone, it would accept even SHA-1. */
 const OFFERED_ALGORITHMS = [-8, -7, -257];
 
 /** A `user` was registered with an API key. They sign only the challenges that are started in their own name. */
-export type Role = "administrator" | "approver" | "user";
+export type Role = MemberRole | "user";
 
 export interface PersonsPasskey extends Passkey {
-  role: Role;
+  role: MemberRole;
 }
 
 /** Removed ones too: what they signed before still has to verify. */

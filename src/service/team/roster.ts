@@ -4,7 +4,7 @@ import { CallsealError } from "../../errors.js";
 import { all, first, run, type SqlTask } from "../../store/sql.js";
 import { pendingRequests, saveApprovals } from "../approvals/request-rows.js";
 import { leaveAllGroups } from "./groups.js";
-import type { PersonRow } from "./rows.js";
+import type { MemberRole, PersonRow } from "./rows.js";
 
 export function* listPeople(): SqlTask<PersonRow[]> {
   type Row = Omit<PersonRow, "passkeys"> & { id: string | null; createdAt: number };
@@ -42,13 +42,14 @@ function* withdrawUnfinished(name: string): SqlTask {
   }
 }
 
-export function* setRole(name: string, role: "administrator" | "approver", by: string, log: Log): SqlTask {
-  if (role === "approver") yield* requireRemovable(name);
+export function* setRole(name: string, role: MemberRole, by: string, log: Log): SqlTask {
+  if (role !== "administrator") yield* requireRemovable(name);
   // A user's passkey was registered on an API key's word, so it never gains a role.
   const changed =
     yield* first`update people set role = ${role} where name = ${name} and role <> 'user' returning name`;
-  if (!changed) throw new CallsealError("not_found", "No approver or administrator has this name.");
-  if (role === "approver") yield* withdrawUnfinished(name);
+  if (!changed) throw new CallsealError("not_found", "No approver, administrator or auditor has this name.");
+  if (role !== "administrator") yield* withdrawUnfinished(name);
+  if (role === "auditor") yield* leaveAllGroups(name);
   log({ kind: "administered", action: "person.role", subject: name, by, details: { role } });
 }
 

@@ -1,9 +1,12 @@
 // What the lists of the team hold. Browser code imports this file, so it holds types only. Times are epoch ms.
 import type { JsonObject } from "../../verify/canonical.js";
 
+/** An auditor reads everything, and changes and signs nothing. */
+export type MemberRole = "administrator" | "approver" | "auditor";
+
 export interface PersonRow {
   name: string;
-  role: "administrator" | "approver" | "user";
+  role: MemberRole | "user";
   /** Those that can still sign. */
   passkeys: { id: string; createdAt: number }[];
 }

@@ -1,4 +1,4 @@
-// What only administrators can do.
+// What only administrators can change, and auditors may read too.
 import { z } from "zod";
 import type { Log } from "../../../audit/journal.js";
 import type { SqlTask } from "../../../store/sql.js";
@@ -46,7 +46,7 @@ export const ADMIN_ENDPOINTS: Endpoint[] = [
   ),
   byPasskey("people/remove", "Remove a person", { name }, (who, by, log) => removePerson(who.name, by, log)),
 
-  listing({ path: "agents", summary: "The agents", access }, listAgents),
+  listing({ path: "agents", summary: "The agents", access: "reader" }, listAgents),
   bySession("agents/create", "Add an agent by its public key", agentKey, (agent, by, log) =>
     createAgent(agent.id, agent.publicKey, by, log),
   ),
@@ -54,13 +54,16 @@ export const ADMIN_ENDPOINTS: Endpoint[] = [
     rekeyAgent(agent.id, agent.publicKey, by, log),
   ),
 
-  listing({ path: "api-keys", summary: "The API keys, without their secrets", access }, listApiKeys),
+  listing(
+    { path: "api-keys", summary: "The API keys, without their secrets", access: "reader" },
+    listApiKeys,
+  ),
   byPasskey("api-keys/create", "Make an API key, shown this once", { name }, (key, by, log) =>
     createApiKey(key.name, by, log),
   ),
   bySession("api-keys/revoke", "Revoke an API key", { id }, (key, by, log) => revokeApiKey(key.id, by, log)),
 
-  listing({ path: "policies", summary: "The policies", access }, listPolicies),
+  listing({ path: "policies", summary: "The policies", access: "reader" }, listPolicies),
   bySession(
     "policies/create",
     "Add a policy",
@@ -70,7 +73,10 @@ export const ADMIN_ENDPOINTS: Endpoint[] = [
     },
   ),
 
-  listing({ path: "delegations", summary: "The delegations, newest first", access }, listDelegations),
+  listing(
+    { path: "delegations", summary: "The delegations, newest first", access: "reader" },
+    listDelegations,
+  ),
   bySession(
     "delegations/propose",
     "Propose a delegation, which holds once administrators sign the request that is returned",
@@ -81,20 +87,25 @@ export const ADMIN_ENDPOINTS: Endpoint[] = [
     revokeDelegation(delegation.id, by, log),
   ),
 
-  listing({ path: "grants", summary: "The signed grants", access }, listGrants),
+  listing({ path: "grants", summary: "The signed grants", access: "reader" }, listGrants),
   bySession("grants/revoke", "Revoke a grant at once", { id }, (grant, by, log) =>
     revokeGrant(grant.id, by, log),
   ),
 
   guarded(
-    { path: "audit/search", summary: "One page of the audit log, newest first", access, body: auditQuery },
+    {
+      path: "audit/search",
+      summary: "One page of the audit log, newest first",
+      access: "reader",
+      body: auditQuery,
+    },
     async ({ core }, _member, context) => searchLog(core.database, await jsonBody(context, auditQuery)),
   ),
   guarded(
     {
       path: "audit/verify",
       summary: "Whether the audit log verified when last checked",
-      access,
+      access: "reader",
       body: verifyBody,
     },
     async ({ core }, _member, context) => verificationOf(core, (await jsonBody(context, verifyBody)).again),

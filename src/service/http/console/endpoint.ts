@@ -15,7 +15,7 @@ export interface Endpoint {
   /** Below /api/console/. */
   path: string;
   summary: string;
-  access: "anyone" | "member" | "administrator";
+  access: "anyone" | ProtectedRoute["access"];
   /** With a body it is a POST, and without one a GET. */
   body?: z.ZodType;
   answer(context: Context, site: PageSite): Promise<object>;
@@ -24,7 +24,8 @@ export interface Endpoint {
 interface ProtectedRoute {
   path: string;
   summary: string;
-  access: "member" | "administrator";
+  /** A reader is an administrator or an auditor. */
+  access: "member" | "reader" | "administrator";
 }
 
 function* admit(context: Context, site: PageSite, { access }: ProtectedRoute): SqlTask<Member> {
@@ -32,6 +33,9 @@ function* admit(context: Context, site: PageSite, { access }: ProtectedRoute): S
   if (!member) throw new CallsealError("unauthorized", "Sign in with your passkey.");
   if (access === "administrator" && member.role !== access) {
     throw new CallsealError("forbidden", "Only an administrator may do this.");
+  }
+  if (access === "reader" && member.role === "approver") {
+    throw new CallsealError("forbidden", "Only an administrator or an auditor may see this.");
   }
   return member;
 }
@@ -57,7 +61,8 @@ export function change<Schema extends z.ZodObject>(
   apply: (fields: z.infer<Schema>, member: Member, log: Log, site: PageSite) => SqlTask<unknown>,
 ): Endpoint {
   const body: z.ZodObject = about.signed ? about.fields.extend({ proof: proofBody }) : about.fields;
-  return guarded({ ...about, body }, async (site, { name }, context) => {
+  return guarded({ ...about, body }, async (site, { name, role }, context) => {
+    if (role === "auditor") throw new CallsealError("forbidden", "An auditor can change nothing.");
     const { proof: sent, ...fields } = await jsonBody(context, body);
     const proof =
       about.signed &&
@@ -68,6 +73,7 @@ export function change<Schema extends z.ZodObject>(
     return site.core.journal.commit(function* (log) {
       // Checked again under the write lock: the member may have been removed meanwhile.
       const member = yield* admit(context, site, about);
+      if (member.role !== role) throw new CallsealError("forbidden", "Your role has changed. Try again.");
       if (proof) yield* spendProof(proof, log);
       return (yield* apply(fields as z.infer<Schema>, member, log, site)) ?? {};
     });

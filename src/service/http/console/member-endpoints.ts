@@ -13,7 +13,7 @@ import type { Member } from "./shared.js";
 
 export const nameField = z.string().refine((name) => NAME.test(name), `It must be ${NAME_RULE}.`);
 export const idField = z.string().regex(/^[\w.@:-]{1,1400}$/, "It must be letters, digits and . _ @ : -");
-export const roleField = z.enum(["approver", "administrator"]);
+export const roleField = z.enum(["approver", "administrator", "auditor"]);
 const signInBody = z.strictObject({ proof: proofBody });
 
 function mayManage(member: Member, name: string): boolean {
@@ -62,7 +62,7 @@ export const MEMBER_ENDPOINTS: Endpoint[] = [
       access: "member",
     },
     function* (member) {
-      return (yield* listPeople()).filter(({ name }) => mayManage(member, name));
+      return (yield* listPeople()).filter(({ name }) => member.role !== "approver" || member.name === name);
     },
   ),
   change(

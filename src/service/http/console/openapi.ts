@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { ZodOpenApiPathItemObject as PathItem } from "zod-openapi";
-import { editBody, rejectBody } from "../pages.js";
+import { editBody, rejectBody, revokeBody } from "../pages.js";
 import { assertionBody, registrationBody } from "../webauthn-bodies.js";
 import { ADMIN_ENDPOINTS } from "./admin-endpoints.js";
 import { INBOX_ENDPOINTS } from "./inbox-endpoints.js";
@@ -8,7 +8,8 @@ import { MEMBER_ENDPOINTS } from "./member-endpoints.js";
 
 const WHO = {
   anyone: "Takes no session.",
-  member: "Takes the session cookie of an approver or administrator.",
+  member: "Takes the session cookie of an approver, administrator or auditor.",
+  reader: "Takes the session cookie of an administrator or auditor.",
   administrator: "Takes the session cookie of an administrator.",
 };
 
@@ -53,7 +54,7 @@ export const paths: Record<string, PathItem> = {
     z.object({ assertion: assertionBody, bounds: z.looseObject({}) }),
   ]),
   "/api/requests/{id}/edit": byLink("id", ["Change some arguments, and sign the changed call", editBody]),
-  "/api/requests/{id}/revoke": byLink("id", ["Revoke the grant that answered a request", z.object({})]),
+  "/api/requests/{id}/revoke": byLink("id", ["Revoke the grant that answered a request", revokeBody]),
   "/api/requests/{id}/reject": byLink("id", ["Reject a request", rejectBody]),
   "/api/invitations/{token}": byLink("token", ["An open invitation"], ["Enrol a passkey", registrationBody]),
 };

@@ -37,7 +37,7 @@ export function newNonce(signer: Signer): string {
   return `${stem}.${signer.sign(noncePayload(stem))}`;
 }
 
-function* activePasskey(id: string): SqlTask<PersonsPasskey> {
+export function* activePasskey(id: string): SqlTask<PersonsPasskey> {
   const passkey = (yield* activePasskeys()).find((candidate) => candidate.id === id);
   if (passkey) return passkey;
   throw new CallsealError("verification_failed", "This passkey is not enrolled here, or was removed.");

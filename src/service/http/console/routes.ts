@@ -1,12 +1,10 @@
 import { Hono } from "hono";
 import { limitBody, ownPagesOnly } from "../origin.js";
-import { answerAs } from "../pages.js";
 import { pageShell } from "../shell.js";
 import type { PageSite } from "../site.js";
 import { ADMIN_ENDPOINTS } from "./admin-endpoints.js";
 import { INBOX_ENDPOINTS } from "./inbox-endpoints.js";
 import { MEMBER_ENDPOINTS } from "./member-endpoints.js";
-import { memberOf } from "./sessions.js";
 
 const MAX_BODY_BYTES = 2 ** 20;
 
@@ -24,12 +22,5 @@ export function consoleRoutes(site: PageSite, page = "/console/"): Hono {
       context.json(await answer(context, site)),
     );
   }
-
-  // Someone who is signed in answers under their own name.
-  app.post("/api/requests/*", async (context, next) => {
-    const member = await site.core.database.read(memberOf(context, site));
-    if (member) answerAs(context, member.name);
-    await next();
-  });
   return app;
 }

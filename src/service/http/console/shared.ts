@@ -1,6 +1,7 @@
 // What the console's page and its routes agree on. Browser code imports this file.
 import { sha256 } from "#crypto";
 import { canonicalJson, type JsonObject } from "../../../verify/canonical.js";
+import type { MemberRole } from "../../team/rows.js";
 
 /** What a passkey signs to sign in or make one change. Its label keeps it apart from any call's intent. */
 export function proofChallenge(action: string, fields: JsonObject, nonce: string): string {
@@ -9,7 +10,27 @@ export function proofChallenge(action: string, fields: JsonObject, nonce: string
 
 export interface Member {
   name: string;
-  role: "administrator" | "approver";
+  role: MemberRole;
+}
+
+/** A rejection, or the revocation of a request's grant. */
+export interface Refusal {
+  action: "reject" | "revoke";
+  id: string;
+  reason?: string;
+}
+
+/** What a passkey signs in place of a sign-in. It needs no nonce, since neither action can be undone or done twice. */
+export function refusalChallenge({ action, id, reason = "" }: Refusal): string {
+  return proofChallenge(`requests/${action}`, { id, reason: reason.trim() }, "");
+}
+
+export interface Viewer {
+  /** Who is signed in. */
+  member?: Member;
+  /** Rejecting or revoking takes an assertion on `refusalChallenge`, by one of `credentialIds`. */
+  needsPasskey: boolean;
+  credentialIds: string[];
 }
 
 export interface InboxRow {
