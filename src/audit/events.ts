@@ -18,10 +18,25 @@ export type AuditEvent =
   | ({ kind: "call" } & InThread & CallRecord)
   /** An unsigned call is about to run. Its `call` record has the same `pass`. */
   | ({ kind: "started"; task: string; tool: string; user?: string } & InThread & CallStart)
-  | ({ kind: "authorized"; receipt: Receipt } & InThread)
-  | ({ kind: "reentered"; challenge: string; attempt: number } & InThread)
-  | ({ kind: "requested"; request: string; intent: Intent; why: string; needs?: string } & InThread)
-  | ({ kind: "approved"; request: string; challenge: string; approval: PasskeyApproval } & InThread)
+  /** By its `deadline`, the call should have ended. */
+  | ({ kind: "authorized"; receipt: Receipt; deadline?: number } & InThread)
+  | ({ kind: "reentered"; challenge: string; attempt: number; deadline?: number } & InThread)
+  | ({
+      kind: "requested";
+      request: string;
+      intent: Intent;
+      why: string;
+      needs?: string;
+      summary?: string;
+    } & InThread)
+  /** `complete` says that no other signature is needed. */
+  | ({
+      kind: "approved";
+      request: string;
+      challenge: string;
+      approval: PasskeyApproval;
+      complete?: boolean;
+    } & InThread)
   | ({
       kind: "confirmed";
       request: string;

@@ -7,6 +7,8 @@ export { verifyLog } from "../audit/verify-log.js";
 export { openEmbeddedAuthority } from "../protocol/embedded.js";
 export { AGENT_HEADER, agentToken } from "../protocol/token.js";
 export { serviceApp } from "../server/app.js";
+export { livesOf } from "../service/activity/life.js";
+export { lifeOfRequest } from "../service/activity/request-life.js";
 export { insertGrant } from "../service/approvals/grants.js";
 export { paths as consolePaths } from "../service/http/console/openapi.js";
 export { proofChallenge } from "../service/http/console/shared.js";

@@ -69,7 +69,7 @@ export function* carryAnswer(
   if (signed && (!needsPasskey || maySign(signed, terms))) {
     const complete = !needsPasskey || hasQuorum([signed], terms);
     yield* saveApprovals(id, [signed], complete);
-    log({ kind: "approved", ...about, approval });
+    log({ kind: "approved", ...about, approval, complete });
     return complete;
   }
   if (terms.needs === "agent") yield* saveApprovals(id, [], true);

@@ -118,7 +118,14 @@ export class Calls {
       }
       const challenge = yield* retakeClaim(key, seen, lease);
       if (challenge === undefined) return (yield* findClaim(key))?.holder === lease.holder;
-      log({ kind: "reentered", agent: agent.id, thread: call.thread, challenge, attempt: seen.attempt + 1 });
+      log({
+        kind: "reentered",
+        agent: agent.id,
+        thread: call.thread,
+        challenge,
+        attempt: seen.attempt + 1,
+        deadline: Date.now() + ms,
+      });
       return true;
     });
   }
@@ -191,7 +198,16 @@ function* recordRequest(
     changes: replaces?.changes,
   });
   yield* describeAsked(asking);
-  log({ kind: "requested", agent: agent.id, thread: intent.thread, request: id, intent, why, needs });
+  log({
+    kind: "requested",
+    agent: agent.id,
+    thread: intent.thread,
+    request: id,
+    intent,
+    why,
+    needs,
+    summary: asking.summary,
+  });
   const request = { id, challenge: names.challenge, intent, terms, agentKey: agent.publicKey };
   if (yield* carryAnswer(earlier?.editorsAnswer, request, log)) return "answered";
   if (agent.outbox) yield* enqueue(agent.outbox, id);

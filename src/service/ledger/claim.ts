@@ -136,6 +136,7 @@ function* claimCall(
     agent: agent.id,
     thread: intent.thread,
     receipt: { ...claimed.receipt, intent },
+    deadline: claimedAt + lease.ms,
   });
   return claimed;
 }
