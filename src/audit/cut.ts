@@ -3,7 +3,7 @@ import { verifyEd25519 } from "#crypto";
 import type { Signer } from "../store/key-file.js";
 import { first, run, type SqlTask } from "../store/sql.js";
 import { emptyChain, type Head } from "./chain.js";
-import { broken, links, recordsAfter } from "./links.js";
+import { broken, links, PAGE_SIZE, recordsAfter } from "./links.js";
 
 /** It has a label of its own, or any old head would pass as a cut. */
 export function cutPayload({ writer, seq, hash }: Head): Uint8Array {
@@ -29,6 +29,7 @@ export function* cutChain(writer: string, time: number, signer: Signer): SqlTask
   }
   if (cut === start) return 0;
   yield* run`delete from audit_records where writer = ${writer} and seq > ${start.seq} and seq <= ${cut.seq}`;
+  yield* run`delete from audit_pages where writer = ${writer} and page <= ${Math.floor((cut.seq - 1) / PAGE_SIZE)}`;
   yield* run`insert into audit_cuts (writer, seq, hash, signature)
     values (${writer}, ${cut.seq}, ${cut.hash}, ${signer.sign(cutPayload(cut))})
     on conflict (writer) do update set seq = excluded.seq, hash = excluded.hash, signature = excluded.signature`;

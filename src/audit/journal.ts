@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { CallsealError, messageOf } from "../errors.js";
 import type { Signer } from "../store/key-file.js";
 import type { Database, SqlTask } from "../store/sql.js";
-import { append, emptyChain, type Head } from "./chain.js";
 import type { AuditEntry, AuditEvent } from "./events.js";
+import { appendToPage, firstPage, type Page } from "./page-summaries.js";
 
 export type Log = (event: AuditEvent) => void;
 /** A change to the store, with the audit events that describe it. It may be run again after a rollback. */
@@ -23,7 +23,7 @@ const MAX_UNWRITTEN_RECORDS = 100_000;
 export class Journal {
   readonly #database: Database;
   readonly #signer: Signer;
-  #head: Head = emptyChain(randomUUID());
+  #page: Page = firstPage(randomUUID());
   #queue: Queued[] = [];
   #unwritten: AuditEntry[] = [];
   #lost = 0;
@@ -95,8 +95,8 @@ export class Journal {
     if (lost > 0) waiting.push({ at: Date.now(), kind: "records_lost", count: lost });
     try {
       const durable = batch.some((queued) => queued.durable);
-      const { head, results } = await this.#database.write(this.#apply(batch, waiting), { durable });
-      this.#head = head;
+      const { page, results } = await this.#database.write(this.#apply(batch, waiting), { durable });
+      this.#page = page;
       this.#failing = false;
       for (const [index, queued] of batch.entries()) queued.resolve(results[index]);
     } catch (cause) {
@@ -111,18 +111,18 @@ export class Journal {
   #fail(batch: Queued[], cause: unknown): void {
     this.#failing = true;
     // The commit may have gone through unseen, so this chain cannot safely be continued.
-    this.#head = emptyChain(randomUUID());
+    this.#page = firstPage(randomUUID());
     const error = new CallsealError("store_unavailable", `The store cannot be written: ${messageOf(cause)}`, {
       cause,
     });
     for (const queued of batch) queued.reject(error);
   }
 
-  *#apply(batch: Queued[], waiting: AuditEntry[]): SqlTask<{ head: Head; results: unknown[] }> {
+  *#apply(batch: Queued[], waiting: AuditEntry[]): SqlTask<{ page: Page; results: unknown[] }> {
     const entries = [...waiting];
     const log: Log = (event) => entries.push({ at: Date.now(), ...event });
     const results: unknown[] = [];
     for (const { change } of batch) results.push(yield* change(log));
-    return { head: yield* append(this.#head, entries, this.#signer), results };
+    return { page: yield* appendToPage(this.#page, entries, this.#signer), results };
   }
 }

@@ -10,9 +10,10 @@ import {
   tracePayload,
 } from "../verify/trace-format.js";
 import type { AuditEntry } from "./events.js";
+import { agentOf, grantRevokedIn, threadOf } from "./grant-records.js";
 import type { Journal } from "./journal.js";
 import type { Link } from "./links.js";
-import { shortcutsFor } from "./page-memory.js";
+import { shortcutsFor } from "./page-summaries.js";
 import { Passes } from "./passes.js";
 import { callOf, eventAt, eventsOf, UNNAMED } from "./trace-events.js";
 import { walkLog } from "./walk-log.js";
@@ -38,11 +39,12 @@ async function gather(
   agent: string | undefined,
 ): Promise<{ entries: AuditEntry[]; logHasGaps: boolean }> {
   const found: { entry: AuditEntry; order: number }[] = [];
+  const unplaced: AuditEntry[] = [];
   let [lost, size, writer, order] = [false, 0, "", 0];
   function keep({ head, entry }: Link): void {
     lost ||= entry.kind === "records_lost";
-    if (entry.thread !== thread) return;
-    if (agent !== undefined && !("agent" in entry && entry.agent === agent)) return;
+    if (entry.thread === undefined && grantRevokedIn(entry) !== undefined) unplaced.push(entry);
+    if (threadOf(entry) !== thread || (agent !== undefined && agentOf(entry) !== agent)) return;
     size += JSON.stringify(entry).length;
     if (size > MAX_TRACE_CHARACTERS) {
       throw new CallsealError(
@@ -55,8 +57,12 @@ async function gather(
     writer = head.writer;
     found.push({ entry, order });
   }
-  const shortcuts = shortcutsFor(database, thread);
+  const shortcuts = await shortcutsFor(database, signer, thread);
   const { pruned } = await walkLog(database, signer.publicKey, keep, { shortcuts });
+  await shortcuts.keep();
+  const requests = new Set(found.map(({ entry }) => ("request" in entry ? entry.request : undefined)));
+  for (const entry of unplaced)
+    if (requests.has(grantRevokedIn(entry))) found.push({ entry, order: entry.at });
   const passes = new Passes();
   for (const { entry } of found.sort((a, b) => a.order - b.order)) passes.note(entry);
   return {

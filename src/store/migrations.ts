@@ -1,5 +1,5 @@
 import { CallsealError } from "../errors.js";
-import { AUDIT_TABLES } from "./schema/audit.js";
+import { AUDIT_PAGE_TABLES, AUDIT_TABLES } from "./schema/audit.js";
 import {
   ANSWER_COLUMNS,
   CALL_TABLES,
@@ -18,6 +18,7 @@ import { first, run, type SqlTask } from "./sql.js";
 const MIGRATIONS: readonly (readonly string[])[] = [
   [...TEAM_TABLES, ...CALL_TABLES, ...AUDIT_TABLES, ...WIRE_TABLES, ...RETENTION_INDEXES],
   [
+    ...AUDIT_PAGE_TABLES,
     ...OVERRUN_TABLES,
     ...SEEN_TABLES,
     ...USER_COLUMNS,

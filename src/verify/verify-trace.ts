@@ -1,7 +1,7 @@
 import { verifyEd25519 } from "#crypto";
 import { CallsealError, messageOf } from "../errors.js";
 import { ifCanonical } from "./canonical.js";
-import { challengeOfGrant } from "./grant.js";
+import { challengeOfGrant, type Grant, peopleIn } from "./grant.js";
 import type { PasskeyApproval } from "./passkey.js";
 import {
   type Confirmation,
@@ -21,6 +21,8 @@ export interface TraceSummary {
   receipts: number;
   /** Different passkey assertions. One on a grant counts once. */
   passkeyApprovals: number;
+  /** How many of the thread's grants were signed, and how many revoked. */
+  grants: { signed: number; revoked: number };
   /** The log had lost records, or retention had removed some. They may have been this thread's. */
   logHasGaps: boolean;
 }
@@ -100,17 +102,45 @@ async function checkProofs(
   return { receipts, passkeyApprovals: assertions.size };
 }
 
+/** Each grant's signing must rest on assertions, checked above, of the very terms that it tells. */
+function checkGrants({ events, sessionId }: Trace, logHasGaps: boolean): TraceSummary["grants"] {
+  const approvals = new Map<unknown, PasskeyApproval[]>();
+  for (const { kind, data } of events) {
+    if (kind !== "approval_decision" || !data.approved || !data.approval) continue;
+    approvals.set(data.challenge, [
+      ...(approvals.get(data.challenge) ?? []),
+      data.approval as PasskeyApproval,
+    ]);
+  }
+  const grants = { signed: 0, revoked: 0 };
+  for (const [index, { kind, data }] of events.entries()) {
+    if (kind !== "post_action" || data.record !== "administered") continue;
+    if (data.action === "grant.revoke") grants.revoked++;
+    if (data.action !== "grant.sign") continue;
+    const grant = data.details as Grant;
+    if (grant?.thread !== sessionId) throw failure(`events[${index}]: Its grant is for another thread.`);
+    const signers = new Set(peopleIn(approvals.get(challengeOfGrant(grant)) ?? []));
+    // Retention may have removed an assertion. Each receipt under the grant has its own copy.
+    if (!logHasGaps && signers.size < Math.max(1, grant.quorum))
+      throw failure(`events[${index}]: Too few people signed its grant.`);
+    grants.signed++;
+  }
+  return grants;
+}
+
 /** Checks a parsed trace offline, against `keys` alone. Throws a `CallsealError` that names the first bad place. */
 export async function verifyTrace(document: unknown, keys: TrustedKeys): Promise<TraceSummary> {
   const trace = document as Trace;
   checkSignature(trace, keys.service);
   checkEvents(trace);
   const { events, sessionId } = trace;
+  const logHasGaps = events[0]?.data.logHasGaps === true;
   return {
     thread: sessionId,
     exportedAt: String(events.at(-1)?.timestamp),
     events: events.length,
     ...(await checkProofs(trace, keys)),
-    logHasGaps: events[0]?.data.logHasGaps === true,
+    grants: checkGrants(trace, logHasGaps),
+    logHasGaps,
   };
 }

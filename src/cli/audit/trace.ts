@@ -68,7 +68,7 @@ export async function verify(
     key === undefined
       ? await (await import("./audit.js")).storedKeys({ home })
       : readJsonFile(key, maxBytes, asTrustedKeys);
-  const { thread, exportedAt, events, receipts, passkeyApprovals, logHasGaps } = await verifyTrace(
+  const { thread, exportedAt, events, receipts, passkeyApprovals, grants, logHasGaps } = await verifyTrace(
     trace.raw,
     keys,
   );
@@ -76,5 +76,7 @@ export async function verify(
     `Trace verified. Events: ${events}. Receipts: ${receipts}. Passkey signatures: ${passkeyApprovals}.`,
   );
   console.log(`Thread: ${printable(thread, 128)}, up to ${printable(exportedAt)}.`);
+  if (grants.signed + grants.revoked > 0)
+    console.log(`Grants signed: ${grants.signed}. Revoked: ${grants.revoked}.`);
   if (logHasGaps) console.log("The log had lost or pruned records, which may have been this thread's.");
 }

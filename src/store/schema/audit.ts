@@ -9,3 +9,9 @@ export const AUDIT_TABLES: readonly string[] = [
   `create table audit_cuts (
     writer text primary key, seq bigint not null, hash text not null, signature text not null)`,
 ];
+
+export const AUDIT_PAGE_TABLES: readonly string[] = [
+  `create table audit_pages (
+    writer text not null, page bigint not null, start_hash text not null, seq bigint not null, hash text not null,
+    threads text not null, mac text not null, primary key (writer, page))`,
+];
