@@ -62,7 +62,13 @@ export type AuditEvent =
   | ({ kind: "budget_event"; scope: string; budget: string; limit: number; spent: number } & InThread)
   | { kind: "enrolled"; passkey: Passkey }
   /** A change to people, keys, agents, policies or delegations. */
-  | { kind: "administered"; action: string; subject: string; by: string; details?: object }
+  | ({
+      kind: "administered";
+      action: string;
+      subject: string;
+      by: string;
+      details?: object;
+    } & Partial<InThread>)
   /** The wire protocol's decisions. `proof` is the signature over the challenge of `intent`. */
   | { kind: "wire_allowed"; signal: string; agent?: string; user?: string; intent: object; proof: object }
   | {

@@ -69,7 +69,8 @@ export function* revokeGrant(id: string, by: string, log: Log): SqlTask {
   if (grant.status === "revoked") return;
   yield* run`update grants set revoked_at = ${Date.now()} where id = ${id}`;
   yield* markRejected(id);
-  log({ kind: "administered", action: "grant.revoke", subject: id, by });
+  const { agent, thread } = grant.document;
+  log({ kind: "administered", action: "grant.revoke", subject: id, by, agent, thread });
 }
 
 /** The first use is set aside for the call that the signers saw. */
@@ -78,7 +79,8 @@ export function* insertGrant(id: string, grant: Grant, approvals: PasskeyApprova
     values (${id}, ${grantScope(grant.agent, grant)}, ${JSON.stringify(grant)}, ${JSON.stringify(approvals)},
       ${grant.calls}, 1, ${Date.parse(grant.expiresAt)})`;
   const by = approvals.map(({ person }) => person).join(", ");
-  log({ kind: "administered", action: "grant.sign", subject: id, by, details: grant });
+  const { agent, thread } = grant;
+  log({ kind: "administered", action: "grant.sign", subject: id, by, details: grant, agent, thread });
 }
 
 /** The approvals whose passkeys have not been removed since, each with the groups that its signer has not left. */
