@@ -162,6 +162,10 @@ export const asking = signedIntent.extend({
   /** The id of the checkpoint at which its graph pauses. */
   pausedAt: checkpointId.optional(),
   origins: z.array(origin).max(100).optional(),
+  files: z
+    .array(z.object({ argument: text(256), bytes: z.int().min(0).optional() }))
+    .max(100)
+    .optional(),
   inputHash: hash,
   /** Default `passkey`. Only an edited call is recorded when the agent's key is enough. */
   needs: signedBy.optional(),

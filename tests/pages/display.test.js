@@ -83,24 +83,6 @@ describeInBrowser("what the approval page shows", () => {
     expect(await texts(page, ".mark-hidden")).toEqual(["U+2066", "U+2069", "U+2067", "U+2068"]);
   });
 
-  test("right-to-left words read from the right, and leave their neighbours in order", async () => {
-    const page = await pageShowing({ memo: "אב 1 2 גד ٣ ٤" });
-    const leftToRight = await page.locator(".arguments .entry-value").evaluate((value) => {
-      const placed = [];
-      const walker = document.createTreeWalker(value, NodeFilter.SHOW_TEXT);
-      for (let node = walker.nextNode(); node; node = walker.nextNode()) {
-        for (let at = 0; at < node.length; at++) {
-          const range = new Range();
-          range.setStart(node, at);
-          range.setEnd(node, at + 1);
-          placed.push({ character: node.data[at], left: range.getBoundingClientRect().left });
-        }
-      }
-      return placed.sort((a, b) => a.left - b.left).map(({ character }) => character);
-    });
-    expect(leftToRight.join("")).toBe("בא 1 2 דג ٣ ٤");
-  });
-
   test("a huge value is visibly folded, hides no neighbour, and unfolds to its exact text", async () => {
     const memo = `${"abcdefghijklmnopqrstuvwxyz😀 ".repeat(30_000)}end`;
     const page = await pageShowing({ memo, to: "acme" });

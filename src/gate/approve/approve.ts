@@ -23,6 +23,7 @@ import { restoredArgs, storedArgs, storedHash, urlMasker } from "../record/store
 import { Refusal } from "../refusal.js";
 import { storedReason } from "./confirm.js";
 import { changesIn, lacksEdits } from "./edit.js";
+import { filesAtStake } from "./files.js";
 import { summarize } from "./waiting.js";
 
 /** What to claim the call with. The service checks that the people who must sign have signed. */
@@ -179,6 +180,7 @@ async function askPerson(
     id,
     why,
     origins,
+    files: await filesAtStake(call, signed.intent.args),
     inputHash: storedHash(call, call.input),
   });
   if (reply.status === "denied") throw new Refusal(reply.code, reply.message);

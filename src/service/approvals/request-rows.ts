@@ -4,7 +4,7 @@ import type { PasskeyApproval } from "../../verify/passkey.js";
 import type { Confirmation } from "../../verify/receipt.js";
 import { threadKey } from "../ledger/marks.js";
 import type { Asking, Changes, RecordedRequest } from "../shapes.js";
-import type { Origin, RequestStatus, Terms } from "./views.js";
+import type { FileState, Origin, RequestStatus, Terms } from "./views.js";
 
 /** An editor's yes to the intent with this challenge. */
 export interface EditorsAnswer {
@@ -18,6 +18,7 @@ export interface StoredRequest extends RecordedRequest {
   challenge: string;
   terms: Terms;
   origins?: Origin[];
+  files?: FileState[];
   approvals: PasskeyApproval[];
   confirmation?: Confirmation;
   editorsAnswer?: EditorsAnswer;
@@ -39,6 +40,7 @@ interface Row {
   status: "pending" | "approved" | "rejected" | "used" | "edited" | "replaced";
   terms: string;
   origins: string | null;
+  files: string | null;
   approvals: string;
   expires_at: number;
   grant_document: string | null;
@@ -82,6 +84,7 @@ function fromRow(row: Row): StoredRequest {
     changes: fromJson(row.changes),
     edit: edit?.changes,
     editorsAnswer: edit?.answer,
+    files: fromJson(row.files),
     origins: row.origins ? JSON.parse(row.origins) : undefined,
     approvals,
     answers: row.answers ?? undefined,
@@ -121,8 +124,8 @@ export function* insertRequest(request: Omit<StoredRequest, "status" | "approval
 }
 
 /** What only an agent's request has. */
-export function* describeAsked({ id, intent, summary, pausedAt }: Asking): SqlTask {
-  yield* run`update requests set summary = ${summary ? JSON.stringify(summary) : null},
+export function* describeAsked({ id, intent, summary, files, pausedAt }: Asking): SqlTask {
+  yield* run`update requests set summary = ${summary ? JSON.stringify(summary) : null}, files = ${toJson(files)},
     thread_key = ${threadKey(intent.agent, intent.thread)}, paused_at = ${pausedAt ?? null} where id = ${id}`;
 }
 

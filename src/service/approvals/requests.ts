@@ -114,6 +114,7 @@ export class Requests {
       summary: request.summary,
       withdrawn: request.withdrawn,
       origins: request.origins,
+      files: request.files,
       findings: marked?.findings,
       risk: marked?.mark.risk,
       grant,

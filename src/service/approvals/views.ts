@@ -25,6 +25,13 @@ export interface Origin {
   account: string;
 }
 
+/** What was at the path in one of a call's arguments, when the agent asked. */
+export interface FileState {
+  argument: string;
+  /** Absent if there was no such file. */
+  bytes?: number;
+}
+
 export interface GrantView {
   id: string;
   status: "active" | "spent" | "expired" | "revoked";
@@ -46,6 +53,7 @@ export interface RequestView {
   /** It was rejected because its thread moved on. */
   withdrawn?: boolean;
   terms: Terms;
+  files?: FileState[];
   /** These three are present once the conversation holds untrusted content. */
   origins?: Origin[];
   findings?: Finding[];

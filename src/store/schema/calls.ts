@@ -43,6 +43,7 @@ export const SEEN_TABLES: readonly string[] = [
 
 export const REQUEST_COLUMNS: readonly string[] = [
   "alter table requests add column summary text",
+  "alter table requests add column files text",
   "alter table requests add column thread_key text",
   "alter table requests add column paused_at text",
   "alter table requests add column withdrawn integer",
