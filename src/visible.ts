@@ -79,7 +79,7 @@ function impostorTest(word: string, address: string | undefined): ((letter: stri
   const isMostlyLatin = others.filter((letter) => !isTwin(letter)).length * 4 < latin.length;
   // Neither TNFα, nor a Latin name with a Russian ending.
   if (isSymbol || !isMostlyLatin) return undefined;
-  return allTwins || !/^[a-z\d]+[а-я]+$/iu.test(word) ? isTwin : undefined;
+  return allTwins || !/^[a-zA-Z\d]+[а-я]+$/u.test(word) ? isTwin : undefined;
 }
 
 function* lookAlikesIn(text: string): Generator<Suspect> {

@@ -2,8 +2,9 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { builtinTools } from "callseal/tools";
 import { expect, test } from "vitest";
-import { ask, openSeal, spyTool, tempDir, thread, WAYS_IN } from "../support/agents.js";
+import { ask, openSeal, spyTool, thread, WAYS_IN } from "../support/agents.js";
 import { describeInBrowser, openBrowser } from "../support/browser.js";
+import { scratchFolder } from "../support/scratch.js";
 import { buttonNamed, open } from "./operator.js";
 import { pausedCall } from "./paused-call.js";
 
@@ -54,7 +55,12 @@ describeInBrowser("how values are shown", () => {
     });
     expect(await texts(page, ".arguments .mark")).toEqual(["↵", "↵"]);
     expect(await page.locator(".mark-hidden, .look-alike").count()).toBe(0);
-    expect(await page.getByText(/This request holds/).locator("visible=true").count()).toBe(0);
+    expect(
+      await page
+        .getByText(/This request holds/)
+        .locator("visible=true")
+        .count(),
+    ).toBe(0);
   });
 
   test("right-to-left writing reads in its own order, and moves nothing else", async () => {
@@ -93,9 +99,9 @@ describeInBrowser("how values are shown", () => {
       ...Array.from({ length: 300 }, (_, amount) => ({ to: "W".repeat(60), amount })),
     ];
     const page = await pageShowing({ rows });
-    expect(await page.getByRole("columnheader").allTextContents()).toEqual(["amount", "to", "note"]);
+    expect(await page.getByRole("columnheader").allTextContents()).toEqual(["to", "amount", "note"]);
     const cells = "[role=cell] > :last-child";
-    expect((await texts(page, cells)).slice(0, 6)).toEqual(["5", "ann", "not given", "5", "bob", "null"]);
+    expect((await texts(page, cells)).slice(0, 6)).toEqual(["ann", "5", "not given", "bob", "5", "null"]);
     await buttonNamed(page, /rows folded/).click();
     await expect.poll(() => page.locator(cells).count()).toBe(rows.length * 3);
     await page.setViewportSize({ width: 360, height: 740 });
@@ -129,17 +135,20 @@ describeInBrowser("how values are shown", () => {
   });
 
   test("a write says whether it replaces a file, or that it cannot tell", async () => {
-    const workspaceRoot = tempDir();
+    const workspaceRoot = scratchFolder();
     writeFileSync(join(workspaceRoot, "old.txt"), "12345");
     const { page } = await openBrowser();
     const changesOf = async (tool, entry, path) => {
-      const seal = openSeal({ workspaceRoot, tools: { write_file: { risk: "write", approval: "passkey", ...entry } } });
+      const seal = openSeal({
+        workspaceRoot,
+        tools: { write_file: { risk: "write", approval: "passkey", ...entry } },
+      });
       const turns = [{ name: "write_file", args: { path, content: "new" } }];
       await WAYS_IN.middleware({ seal, tools: [tool], turns }).invoke(ask(), thread());
       await open(page, (await seal.pending())[0].url);
       return page.getByRole("region", { name: "Changes" }).textContent();
     };
-    const write = builtinTools({ workspaceRoot }).find(({ name }) => name === "write_file");
+    const write = builtinTools({ workspaceRoot, dangerous: true }).find(({ name }) => name === "write_file");
     const onDisk = { paths: ["path"] };
     expect(await changesOf(write, onDisk, "old.txt")).toMatch(/Replaces a file.*old\.txt.*5 bytes/);
     expect(await changesOf(write, onDisk, "new.txt")).toMatch(/Creates a file.*new\.txt/);

@@ -70,7 +70,6 @@ function columnsOf(records: JsonObject[]): string[] | undefined {
   return isTable ? [...names] : undefined;
 }
 
-
 function drawTable(records: JsonObject[], columns: string[], budget: RenderBudget): VNode {
   const isNumeric = columns.map((name) => records.every((record) => typeof (record[name] ?? 0) === "number"));
   const row = (role: "cell" | "columnheader", draw: (name: string) => ComponentChild): VNode => (
