@@ -5,7 +5,7 @@ import { getRequestListener } from "@hono/node-server";
 import { CallsealError } from "../errors.js";
 import { createService, type Service, type ServiceOptions } from "../server/create-service.js";
 import { jsonLines } from "../server/log.js";
-import { INVITATION_MINUTES } from "../service/team/people.js";
+import { INVITATION_MINUTES } from "../service/team/invitations.js";
 import { storeOf } from "./home.js";
 
 interface ServeOptions extends Partial<Omit<ServiceOptions, "webhook">> {

@@ -15,9 +15,15 @@ import {
   proposeDelegation,
 } from "../service/team/delegations.js";
 import { addMember, listMemberships, removeMember } from "../service/team/groups.js";
+import {
+  cancelInvitation,
+  INVITATION_MINUTES,
+  invite,
+  invitePasskey,
+  listInvitations,
+} from "../service/team/invitations.js";
 import { STORE_OWNER } from "../service/team/names.js";
 import type { Role } from "../service/team/passkeys.js";
-import { INVITATION_MINUTES, invite } from "../service/team/people.js";
 import { listPeople, removePasskey, removePerson, setRole } from "../service/team/roster.js";
 import { servicePolicySchema } from "../service/team/service-policy.js";
 import { keyFileText, newSeed, signerFromSeed } from "../store/key-file.js";
@@ -69,12 +75,52 @@ function commit<Result>(options: Options, change: Change<Result>): Promise<Resul
 
 export async function invitePerson(name: string, options: OptionsWithUrl & { role: Role }): Promise<void> {
   const { role, url } = options;
-  const made = await commit(options, (log) => invite({ name, role, url }, STORE_OWNER, log));
+  const made = await commit(options, (log) => invite({ name, role, url }, { name: STORE_OWNER }, log));
   const [use, secret] =
     "link" in made
       ? [`This link enrols a passkey as ${name}.`, made.link]
       : [`This invitation lets /register/start replace the passkey of ${name}.`, made.invitation];
   report(options, made, `${use} It works once, for ${INVITATION_MINUTES} minutes.`, `  ${secret}`);
+}
+
+export async function linkForPasskey(
+  name: string,
+  options: OptionsWithUrl & { replace?: string },
+): Promise<void> {
+  const offer = { name, replaces: options.replace };
+  const token = await commit(options, (log) => invitePasskey(offer, { name: STORE_OWNER }, log));
+  const link = `${options.url}/enroll/${token}`;
+  report(
+    options,
+    { link },
+    `Whoever uses this link can act as ${name}, so give it to nobody else. It works once, for ${INVITATION_MINUTES} minutes.`,
+    `  ${link}`,
+  );
+}
+
+export async function showPasskeys(name: string, options: Options): Promise<void> {
+  const person = (await read(options, listPeople())).find((candidate) => candidate.name === name);
+  if (!person) throw new CallsealError("not_found", "There is no such person.");
+  table(options, person.passkeys, {
+    ID: (passkey) => passkey.id,
+    ENROLLED: (passkey) => time(passkey.createdAt),
+  });
+}
+
+export async function showInvitations(options: Options): Promise<void> {
+  table(options, await read(options, listInvitations()), {
+    ID: (invitation) => invitation.id,
+    NAME: (invitation) => invitation.name,
+    ROLE: (invitation) => invitation.role,
+    PURPOSE: (invitation) => invitation.purpose,
+    BY: (invitation) => invitation.invitedBy,
+    UNTIL: (invitation) => time(invitation.expiresAt),
+  });
+}
+
+export async function dropInvitation(id: string, options: Options): Promise<void> {
+  await commit(options, (log) => cancelInvitation(id, STORE_OWNER, log));
+  report(options, { cancelled: id }, `Cancelled ${id}.`);
 }
 
 export async function changeRole(name: string, role: Exclude<Role, "user">, options: Options): Promise<void> {
@@ -83,8 +129,13 @@ export async function changeRole(name: string, role: Exclude<Role, "user">, opti
 }
 
 export async function dropPasskey(name: string, id: string, options: Options): Promise<void> {
-  await commit(options, (log) => removePasskey(name, id, STORE_OWNER, log));
-  report(options, { removed: id }, `Removed the passkey ${id} of ${name}.`);
+  const { cancelled } = await commit(options, (log) => removePasskey(name, id, STORE_OWNER, log));
+  report(
+    options,
+    { removed: id, cancelled },
+    `Removed the passkey ${id} of ${name}.`,
+    ...cancelled.map((invited) => `Cancelled the link for ${invited}, which that passkey had made.`),
+  );
 }
 
 export async function showPeople(options: Options): Promise<void> {
@@ -206,9 +257,17 @@ export async function propose(
     quorum: options.quorum,
     expiresAt: Date.now() + options.days * 24 * 3_600_000,
   };
-  const { id, request } = await commit(options, (log) => proposeDelegation(proposal, STORE_OWNER, log));
+  const { id, request, superseded } = await commit(options, (log) =>
+    proposeDelegation(proposal, STORE_OWNER, log),
+  );
   const link = `${options.url}/approve/${request}`;
-  report(options, { id, link }, `Proposed ${id}. It holds once it is signed here:`, `  ${link}`);
+  report(
+    options,
+    { id, link, superseded },
+    ...superseded.map((earlier) => `The earlier proposal ${earlier} can no longer be signed.`),
+    `Proposed ${id}. It holds once it is signed here:`,
+    `  ${link}`,
+  );
 }
 
 export async function showDelegations(options: Options): Promise<void> {
@@ -218,6 +277,7 @@ export async function showDelegations(options: Options): Promise<void> {
     POLICY: (delegation) => delegation.policyName,
     STATE: (delegation) => delegation.state,
     UNTIL: (delegation) => time(delegation.expiresAt),
+    NOTE: (delegation) => delegation.endedBecause ?? "",
   });
 }
 

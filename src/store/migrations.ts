@@ -10,7 +10,7 @@ import {
   WEBHOOK_TABLES,
 } from "./schema/calls.js";
 import { RETENTION_COLUMNS, RETENTION_INDEXES } from "./schema/retention.js";
-import { GROUP_TABLES, TEAM_TABLES } from "./schema/team.js";
+import { GROUP_TABLES, INVITATION_COLUMNS, TEAM_TABLES } from "./schema/team.js";
 import { WIRE_TABLES } from "./schema/wire.js";
 import { first, run, type SqlTask } from "./sql.js";
 
@@ -25,6 +25,7 @@ const MIGRATIONS: readonly (readonly string[])[] = [
     ...REQUEST_COLUMNS,
     ...WEBHOOK_TABLES,
     ...GROUP_TABLES,
+    ...INVITATION_COLUMNS,
     ...RETENTION_COLUMNS,
     ...ANSWER_COLUMNS,
   ],

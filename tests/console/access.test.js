@@ -5,7 +5,15 @@ import { describeOnEachStore } from "../support/postgres.js";
 import { agentCall, openTeam, visitor } from "./team.js";
 
 const OPEN = ["session", "nonce", "sign-in"];
-const FOR_APPROVERS = ["sign-out", "inbox", "people", "people/invite", "passkeys/remove"];
+const FOR_APPROVERS = [
+  "sign-out",
+  "inbox",
+  "people",
+  "passkeys/add",
+  "passkeys/remove",
+  "invitations",
+  "invitations/cancel",
+];
 const GUARDED = Object.entries(paths)
   .filter(([path]) => path.startsWith("/api/console/"))
   .map(([path, item]) => [path.slice("/api/console/".length), item.post && {}])
@@ -43,11 +51,12 @@ describeOnEachStore("the console's API", (newStore) => {
     }
     expect((await approver.call("people")).body.map(({ name }) => name)).toEqual(["on-call"]);
     for (const [path, fields, status] of [
-      ["people/invite", { name: "lead", role: "approver" }, 403],
+      ["passkeys/add", { name: "lead" }, 403],
       ["people/invite", { name: "on-call", role: "administrator" }, 403],
       ["passkeys/remove", { name: "lead", id: administrator.passkey.id }, 403],
       ["passkeys/remove", { name: "on-call", id: administrator.passkey.id }, 404],
-      ["people/invite", { name: "on-call", role: "approver" }, 200],
+      ["passkeys/add", { name: "on-call", replaces: administrator.passkey.id }, 404],
+      ["passkeys/add", { name: "on-call" }, 200],
     ]) {
       expect(await statusOf(approver.signed(path, fields)), JSON.stringify(fields)).toBe(status);
     }
@@ -106,7 +115,7 @@ describeOnEachStore("the console's API", (newStore) => {
     const { signIn } = await newTeam();
     const lead = await signIn("lead", "administrator");
     const [lost, gone] = [await signIn("lost", "approver"), await signIn("gone", "approver")];
-    const { link } = (await gone.signed("people/invite", { name: "gone", role: "approver" })).body;
+    const { link } = (await gone.signed("passkeys/add", { name: "gone" })).body;
     await lead.signed("passkeys/remove", { name: "lost", id: lost.passkey.id });
     for (const name of ["gone", "test administrator"]) await lead.signed("people/remove", { name });
     for (const member of [lost, gone]) {

@@ -17,6 +17,7 @@ export function addStartCommands(program: Command): void {
   withStoreOptions(program.command("enroll"))
     .description("print a one-time link that enrols your passkey, and wait for it to be used")
     .option("--name <name>", "the name that approvals are recorded under", notBlank, "operator")
+    .option("--add", "give another passkey to the person who already has this name")
     .option(...URL_OPTION)
     .action(async (options) => (await import("../passkeys.js")).enroll(options));
 

@@ -28,19 +28,32 @@ function add(group: Command, usage: string, description: string, run: keyof Team
 
 export function addTeamCommands(program: Command): void {
   const people = program.command("people").description("manage who approves and administers");
-  add(people, "invite <name>", "print a one-time link that enrols a passkey", "invitePerson")
+  add(people, "invite <name>", "print a one-time link that enrols a new person", "invitePerson")
     .addOption(
       new Option("--role <role>", "for a new person, or user to replace the passkey of an app's user")
         .choices([...ROLES, "user"])
         .default("approver"),
     )
     .addOption(urlOption());
+  add(
+    people,
+    "add-passkey <name>",
+    "print a one-time link that gives a person another passkey",
+    "linkForPasskey",
+  )
+    .option("--replace <id>", "a passkey to remove once the new one is enrolled", notBlank)
+    .addOption(urlOption());
+  add(people, "passkeys <name>", "list a person's passkeys", "showPasskeys");
   add(people, "list", "list people and count their passkeys", "showPeople");
   add(people, "role <name>", "change a person's role", "changeRole").addArgument(
     new Argument("<role>").choices(ROLES),
   );
   add(people, "remove-passkey <name> <id>", "remove one passkey, and end its sessions", "dropPasskey");
   add(people, "remove <name>", "remove a person, with their passkeys and sessions", "dropPerson");
+
+  const invitations = program.command("invitations").description("manage the links that enrol passkeys");
+  add(invitations, "list", "list the open invitations", "showInvitations");
+  add(invitations, "cancel <id>", "cancel an invitation at once", "dropInvitation");
 
   const groups = program.command("groups").description("manage the groups that a policy names as group:NAME");
   add(groups, "add <group> <person>", "put an enrolled person in a group", "joinGroup");

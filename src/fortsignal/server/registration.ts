@@ -4,6 +4,7 @@ import type { z } from "zod";
 import { fromBase64url, sha256 } from "#crypto";
 import { CallsealError } from "../../errors.js";
 import type { Site } from "../../service/http/site.js";
+import { foldedName } from "../../service/team/names.js";
 import { addPasskey, verifyRegistration } from "../../service/team/passkeys.js";
 import { all, first, run, type SqlTask } from "../../store/sql.js";
 import type { registerStartBody } from "./bodies.js";
@@ -23,15 +24,11 @@ type Reply = { status: 200 | 403 | 409; body: object };
 const EXISTS: Reply = { status: 409, body: { error: "credential_exists" } };
 const ATTACHMENT = { passwords: "platform", authenticator: "cross-platform" } as const;
 
-function folded(name: string): string {
-  return name.normalize("NFKC").trim().toLowerCase();
-}
-
 /** Whether the user exists, even with no passkey left. Throws for a name that reads as an approver's. */
 function* isKnownUser(name: string): SqlTask<boolean> {
   const staff = yield* all<{ name: string }>`select name from people where role <> 'user'
     union select person from invitations where role <> 'user' and expires_at > ${Date.now()}`;
-  if (staff.some((person) => folded(person.name) === folded(name))) {
+  if (staff.some((person) => foldedName(person.name) === foldedName(name))) {
     throw new CallsealError("forbidden", "This name belongs to an approver or an administrator.");
   }
   return (yield* first`select name from people where name = ${name}`) !== undefined;

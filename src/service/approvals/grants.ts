@@ -40,26 +40,31 @@ function useOf(row: Row, use: number): GrantUse {
   return { id: row.id, use, document: JSON.parse(row.document), approvals: JSON.parse(row.approvals) };
 }
 
-function statusOf(row: Row, { calls }: Grant): GrantView["status"] {
+function* statusOf(row: Row, { document, approvals }: GrantUse): SqlTask<GrantView["status"]> {
   if (row.revoked_at !== null) return "revoked";
-  if (row.used >= calls) return "spent";
-  return Date.now() >= row.expires_at ? "expired" : "active";
+  if (row.used >= document.calls) return "spent";
+  if (Date.now() >= row.expires_at) return "expired";
+  return hasQuorum(yield* stillStanding(approvals), document) ? "active" : "void";
 }
 
-function viewOf(row: Row): GrantView {
-  const { id, use: used, document, approvals } = useOf(row, row.used);
+function* viewOf(row: Row): SqlTask<GrantView> {
+  const last = useOf(row, row.used);
+  const { id, use: used, document, approvals } = last;
   const signedBy = approvals.map(({ person }) => person);
-  return { id, status: statusOf(row, document), document, used, signedBy };
+  return { id, status: yield* statusOf(row, last), document, used, signedBy };
 }
 
 /** The 500 grants that end last, so those in force come before those that have expired. */
 export function* listGrants(): SqlTask<GrantView[]> {
-  return (yield* all<Row>`select * from grants order by expires_at desc, id limit ${MAX_LISTED}`).map(viewOf);
+  const views: GrantView[] = [];
+  for (const row of yield* all<Row>`select * from grants order by expires_at desc, id limit ${MAX_LISTED}`)
+    views.push(yield* viewOf(row));
+  return views;
 }
 
 export function* findGrant(id: string): SqlTask<GrantView | undefined> {
   const row = yield* first<Row>`select * from grants where id = ${id}`;
-  return row && viewOf(row);
+  return row && (yield* viewOf(row));
 }
 
 /** No call is claimed under the grant once this commits, not even the one that it was signed for. */

@@ -34,7 +34,8 @@ export interface FileState {
 
 export interface GrantView {
   id: string;
-  status: "active" | "spent" | "expired" | "revoked";
+  /** It is `void` when a signer has since lost the passkey, role or group that they signed with. */
+  status: "active" | "spent" | "expired" | "revoked" | "void";
   document: Grant;
   /** How many of its calls are taken. */
   used: number;

@@ -1,8 +1,9 @@
 import type { Log } from "../../audit/journal.js";
 import { CallsealError } from "../../errors.js";
 import { all, first, run, type SqlTask } from "../../store/sql.js";
+import { endProposals } from "./proposals.js";
 import type { AgentRow } from "./rows.js";
-import type { ServicePolicy } from "./service-policy.js";
+import { endUnder, type ServicePolicy } from "./service-policy.js";
 
 /** The agent that the service's own requests name. Registration refuses it. */
 export const SERVICE_AGENT = "callseal service";
@@ -72,16 +73,21 @@ export function* registerAgent(
   const registeredAt = Date.now();
   yield* run`insert into agents (id, public_key, registered_at) values (${id}, ${publicKey}, ${registeredAt})
     on conflict (id) do update set public_key = excluded.public_key, registered_at = excluded.registered_at`;
-  yield* run`update delegations set state = 'cancelled' where agent = ${id} and state in ('proposed', 'active')`;
+  yield* endProposals(id, "cancelled", by, log);
+  yield* run`update delegations set state = 'cancelled' where agent = ${id} and state = 'active'`;
   log({ kind: "administered", action: "agent.register", subject: id, by, details: { publicKey } });
   return { registeredAt, delegationInvalidated: before?.delegation !== undefined };
 }
 
-export function listAgents(): SqlTask<AgentRow[]> {
-  return all<AgentRow>`select a.id, a.public_key as "publicKey", a.registered_at as "registeredAt",
-      d.expires_at as "delegatedUntil"
-    from agents a left join delegations d on d.id = a.delegation and d.state = 'active' and d.expires_at > ${Date.now()}
-    order by a.id`;
+export function* listAgents(): SqlTask<AgentRow[]> {
+  const rows = yield* all<AgentRow & { rules: string }>`select a.id, a.public_key as "publicKey",
+      a.registered_at as "registeredAt", d.expires_at as "delegatedUntil", p.rules
+    from agents a left join delegations d on d.id = a.delegation and d.state = 'active'
+    left join policies p on p.id = d.policy order by a.id`;
+  return rows.map(({ rules, ...agent }) => {
+    const end = agent.delegatedUntil === null ? 0 : endUnder(JSON.parse(rules), agent.delegatedUntil);
+    return { ...agent, delegatedUntil: end > Date.now() ? end : null };
+  });
 }
 
 /** Like `registerAgent`, but a mistyped id cannot replace the key of an agent that is at work. */

@@ -8,9 +8,10 @@ import type { PasskeyApproval } from "../../verify/passkey.js";
 import { insertRequest, markRejected, markUsed } from "../approvals/request-rows.js";
 import { findAgent, SERVICE_AGENT } from "./agents.js";
 import { requireName } from "./names.js";
+import { endProposals } from "./proposals.js";
 import { isActiveAdministrator, listPeople } from "./roster.js";
 import type { DelegationRow, PolicyRow } from "./rows.js";
-import type { ServicePolicy } from "./service-policy.js";
+import { endUnder, type ServicePolicy } from "./service-policy.js";
 
 const SIGNING_TIME_MS = 24 * 3_600_000;
 const MAX_DAYS = 3650;
@@ -37,7 +38,7 @@ export function* proposeDelegation(
   { agentId, policyId, expiresAt, quorum }: Proposal,
   by: string,
   log: Log,
-): SqlTask<{ id: string; request: string }> {
+): SqlTask<{ id: string; request: string; superseded: string[] }> {
   const agent = yield* findAgent(agentId);
   const policy = yield* first<{ rules: string }>`select rules from policies where id = ${policyId}`;
   if (!agent || !policy)
@@ -45,6 +46,9 @@ export function* proposeDelegation(
   if (!(expiresAt > Date.now() && expiresAt <= Date.now() + MAX_DAYS * 24 * 3_600_000)) {
     throw new CallsealError("invalid_request", `A delegation ends in the future, within ${MAX_DAYS} days.`);
   }
+  const rules: ServicePolicy = JSON.parse(policy.rules);
+  const end = endUnder(rules, expiresAt);
+  if (end <= Date.now()) throw new CallsealError("conflict", `This policy expired at ${rules.expiresAt}.`);
   const signers = (yield* listPeople()).filter(isActiveAdministrator).length;
   if (quorum > signers) {
     throw new CallsealError(
@@ -52,6 +56,7 @@ export function* proposeDelegation(
       `Signatures needed: ${quorum}. Administrators with a passkey: ${signers}.`,
     );
   }
+  const superseded = yield* endProposals(agentId, "superseded", by, log);
   const [id, request] = [`del_${randomBytes(8).toString("hex")}`, randomBytes(16).toString("hex")];
   const until = new Date(expiresAt).toISOString();
   const intent: Intent = {
@@ -63,7 +68,7 @@ export function* proposeDelegation(
     args: { agent: agentId, agentKey: agent.publicKey, rules: JSON.parse(policy.rules), until },
     policy: policyId,
     nonce: randomBytes(32).toString("base64url"),
-    expiresAt: new Date(Math.min(expiresAt, Date.now() + SIGNING_TIME_MS)).toISOString(),
+    expiresAt: new Date(Math.min(end, Date.now() + SIGNING_TIME_MS)).toISOString(),
   };
   const why = `${by} proposes that this agent may sign its own calls within these rules.`;
   const terms = { quorum, administratorsOnly: true };
@@ -79,7 +84,7 @@ export function* proposeDelegation(
   yield* run`insert into delegations (id, agent, agent_key, policy, request, state, issued_at, expires_at)
     values (${id}, ${agentId}, ${agent.publicKey}, ${policyId}, ${request}, 'proposed', ${Date.now()}, ${expiresAt})`;
   log({ kind: "requested", agent: intent.agent, thread: intent.thread, request, intent, why });
-  return { id, request };
+  return { id, request, superseded };
 }
 
 /** If the approved request was for a delegation, puts it in force in place of the agent's last one. */
@@ -88,10 +93,12 @@ export function* applyDelegationRequest(request: string, approvals: PasskeyAppro
     set state = 'active', issued_at = ${Date.now()} where request = ${request} and state = 'proposed' returning id, agent`;
   if (!granted) return;
   const { id, agent } = granted;
-  yield* run`update delegations set state = 'cancelled' where agent = ${agent} and state = 'active' and id <> ${id}`;
+  yield* run`update delegations set state = 'superseded' where agent = ${agent} and state = 'active' and id <> ${id}`;
   yield* run`update agents set delegation = ${id} where id = ${agent}`;
   yield* markUsed(request);
   const by = approvals.map(({ person }) => person).join(", ");
+  // A store from an earlier version may hold several proposals for one agent.
+  yield* endProposals(agent, "superseded", by, log);
   log({ kind: "administered", action: "delegation.grant", subject: id, by, details: { agent, request } });
 }
 
@@ -101,14 +108,40 @@ export function* listPolicies(): SqlTask<PolicyRow[]> {
   return rows.map((row) => ({ ...row, rules: JSON.parse(row.rules) }));
 }
 
-export function listDelegations(): SqlTask<DelegationRow[]> {
-  const now = Date.now();
-  return all<DelegationRow>`select d.id, d.agent, d.policy, p.name as "policyName", d.request, d.expires_at as "expiresAt",
-      case when d.state = 'proposed' and r.status = 'rejected' then 'rejected'
-        when d.state = 'proposed' and coalesce(r.expires_at, 0) <= ${now} then 'expired'
-        when d.state = 'active' and d.expires_at <= ${now} then 'expired' else d.state end as state
-    from delegations d join policies p on p.id = d.policy left join requests r on r.id = d.request
-    order by d.issued_at desc, d.id`;
+type StoredDelegation = DelegationRow & {
+  rules: string;
+  agentKey: string;
+  currentKey: string | null;
+  requestStatus: string | null;
+  signBy: number | null;
+};
+
+function standingOf(row: StoredDelegation, end: number): Pick<DelegationRow, "state" | "endedBecause"> {
+  const { state } = row;
+  if (state === "superseded") return { state, endedBecause: "A newer delegation took its place." };
+  if (state === "cancelled" && row.agentKey !== row.currentKey)
+    return { state, endedBecause: "The agent's key was replaced." };
+  if (state === "proposed" && row.requestStatus === "rejected") return { state: "rejected" };
+  if (state !== "proposed" && state !== "active") return { state };
+  if (end <= Date.now())
+    return { state: "expired", endedBecause: end < row.expiresAt ? "Its policy expired." : undefined };
+  if (state === "proposed" && (row.signBy ?? 0) <= Date.now())
+    return { state: "expired", endedBecause: "It was not signed in time." };
+  return { state };
+}
+
+export function* listDelegations(): SqlTask<DelegationRow[]> {
+  const rows =
+    yield* all<StoredDelegation>`select d.id, d.agent, d.policy, p.name as "policyName", d.request, d.state,
+      d.expires_at as "expiresAt", p.rules, d.agent_key as "agentKey", a.public_key as "currentKey",
+      r.status as "requestStatus", r.expires_at as "signBy"
+    from delegations d join policies p on p.id = d.policy left join agents a on a.id = d.agent
+    left join requests r on r.id = d.request order by d.issued_at desc, d.id`;
+  return rows.map((row) => {
+    const { id, agent, policy, policyName, request } = row;
+    const expiresAt = endUnder(JSON.parse(row.rules), row.expiresAt);
+    return { id, agent, policy, policyName, request, expiresAt, ...standingOf(row, expiresAt) };
+  });
 }
 
 /** The caller has checked an administrator's passkey. Every call looks its delegation up, so this holds at once. */

@@ -6,6 +6,14 @@ export const NAME_RULE = "1 to 100 visible characters, with no space at either e
 /** Who the audit log names for a change that was made on the store itself, as a command makes it. */
 export const STORE_OWNER = "(store owner)";
 
+/** Who it names when a link was enough to answer. */
+export const LINK_HOLDER = "approval page";
+
+/** Names that fold alike would be read as one person's. */
+export function foldedName(name: string): string {
+  return name.normalize("NFKC").trim().toLowerCase();
+}
+
 export function requireName(name: string, owner: string): void {
   if (!NAME.test(name)) throw new CallsealError("invalid_request", `${owner}'s name is ${NAME_RULE}.`);
 }

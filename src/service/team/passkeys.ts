@@ -22,7 +22,8 @@ export function allPasskeys(): SqlTask<Passkey[]> {
 
 export function activePasskeys(): SqlTask<PersonsPasskey[]> {
   return all<PersonsPasskey>`select id, person, public_key as "publicKey", role
-    from passkeys join people on people.name = passkeys.person where removed_at is null and role <> 'user'`;
+    from passkeys join people on people.name = passkeys.person where removed_at is null and role <> 'user'
+    order by created_at, id`;
 }
 
 /** `role` is for a new person. One who exists keeps theirs. */
@@ -34,6 +35,8 @@ export function* addPasskey(passkey: Passkey, role: Role, log: Log): SqlTask {
   if ((holder?.role === "user") !== (role === "user")) {
     throw new CallsealError("conflict", "This name belongs to someone with another kind of account.");
   }
+  if (yield* first`select id from passkeys where public_key = ${publicKey} and removed_at is null`)
+    throw new CallsealError("conflict", "This passkey is already enrolled.");
   const added = yield* first`insert into passkeys (id, person, public_key, created_at)
     values (${id}, ${person}, ${publicKey}, ${Date.now()}) on conflict (id) do nothing returning id`;
   if (!added) throw new CallsealError("conflict", "This passkey is already enrolled.");

@@ -1,4 +1,5 @@
 // What the lists of the team hold. Browser code imports this file, so it holds types only. Times are epoch ms.
+import type { PublicKeyCredentialCreationOptionsJSON } from "@simplewebauthn/server";
 import type { JsonObject } from "../../verify/canonical.js";
 
 /** An auditor reads everything, and changes and signs nothing. */
@@ -12,6 +13,23 @@ export interface PersonRow {
 }
 
 export type Invited = { link: string } | { invitation: string };
+
+export interface InvitationRow {
+  id: string;
+  name: string;
+  role: MemberRole | "user";
+  purpose: "join" | "add-passkey" | "replace-passkey";
+  invitedBy: string;
+  expiresAt: number;
+}
+
+/** What the enrolment page is told. */
+export interface InvitationView extends Pick<InvitationRow, "name" | "purpose"> {
+  role: MemberRole;
+  /** ISO 8601. */
+  expiresAt: string;
+  options: PublicKeyCredentialCreationOptionsJSON;
+}
 
 export interface ApiKeyRow {
   id: string;
@@ -42,6 +60,9 @@ export interface DelegationRow {
   policyName: string;
   /** The request that administrators sign to grant it. */
   request: string;
-  state: "proposed" | "active" | "rejected" | "expired" | "revoked" | "cancelled";
+  state: "proposed" | "active" | "rejected" | "expired" | "revoked" | "cancelled" | "superseded";
+  /** A sentence, where the state alone does not say why. */
+  endedBecause?: string;
+  /** Its own end, or its policy's if that is sooner. */
   expiresAt: number;
 }

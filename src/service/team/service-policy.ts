@@ -45,6 +45,11 @@ export const servicePolicySchema = z.strictObject({
 /** A list that is left out allows anything. An empty one allows nothing. */
 export type ServicePolicy = z.infer<typeof servicePolicySchema>;
 
+/** When a delegation under these rules ends, in epoch milliseconds. */
+export function endUnder(rules: ServicePolicy, expiresAt: number): number {
+  return rules.expiresAt ? Math.min(expiresAt, Date.parse(rules.expiresAt)) : expiresAt;
+}
+
 export interface Action {
   action: string;
   /** What the agent declares. It can add to what the service finds in `args`, and never take from it. */

@@ -23,6 +23,12 @@ export const TEAM_TABLES: readonly string[] = [
   "create index delegations_by_agent on delegations (agent, issued_at)",
 ];
 
+export const INVITATION_COLUMNS: readonly string[] = [
+  "alter table invitations add column purpose text",
+  "alter table invitations add column replaces text",
+  "alter table invitations add column signed_with text",
+];
+
 export const GROUP_TABLES: readonly string[] = [
   "create table group_members (person text not null, group_name text not null, primary key (person, group_name))",
 ];

@@ -8,14 +8,12 @@ import { verifyPasskeyApproval } from "../../../verify/passkey.js";
 import { requestById } from "../../approvals/request-rows.js";
 import type { Terms } from "../../approvals/views.js";
 import { signatory } from "../../team/groups.js";
+import { LINK_HOLDER } from "../../team/names.js";
 import { activePasskeys } from "../../team/passkeys.js";
 import type { PageSite } from "../site.js";
 import { activePasskey } from "./proofs.js";
 import { memberOf } from "./sessions.js";
 import { type Member, type Refusal, refusalChallenge, type Viewer } from "./shared.js";
-
-/** Who the log names when the link was enough. */
-const LINK_HOLDER = "approval page";
 
 /** An administrator may stop any request, and an approver one that they could sign. */
 export function* mayReject({ name, role }: { name: string; role: string }, terms: Terms): SqlTask<boolean> {

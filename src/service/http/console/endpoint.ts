@@ -5,6 +5,7 @@ import type { Log } from "../../../audit/journal.js";
 import { CallsealError } from "../../../errors.js";
 import type { SqlTask } from "../../../store/sql.js";
 import type { JsonObject } from "../../../verify/canonical.js";
+import type { Inviter } from "../../team/invitations.js";
 import { jsonBody } from "../json-body.js";
 import type { PageSite } from "../site.js";
 import { checkProof, proofBody, spendProof } from "./proofs.js";
@@ -58,7 +59,7 @@ export function listing(about: ProtectedRoute, list: (member: Member) => SqlTask
 /** One commit. A `signed` one also takes the member's own passkey, over this path and these fields. */
 export function change<Schema extends z.ZodObject>(
   about: ProtectedRoute & { fields: Schema; signed: boolean },
-  apply: (fields: z.infer<Schema>, member: Member, log: Log, site: PageSite) => SqlTask<unknown>,
+  apply: (fields: z.infer<Schema>, member: Member & Inviter, log: Log, site: PageSite) => SqlTask<unknown>,
 ): Endpoint {
   const body: z.ZodObject = about.signed ? about.fields.extend({ proof: proofBody }) : about.fields;
   return guarded({ ...about, body }, async (site, { name, role }, context) => {
@@ -75,7 +76,8 @@ export function change<Schema extends z.ZodObject>(
       const member = yield* admit(context, site, about);
       if (member.role !== role) throw new CallsealError("forbidden", "Your role has changed. Try again.");
       if (proof) yield* spendProof(proof, log);
-      return (yield* apply(fields as z.infer<Schema>, member, log, site)) ?? {};
+      const passkey = proof ? proof.approval.assertion.id : undefined;
+      return (yield* apply(fields as z.infer<Schema>, { ...member, passkey }, log, site)) ?? {};
     });
   });
 }

@@ -1,8 +1,8 @@
 // Signing in, and what every member can do: manage their own passkeys.
 import { z } from "zod";
 import { CallsealError } from "../../../errors.js";
+import { cancelInvitation, invite, invitePasskey, listInvitations } from "../../team/invitations.js";
 import { NAME, NAME_RULE } from "../../team/names.js";
-import { invite } from "../../team/people.js";
 import { listPeople, removePasskey } from "../../team/roster.js";
 import { jsonBody } from "../json-body.js";
 import { isShared } from "../site.js";
@@ -20,8 +20,12 @@ function mayManage(member: Member, name: string): boolean {
   return member.role === "administrator" || member.name === name;
 }
 
+function maySee(member: Member, name: string): boolean {
+  return member.role === "auditor" || mayManage(member, name);
+}
+
 function notTheirs(): CallsealError {
-  return new CallsealError("forbidden", "Only an administrator may do this for another person or role.");
+  return new CallsealError("forbidden", "Only an administrator may do this for another person.");
 }
 
 export const MEMBER_ENDPOINTS: Endpoint[] = [
@@ -62,35 +66,68 @@ export const MEMBER_ENDPOINTS: Endpoint[] = [
       access: "member",
     },
     function* (member) {
-      return (yield* listPeople()).filter(({ name }) => member.role !== "approver" || member.name === name);
+      return (yield* listPeople()).filter(({ name }) => maySee(member, name));
     },
   ),
   change(
     {
       path: "people/invite",
-      summary:
-        "Make a one-time link that enrols a passkey, or a user's token; an approver invites only themselves",
-      access: "member",
+      summary: "Make a one-time link that enrols a new person, or a token that replaces a user's passkey",
+      access: "administrator",
       fields: z.strictObject({ name: nameField, role: z.enum([...roleField.options, "user"]) }),
       // A link becomes a passkey, so a stolen session must not be able to make one.
       signed: true,
     },
-    function* ({ name, role }, member, log, { url }) {
-      if (!mayManage(member, name) || (member.role === "approver" && role !== "approver")) throw notTheirs();
-      return yield* invite({ name, role, url }, member.name, log);
+    ({ name, role }, member, log, { url }) => invite({ name, role, url }, member, log),
+  ),
+  change(
+    {
+      path: "passkeys/add",
+      summary: "Make a one-time link that adds or replaces a passkey; an approver's is for themselves",
+      access: "member",
+      fields: z.strictObject({ name: nameField, replaces: idField.optional() }),
+      signed: true,
+    },
+    function* (fields, member, log, { url }) {
+      if (!mayManage(member, fields.name)) throw notTheirs();
+      return { link: `${url}/enroll/${yield* invitePasskey(fields, member, log)}` };
+    },
+  ),
+  listing(
+    {
+      path: "invitations",
+      summary: "The open invitations; an approver sees only their own",
+      access: "member",
+    },
+    function* (member) {
+      return (yield* listInvitations()).filter(({ name }) => maySee(member, name));
+    },
+  ),
+  change(
+    {
+      path: "invitations/cancel",
+      summary: "Cancel an open invitation",
+      access: "member",
+      fields: z.strictObject({ id: idField }),
+      signed: false,
+    },
+    function* ({ id }, member, log) {
+      const invitation = (yield* listInvitations()).find((open) => open.id === id);
+      if (invitation && !mayManage(member, invitation.name)) throw notTheirs();
+      yield* cancelInvitation(id, member.name, log);
     },
   ),
   change(
     {
       path: "passkeys/remove",
-      summary: "Remove a passkey, and end its sessions",
+      summary: "Remove a passkey, with its sessions and the links that it made",
       access: "member",
       fields: z.strictObject({ name: nameField, id: idField }),
       signed: true,
     },
     function* ({ name, id }, member, log) {
       if (!mayManage(member, name)) throw notTheirs();
-      yield* removePasskey(name, id, member.name, log);
+      return yield* removePasskey(name, id, member.name, log);
     },
   ),
 ];
