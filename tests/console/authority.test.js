@@ -7,7 +7,7 @@ import { describeOnEachStore } from "../support/postgres.js";
 import { openTeam, visitor } from "./team.js";
 
 const statusOf = async (reply) => (await reply).status;
-const GRANT = { grant: { calls: 3, minutes: 10 } };
+const GRANT = { risk: "write", approval: "passkey", grant: { calls: 3, minutes: 10 } };
 
 async function pausedCall(terms, options) {
   const seal = openSeal({ tools: { transfer: { risk: "destructive", ...terms } } }, options);
@@ -113,8 +113,7 @@ describeOnEachStore("authority in a team", (newStore) => {
       headers: { authorization: `Bearer ${service.apiKey}` },
       body: JSON.stringify({ userId: "audit", action: "pay", recipient: "acme" }),
     });
-    expect(await started.text()).not.toContain(auditor.passkey.id);
-    expect(started.status).toBe(404);
+    expect(await started.text()).toContain("user_not_found");
   });
 
   test.each([

@@ -10,7 +10,7 @@ import { button, type Child, counted, el, fact } from "../dom.js";
 import { notice } from "../layout.js";
 import { visibleText } from "../text.js";
 
-const STATES = { active: "In force", spent: "Used up", expired: "Expired", revoked: "Revoked" };
+const STATES = { active: "In force", spent: "Used up", expired: "Expired", revoked: "Revoked", void: "Void" };
 
 /** The grant that a request carries, rebuilt from the call on the page. */
 export function shownGrant({ intent, terms, grant }: RequestView): Grant | undefined {
