@@ -82,7 +82,7 @@ export function admit({ delegation, isSuccessor }: Agent, access: Operation["acc
 }
 
 async function requireOwnRequest({ requests }: Core, agent: Agent, id: string): Promise<void> {
-  if (agent.delegated && (await requests.view(id)).intent.agent !== agent.id)
+  if (agent.delegated && (await requests.find(id)).intent.agent !== agent.id)
     throw new CallsealError("not_found", "There is no such request.");
 }
 

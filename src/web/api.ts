@@ -13,13 +13,14 @@ export class ApiError extends Error {
 }
 
 /** GETs from the service, or POSTs when there is a body. Relative, as the service may be mounted under a prefix. */
-export async function api<Reply>(path: string, body?: object): Promise<Reply> {
+export async function api<Reply>(path: string, body?: object, timeoutMs?: number): Promise<Reply> {
   const post = body && {
     method: "POST",
     headers: { "content-type": "application/json" },
     body: JSON.stringify(body),
   };
-  const response = await fetch(`../api/${path}`, { cache: "no-store", ...post }).catch(() => {
+  const signal = timeoutMs ? AbortSignal.timeout(timeoutMs) : undefined;
+  const response = await fetch(`../api/${path}`, { cache: "no-store", signal, ...post }).catch(() => {
     throw new ApiError("The callseal service did not answer. It may have stopped.", 0);
   });
   const offset = Date.parse(response.headers.get("date") ?? "") - Date.now();

@@ -1,4 +1,5 @@
 import {
+  type AuthenticationResponseJSON,
   browserSupportsWebAuthn,
   type PublicKeyCredentialCreationOptionsJSON,
   startAuthentication,
@@ -6,6 +7,7 @@ import {
   WebAuthnAbortService,
 } from "@simplewebauthn/browser";
 
+const LAST_PASSKEY = "callseal.passkey";
 const FAILURES: Record<string, string> = {
   NotAllowedError: "The passkey prompt was cancelled or timed out, or this device has no passkey that fits.",
   AbortError: "The passkey prompt was closed.",
@@ -22,7 +24,7 @@ export async function signWithPasskey(
   challenge: string,
   credentialIds: string[],
   signal: AbortSignal,
-): Promise<object> {
+): Promise<AuthenticationResponseJSON> {
   const closePrompt = (): void => WebAuthnAbortService.cancelCeremony();
   signal.throwIfAborted();
   signal.addEventListener("abort", closePrompt);
@@ -41,10 +43,31 @@ export async function signWithPasskey(
   return assertion;
 }
 
-async function ceremony(start: () => Promise<object>): Promise<object> {
+/** The id of the passkey that this browser last used. It only decides what a page offers first. */
+export function lastPasskey(): string | undefined {
+  try {
+    return localStorage.getItem(LAST_PASSKEY) ?? undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function remember(id: string): void {
+  try {
+    localStorage.setItem(LAST_PASSKEY, id);
+  } catch {
+    // Storage is switched off, and pages then offer Approve to whoever opens them.
+  }
+}
+
+async function ceremony<Credential extends { id: string }>(
+  start: () => Promise<Credential>,
+): Promise<Credential> {
   if (!isSecureContext) throw new Error(FAILURES.SecurityError);
   if (!browserSupportsWebAuthn()) throw new Error("This browser has no passkeys. Update it, or use another.");
-  return start().catch((error: Error) => {
+  const credential = await start().catch((error: Error) => {
     throw new Error(FAILURES[error.name] ?? error.message, { cause: error });
   });
+  remember(credential.id);
+  return credential;
 }

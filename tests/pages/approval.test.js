@@ -42,7 +42,7 @@ describeInBrowser("approving with a passkey", () => {
     expect(call.runs).toEqual([PAYMENT]);
 
     await page.reload();
-    await outcome(page, "Approved");
+    await outcome(page, "Ran");
     expect(await page.getByRole("button").count()).toBe(0);
   });
 
@@ -128,9 +128,8 @@ describeInBrowser("approving with a passkey", () => {
     const call = await pausedCall(PAYMENT, { home });
     await open(page, call.url);
     expect(await page.getByText("npx callseal enroll").isVisible()).toBe(true);
-    expect(await page.getByRole("button").allTextContents()).toEqual(["Reject", "Check again"]);
+    expect(await page.getByRole("button").allTextContents()).toEqual(["Reject"]);
     await enroll((await openBrowser()).page, home);
-    await buttonNamed(page, "Check again").click();
     await buttonNamed(page, "Approve").waitFor();
   });
 
@@ -141,12 +140,11 @@ describeInBrowser("approving with a passkey", () => {
     await open(other.page, call.url);
     await buttonNamed(other.page, "Reject").click();
     await outcome(other.page, "Rejected");
-    await buttonNamed(page, "Approve").click();
     await outcome(page, "Rejected");
     expect(await page.getByRole("button").count()).toBe(0);
   });
 
-  test("the countdown follows the service's clock, and ends in Expired", async () => {
+  test("the countdown follows the service's clock, and only the service says Expired", async () => {
     const { page } = await openBrowser();
     const call = await pausedCall(PAYMENT);
     const lifetime = new Date(call.expiresAt) - Date.now();
@@ -157,8 +155,8 @@ describeInBrowser("approving with a passkey", () => {
     await page.clock.fastForward(Math.round(lifetime / 2));
     expect(await page.getByRole("timer").textContent()).not.toBe(atFirst);
     await page.clock.fastForward(lifetime);
-    await outcome(page, "Expired");
-    expect(await page.getByRole("button").count()).toBe(0);
+    expect(await page.getByText("Expired").count()).toBe(0);
+    expect(await buttonNamed(page, "Reject").count()).toBe(1);
   });
 
   test("an unknown request is not found", async () => {

@@ -48,7 +48,8 @@ export async function open(page, url) {
 
 export async function approve(page) {
   await buttonNamed(page, "Approve").click();
-  await outcome(page, "Approved");
+  // An agent that is waiting may take the call up before the page draws "Approved".
+  await outcome(page, /^(Approved|Running|Ran)$/);
 }
 
 /** Changes what the service tells the page, on its way there. */

@@ -89,8 +89,8 @@ describeInBrowser("the approval page", () => {
       /card: card_ada\s+comes from the field payments\.card of the result of get_order/,
     );
     const facts = (await page.locator(".facts").innerText()).replace(/\s+/g, " ");
-    expect(facts).toContain("User ada");
-    expect(facts).toContain("Takes 1 of ann, bo; and any 2 people Signed ann Still needs any 1 person");
+    expect(await page.locator(".request header").innerText()).toContain("For ada");
+    expect(facts).toContain("Signed ann Awaited any 1 person");
     await approve(page);
     await agent.invoke(resume(), config);
     expect(refunds).toHaveLength(1);

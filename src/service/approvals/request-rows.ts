@@ -1,3 +1,4 @@
+import { CallsealError } from "../../errors.js";
 import { all, first, run, type SqlTask } from "../../store/sql.js";
 import type { Grant } from "../../verify/grant.js";
 import type { PasskeyApproval } from "../../verify/passkey.js";
@@ -96,6 +97,22 @@ function fromRow(row: Row): StoredRequest {
 export function* requestById(id: string): SqlTask<StoredRequest | undefined> {
   const row = yield* first<Row>`select * from requests where id = ${id}`;
   return row && fromRow(row);
+}
+
+export function* existingRequest(id: string): SqlTask<StoredRequest> {
+  const request = yield* requestById(id);
+  if (!request) throw new CallsealError("not_found", "There is no such request.");
+  return request;
+}
+
+/** Those that paused one thread at one checkpoint, for one user, soonest to expire first. With no checkpoint, a request is alone. */
+export function* requestsOfTurn(request: StoredRequest): SqlTask<StoredRequest[]> {
+  const rows = yield* all<Row>`select other.* from requests own
+    join requests other on other.thread_key = own.thread_key and other.paused_at = own.paused_at
+    where own.id = ${request.id} order by other.id`;
+  const turn = rows.map(fromRow).filter(({ intent }) => intent.user === request.intent.user);
+  turn.sort((a, b) => Date.parse(a.intent.expiresAt) - Date.parse(b.intent.expiresAt));
+  return turn.length > 0 ? turn : [request];
 }
 
 export function* requestForCall(callKey: string): SqlTask<StoredRequest | undefined> {

@@ -10,21 +10,19 @@ import {
   type GrantBounds,
   grantFor,
   hasQuorum,
-  maySign,
-  peopleIn,
 } from "../../verify/grant.js";
 import { challengeOf, editedIntent } from "../../verify/intent.js";
 import { type PasskeyApproval, verifyPasskeyApproval } from "../../verify/passkey.js";
 import { type Confirmation, verifyConfirmation } from "../../verify/receipt.js";
 import type { Backing } from "../core.js";
-import { findMarked } from "../ledger/marks.js";
 import type { Changes } from "../shapes.js";
 import { applyDelegationRequest } from "../team/delegations.js";
 import { signatory } from "../team/groups.js";
-import { activePasskeys, type PersonsPasskey } from "../team/passkeys.js";
+import type { PersonsPasskey } from "../team/passkeys.js";
 import { saveEdit } from "./edits.js";
 import { findGrant, insertGrant, revokeGrant } from "./grants.js";
 import {
+  existingRequest,
   markRejected,
   pendingRequests,
   requestById,
@@ -34,19 +32,9 @@ import {
   saveConfirmation,
   saveProposedGrant,
 } from "./request-rows.js";
-import type { RequestView } from "./views.js";
+import { eligiblePasskeys, requestView, turnOf } from "./request-view.js";
+import type { RequestView, TurnCall } from "./views.js";
 import { Watcher } from "./watcher.js";
-
-function* eligiblePasskeys({ terms, approvals, needs }: StoredRequest): SqlTask<PersonsPasskey[]> {
-  if (needs !== "passkey") return [];
-  const eligible: PersonsPasskey[] = [];
-  for (const passkey of yield* activePasskeys()) {
-    const { person, role } = passkey;
-    const hasRole = role === "administrator" || (role === "approver" && !terms.administratorsOnly);
-    if (hasRole && maySign(yield* signatory(person), terms, approvals)) eligible.push(passkey);
-  }
-  return eligible;
-}
 
 function requirePending({ status }: StoredRequest): void {
   if (status !== "pending") throw new CallsealError("conflict", `This request is already ${status}.`);
@@ -98,33 +86,16 @@ export class Requests {
     return this.#backing.database.read(pendingRequests(agent));
   }
 
-  async view(id: string): Promise<RequestView> {
-    const request = await this.#find(id);
-    const { status, intent, challenge, why, terms, approvals, grant } = request;
-    const passkeys = await this.#backing.database.read(eligiblePasskeys(request));
-    const marked = await this.#backing.database.read(findMarked(intent.agent, intent.thread));
-    const signedBy = peopleIn(approvals);
-    return {
-      id,
-      status,
-      intent,
-      challenge,
-      why,
-      terms,
-      summary: request.summary,
-      withdrawn: request.withdrawn,
-      origins: request.origins,
-      files: request.files,
-      findings: marked?.findings,
-      risk: marked?.mark.risk,
-      grant,
-      granted: grant && (await this.#backing.database.read(findGrant(id))),
-      confirmed: request.confirmation && true,
-      reason: request.reason,
-      signedBy,
-      signatories: approvals.map(({ person, groups }) => ({ person, groups })),
-      credentialIds: passkeys.map((key) => key.id),
-    };
+  find(id: string): Promise<StoredRequest> {
+    return this.#backing.database.read(existingRequest(id));
+  }
+
+  view(id: string, viewer?: string): Promise<RequestView> {
+    return this.#backing.database.read(requestView(id, viewer));
+  }
+
+  turn(id: string): Promise<TurnCall[]> {
+    return this.#backing.database.read(turnOf(id));
   }
 
   /** With `bounds`, the first signer signs a grant in place of the call. */
@@ -134,7 +105,7 @@ export class Requests {
     origin: string,
     bounds?: GrantBounds,
   ): Promise<void> {
-    const asked = await this.#find(id);
+    const asked = await this.find(id);
     const { intent } = asked;
     const grant = bounds ? proposedGrant(asked, bounds) : asked.grant;
     const challenge = challengeToSign({ ...asked, grant });
@@ -144,7 +115,10 @@ export class Requests {
       const request = (yield* requestById(id)) ?? asked;
       yield* signerOf(request, assertion.id);
       if (request.approvals.length > 0 && challengeToSign(request) !== challenge) {
-        throw new CallsealError("conflict", "Someone has signed on other terms. Reload to see them.");
+        throw new CallsealError(
+          "conflict",
+          "Someone has just signed on other terms. Read them, then answer again.",
+        );
       }
       if (request.terms.grant) yield* saveProposedGrant(request, grant);
       const approvals = [...request.approvals, { ...approval, ...(yield* signatory(approval.person)) }];
@@ -163,7 +137,7 @@ export class Requests {
     assertion: AuthenticationResponseJSON,
     origin: string,
   ): Promise<void> {
-    const asked = await this.#find(id);
+    const asked = await this.find(id);
     if (Object.keys(set).length === 0)
       throw new CallsealError("invalid_request", "The edit changes nothing.");
     const challenge = challengeOf(editedIntent(asked.intent, set));
@@ -176,7 +150,7 @@ export class Requests {
 
   /** With `set`, the confirmation is on the intent with those values in place. The same one again changes nothing. */
   async confirm(id: string, confirmation: Confirmation, agentKey: string, set?: JsonObject): Promise<void> {
-    const asked = await this.#find(id);
+    const asked = await this.find(id);
     const { agent, thread, user } = asked.intent;
     if (asked.needs === "passkey")
       throw new CallsealError(
@@ -209,7 +183,7 @@ export class Requests {
 
   /** An edit that approves nothing. It ends even an approved request, unless its call has been claimed. */
   async edit(id: string, changes: Changes, by: string): Promise<void> {
-    const request = await this.#find(id);
+    const request = await this.find(id);
     await this.#backing.journal.commit((log) => saveEdit(request, { changes, by }, log));
   }
 
@@ -217,13 +191,14 @@ export class Requests {
     return this.#backing.journal.commit(() => saveAnswers(id, answers));
   }
 
-  /** Rejects a request, even an approved one and its grant, unless its call has been claimed. */
-  async reject(id: string, by: string, reason?: string): Promise<void> {
-    const { agent, thread } = (await this.#find(id)).intent;
-    await this.#backing.journal.commit(function* (log) {
-      if (!(yield* markRejected(id, reason))) return;
+  /** Rejects a request, even an approved one and its grant, unless its call has been claimed. False when it is too late. */
+  async reject(id: string, by: string, reason?: string): Promise<boolean> {
+    const { agent, thread } = (await this.find(id)).intent;
+    return this.#backing.journal.commit(function* (log) {
+      if (!(yield* markRejected(id, reason))) return false;
       log({ kind: "rejected", agent, thread, request: id, by, reason });
       if (yield* findGrant(id)) yield* revokeGrant(id, by, log);
+      return true;
     });
   }
 
@@ -249,11 +224,5 @@ export class Requests {
     const approval = { person: passkey.person, origin, assertion };
     if (await verifyPasskeyApproval(approval, challenge, passkey)) return approval;
     throw new CallsealError("verification_failed", "The passkey did not sign this request on this page.");
-  }
-
-  async #find(id: string): Promise<StoredRequest> {
-    const request = await this.#backing.database.read(requestById(id));
-    if (!request) throw new CallsealError("not_found", "There is no such request.");
-    return request;
   }
 }

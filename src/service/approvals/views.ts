@@ -4,6 +4,7 @@ import type { ConversationRisk } from "../../content/untrusted/risk.js";
 import type { GrantOffer } from "../../policy/decide/terms.js";
 import type { Grant, Signatory, Signers } from "../../verify/grant.js";
 import type { Intent } from "../../verify/intent.js";
+import type { CallLife, CallState } from "../activity/views.js";
 
 export type RequestStatus = "pending" | "approved" | "rejected" | "expired" | "edited";
 
@@ -45,6 +46,9 @@ export interface GrantView {
 export interface RequestView {
   id: string;
   status: RequestStatus;
+  /** What became of it. Screens draw this, since `status` says only how it was answered. */
+  state: CallState;
+  life?: CallLife;
   intent: Intent;
   /** What the service computed from `intent`. A page compares it with its own result. */
   challenge: string;
@@ -69,7 +73,20 @@ export interface RequestView {
   reason?: string;
   /** The people who have signed so far. */
   signedBy: string[];
+  /** The passkeys that they signed with, so that a page whose reply was lost can find its own signature. */
+  signedWith: string[];
   signatories: Signatory[];
   /** The passkeys that may sign. Empty when nobody has enrolled yet. */
   credentialIds: string[];
+  /** Present when someone is signed in. */
+  viewerMaySign?: boolean;
+}
+
+/** One of the requests that a turn made. */
+export interface TurnCall {
+  id: string;
+  summary: string;
+  /** The start of its arguments, as JSON. */
+  preview: string;
+  state: CallState;
 }

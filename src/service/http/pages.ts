@@ -2,7 +2,7 @@
 import { type Context, Hono } from "hono";
 import { z } from "zod";
 import { args, text } from "../../audit/shapes.js";
-import { answererOf } from "./console/answerer.js";
+import { answererOf, viewerOf } from "./console/answerer.js";
 import { jsonBody } from "./json-body.js";
 import { limitBody, ownPagesOnly } from "./origin.js";
 import { asset, pageShell } from "./shell.js";
@@ -22,7 +22,7 @@ export const rejectBody = revokeBody.extend({ reason: text(2000).optional() });
 
 export function pageRoutes(site: PageSite): Hono {
   const { origin } = site;
-  const { requests, people } = site.core;
+  const { database, requests, people } = site.core;
   const app = new Hono();
   for (const path of ["/assets/*", "/approve/*", "/enroll/*", "/api/*"]) {
     app.use(path, ownPagesOnly(origin), limitBody(MAX_ANSWER_BYTES));
@@ -32,16 +32,24 @@ export function pageRoutes(site: PageSite): Hono {
   app.get("/approve/:id", (context) => pageShell(context, "approve", "Approve a call"));
   app.get("/enroll/:token", (context) => pageShell(context, "enroll", "Enrol a passkey"));
 
-  /** Each answer to a request replies with the request as it then stands. */
+  async function viewFor(context: Context, id: string): Promise<object> {
+    const viewer = await database.read(viewerOf(context, site, id));
+    return { ...(await requests.view(id, viewer.member?.name)), viewer };
+  }
+
+  /** Each answer replies with the request as it then stands, and with whether the answer counted. */
   function onAnswer(name: string, answer: (id: string, context: Context) => Promise<unknown>): void {
     app.post(`/api/requests/:id{\\w+}/${name}`, async (context) => {
       const id = context.req.param("id");
-      await answer(id, context);
-      return context.json(await requests.view(id));
+      const counted = (await answer(id, context)) !== false;
+      return context.json({ ...(await viewFor(context, id)), counted });
     });
   }
   app.get("/api/requests/:id{\\w+}", async (context) =>
-    context.json(await requests.view(context.req.param("id"))),
+    context.json(await viewFor(context, context.req.param("id"))),
+  );
+  app.get("/api/requests/:id{\\w+}/turn", async (context) =>
+    context.json(await requests.turn(context.req.param("id"))),
   );
   onAnswer("approve", async (id, context) =>
     requests.approve(id, await jsonBody(context, assertionBody), origin),
@@ -61,7 +69,7 @@ export function pageRoutes(site: PageSite): Hono {
   onAnswer("reject", async (id, context) => {
     const { assertion, reason } = await jsonBody(context, rejectBody);
     const by = await answererOf(context, site, { action: "reject", id, reason }, assertion);
-    await requests.reject(id, by, reason?.trim() || undefined);
+    return requests.reject(id, by, reason?.trim() || undefined);
   });
 
   app.get("/api/invitations/:token", async (context) =>

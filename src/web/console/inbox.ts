@@ -1,10 +1,9 @@
-import type { RequestView } from "../../service/approvals/views.js";
+import { h, render } from "preact";
 import type { InboxPage, InboxRow } from "../../service/http/console/shared.js";
 import { api } from "../api.js";
 import { countdown } from "../countdown.js";
 import { type Child, el } from "../dom.js";
-import { requestCard } from "../request/card.js";
-import { decisionPanel } from "../request/decision.js";
+import { LiveRequest } from "../request/live-request.js";
 import { visibleText } from "../text.js";
 import { badge, row, rows, type ViewContext } from "./parts.js";
 import { isSignedOut } from "./service.js";
@@ -30,28 +29,11 @@ function keepLive({ signal, redraw }: ViewContext, refresh: () => Promise<void>)
 }
 
 /** One request at a time, so that a new arrival cannot move under a finger that is about to approve. */
-async function openRequest(context: ViewContext, id: string): Promise<Child[]> {
-  const path = `requests/${encodeURIComponent(id)}`;
+function openRequest({ signal }: ViewContext, id: string): Child[] {
   const holder = el("div");
-  let shown = await api<RequestView>(path);
-  let prompt: AbortController | undefined;
-  function show(request: RequestView): void {
-    prompt?.abort();
-    prompt = new AbortController();
-    shown = request;
-    const signal = AbortSignal.any([prompt.signal, context.signal]);
-    const decision = request.status === "pending" && decisionPanel(request, signal, show);
-    holder.replaceChildren(requestCard(request, decision, () => {}));
-    holder.querySelector<HTMLElement>(".outcome")?.focus();
-  }
-  show(shown);
-  const status = keepLive(context, async () => {
-    if (shown.status !== "pending") return;
-    const latest = await api<RequestView>(path);
-    const changed = latest.status !== "pending" || latest.signedBy.length > shown.signedBy.length;
-    if (changed && shown.status === "pending") show(latest);
-  });
-  return [el("a", { href: "#inbox" }, "← All requests"), holder, status];
+  render(h(LiveRequest, { id }), holder);
+  signal.addEventListener("abort", () => render(null, holder));
+  return [el("a", { href: "#inbox" }, "← All requests"), holder];
 }
 
 function inboxRow({

@@ -33,17 +33,6 @@ export async function signAndPost<Reply>(path: string, fields: JsonObject): Prom
   return post(path, { ...fields, proof: { nonce, assertion } });
 }
 
-/** Where `act` needs a sign-in that is not there, the passkey gives one that lasts for this act alone. */
-export async function asMember<Reply>(act: () => Promise<Reply>): Promise<Reply> {
-  try {
-    return await act();
-  } catch (error) {
-    if (!isSignedOut(error)) throw error;
-  }
-  await signAndPost("sign-in", {});
-  return act().finally(() => post("sign-out", {}).catch(() => {}));
-}
-
 export function isSignedOut(error: unknown): boolean {
   return error instanceof ApiError && error.status === 401;
 }

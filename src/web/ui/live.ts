@@ -12,6 +12,8 @@ interface Loaded<Value> {
 export interface Live<Value> extends Loaded<Value> {
   /** Asks again now. A reply to an earlier question is dropped. */
   refresh(): Promise<void>;
+  /** Takes a value that came by another way, such as the reply to a change. */
+  accept(value: Value): Promise<void>;
 }
 
 /** Loads a value, again when `key` changes, and `everyMs` after each reply. */
@@ -26,10 +28,12 @@ export function useLive<Value>(key: string, load: () => Promise<Value>, everyMs?
     polling.turn++;
   }
 
-  async function refresh(): Promise<void> {
+  const refresh = (): Promise<void> => take(latest.current.load);
+
+  async function take(load: () => Promise<Value>): Promise<void> {
     stop();
     const { turn } = polling;
-    const { key, load } = latest.current;
+    const { key } = latest.current;
     const news = await load().then(
       (value) => ({ value, at: Date.now(), error: undefined }),
       (error: unknown) => ({ error }),
@@ -43,5 +47,5 @@ export function useLive<Value>(key: string, load: () => Promise<Value>, everyMs?
     void refresh();
     return stop;
   }, [key]);
-  return { ...(loaded.key === key && loaded), refresh };
+  return { ...(loaded.key === key && loaded), refresh, accept: (value) => take(async () => value) };
 }

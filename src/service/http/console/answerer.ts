@@ -5,7 +5,7 @@ import { CallsealError } from "../../../errors.js";
 import type { SqlTask } from "../../../store/sql.js";
 import { maySign } from "../../../verify/grant.js";
 import { verifyPasskeyApproval } from "../../../verify/passkey.js";
-import { requestById } from "../../approvals/request-rows.js";
+import { existingRequest } from "../../approvals/request-rows.js";
 import type { Terms } from "../../approvals/views.js";
 import { signatory } from "../../team/groups.js";
 import { LINK_HOLDER } from "../../team/names.js";
@@ -28,9 +28,7 @@ function linkIsEnough({ isLocal }: PageSite, terms: Terms): boolean {
 }
 
 function* termsOf(id: string): SqlTask<Terms> {
-  const request = yield* requestById(id);
-  if (!request) throw new CallsealError("not_found", "There is no such request.");
-  return request.terms;
+  return (yield* existingRequest(id)).terms;
 }
 
 /** Who has the page open, and what rejecting this request takes of them. */

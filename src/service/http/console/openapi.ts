@@ -48,6 +48,7 @@ export const paths: Record<string, PathItem> = {
   "/approve/{id}": byLink("id", ["The approval page"]),
   "/enroll/{token}": byLink("token", ["The enrolment page"]),
   "/api/requests/{id}": byLink("id", ["A request, with all that a signature on it covers"]),
+  "/api/requests/{id}/turn": byLink("id", ["The requests of the same turn and user, each with its state"]),
   "/api/requests/{id}/approve": byLink("id", ["Approve a request with a passkey", assertionBody]),
   "/api/requests/{id}/grant": byLink("id", [
     "Answer a request with a signed grant",
