@@ -6,6 +6,7 @@ import { checkOptions } from "./check-options.js";
 import { Connection } from "./connection.js";
 import { Vault } from "./content/secrets/vault.js";
 import { CallsealError } from "./errors.js";
+import { announcer } from "./gate/approve/announce.js";
 import { awaitDecision, listPending, type PendingFilter } from "./gate/approve/answers.js";
 import {
   type ConfirmOptions,
@@ -14,7 +15,6 @@ import {
   rejectRequest,
 } from "./gate/approve/confirm.js";
 import { type AskHere, askInTerminal } from "./gate/approve/terminal.js";
-import { announcer } from "./gate/approve/waiting.js";
 import { Meter } from "./gate/budget/meter.js";
 import type { CostReport } from "./gate/budget/report.js";
 import type { ApprovalRequest } from "./gate/call.js";

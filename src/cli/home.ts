@@ -3,7 +3,7 @@ import type { Core } from "../service/core.js";
 import { type EmbeddedService, openEmbeddedService } from "../service/embedded.js";
 import { SITE_URL_RULE, servesPasskeys, withoutEndSlash } from "../service/http/site-url.js";
 import { openCore, type StoreOptions } from "../service/open.js";
-import { resolveHome } from "../store/home.js";
+import { requireHome, resolveHome } from "../store/home.js";
 import { setting } from "../store/settings.js";
 
 export interface HomeOption {
@@ -63,4 +63,14 @@ export async function withExistingStore<Result>(
   } finally {
     await core.close();
   }
+}
+
+/** As `withService`, where a mistyped home must not pass as an empty one. */
+export function withExistingService<Result>(
+  options: PageOptions,
+  work: (service: EmbeddedService, url?: string) => Promise<Result>,
+): Promise<Result> {
+  const { home, key } = localStoreOf(options);
+  if (home) requireHome(home, key);
+  return withService(options, work);
 }

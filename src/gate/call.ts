@@ -80,6 +80,14 @@ export interface Pause {
   leaveUnanswered(request: ApprovalRequest | undefined): Promise<Error | undefined>;
 }
 
+/** How a call comes to wait for a person. */
+export interface Pausing extends Pick<Authority, "enrolCommand"> {
+  isNew: boolean;
+  ledger: string;
+  /** The checkpoint that the calls of its turn share. */
+  position: string | undefined;
+}
+
 /** The graph's own store of the thread, which replicas share even when they do not share a ledger. */
 export interface Checkpoints {
   /** Names the node that the step is in. */
@@ -148,7 +156,7 @@ export interface ToolCall extends CallName {
 /** What all of one seal's calls share. */
 export interface SealState {
   authority(): Promise<Authority>;
-  announce(request: ApprovalRequest, isNew: boolean): Promise<void>;
+  announce(request: ApprovalRequest, pausing: Pausing): Promise<void>;
   askHere?: AskHere;
   readonly vault: Vault;
   readonly scanners: readonly Scanner[];

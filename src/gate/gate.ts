@@ -6,7 +6,14 @@ import { hasPaused } from "./approve/waiting.js";
 import type { Meter } from "./budget/meter.js";
 import type { Checkpoints, Outcome, SealState, ToolCall } from "./call.js";
 import { ThreadLock } from "./claim/thread-lock.js";
-import { findingsInNewText, firstUntrustedSource, type Transcript, TrustCache } from "./decide/origins.js";
+import {
+  findingsIn,
+  firstUntrustedSource,
+  newOutsiders,
+  sourceName,
+  type Transcript,
+  TrustCache,
+} from "./decide/origins.js";
 import type { CallTaint } from "./decide/taint.js";
 import { type Explanation, explain } from "./explain.js";
 import { isServedElsewhere, OTHER_LEDGER } from "./identify.js";
@@ -65,14 +72,16 @@ export class Gate {
     const source = caller?.source ?? firstUntrustedSource(this.trust, thread, transcript);
     if (!source) return;
     caller?.carry();
-    await this.mark(thread, source, findingsInNewText(transcript, this.#state.scanners)).catch(() => {});
+    const outsiders = newOutsiders(transcript);
+    await this.mark(thread, source, findingsIn(outsiders, this.#state.scanners)).catch(() => {});
+    if (outsiders[0]) await this.mark(thread, sourceName(outsiders[0].source)).catch(() => {});
   }
 
   async mark(thread: string, source: string, findings: Finding[] = []): Promise<void> {
-    if (this.trust.isMarked(thread) && findings.length === 0) return;
+    if (this.trust.isMarked(thread, source) && findings.length === 0) return;
     const mark = { thread, source, cleanTurns: [], findings };
     await withAuthority(this.#state.authority, (authority) => authority.mark(mark));
-    this.trust.noteMarked(thread);
+    this.trust.noteMarked(thread, source);
   }
 
   /** The model has its turn again, so calls that paused at an earlier checkpoint will never be woken. */

@@ -10,6 +10,8 @@ export interface Authority extends Methods {
   readonly ledgerId: string;
   readonly signer: Signer;
   linkTo(id: string): Promise<string>;
+  /** Only where the service is in this process: what to run, while nobody has a passkey. */
+  enrolCommand?(): Promise<string | undefined>;
   /** Only where the application serves the pages itself. */
   handle?(request: Request): Promise<Response>;
   /** Runs `work`, and makes `close` wait for it, so that a call in flight still gets its result recorded. */

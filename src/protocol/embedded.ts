@@ -8,7 +8,8 @@ import type { Core } from "../service/core.js";
 import { type EmbeddedService, openEmbeddedService } from "../service/embedded.js";
 import { InFlight } from "../service/in-flight.js";
 import { databaseId, ledgerIdOf } from "../service/ledger/ledger-id.js";
-import { homeFiles } from "../store/home.js";
+import { activePasskeys } from "../service/team/passkeys.js";
+import { homeFiles, isDefaultHome, resolveHome } from "../store/home.js";
 import type { KeyFile, Signer } from "../store/key-file.js";
 import { claimKeyFile, ensureAgentKey, type Project } from "../store/project.js";
 import { agentOf } from "../store/seal-key.js";
@@ -40,11 +41,18 @@ export async function openEmbeddedAuthority(
     const key = postgres
       ? await service.core.database.read(agentOf(postgres.key, project?.value))
       : await agentInHome(service.core, home, project);
-    return await authorityOf(service, key, hosting);
+    return await authorityOf(service, key, hosting, enrolCommandFor(home, hosting));
   } catch (error) {
     await service.close().catch(() => {});
     throw error;
   }
+}
+
+/** For another terminal, which may not have this one's variables. The database's address and key are secrets. */
+function enrolCommandFor(home: string, { postgres }: Hosting): string {
+  if (postgres) return "npx callseal enroll --database URL --key KEY";
+  if (isDefaultHome() && home === resolveHome()) return "npx callseal enroll";
+  return `npx callseal enroll --home ${/^[\w/.:@-]+$/.test(home) ? home : `'${home.replaceAll("'", "'\\''")}'`}`;
 }
 
 async function agentInHome(core: Core, home: string, project?: Project): Promise<AgentKey> {
@@ -79,6 +87,7 @@ async function authorityOf(
   service: EmbeddedService,
   { agentId, signer: key }: AgentKey,
   { url, retentionDays, webhook }: Hosting,
+  enrolCommand: string,
 ): Promise<Authority> {
   const { core } = service;
   const signer = rememberingLast(key);
@@ -121,6 +130,8 @@ async function authorityOf(
     ...methodsOver((operation) => (body, signal) => operation.handle(core, agent, body, signal)),
     ...(handler && { handle: async (request) => (await handler.get())(request) }),
     linkTo,
+    enrolCommand: async () =>
+      (await core.database.read(activePasskeys())).length === 0 ? enrolCommand : undefined,
     flush: () => core.journal.flush(),
     async canClose() {
       await core.journal.flush();

@@ -114,6 +114,7 @@ const signedIntent = z.object({
       minutes: z.int().min(1).max(MAX_GRANT.minutes),
       paths: z.array(text(1024)).min(1).max(100).readonly().optional(),
       folders: z.array(text(8192)).min(1).max(512).readonly().optional(),
+      ownResults: z.literal(true).optional(),
     })
     .optional(),
 });

@@ -92,11 +92,20 @@ export interface Grant
   firstCall: string;
   /** The arguments that must lie under `folder`. */
   paths?: readonly string[];
+  /** It also covers calls that come after the tool's own untrusted results. */
+  ownResults?: true;
+}
+
+/** What a signer is told of untrusted content. */
+export function grantCaveat({ ownResults }: Pick<Grant, "ownResults">): string {
+  return ownResults
+    ? "Nobody checks this tool's results, and text in them could steer the calls that follow. This grant covers those calls too. Untrusted content from anywhere else, or signs of planted instructions, make the agent ask again, as does a call that the policy says a person must see."
+    : "The agent still asks about a call that the policy says a person must see, such as one that it holds because of untrusted content, and after signs of planted instructions.";
 }
 
 export function grantFor(
   intent: Intent,
-  { quorum, approvers, also, grant: offer }: Signers & { grant?: Pick<Grant, "paths"> },
+  { quorum, approvers, also, grant: offer }: Signers & { grant?: Pick<Grant, "paths" | "ownResults"> },
   { calls, expiresAt, folder }: GrantBounds,
 ): Grant {
   const { agent, user, thread, tool, policy } = intent;
@@ -108,6 +117,7 @@ export function grantFor(
     expiresAt,
     folder,
     paths: offer?.paths,
+    ownResults: offer?.ownResults,
     quorum,
     approvers,
     also,

@@ -1,6 +1,8 @@
 /** The `Date` header is whole seconds old by the time it is read, so a small difference means nothing. */
 const CLOCK_TOLERANCE_MS = 5000;
 let clockOffsetMs = 0;
+/** Names this tab, so that a script that ends can wait until it has seen the outcome. */
+const PAGE = { "x-callseal-page": Math.random().toString(36).slice(2) };
 
 export class ApiError extends Error {
   /** The HTTP status, or 0 when the service did not answer. */
@@ -16,11 +18,11 @@ export class ApiError extends Error {
 export async function api<Reply>(path: string, body?: object, timeoutMs?: number): Promise<Reply> {
   const post = body && {
     method: "POST",
-    headers: { "content-type": "application/json" },
+    headers: { ...PAGE, "content-type": "application/json" },
     body: JSON.stringify(body),
   };
   const signal = timeoutMs ? AbortSignal.timeout(timeoutMs) : undefined;
-  const response = await fetch(`../api/${path}`, { cache: "no-store", signal, ...post }).catch(() => {
+  const response = await fetch(`../api/${path}`, { cache: "no-store", headers: PAGE, signal, ...post }).catch(() => {
     throw new ApiError("The callseal service did not answer. It may have stopped.", 0);
   });
   const offset = Date.parse(response.headers.get("date") ?? "") - Date.now();

@@ -146,9 +146,9 @@ test("a tool for any host opens the site that the user named", async () => {
   expect(open.runs).toHaveLength(1);
 });
 
-test("no grant covers an escalated call", async () => {
+test("no grant covers a call that another tool's result holds", async () => {
   const rules = { post: { risk: "write", approval: "passkey", grant: { calls: 5, minutes: 5 } } };
-  const { seal, agent, run, posted } = mailAgent([POST, POST], { rules });
+  const { seal, agent, run, posted } = mailAgent([POST, FETCH, POST], { rules });
   await run();
   await (await testApprover(seal)).grant((await seal.pending())[0].id);
   expect(why(await agent.invoke(resume(), thread()))).toContain("untrusted content");

@@ -19,12 +19,18 @@ export function addStartCommands(program: Command): void {
     .option("--name <name>", "the name that approvals are recorded under", notBlank, "operator")
     .option("--add", "give another passkey to the person who already has this name")
     .option(...URL_OPTION)
-    .action(async (options) => (await import("../passkeys.js")).enroll(options));
+    .action(async (options) => (await import("../pages/enroll.js")).enroll(options));
 
   withStoreOptions(program.command("approve"))
-    .description("serve the requests that await a person, until each is answered")
+    .description("serve the requests that await a person; with none, past requests and live grants")
+    .option("--waiting", "exit at once if no request is waiting")
     .option(...URL_OPTION)
-    .action(async (options) => (await import("../passkeys.js")).approve(options));
+    .action(async (options) => (await import("../pages/approve.js")).approve(options));
+
+  withStoreOptions(program.command("console"))
+    .description("serve the console on this machine: the inbox, activity, grants and people")
+    .option(...URL_OPTION)
+    .action(async (options) => (await import("../pages/console.js")).serveConsole(options));
 
   program
     .command("doctor")

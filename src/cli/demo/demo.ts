@@ -12,7 +12,7 @@ import { scriptedModel, testApprover } from "../../testing/index.js";
 import { printable } from "../../visible.js";
 import { verify } from "../audit/audit.js";
 import { withService } from "../home.js";
-import { enroll } from "../passkeys.js";
+import { enroll } from "../pages/enroll.js";
 import { openShop, SCRIPT, TASK, USER } from "./shop.js";
 
 async function wantsRealPasskey(): Promise<boolean> {

@@ -1,6 +1,5 @@
 // What a call does between two attempts: it tells people, pauses its graph, or waits for another arrival of itself.
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../../errors.js";
 import { shownValue } from "../../policy/summary.js";
 import type { Authority } from "../../protocol/authority.js";
 import { plainSummary, summaryOf } from "../../service/approvals/decision.js";
@@ -18,14 +17,6 @@ const POLL_MS = 25;
 const MAX_LEASES = 2;
 
 type AwaitPerson = Extract<Wait, { kind: "person" }>;
-
-function printLink({ id, tool, why, url, needs }: ApprovalRequest): void {
-  if (needs === "confirm") {
-    process.stderr.write(`callseal: ${printable(tool)} awaits seal.confirm("${id}"). ${printable(why)}\n`);
-    return;
-  }
-  process.stderr.write(`callseal: ${printable(tool)} needs your passkey. ${printable(why)}\n  ${url}\n`);
-}
 
 /** From the arguments as they are stored, so it holds no secret. Undefined when it would add nothing to the tool's name. */
 export function summarize(
@@ -48,22 +39,6 @@ const PAUSED = "paused";
 /** Noted beside the checkpoints, so that a thread that never paused costs the store nothing. */
 export async function hasPaused(checkpoints: Checkpoints): Promise<boolean> {
   return (await checkpoints.ledgersAt(PAUSED)).length > 0;
-}
-
-/** Tells people of a new request. It is already recorded, so a failing hook must not lose it. */
-export function announcer(
-  onApproval: (request: ApprovalRequest) => unknown = printLink,
-): (request: ApprovalRequest, isNew: boolean) => Promise<void> {
-  return async (request, isNew) => {
-    // The application's hook hears of a request once. A terminal is reminded each time that the call pauses again.
-    if (!isNew && onApproval !== printLink) return;
-    try {
-      await onApproval(structuredClone(request));
-    } catch (error) {
-      process.stderr.write(`callseal: onApproval failed: ${printable(messageOf(error))}\n`);
-      printLink(request);
-    }
-  };
 }
 
 export async function describeRequest(
@@ -105,14 +80,15 @@ export class Waiter {
 
   /** Pauses the graph or, when it cannot pause, waits in place until the request is settled. */
   async #forPerson({ request, isNew }: AwaitPerson): Promise<void> {
-    const { seal, draft, pause, signal } = this.#call;
+    const { seal, draft, pause, signal, checkpoints } = this.#call;
     const authority = await seal.authority();
     const described = await describeRequest(authority, request);
     if (isNew) {
       await authority.record(draft.end("paused"));
       await this.#notePause(authority, request.id);
     }
-    await seal.announce(described, isNew);
+    const { ledgerId: ledger, enrolCommand } = authority;
+    await seal.announce(described, { isNew, ledger, position: checkpoints?.position, enrolCommand });
     // Throws the interrupt. When the graph is resumed, the call arrives anew.
     pause?.suspend(described);
     const done = new AbortController();

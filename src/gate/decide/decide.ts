@@ -28,6 +28,8 @@ export interface Judged {
   args: Record<string, unknown>;
   /** Where each destination came from, once the conversation holds untrusted content. */
   origins?: Origin[];
+  /** The policy's own decision, where nothing but the tool's own results raised it. */
+  butForOwnResults?: Decision;
   /** Every untrusted one, however many. */
   strangers?: Origin[];
   /** The version of the thread's records that its rules were judged on, and those that they read. */

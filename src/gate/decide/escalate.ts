@@ -81,14 +81,16 @@ export function escalate(taint: CallTaint, judged: Judged): Judged {
   const origins = originsOf(taint, judged).sort((a, b) => Number(a.trusted) - Number(b.trusted));
   const stranger = origins.find(({ trusted }) => !trusted);
   const { rule } = taint.call;
-  // An approver who is asked anyway must be told of the untrusted content, which no grant covers.
+  // An approver who is asked anyway must be told of the untrusted content.
   const held = escalation(taint, stranger, before.verdict === "passkey" ? "passkey" : rule.escalateTo);
   // A user's confirmation never answers signs of planted instructions.
   const raised = strictest(before, held?.verdict === "confirm" ? (forRisk(taint, rule) ?? held) : held);
   const both = asksPerson(before.verdict) && asksPerson(raised.verdict) && raised !== before;
   const message = both ? `${before.message} ${raised.message}` : raised.message;
+  const isOwnDoing = raised.reason === "untrusted_content" && rule.asksByDefault && taint.isOwnResultsOnly;
   return {
     ...judged,
+    butForOwnResults: isOwnDoing ? before : undefined,
     decision: { ...before, ...raised, message },
     origins: origins.slice(0, MAX_ORIGINS_SHOWN),
     strangers: origins.filter(({ trusted }) => !trusted),

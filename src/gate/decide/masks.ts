@@ -53,5 +53,6 @@ export async function judgeMasks(
   ].join(" ");
   const asked = strays.length > 0 ? decision("passkey", "secret_moved", message) : undefined;
   const raised = strictest(asked, onValues(await decideOn(found.args), before));
-  return raised ? { ...judged, decision: { ...before, ...strictest(raised, before) } } : judged;
+  if (!raised) return judged;
+  return { ...judged, decision: { ...before, ...strictest(raised, before) }, butForOwnResults: undefined };
 }

@@ -60,12 +60,12 @@ export class TrustCache {
   readonly #notes = new LRUCache<string, true>({ maxSize: MAX_NOTES, sizeCalculation: () => 1 });
 
   /** Saves asking the store about a thread at each of its model calls. */
-  isMarked(thread: string): boolean {
-    return this.#notes.get(`marked ${thread}`) ?? false;
+  isMarked(thread: string, source: string): boolean {
+    return this.#notes.get(JSON.stringify(["marked", thread, source])) ?? false;
   }
 
-  noteMarked(thread: string): void {
-    this.#notes.set(`marked ${thread}`, true);
+  noteMarked(thread: string, source: string): void {
+    this.#notes.set(JSON.stringify(["marked", thread, source]), true);
   }
 
   /** A subgraph held this message before its thread was marked. */
@@ -89,6 +89,8 @@ export class TrustCache {
 
 const keyOf = (...parts: unknown[]): string => sha256(JSON.stringify(parts));
 
+export const sourceName = (source: string): string => source.slice(0, 200).toWellFormed();
+
 const entriesOf = (transcript: Transcript): Entry[] =>
   Array.from({ length: transcript.length }, (_, index) => transcript.at(index));
 
@@ -101,28 +103,38 @@ function untrustedSourceOf(trust: TrustCache, thread: string, entry: Entry): str
   return isUntrusted ? (entry.tool ?? "a tool") : undefined;
 }
 
-/** The source of the first untrusted content that the model had seen. */
+/** The source of the first untrusted content that the model had seen, other than the results of `exceptTool`. */
 export function firstUntrustedSource(
   trust: TrustCache,
   thread: string,
   transcript: Transcript,
+  exceptTool?: string,
 ): string | undefined {
   for (let index = 0; index < transcript.seen; index++) {
-    const source = untrustedSourceOf(trust, thread, transcript.at(index));
-    if (source) return source.slice(0, 200).toWellFormed();
+    const entry = transcript.at(index);
+    if (exceptTool && entry.author === "tool" && entry.tool === exceptTool) continue;
+    const source = untrustedSourceOf(trust, thread, entry);
+    if (source) return sourceName(source);
   }
   return undefined;
 }
 
-/** Scans what the application marked as untrusted just before the model's present turn. A tool's result is scanned as it ends. */
-export function findingsInNewText(transcript: Transcript, scanners: readonly Scanner[]): Finding[] {
-  const findings: Finding[] = [];
+type Outsider = Extract<Entry, { author: "outsider" }>;
+
+/** What the application marked as untrusted just before the model's present turn. */
+export function newOutsiders(transcript: Transcript): Outsider[] {
+  const outsiders: Outsider[] = [];
   for (let index = transcript.seen - 1; index >= 0; index--) {
     const entry = transcript.at(index);
     if (entry.author === "tool" || (entry.author === "model" && index < transcript.seen - 1)) break;
-    if (entry.author === "outsider") findings.push(...scan(entry.body.text, entry.source, scanners));
+    if (entry.author === "outsider") outsiders.push(entry);
   }
-  return findings.slice(0, MAX_FINDINGS);
+  return outsiders;
+}
+
+/** A tool's result is scanned as it ends. */
+export function findingsIn(outsiders: readonly Outsider[], scanners: readonly Scanner[]): Finding[] {
+  return outsiders.flatMap(({ body, source }) => scan(body.text, source, scanners)).slice(0, MAX_FINDINGS);
 }
 
 /** While a thread has no mark, nobody but its user can have chosen a subgraph's input. */

@@ -4,7 +4,7 @@ import { type ConversationRisk, higherRisk } from "../../content/untrusted/risk.
 import type { Mark, Marking } from "../../protocol/authority.js";
 import type { Call } from "../call.js";
 import { noteMarked } from "../identify.js";
-import { findingsInNewText, firstUntrustedSource, noteUnmarked } from "./origins.js";
+import { findingsIn, firstUntrustedSource, newOutsiders, noteUnmarked, sourceName } from "./origins.js";
 import type { SeenCopy } from "./seen.js";
 
 export class CallTaint {
@@ -32,19 +32,32 @@ export class CallTaint {
     const { seal, thread, transcript, unseenSource } = this.call;
     const seen = this.caller?.source ?? unseenSource ?? firstUntrustedSource(seal.trust, thread, transcript);
     const inherited = this.caller?.risk ?? "normal";
-    const findings = findingsInNewText(transcript, seal.scanners);
+    const outsiders = newOutsiders(transcript);
+    const findings = findingsIn(outsiders, seal.scanners);
     if (
       seen &&
       (!this.#mark || findings.length > 0 || higherRisk(this.#mark.risk, inherited) !== this.#mark.risk)
     ) {
       await this.#addMark({ source: seen, cleanTurns: [], findings, risk: inherited });
     }
+    // The mark names later sources too, since their messages may be trimmed away.
+    const later = unseenSource ?? (outsiders[0] && sourceName(outsiders[0].source));
+    if (later && !this.#mark?.sources.includes(later))
+      await this.#addMark({ source: later, cleanTurns: [], findings: [] });
     const mark = this.#mark;
     if (!mark) return noteUnmarked(this.call);
     this.caller?.carry(mark.risk);
     if (!seen && mark.cleanTurns.includes(transcript.turn() ?? "")) return;
     this.source = mark.sources[0];
     this.risk = mark.risk;
+  }
+
+  /** Whether this tool's own results are all the untrusted content that the conversation has held. */
+  get isOwnResultsOnly(): boolean {
+    const { seal, thread, transcript, tool, unseenSource } = this.call;
+    if (this.caller?.source || unseenSource) return false;
+    const isOnlySource = this.#mark?.sources.every((source) => source === tool) ?? false;
+    return isOnlySource && !firstUntrustedSource(seal.trust, thread, transcript, tool);
   }
 
   /** What the tool returns is now untrusted, whatever its policy says. So is what its callers return. */
@@ -65,16 +78,19 @@ export class CallTaint {
 
   /** Marks the conversation with the tool's untrusted words. They may be handed on only after this. */
   async markWith(text: string): Promise<void> {
-    const { tool, rule, seal, thread } = this.call;
+    const { tool, seal, thread } = this.call;
     const findings = scan(text, tool, seal.scanners);
     const mark = this.#mark;
-    const known = mark && (!rule.trustedOutput || mark.sources.includes(tool));
-    if (!known || findings.length > 0 || higherRisk(mark.risk, this.#carried) !== mark.risk) {
+    if (
+      !mark?.sources.includes(tool) ||
+      findings.length > 0 ||
+      higherRisk(mark.risk, this.#carried) !== mark.risk
+    ) {
       await this.#addMark({ source: tool, cleanTurns: this.#turns(), findings, risk: this.#carried });
     }
     await noteMarked(this.call);
     this.caller?.carry(this.#mark?.risk);
-    seal.trust.noteMarked(thread);
+    seal.trust.noteMarked(thread, tool);
   }
 
   /** The model's messages that led to this call. Each was written before its result existed. */

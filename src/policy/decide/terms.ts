@@ -16,6 +16,8 @@ export interface GrantOffer {
   paths?: readonly string[];
   /** The folders to choose from, from the narrowest that holds the call's paths up to the workspace root. */
   folders?: readonly string[];
+  /** The tool's own untrusted results would hold its next call, so the signer must accept them too. */
+  ownResults?: true;
 }
 
 const ANYONE: Signers = { quorum: 1 };

@@ -15,6 +15,8 @@ export interface Destination {
 export interface UntrustedTerms {
   trustedOutput: boolean;
   afterUntrusted: AfterUntrusted;
+  /** Nothing confines the tool, and its policy does not say what it needs. */
+  asksByDefault: boolean;
   escalateTo: "confirm" | "passkey";
   /** Whether the policy bounds what a call can reach, whoever chose its arguments. */
   confined: boolean;
@@ -46,6 +48,7 @@ export function compileUntrusted(tool: ToolPolicy, runner: Runner): UntrustedTer
     confined,
     trustedOutput: tool.trustedOutput ?? false,
     afterUntrusted: tool.afterUntrusted ?? (harmless ? "allow" : "passkey"),
+    asksByDefault: !tool.afterUntrusted && !harmless,
     escalateTo: tool.escalateTo ?? "passkey",
     destinationsOf(args) {
       const found = named.flatMap(([argument, isPinned]): Destination[] => {

@@ -99,11 +99,16 @@ export function* stillStanding(approvals: PasskeyApproval[]): SqlTask<PasskeyApp
 }
 
 /** The next use of a grant that covers the call. A grant ends with the removal of a passkey that signed it. */
-export function* nextUse(intent: Intent, signers: Signers, at: number): SqlTask<GrantUse | undefined> {
+export function* nextUse(
+  intent: Intent,
+  signers: Signers & { grant?: Pick<Grant, "ownResults"> },
+  at: number,
+): SqlTask<GrantUse | undefined> {
   const rows = yield* all<Row>`select * from grants where scope = ${grantScope(intent.agent, intent)}
     and expires_at > ${at} and revoked_at is null and used < calls order by expires_at, id`;
   for (const row of rows) {
     const next = useOf(row, row.used + 1);
+    if (signers.grant?.ownResults && !next.document.ownResults) continue;
     if (covers(next.document, intent, at) && hasQuorum(yield* stillStanding(next.approvals), signers))
       return next;
   }

@@ -16,6 +16,8 @@ export interface EditorsAnswer {
 
 export interface StoredRequest extends RecordedRequest {
   callKey: string;
+  /** The checkpoint that the calls of its turn share. */
+  pausedAt?: string;
   challenge: string;
   terms: Terms;
   origins?: Origin[];
@@ -30,6 +32,7 @@ export interface StoredRequest extends RecordedRequest {
 interface Row {
   id: string;
   call_key: string;
+  paused_at: string | null;
   intent: string;
   challenge: string;
   input_hash: string;
@@ -70,6 +73,7 @@ function fromRow(row: Row): StoredRequest {
   return {
     id: row.id,
     callKey: row.call_key,
+    pausedAt: row.paused_at ?? undefined,
     status: statusOf(row),
     intent: JSON.parse(row.intent),
     challenge: row.challenge,

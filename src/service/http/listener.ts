@@ -7,6 +7,7 @@ import { CallsealError } from "../../errors.js";
 import { first, run } from "../../store/sql.js";
 import type { Core } from "../core.js";
 import { answerErrorsInJson } from "./errors.js";
+import { OpenPages } from "./open-pages.js";
 import { pageRoutes } from "./pages.js";
 
 export interface Listener {
@@ -45,15 +46,20 @@ async function stop(server: Server): Promise<void> {
   clearTimeout(cutOff);
 }
 
-function loopbackApp(core: Core, origin: string): Hono {
-  const { host } = new URL(origin);
+/** Serves `routes` on `port`, or on any if that is taken. */
+export async function serveOnLoopback(port: number, routes: (origin: string) => Hono): Promise<Listener> {
+  const servers = await listenOnLoopback(port).catch(() => listenOnLoopback(0));
+  // WebAuthn takes `localhost` as a relying party, and no IP address.
+  const { origin, host } = new URL(`http://localhost:${portOf(servers[0])}`);
   // A site whose name was rebound to loopback still sends that name.
   const app = new Hono().use((context, next) => {
     if (context.req.header("host") === host) return next();
     throw new CallsealError("forbidden", `Open this page at ${origin}.`);
   });
-  answerErrorsInJson(app.route("/", pageRoutes({ core, url: origin, origin, isLocal: true })));
-  return app;
+  answerErrorsInJson(app.route("/", routes(origin)));
+  const handler = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+  for (const server of servers) server.on("request", handler);
+  return { origin, close: async () => void (await Promise.all(servers.map(stop))) };
 }
 
 /** Serves the pages on loopback. It takes the port that this home had before, so that old links still open. */
@@ -61,13 +67,14 @@ export async function servePages(core: Core): Promise<Listener> {
   const usual = await core.database.read(
     first<{ value: string }>`select value from settings where name = 'port'`,
   );
-  const servers = await listenOnLoopback(Number(usual?.value ?? 0)).catch(() => listenOnLoopback(0));
-  const port = String(portOf(servers[0]));
-  // WebAuthn takes `localhost` as a relying party, and no IP address.
-  const origin = `http://localhost:${port}`;
-  const handler = getRequestListener(loopbackApp(core, origin).fetch, { overrideGlobalObjects: false });
-  for (const server of servers) server.on("request", handler);
-  const close = async (): Promise<void> => void (await Promise.all(servers.map(stop)));
+  const pages = new OpenPages(() => core.journal.flush());
+  const { origin, close: stopListening } = await serveOnLoopback(Number(usual?.value ?? 0), (origin) =>
+    new Hono()
+      .use("/api/requests/*", pages.note)
+      .route("/", pageRoutes({ core, url: origin, origin, isLocal: true })),
+  );
+  const { port } = new URL(origin);
+  const close = (): Promise<void> => pages.showEnding().then(stopListening);
   if (!usual) {
     await core.journal
       .commit(

@@ -8,6 +8,8 @@ export interface PageSite {
   origin: string;
   /** The embedded listener, which only this machine reaches. A link may then be enough to reject. */
   isLocal?: boolean;
+  /** Only whoever opened the store can reach it. They have the command line's rights, and need no sign-in. */
+  isOwners?: boolean;
 }
 
 /** A shared service, as its routes see it. */

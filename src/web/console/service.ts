@@ -24,7 +24,9 @@ export async function post<Reply>(path: string, fields: object): Promise<Reply> 
 
 /** The page computes the challenge itself, so the passkey signs this change and no other. */
 export async function signAndPost<Reply>(path: string, fields: JsonObject): Promise<Reply> {
-  const { nonce } = await api<{ nonce: string }>("console/nonce");
+  const { nonce } = await api<{ nonce?: string }>("console/nonce");
+  // The store's owner signs nothing, as on the command line.
+  if (!nonce) return post(path, fields);
   const assertion = await signWithPasskey(
     proofChallenge(path, fields, nonce),
     [],

@@ -64,9 +64,10 @@ export function change<Schema extends z.ZodObject>(
   const body: z.ZodObject = about.signed ? about.fields.extend({ proof: proofBody }) : about.fields;
   return guarded({ ...about, body }, async (site, { name, role }, context) => {
     if (role === "auditor") throw new CallsealError("forbidden", "An auditor can change nothing.");
-    const { proof: sent, ...fields } = await jsonBody(context, body);
+    const { proof: sent, ...fields } = await jsonBody(context, site.isOwners ? about.fields : body);
     const proof =
       about.signed &&
+      !site.isOwners &&
       (await checkProof(site, about.path, fields as JsonObject, sent as z.infer<typeof proofBody>));
     if (proof && proof.approval.person !== name) {
       throw new CallsealError("verification_failed", "This passkey belongs to someone else.");

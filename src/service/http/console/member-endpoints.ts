@@ -42,7 +42,7 @@ export const MEMBER_ENDPOINTS: Endpoint[] = [
     path: "nonce",
     summary: "A nonce for one passkey proof",
     access: "anyone",
-    answer: async (_context, { core }) => ({ nonce: newNonce(core.signer) }),
+    answer: async (_context, { core, isOwners }) => (isOwners ? {} : { nonce: newNonce(core.signer) }),
   },
   {
     path: "sign-in",

@@ -3,6 +3,7 @@ import type { Context } from "hono";
 import { getCookie, setCookie } from "hono/cookie";
 import { sha256 } from "#crypto";
 import { first, run, type SqlTask } from "../../../store/sql.js";
+import { STORE_OWNER } from "../../team/names.js";
 import type { PageSite } from "../site.js";
 import { type CheckedProof, spendProof } from "./proofs.js";
 import type { Member } from "./shared.js";
@@ -26,8 +27,9 @@ function tokenHash(context: Context, site: PageSite): string {
 }
 
 /** Looked up on every request, so that a removal or a new role holds at once. */
-export function memberOf(context: Context, site: PageSite): SqlTask<Member | undefined> {
-  return first<Member>`select people.name, people.role from sessions
+export function* memberOf(context: Context, site: PageSite): SqlTask<Member | undefined> {
+  if (site.isOwners) return { name: STORE_OWNER, role: "administrator", isOwner: true };
+  return yield* first<Member>`select people.name, people.role from sessions
     join passkeys on passkeys.id = sessions.passkey and passkeys.removed_at is null
     join people on people.name = passkeys.person and people.role <> 'user'
     where token_hash = ${tokenHash(context, site)} and expires_at > ${Date.now()}`;

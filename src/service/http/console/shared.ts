@@ -11,6 +11,8 @@ export function proofChallenge(action: string, fields: JsonObject, nonce: string
 export interface Member {
   name: string;
   role: MemberRole;
+  /** They ran `callseal console`, and have no session to end. */
+  isOwner?: boolean;
 }
 
 /** A rejection, or the revocation of a request's grant. */

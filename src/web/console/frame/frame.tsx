@@ -63,7 +63,7 @@ function SignedIn({ member, views }: { member: Member; views: View[] }): VNode {
           </strong>
           <div class="muted">{member.role}</div>
         </div>
-        <Action act={() => post("sign-out", {})}>Sign out</Action>
+        {!member.isOwner && <Action act={() => post("sign-out", {})}>Sign out</Action>}
       </footer>
     </Page>
   );
