@@ -22,9 +22,11 @@ export async function api<Reply>(path: string, body?: object, timeoutMs?: number
     body: JSON.stringify(body),
   };
   const signal = timeoutMs ? AbortSignal.timeout(timeoutMs) : undefined;
-  const response = await fetch(`../api/${path}`, { cache: "no-store", headers: PAGE, signal, ...post }).catch(() => {
-    throw new ApiError("The callseal service did not answer. It may have stopped.", 0);
-  });
+  const response = await fetch(`../api/${path}`, { cache: "no-store", headers: PAGE, signal, ...post }).catch(
+    () => {
+      throw new ApiError("The callseal service did not answer. It may have stopped.", 0);
+    },
+  );
   const offset = Date.parse(response.headers.get("date") ?? "") - Date.now();
   clockOffsetMs = Math.abs(offset) > CLOCK_TOLERANCE_MS ? offset : 0;
 

@@ -5,12 +5,12 @@ import { LRUCache } from "lru-cache";
 
 /** A page that has not asked for this long is closed, or has nothing more to learn. So it bounds the wait too. */
 const SILENCE_MS = 2500;
-const MAX_PAGES = 100;
+const MAX_WATCHED = 1000;
 const CHECK_MS = 25;
 
 export class OpenPages {
-  /** When each page last asked. */
-  readonly #asked = new LRUCache<string, number>({ max: MAX_PAGES });
+  /** When each page last asked about each request. */
+  readonly #asked = new LRUCache<string, number>({ max: MAX_WATCHED });
   readonly #flush: () => Promise<void>;
   readonly #beforeExit = (): void => void this.showEnding();
   #ending: Promise<void> | undefined;
@@ -23,9 +23,9 @@ export class OpenPages {
     const page = context.req.header("x-callseal-page");
     const at = performance.now();
     await next();
-    if (!page || !context.res.ok) return;
+    if (!page || context.req.method !== "GET" || !context.res.ok) return;
     if (this.#asked.size === 0) process.once("beforeExit", this.#beforeExit);
-    this.#asked.set(page, at);
+    this.#asked.set(`${page} ${context.req.path}`, at);
   };
 
   /** Resolves once each open page has had a reply that holds all that has happened. */

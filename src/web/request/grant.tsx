@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useRef } from "preact/hooks";
 import type { GrantOffer } from "../../policy/decide/terms.js";
 import type { RequestView } from "../../service/approvals/views.js";
-import { type Grant, type GrantBounds, grantFor } from "../../verify/grant.js";
+import { type Grant, type GrantBounds, grantCaveat, grantFor } from "../../verify/grant.js";
 import { serviceTime } from "../api.js";
 import { Icon } from "../ui/icon.js";
 import { Button, type Children, counted, Fact, Time } from "../ui/parts.js";
@@ -23,7 +23,12 @@ export function shownGrant({ intent, terms, grant }: RequestView): Grant | undef
   return grant && grantFor(intent, terms, grant);
 }
 
-function Freedom({ tool, user, paths }: Pick<Grant, "tool" | "user" | "paths">): VNode {
+function Freedom({
+  tool,
+  user,
+  paths,
+  ownResults,
+}: Pick<Grant, "tool" | "user" | "paths" | "ownResults">): VNode {
   return (
     <p>
       The agent may run{" "}
@@ -43,7 +48,7 @@ function Freedom({ tool, user, paths }: Pick<Grant, "tool" | "user" | "paths">):
       ) : (
         "Every argument is free"
       )}
-      , as far as the policy allows. This call counts as the first.
+      , as far as the policy allows. This call counts as the first. {grantCaveat({ ownResults })}
     </p>
   );
 }
@@ -80,7 +85,7 @@ export function GrantForm({ tool, user, offer, held, onSign }: FormProps): VNode
     <details class="offer">
       <summary>Allow more calls like this</summary>
       <form class="grant" ref={form}>
-        <Freedom tool={tool} user={user} paths={offer.paths} />
+        <Freedom tool={tool} user={user} paths={offer.paths} ownResults={offer.ownResults} />
         {offer.folders && (
           <fieldset>
             <legend>Under this folder</legend>
