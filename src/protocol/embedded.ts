@@ -111,6 +111,7 @@ async function authorityOf(
   let hasLinked = false;
   const handler =
     url && new Lazy(async () => (await import("../service/http/handler.js")).createHandler(core, url));
+  if (url) core.activity.follow();
   const retention = retentionDays
     ? new (await import("../service/retention.js")).Retention(core, retentionDays, (entry) => {
         if (entry.level === "error") console.error(`callseal: Retention failed: ${entry.error}`);

@@ -51,6 +51,7 @@ export function createService(options: ServiceOptions): Service {
   const running = new Lazy(async (): Promise<Running> => {
     const core = await openCore(settings);
     if (settings.webhook) core.calls.announceTo(OUTBOX);
+    core.activity.follow();
     return {
       core,
       app: serviceApp(mount, { core, origin, url, maxBodyBytes, appOrigins }, settings.requestsPerSecond),

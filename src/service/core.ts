@@ -2,6 +2,7 @@ import { Journal } from "../audit/journal.js";
 import { Lazy } from "../lazy.js";
 import type { Signer } from "../store/key-file.js";
 import type { Database } from "../store/sql.js";
+import { Activity } from "./activity/activity.js";
 import { Requests } from "./approvals/requests.js";
 import { Calls } from "./ledger/calls.js";
 import { databaseId } from "./ledger/ledger-id.js";
@@ -19,6 +20,7 @@ export interface Core extends Backing {
   calls: Calls;
   requests: Requests;
   people: People;
+  activity: Activity;
   databaseId(): Promise<string>;
   close(): Promise<void>;
 }
@@ -26,16 +28,19 @@ export interface Core extends Backing {
 export function createCore(database: Database, signer: Signer): Core {
   const backing = { database, signer, journal: new Journal(database, signer) };
   const requests = new Requests(backing);
+  const activity = new Activity(backing);
   const id = new Lazy(() => backing.journal.commit(databaseId));
   return {
     ...backing,
     calls: new Calls(backing),
     requests,
     people: new People(backing),
+    activity,
     databaseId: () => id.get(),
     async close(): Promise<void> {
       requests.close();
-      await backing.journal.flush().finally(() => database.close());
+      const indexed = activity.close();
+      await backing.journal.flush().finally(() => indexed.then(() => database.close()));
     },
   };
 }

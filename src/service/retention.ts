@@ -4,6 +4,7 @@ import { cutChain } from "../audit/cut.js";
 import { messageOf } from "../errors.js";
 import { pruneWire } from "../store/schema/wire.js";
 import { all, run, type SqlTask } from "../store/sql.js";
+import { pruneActivity } from "./activity/rows.js";
 import type { Backing } from "./core.js";
 import { pruneBudgets } from "./ledger/budgets.js";
 import { pruneFindings } from "./ledger/marks.js";
@@ -128,7 +129,8 @@ export class Retention {
           cutChain(writer, time, signer),
     );
     let rows = 0;
-    for (const step of [...STEPS, ...cuts]) {
+    // The index goes last, or it could take in again what the cuts then remove.
+    for (const step of [...STEPS, ...cuts, pruneActivity]) {
       while (!this.#closed) {
         const pruned = await journal
           .commit(() => step(time, ROWS_A_STEP))

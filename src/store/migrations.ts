@@ -1,4 +1,5 @@
 import { CallsealError } from "../errors.js";
+import { ACTIVITY_TABLES } from "./schema/activity.js";
 import { AUDIT_PAGE_TABLES, AUDIT_TABLES } from "./schema/audit.js";
 import {
   ANSWER_COLUMNS,
@@ -28,6 +29,7 @@ const MIGRATIONS: readonly (readonly string[])[] = [
     ...INVITATION_COLUMNS,
     ...RETENTION_COLUMNS,
     ...ANSWER_COLUMNS,
+    ...ACTIVITY_TABLES,
   ],
 ];
 

@@ -18,6 +18,8 @@ import { loggedUnlistedCall } from "./logged-args.js";
 import { holdsSecret } from "./stored-args.js";
 
 const MAX_STORED_RESULT_CHARACTERS = 4_000_000;
+/** What a shared service takes. */
+const MAX_SUMMARY_LENGTH = 2000;
 const MAX_NAME_LENGTH = 200;
 const MAX_HASHED_BYTES = 1_000_000;
 
@@ -57,6 +59,12 @@ export class AuditDraft {
   }
 }
 
+/** From the arguments as the log keeps them, so it holds no secret. */
+function noteSummary({ rule, draft }: Pick<Arrival, "rule" | "draft">): void {
+  const summary = draft.facts.kept && rule.summary?.fill(draft.facts.kept.args);
+  if (summary && summary.length <= MAX_SUMMARY_LENGTH) draft.note({ summary: summary.toWellFormed() });
+}
+
 /** A signed call's record commits with its result. */
 export async function record(
   call: Call,
@@ -65,6 +73,7 @@ export async function record(
 ): Promise<void> {
   const { authority, thread, task, tool } = call;
   if (claimed.kind === "unsigned" && outcome === "paused") await noteOwner(call);
+  noteSummary(call);
   const entry = call.draft.end(outcome, { resultHash: result === null ? undefined : sha256(result) });
   if (claimed.kind !== "permit") return authority.record(entry);
   const stored = (result?.length ?? 0) > MAX_STORED_RESULT_CHARACTERS ? null : result;
@@ -112,7 +121,15 @@ async function spendWakeUps(authority: Authority, { pause, progress: { request }
 export async function deny(call: Arrival, error: unknown): Promise<Outcome> {
   const { seal, draft } = call;
   if (call.isPause(error)) return { kind: "rethrow", error };
-  draft.facts.argsHash ??= hashOf(snapshotIfHarmless(seal.vault, call.given));
+  const { argsHash, kept } = draft.facts;
+  if (!kept) {
+    const args = snapshotIfHarmless(seal.vault, call.given);
+    draft.note({
+      argsHash: argsHash ?? hashOf(args),
+      args: args && loggedUnlistedCall(call.tool, args.json, seal.vault)?.args,
+    });
+  }
+  noteSummary(call);
   if (call.signal?.aborted) {
     await recordRefusal(seal, draft, new Refusal("aborted", "The run was aborted before this call began."));
     return { kind: "rethrow", error };
@@ -133,10 +150,8 @@ export function refuseUnadmitted(
   const draft = new AuditDraft({ ...name, tool });
   const args = snapshotIfHarmless(seal.vault, given);
   // Logged, so that `policy diff` can tell what a new entry for the tool would have done.
-  const unlisted = args && error instanceof Refusal && error.code === "no_policy";
-  draft.note({
-    argsHash: hashOf(args),
-    kept: unlisted ? loggedUnlistedCall(tool, args.json, seal.vault) : undefined,
-  });
+  const isUnlisted = error instanceof Refusal && error.code === "no_policy";
+  const logged = args && loggedUnlistedCall(tool, args.json, seal.vault);
+  draft.note({ argsHash: hashOf(args), ...(isUnlisted ? { kept: logged } : { args: logged?.args }) });
   return recordRefusal(seal, draft, error);
 }

@@ -49,7 +49,9 @@ export function* intentOfRequest(id: string): SqlTask<Intent | undefined> {
 /** The row of the call's latest request, while it can still matter. */
 export function* rowFor({ notes }: NotedCall): SqlTask<RequestRow | undefined> {
   const asked = notes.some(({ is }) => is === "claimed") ? undefined : latestRequest(notes);
-  return asked && (yield* requestRow(asked.request));
+  const row = asked && (yield* requestRow(asked.request));
+  // Such a row is ahead of these notes, and the records that follow say more than it does.
+  return row?.status === "used" || row?.status === "replaced" ? undefined : row;
 }
 
 /** The records of a grant's revocation and of a delegation may name no thread. Their rows say when to look. */

@@ -62,7 +62,7 @@ export interface CallLife {
   steps: CallStep[];
 }
 
-/** Every field narrows the search. */
+/** Every field narrows the search. A call at `from` is in it, and one at `to` is not. */
 export interface ActivityFilter {
   from?: number;
   to?: number;

@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { ZodOpenApiPathItemObject as PathItem } from "zod-openapi";
 import { editBody, rejectBody, revokeBody } from "../pages.js";
 import { assertionBody, registrationBody } from "../webauthn-bodies.js";
+import { ACTIVITY_ENDPOINTS } from "./activity-endpoints.js";
 import { ADMIN_ENDPOINTS } from "./admin-endpoints.js";
 import { INBOX_ENDPOINTS } from "./inbox-endpoints.js";
 import { MEMBER_ENDPOINTS } from "./member-endpoints.js";
@@ -39,10 +40,9 @@ function byLink(name: string, ...operations: [summary: string, body?: z.ZodType]
 export const paths: Record<string, PathItem> = {
   "/console/": operation("The console's page", WHO.anyone),
   ...Object.fromEntries(
-    [...MEMBER_ENDPOINTS, ...INBOX_ENDPOINTS, ...ADMIN_ENDPOINTS].map(({ path, summary, access, body }) => [
-      `/api/console/${path}`,
-      operation(summary, WHO[access], body),
-    ]),
+    [...MEMBER_ENDPOINTS, ...INBOX_ENDPOINTS, ...ACTIVITY_ENDPOINTS, ...ADMIN_ENDPOINTS].map(
+      ({ path, summary, access, body }) => [`/api/console/${path}`, operation(summary, WHO[access], body)],
+    ),
   ),
   "/assets/{name}": byLink("name", ["A page's script or style sheet"]),
   "/approve/{id}": byLink("id", ["The approval page"]),

@@ -2,6 +2,7 @@ import { Hono } from "hono";
 import { limitBody, ownPagesOnly } from "../origin.js";
 import { pageShell } from "../shell.js";
 import type { PageSite } from "../site.js";
+import { ACTIVITY_ENDPOINTS } from "./activity-endpoints.js";
 import { ADMIN_ENDPOINTS } from "./admin-endpoints.js";
 import { INBOX_ENDPOINTS } from "./inbox-endpoints.js";
 import { MEMBER_ENDPOINTS } from "./member-endpoints.js";
@@ -17,7 +18,12 @@ export function consoleRoutes(site: PageSite, page = "/console/"): Hono {
   app.get(page, ownPages, (context) => pageShell(context, "console", "Console", "console"));
 
   app.use("/api/console/*", ownPages, limitBody(MAX_BODY_BYTES));
-  for (const { path, body, answer } of [...MEMBER_ENDPOINTS, ...INBOX_ENDPOINTS, ...ADMIN_ENDPOINTS]) {
+  for (const { path, body, answer } of [
+    ...MEMBER_ENDPOINTS,
+    ...INBOX_ENDPOINTS,
+    ...ACTIVITY_ENDPOINTS,
+    ...ADMIN_ENDPOINTS,
+  ]) {
     app.on(body ? "POST" : "GET", `/api/console/${path}`, async (context) =>
       context.json(await answer(context, site)),
     );
