@@ -44,7 +44,7 @@ test("an approval and a rejection are each recorded from request to outcome", as
     { outcome: "ran", verdict: "passkey", challenge: expect.any(String) },
     { kind: "requested" },
     { outcome: "paused" },
-    { kind: "rejected", by: "approval page" },
+    { kind: "rejected", by: "software passkey" },
     { outcome: "refused", reason: "rejected", argsHash: sha256('{"amount":2}') },
   ]);
   expect((await verify(seal.home)).stdout).toContain("Records: 12. Receipts: 1. Passkey signatures: 1.");

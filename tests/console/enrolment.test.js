@@ -9,7 +9,8 @@ describeInBrowser("the enrolment page", () => {
       await page.goto(JSON.parse((await team.callseal("people", ...command, "--json")).stdout).link);
       await page.getByRole("button", { name: "Create passkey" }).click();
     }
-    const passkeysOf = async (name) => JSON.parse((await team.callseal("people", "passkeys", name, "--json")).stdout);
+    const passkeysOf = async (name) =>
+      JSON.parse((await team.callseal("people", "passkeys", name, "--json")).stdout);
     return { ...team, page, enrol, passkeysOf };
   }
 
