@@ -1,12 +1,15 @@
-import { agentsView, apiKeysView } from "./console/agents.js";
 import { auditView } from "./console/audit.js";
-import { delegationsView, policiesView } from "./console/delegations.js";
 import { Console } from "./console/frame/frame.js";
 import { handBuilt } from "./console/frame/hand-built.js";
 import type { View } from "./console/frame/view.js";
-import { grantsView } from "./console/grants.js";
 import { inboxView } from "./console/inbox.js";
-import { peopleView } from "./console/people.js";
+import { ConnectView } from "./console/setup/connect.js";
+import { AgentsView, ApiKeysView } from "./console/team/agents.js";
+import { DelegationsView } from "./console/team/delegations.js";
+import { GrantsView } from "./console/team/grants.js";
+import { GroupsView } from "./console/team/groups.js";
+import { PeopleView } from "./console/team/people.js";
+import { PoliciesView } from "./console/team/policies.js";
 import { mount } from "./ui/page.js";
 
 const SIGNERS = ["administrator", "approver"];
@@ -18,31 +21,15 @@ const VIEWS: View[] = [
   { id: "inbox", title: "Inbox", roles: SIGNERS, Content: handBuilt(inboxView) },
   { id: "audit", title: "Audit log", roles: READERS, Content: handBuilt(auditView) },
 
-  { id: "people", title: "People", roles: ADMINISTRATORS, Content: handBuilt(peopleView) },
-  { id: "people", title: "Your passkeys", roles: ["approver", "auditor"], Content: handBuilt(peopleView) },
-  { id: "agents", title: "Agents", roles: ADMINISTRATORS, Content: handBuilt(agentsView), sharedOnly: true },
-  {
-    id: "api-keys",
-    title: "API keys",
-    roles: ADMINISTRATORS,
-    Content: handBuilt(apiKeysView),
-    sharedOnly: true,
-  },
-  {
-    id: "policies",
-    title: "Policies",
-    roles: ADMINISTRATORS,
-    Content: handBuilt(policiesView),
-    sharedOnly: true,
-  },
-  {
-    id: "delegations",
-    title: "Delegations",
-    roles: ADMINISTRATORS,
-    Content: handBuilt(delegationsView),
-    sharedOnly: true,
-  },
-  { id: "grants", title: "Grants", roles: ADMINISTRATORS, Content: handBuilt(grantsView) },
+  { id: "people", title: "People", roles: READERS, Content: PeopleView },
+  { id: "people", title: "Your passkeys", roles: ["approver"], Content: PeopleView },
+  { id: "groups", title: "Groups", roles: READERS, Content: GroupsView },
+  { id: "grants", title: "Grants", roles: READERS, Content: GrantsView },
+  { id: "agents", title: "Agents", roles: READERS, Content: AgentsView, sharedOnly: true },
+  { id: "api-keys", title: "API keys", roles: READERS, Content: ApiKeysView, sharedOnly: true },
+  { id: "policies", title: "Policies", roles: READERS, Content: PoliciesView, sharedOnly: true },
+  { id: "delegations", title: "Delegations", roles: READERS, Content: DelegationsView, sharedOnly: true },
+  { id: "connect", title: "Connect an agent", roles: ADMINISTRATORS, Content: ConnectView, sharedOnly: true },
 ];
 
 mount(<Console views={VIEWS} />);

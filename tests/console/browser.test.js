@@ -1,111 +1,186 @@
-import { expect, test } from "vitest";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { getRequestListener } from "@hono/node-server";
+import { expect, onTestFinished, test } from "vitest";
+import { openCore } from "../../dist/internals/service.js";
 import { insertGrant } from "../../dist/internals/service.js";
 import { buttonNamed, outcome } from "../pages/operator.js";
-import { describeInBrowser, openBrowser } from "../support/browser.js";
+import { openSeal } from "../support/agents.js";
+import { describeInBrowser } from "../support/browser.js";
+import { scratchFolder } from "../support/scratch.js";
+import { joinConsole, joinTeam, loseReply } from "./in-browser.js";
 import { agentCall, openTeam } from "./team.js";
 
-async function signedIn(role) {
+async function administrator() {
   const team = await openTeam();
-  const { page } = await openBrowser();
-  page.on("dialog", (dialog) => dialog.accept());
-  await page.goto(
-    JSON.parse((await team.callseal("people", "invite", "lead", "--role", role, "--json")).stdout).link,
-  );
-  await buttonNamed(page, "Create passkey").click();
-  await page.getByRole("link", { name: "Open the console" }).click();
-  await buttonNamed(page, "Sign in").click();
-  await outcome(page, "Inbox");
-  async function visit(name) {
-    await page.getByRole("link", { name, exact: true }).click();
-    await outcome(page, name);
-  }
-  async function submit(label, values) {
-    for (const [name, value] of Object.entries(values)) await page.getByLabel(name).fill(value);
-    await buttonNamed(page, label).click();
-  }
-  return { ...team, page, visit, submit };
+  return { ...team, ...(await joinTeam(team, "lead", "administrator")) };
 }
 
+const secretOn = (page) => page.locator(".secret code").textContent();
+const listNamed = (page, name) => page.getByRole("list", { name });
+
 describeInBrowser("the console", () => {
-  test("requests arrive live, and an approver answers them under their own name", async () => {
-    const { page, service, callseal, visit } = await signedIn("approver");
-    expect(await page.locator("nav a").allTextContents()).toEqual(["Inbox", "Your passkeys"]);
-    for (const [press, result, runs] of [
-      ["Approve", "Approved", 1],
-      ["Reject", "Rejected", 0],
-    ]) {
-      const call = await agentCall(service, "destructive", { to: "<img src=x>" }, press);
-      await page.getByRole("listitem").filter({ hasText: "<img src=x>" }).getByRole("link").click();
-      await buttonNamed(page, press).first().click();
-      await outcome(page, result);
-      await call.resume();
-      expect(call.runs).toHaveLength(runs);
-      await visit("Inbox");
+  test("each role gets its own views, and an auditor gets nothing to press", async () => {
+    const team = await openTeam();
+    const approver = await joinTeam(team, "ana", "approver");
+    expect(await approver.views()).toEqual(["Inbox", "Your passkeys"]);
+    await approver.page.goto(`${team.service.url}/console/#agents`);
+    await outcome(approver.page, "No such page");
+
+    const { page, visit, row, views } = await joinTeam(team, "ben", "auditor");
+    expect(await views()).not.toContain("Inbox");
+    for (const view of ["People", "Agents", "API keys", "Policies", "Delegations"]) {
+      await visit(view);
+      await row("test").waitFor();
+      expect(await page.locator(".view :is(button, form)").count()).toBe(0);
     }
-    expect((await callseal("audit", "show", "--thread", "Reject")).stdout).toMatch(/"rejected".*"by":"lead"/);
-    await buttonNamed(page, "Sign out").click();
-    await page.goto(service.url);
-    await outcome(page, "Sign in to the console");
   });
 
-  test("an administrator sets an agent up, delegates, revokes, and finds it in the log", async () => {
-    const { page, service, visit, submit } = await signedIn("administrator");
+  test("under seal.handler there is nothing about connecting agents", async () => {
+    const server = createServer().listen(0, "127.0.0.1");
+    await once(server, "listening");
+    onTestFinished(() => server.close().closeAllConnections());
+    const [home, url] = [join(scratchFolder(), "home"), `http://localhost:${server.address().port}/approvals`];
+    server.on("request", getRequestListener(openSeal({}, { home, url }).handler, { overrideGlobalObjects: false }));
+    const core = await openCore({ home });
+    onTestFinished(() => core.close());
+    const link = `${url}/enroll/${await core.people.invite("lead", "administrator")}`;
+    expect(await (await joinConsole(link, url)).views()).toEqual(["Inbox", "Activity", "People", "Groups", "Grants"]);
+  });
+
+  test("invitations are listed and cancelled, and a name that is taken is refused", async () => {
+    const { page, service, visit, submit, row } = await administrator();
     await visit("People");
-    await submit("Invite", { Name: "on-call" });
-    expect(await page.locator(".secret code").textContent()).toContain(`${service.url}/enroll/`);
-    await visit("API keys");
-    await submit("Create API key", { Name: "billing workers" });
-    const apiKey = await page.locator(".secret code").textContent();
-    await visit("Agents");
-    const [download] = await Promise.all([
-      page.waitForEvent("download"),
-      submit("Create agent", { "Agent id": "billing" }),
-    ]);
-    const billing = { url: service.url, apiKey, agentId: "billing", agentKey: await download.path() };
-    await page.getByText("Key file downloaded").waitFor();
-    await visit("Policies");
-    await submit("Add policy", { Name: "payments", Rules: '{"allowed":1}' });
-    await page.getByRole("alert").getByText("Unrecognized key").waitFor();
-    await submit("Add policy", { Rules: '{"tools":{"transfer":{"rules":[{"require":"args.to =="}]}}}' });
-    await page.getByRole("alert").getByText("not valid CEL").waitFor();
-    const require = `args.to != '${"x".repeat(9000)}' && args.to != 'the last word'`;
-    await submit("Add policy", { Rules: JSON.stringify({ tools: { transfer: { rules: [{ require }] } } }) });
-    await page.getByRole("listitem").getByText("payments").waitFor();
-    await visit("Delegations");
-    await submit("Propose", {});
-    expect(await page.getByRole("region", { name: "Arguments" }).textContent()).toContain(require);
-    await buttonNamed(page, "Approve").click();
-    await outcome(page, "Approved");
-    expect((await agentCall(billing, "write", { to: "acme" }, "before")).runs).toHaveLength(1);
+    await submit("Invite", { name: "lead" });
+    await page.getByRole("alert").getByText("Not done").waitFor();
+    await submit("Invite", { name: "<b>on-call</b>", role: "auditor" });
+    const invitation = (await secretOn(page)).replace("/enroll/", "/api/invitations/");
+    expect((await fetch(invitation)).status).toBe(200);
+    await buttonNamed(row("<b>on-call</b>", listNamed(page, "Open invitations")), "Cancel").click();
+    await listNamed(page, "Open invitations").waitFor({ state: "detached" });
+    expect((await fetch(invitation)).status).toBe(404);
 
-    await visit("Delegations");
-    const delegation = page.getByRole("listitem").filter({ hasText: "billing" });
-    await buttonNamed(delegation, "Revoke").click();
-    await delegation.getByText("revoked").waitFor();
-    expect((await agentCall(billing, "write", { to: "acme" }, "after")).runs).toEqual([]);
-
-    await visit("Audit log");
-    await page.getByText("The log verifies").waitFor();
-    await submit("Search", { Text: "delegation.revoke" });
-    await expect
-      .poll(() => page.locator(".record").allTextContents())
-      .toEqual([expect.stringContaining("by lead")]);
+    await submit("Invite", { name: "ana", role: "approver" });
+    const ana = await joinConsole(await secretOn(page), service.url);
+    const person = row("ana", listNamed(page, "People"));
+    await person.getByText("Change role").click();
+    await buttonNamed(person, "Make auditor").click();
+    await ana.page.getByRole("link", { name: "Policies" }).waitFor();
+    await ana.visit("Agents");
+    await buttonNamed(person, "Remove person").click();
+    await ana.page.getByText("Your session has ended").waitFor();
   });
 
-  test("grants are revoked from the page and by a command", async () => {
-    const { page, core, callseal, visit } = await signedIn("administrator");
-    const bounds = {
-      agent: "a",
-      thread: "t",
-      calls: 5,
-      expiresAt: new Date(Date.now() + 60_000).toISOString(),
-    };
-    for (const tool of ["edit", "move"])
-      await core.journal.commit((log) => insertGrant(tool, { ...bounds, tool }, [], log));
-    await callseal("grants", "revoke", "move");
+  test("an approver adds a passkey, and replaces one", async () => {
+    const team = await openTeam();
+    const laptop = await joinTeam(team, "ana", "approver");
+    await laptop.visit("Your passkeys");
+    await buttonNamed(laptop.page, "Add passkey").click();
+    const phone = await joinConsole(await secretOn(laptop.page), team.service.url);
+    await phone.visit("Your passkeys");
+    await buttonNamed(phone.page, "Replace").first().click();
+    await phone.page.getByText("To replace a passkey").waitFor();
+    await joinConsole(await secretOn(phone.page), team.service.url);
+    await laptop.page.getByText("Your session has ended").waitFor();
+    expect(await phone.page.locator(".passkey").count()).toBe(2);
+  });
+
+  test("groups gain and lose members", async () => {
+    const { page, callseal, visit, submit, row } = await administrator();
+    await visit("Groups");
+    await submit("Add to group", { group: "two words", person: "lead" });
+    await page.getByRole("alert").getByText("A group's name is").waitFor();
+    await submit("Add to group", { group: "managers" });
+    await row("group:managers").getByText("1 member who can sign").waitFor();
+    expect((await callseal("groups", "list")).stdout).toMatch(/managers +lead/);
+    await buttonNamed(page, "Remove from group").click();
+    await page.getByText("There is no group yet").waitFor();
+  });
+
+  test("a new API key works until it is revoked, and so does a delegation", async () => {
+    const { page, service, visit, submit, row } = await administrator();
+    const runs = async (settings, id) => (await agentCall(settings, "write", {}, id)).runs.length;
+    await visit("API keys");
+    await submit("Create API key", { name: "workers" });
+    const workers = { ...service, apiKey: await secretOn(page) };
+    expect(await runs(workers, "first")).toBe(1);
+    await buttonNamed(row("workers"), "Revoke").click();
+    await row("workers").getByText("revoked", { exact: true }).waitFor();
+    expect([await runs(workers, "second"), await runs(service, "third")]).toEqual([0, 1]);
+    await visit("Delegations");
+    await buttonNamed(row("test-agent"), "Revoke").click();
+    await row("test-agent").getByText("revoked", { exact: true }).waitFor();
+    expect(await runs(service, "fourth")).toBe(0);
+    await visit("Inbox");
+    await page.getByText("No agent has a delegation in force").waitFor();
+  });
+
+  test("a replaced key is offered even if the reply is lost, and older proposals show as dead", async () => {
+    const { page, service, visit, submit, row } = await administrator();
+    await visit("Agents");
+    await loseReply(page, "agents/rekey");
+    await buttonNamed(page, "Replace key").click();
+    const [download] = await Promise.all([page.waitForEvent("download"), buttonNamed(page, "Download").click()]);
+    for (const days of ["90", "1"]) {
+      await visit("Delegations");
+      await submit("Propose and review", { days });
+      await buttonNamed(page, "Approve").waitFor();
+    }
+    await Promise.all([page.waitForResponse("**/approve"), buttonNamed(page, "Approve").click()]);
+    await visit("Delegations");
+    await expect.poll(() => page.locator(".row .badge").allTextContents()).toEqual(["active", "superseded", "cancelled"]);
+    expect(await row("superseded").locator("a, button").count()).toBe(0);
+    const rekeyed = { ...service, agentKey: await download.path() };
+    expect((await agentCall(rekeyed, "write", {})).runs).toHaveLength(1);
+  });
+
+  test("grants show live why they have ended", async () => {
+    const { page, core, callseal, visit, row } = await administrator();
+    const signer = await core.people.passkeys().then((all) => all.find(({ person }) => person !== "lead"));
+    const approvals = [{ person: signer.person, assertion: { id: signer.id } }];
+    const expiresAt = new Date(Date.now() + 600_000).toISOString();
+    for (const [tool, calls] of Object.entries({ patch: 5, rename: 5, copy: 1, append: 5 })) {
+      const document = { agent: "a", thread: "t", tool, calls, expiresAt };
+      await core.journal.commit((log) => insertGrant(tool, document, approvals, log));
+    }
     await visit("Grants");
-    await buttonNamed(page, "Revoke").click();
-    await expect.poll(() => page.locator(".badge").allTextContents()).toEqual(["revoked", "revoked"]);
-    expect((await callseal("grants", "list")).stdout).toMatch(/edit +revoked +1 of 5/);
+    await row("copy").getByText("All of its calls are used").waitFor();
+    await buttonNamed(row("patch"), "Revoke").click();
+    await callseal("grants", "revoke", "rename");
+    for (const tool of ["patch", "rename"]) await row(tool).getByText("It was revoked").waitFor();
+    await callseal("people", "remove", signer.person);
+    await row("append").getByText("Someone who signed it").waitFor();
+    expect(await buttonNamed(page, "Revoke").count()).toBe(0);
+  });
+
+  test.each([
+    ["is dropped", undefined],
+    ["is a proxy's 504", (route) => route.fulfill({ status: 504, body: "Gateway Timeout" })],
+  ])("a change whose reply %s is not called a failure", async (_how, lose) => {
+    const { page, visit, row } = await administrator();
+    await visit("API keys");
+    await loseReply(page, "api-keys/create", lose);
+    await page.getByLabel("Name").fill("workers");
+    await buttonNamed(page, "Create API key").click();
+    await page.getByText("Cannot tell whether this was done").waitFor();
+    expect([await row("workers").count(), await page.getByText("Not done").count()]).toEqual([1, 0]);
+  });
+
+  test("a screen says when the service has stopped answering, and recovers", async () => {
+    const { page, visit, submit, row } = await administrator();
+    await visit("API keys");
+    await row("test").waitFor();
+    await page.route("**/api/**", (route) => route.abort());
+    await page.getByText("This may be out of date").waitFor();
+    // With no nonce the change is never sent, so its fate is known.
+    await submit("Create API key", { name: "workers" });
+    await page.getByText("Not done").waitFor();
+    await page.unrouteAll();
+    await page.getByText("This may be out of date").waitFor({ state: "detached" });
+
+    await buttonNamed(page, "Sign out").click();
+    await buttonNamed(page, "Sign in").click();
+    await outcome(page, "API keys");
   });
 });

@@ -4,11 +4,7 @@ import { CallsealError } from "../../errors.js";
 import { all, first, run, type SqlTask } from "../../store/sql.js";
 import { GROUP_NAME, GROUP_NAME_RULE, type Signatory } from "../../verify/grant.js";
 import { pendingRequests, saveApprovals } from "../approvals/request-rows.js";
-
-export interface Membership {
-  group: string;
-  person: string;
-}
+import type { Membership } from "./rows.js";
 
 export function listMemberships(): SqlTask<Membership[]> {
   return all<Membership>`select group_name as "group", person from group_members order by group_name, person`;

@@ -31,6 +31,11 @@ export interface InvitationView extends Pick<InvitationRow, "name" | "purpose"> 
   options: PublicKeyCredentialCreationOptionsJSON;
 }
 
+export interface Membership {
+  group: string;
+  person: string;
+}
+
 export interface ApiKeyRow {
   id: string;
   name: string;

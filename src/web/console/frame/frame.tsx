@@ -7,6 +7,7 @@ import { Icon } from "../../ui/icon.js";
 import { LoadFailure, Loading, Message, Page } from "../../ui/page.js";
 import { Text } from "../../ui/text.js";
 import { post, signAndPost } from "../service.js";
+import { FirstStep } from "../setup/first-step.js";
 import { Action } from "./actions.js";
 import { SessionEnded, useData } from "./data.js";
 import { href, useAddress } from "./router.js";
@@ -35,6 +36,7 @@ function SignIn({ hasEnded }: { hasEnded: boolean }): VNode {
 function SignedIn({ member, views }: { member: Member; views: View[] }): VNode {
   const { view: wanted, subject, query } = useAddress();
   const current = wanted ? views.find(({ id }) => id === wanted) : views[0];
+  const isHome = current === views[0] && !subject;
   const title = current?.title ?? "No such page";
   return (
     <Page title={title}>
@@ -50,6 +52,7 @@ function SignedIn({ member, views }: { member: Member; views: View[] }): VNode {
         <h1 class="outcome" tabIndex={-1}>
           {title}
         </h1>
+        {isHome && views.some(({ id }) => id === "connect") && <FirstStep />}
         {current ? (
           <current.Content key={current.id} member={member} subject={subject} query={query} />
         ) : (
