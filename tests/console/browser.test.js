@@ -3,8 +3,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { getRequestListener } from "@hono/node-server";
 import { expect, onTestFinished, test } from "vitest";
-import { openCore } from "../../dist/internals/service.js";
-import { insertGrant } from "../../dist/internals/service.js";
+import { insertGrant, openCore } from "../../dist/internals/service.js";
 import { buttonNamed, outcome } from "../pages/operator.js";
 import { openSeal } from "../support/agents.js";
 import { describeInBrowser } from "../support/browser.js";
@@ -41,12 +40,24 @@ describeInBrowser("the console", () => {
     const server = createServer().listen(0, "127.0.0.1");
     await once(server, "listening");
     onTestFinished(() => server.close().closeAllConnections());
-    const [home, url] = [join(scratchFolder(), "home"), `http://localhost:${server.address().port}/approvals`];
-    server.on("request", getRequestListener(openSeal({}, { home, url }).handler, { overrideGlobalObjects: false }));
+    const [home, url] = [
+      join(scratchFolder(), "home"),
+      `http://localhost:${server.address().port}/approvals`,
+    ];
+    server.on(
+      "request",
+      getRequestListener(openSeal({}, { home, url }).handler, { overrideGlobalObjects: false }),
+    );
     const core = await openCore({ home });
     onTestFinished(() => core.close());
     const link = `${url}/enroll/${await core.people.invite("lead", "administrator")}`;
-    expect(await (await joinConsole(link, url)).views()).toEqual(["Inbox", "Activity", "People", "Groups", "Grants"]);
+    expect(await (await joinConsole(link, url)).views()).toEqual([
+      "Inbox",
+      "Activity",
+      "People",
+      "Groups",
+      "Grants",
+    ]);
   });
 
   test("invitations are listed and cancelled, and a name that is taken is refused", async () => {
@@ -121,7 +132,10 @@ describeInBrowser("the console", () => {
     await visit("Agents");
     await loseReply(page, "agents/rekey");
     await buttonNamed(page, "Replace key").click();
-    const [download] = await Promise.all([page.waitForEvent("download"), buttonNamed(page, "Download").click()]);
+    const [download] = await Promise.all([
+      page.waitForEvent("download"),
+      buttonNamed(page, "Download").click(),
+    ]);
     for (const days of ["90", "1"]) {
       await visit("Delegations");
       await submit("Propose and review", { days });
@@ -129,7 +143,9 @@ describeInBrowser("the console", () => {
     }
     await Promise.all([page.waitForResponse("**/approve"), buttonNamed(page, "Approve").click()]);
     await visit("Delegations");
-    await expect.poll(() => page.locator(".row .badge").allTextContents()).toEqual(["active", "superseded", "cancelled"]);
+    await expect
+      .poll(() => page.locator(".row .badge").allTextContents())
+      .toEqual(["active", "superseded", "cancelled"]);
     expect(await row("superseded").locator("a, button").count()).toBe(0);
     const rekeyed = { ...service, agentKey: await download.path() };
     expect((await agentCall(rekeyed, "write", {})).runs).toHaveLength(1);
@@ -156,6 +172,7 @@ describeInBrowser("the console", () => {
 
   test.each([
     ["is dropped", undefined],
+    ["answers the browser's own second try", (route) => route.continue()],
     ["is a proxy's 504", (route) => route.fulfill({ status: 504, body: "Gateway Timeout" })],
   ])("a change whose reply %s is not called a failure", async (_how, lose) => {
     const { page, visit, row } = await administrator();

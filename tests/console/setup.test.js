@@ -53,7 +53,10 @@ describeInBrowser("setting up", () => {
     expect([await transfers(500), await transfers(501)]).toEqual([1, 0]);
     expect(sent.join()).not.toContain(CALLSEAL_AGENT_KEY);
 
-    const [download] = await Promise.all([page.waitForEvent("download"), buttonNamed(page, "Download").click()]);
+    const [download] = await Promise.all([
+      page.waitForEvent("download"),
+      buttonNamed(page, "Download").click(),
+    ]);
     expect(await transfers(5, { agentKey: await download.path() })).toBe(1);
     await Promise.all([page.waitForResponse("**/console/agents"), visit("Inbox")]);
     expect(await page.getByRole("region", { name: "First step" }).count()).toBe(0);
@@ -82,9 +85,17 @@ describeInBrowser("setting up", () => {
 
   test("two administrators sign for an existing agent, whose old key stops working", async () => {
     const team = await openTeam();
-    const [first, second] = [await joinTeam(team, "ana", "administrator"), await joinTeam(team, "ben", "administrator")];
+    const [first, second] = [
+      await joinTeam(team, "ana", "administrator"),
+      await joinTeam(team, "ben", "administrator"),
+    ];
     await first.visit("Connect an agent");
-    await first.submit("Create and review", { agent: "test-agent", apiKey: "own", policy: "test", quorum: "2" });
+    await first.submit("Create and review", {
+      agent: "test-agent",
+      apiKey: "own",
+      policy: "test",
+      quorum: "2",
+    });
     await buttonNamed(first.page, "Approve").click();
     expect(await useVariables(first.page)).not.toHaveProperty("CALLSEAL_API_KEY");
     vi.stubEnv("CALLSEAL_API_KEY", team.service.apiKey);
@@ -139,7 +150,10 @@ describeInBrowser("setting up", () => {
     const { page, visit, submit } = await emptyConsole();
     const require = `args.to != '${"x".repeat(9000)}' && args.to != 'the last word'`;
     await visit("Connect an agent");
-    await submit("Create and review", { agent: "a", rules: JSON.stringify({ tools: { pay: { rules: [{ require }] } } }) });
+    await submit("Create and review", {
+      agent: "a",
+      rules: JSON.stringify({ tools: { pay: { rules: [{ require }] } } }),
+    });
     expect(await page.getByRole("region", { name: "Arguments" }).textContent()).toContain(require);
   });
 });

@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import type { Log } from "../../audit/journal.js";
 import { CallsealError } from "../../errors.js";
 import { all, first, run, type SqlTask } from "../../store/sql.js";
+import type { JsonObject } from "../../verify/canonical.js";
 import { challengeOf, INTENT_VERSION, type Intent } from "../../verify/intent.js";
 import type { PasskeyApproval } from "../../verify/passkey.js";
 import { insertRequest, markRejected, markUsed } from "../approvals/request-rows.js";
@@ -59,13 +60,15 @@ export function* proposeDelegation(
   const superseded = yield* endProposals(agentId, "superseded", by, log);
   const [id, request] = [`del_${randomBytes(8).toString("hex")}`, randomBytes(16).toString("hex")];
   const until = new Date(expiresAt).toISOString();
+  // Signed too, so that the changes which a signer is shown are part of what they sign.
+  const replaced = agent.delegation && { replacesRules: agent.delegation.rules as JsonObject };
   const intent: Intent = {
     version: INTENT_VERSION,
     agent: SERVICE_AGENT,
     thread: "delegations",
     task: id,
     tool: "delegate",
-    args: { agent: agentId, agentKey: agent.publicKey, rules: JSON.parse(policy.rules), until },
+    args: { agent: agentId, agentKey: agent.publicKey, rules: JSON.parse(policy.rules), until, ...replaced },
     policy: policyId,
     nonce: randomBytes(32).toString("base64url"),
     expiresAt: new Date(Math.min(end, Date.now() + SIGNING_TIME_MS)).toISOString(),

@@ -9,6 +9,7 @@ import { Text } from "../ui/text.js";
 import { Arguments } from "../values/arguments.js";
 import { Cautions } from "../values/cautions.js";
 import { FileChanges } from "../values/file-changes.js";
+import { RulesDiff } from "../values/rules-diff.js";
 import { Evidence } from "./evidence.js";
 import { isDelegation } from "./outcome.js";
 
@@ -30,6 +31,9 @@ export function RequestCard({ request, isOffline, top, children }: Props): VNode
       <Heading request={request} />
       <Evidence request={request} />
       <FileChanges request={request} />
+      {isDelegation(request) && args.replacesRules && (
+        <RulesDiff before={args.replacesRules} after={args.rules ?? {}} />
+      )}
       <section class="arguments" aria-label="Arguments">
         <h2>Exact arguments</h2>
         {Object.keys(args).length > 0 ? (

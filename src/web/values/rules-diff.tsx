@@ -11,7 +11,9 @@ function linesOf(value: Json, path = ""): string[] {
   const entries = typeof value === "object" && value !== null ? Object.entries(value) : [];
   if (entries.length === 0) return path ? [`${path}: ${JSON.stringify(value)}`] : [];
   if (Array.isArray(value)) {
-    return value.flatMap((item, index) => linesOf(item, typeof item === "object" ? `${path}[${index}]` : `${path}[]`));
+    return value.flatMap((item, index) =>
+      linesOf(item, typeof item === "object" ? `${path}[${index}]` : `${path}[]`),
+    );
   }
   return entries
     .sort(([a], [b]) => (a < b ? -1 : 1))

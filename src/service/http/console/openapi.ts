@@ -6,6 +6,7 @@ import { ACTIVITY_ENDPOINTS } from "./activity-endpoints.js";
 import { ADMIN_ENDPOINTS } from "./admin-endpoints.js";
 import { INBOX_ENDPOINTS } from "./inbox-endpoints.js";
 import { MEMBER_ENDPOINTS } from "./member-endpoints.js";
+import { SETUP_ENDPOINTS } from "./setup-endpoints.js";
 
 const WHO = {
   anyone: "Takes no session.",
@@ -40,7 +41,7 @@ function byLink(name: string, ...operations: [summary: string, body?: z.ZodType]
 export const paths: Record<string, PathItem> = {
   "/console/": operation("The console's page", WHO.anyone),
   ...Object.fromEntries(
-    [...MEMBER_ENDPOINTS, ...INBOX_ENDPOINTS, ...ACTIVITY_ENDPOINTS, ...ADMIN_ENDPOINTS].map(
+    [...MEMBER_ENDPOINTS, ...INBOX_ENDPOINTS, ...ACTIVITY_ENDPOINTS, ...ADMIN_ENDPOINTS, ...SETUP_ENDPOINTS].map(
       ({ path, summary, access, body }) => [`/api/console/${path}`, operation(summary, WHO[access], body)],
     ),
   ),

@@ -11,7 +11,7 @@ import { type PasskeyApproval, verifyPasskeyApproval } from "../../../verify/pas
 import { activePasskeys, type PersonsPasskey } from "../../team/passkeys.js";
 import type { PageSite } from "../site.js";
 import { assertionBody } from "../webauthn-bodies.js";
-import { proofChallenge } from "./shared.js";
+import { PROOF_SPENT, proofChallenge } from "./shared.js";
 
 const NONCE_LIFETIME_MS = 5 * 60_000;
 
@@ -78,11 +78,8 @@ export function* spendProof(proof: CheckedProof, log: Log): SqlTask {
   yield* run`delete from spent_proofs where expires_at < ${now - NONCE_LIFETIME_MS}`;
   const unused = yield* first`insert into spent_proofs (nonce, expires_at) values (${nonce}, ${expiresAt})
     on conflict (nonce) do nothing returning nonce`;
-  if (!unused || expiresAt <= now) {
-    throw new CallsealError(
-      "verification_failed",
-      "This signature was used already, or came too late. Try again.",
-    );
-  }
+  if (!unused) throw new CallsealError("verification_failed", PROOF_SPENT);
+  if (expiresAt <= now)
+    throw new CallsealError("verification_failed", "This signature came too late. Try again.");
   log({ kind: "administered", action: "console.sign", subject: action, by: approval.person, details: proof });
 }

@@ -6,6 +6,7 @@ import { ACTIVITY_ENDPOINTS } from "./activity-endpoints.js";
 import { ADMIN_ENDPOINTS } from "./admin-endpoints.js";
 import { INBOX_ENDPOINTS } from "./inbox-endpoints.js";
 import { MEMBER_ENDPOINTS } from "./member-endpoints.js";
+import { SETUP_ENDPOINTS } from "./setup-endpoints.js";
 
 const MAX_BODY_BYTES = 2 ** 20;
 
@@ -22,7 +23,7 @@ export function consoleRoutes(site: PageSite, page = "/console/"): Hono {
     ...MEMBER_ENDPOINTS,
     ...INBOX_ENDPOINTS,
     ...ACTIVITY_ENDPOINTS,
-    ...ADMIN_ENDPOINTS,
+    ...ADMIN_ENDPOINTS, ...SETUP_ENDPOINTS,
   ]) {
     app.on(body ? "POST" : "GET", `/api/console/${path}`, async (context) =>
       context.json(await answer(context, site)),

@@ -8,6 +8,8 @@ export function proofChallenge(action: string, fields: JsonObject, nonce: string
   return sha256(canonicalJson({ version: "callseal.console.v1", action, fields, nonce }));
 }
 
+export const PROOF_SPENT = "This signature was used already.";
+
 export interface Member {
   name: string;
   role: MemberRole;

@@ -2,6 +2,7 @@
 import type { ComponentChildren, JSX, TargetedSubmitEvent, VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { messageOf } from "../../../errors.js";
+import { isNotFound } from "../../api.js";
 import { Button, type Children, Notice } from "../../ui/parts.js";
 import { Text } from "../../ui/text.js";
 import { LostReply } from "../service.js";
@@ -15,7 +16,7 @@ function Problem({ error }: { error: unknown }): VNode {
           The service's reply did not arrive. Check what this page lists before you try again.
         </Notice>
       ) : (
-        <Notice tone="bad" icon="warning" title="Not done">
+        <Notice tone="bad" icon="warning" title={isNotFound(error) ? "Already gone" : "Not done"}>
           <Text value={messageOf(error)} />
         </Notice>
       )}

@@ -2,11 +2,10 @@
 import type { VNode } from "preact";
 import { useRef } from "preact/hooks";
 import type { Member } from "../../../service/http/console/shared.js";
-import { api } from "../../api.js";
 import { Icon } from "../../ui/icon.js";
 import { LoadFailure, Loading, Message, Page } from "../../ui/page.js";
 import { Text } from "../../ui/text.js";
-import { post, signAndPost } from "../service.js";
+import { get, post, signAndPost } from "../service.js";
 import { FirstStep } from "../setup/first-step.js";
 import { Action } from "./actions.js";
 import { SessionEnded, useData } from "./data.js";
@@ -73,7 +72,7 @@ function SignedIn({ member, views }: { member: Member; views: View[] }): VNode {
 }
 
 export function Console({ views }: { views: View[] }): VNode {
-  const session = useData("session", () => api<Session>("console/session"), SESSION_POLL_MS);
+  const session = useData("session", () => get<Session>("session"), SESSION_POLL_MS);
   const wasSignedIn = useRef(false);
   if (!session.value)
     return session.error ? <LoadFailure error={session.error} retry={session.refresh} /> : <Loading />;

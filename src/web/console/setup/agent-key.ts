@@ -7,7 +7,9 @@ export interface AgentKey {
 /** The key is made in the browser, and only its public half is ever sent. */
 export async function newAgentKey(agentId: string): Promise<AgentKey> {
   const pair = await crypto.subtle.generateKey("Ed25519", true, ["sign", "verify"]).catch((cause) => {
-    throw new Error("This browser cannot make an Ed25519 key. Update it, or use `callseal agents`.", { cause });
+    throw new Error("This browser cannot make an Ed25519 key. Update it, or use `callseal agents`.", {
+      cause,
+    });
   });
   const { d = "", x = "" } = await crypto.subtle.exportKey("jwk", (pair as CryptoKeyPair).privateKey);
   return { agentId, privateKey: d, publicKey: x };

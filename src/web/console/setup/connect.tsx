@@ -41,7 +41,13 @@ function Describe({ onDone }: { onDone(connection: Connection): void }): VNode {
               <Input name="agent" placeholder="billing" required />
             </Field>
             <Field label="API key">
-              <Select name="apiKey" options={[["new", "Make a new one"], ["own", "I have one"]]} />
+              <Select
+                name="apiKey"
+                options={[
+                  ["new", "Make a new one"],
+                  ["own", "I have one"],
+                ]}
+              />
             </Field>
             <Field label="Policy">
               <Select
@@ -60,7 +66,11 @@ function Describe({ onDone }: { onDone(connection: Connection): void }): VNode {
   );
 }
 
-function Standing({ delegation: { agent, state, expiresAt, endedBecause } }: { delegation: DelegationRow }): VNode {
+function Standing({
+  delegation: { agent, state, expiresAt, endedBecause },
+}: {
+  delegation: DelegationRow;
+}): VNode {
   if (state === "active") {
     return (
       <Notice tone="good" icon="check" title="The agent is ready">
@@ -74,7 +84,8 @@ function Standing({ delegation: { agent, state, expiresAt, endedBecause } }: { d
     </Notice>
   ) : (
     <Notice tone="bad" icon="cross" title="This delegation is not in force">
-      <Text value={endedBecause ?? `It is ${state}.`} /> The variables work once you sign another, under Delegations.
+      <Text value={endedBecause ?? `It is ${state}.`} /> The variables work once you sign another, under
+      Delegations.
     </Notice>
   );
 }
@@ -93,10 +104,12 @@ function Finish({ connection, onDone }: { connection: Connection; onDone(): void
       <Steps current={isProposed ? 1 : 2} />
       {isProposed && <LiveRequest id={connection.delegation.request} onChange={refreshAll} />}
       <section class="card" aria-label="Variables">
-        <Loaded live={live}>{() => <div role="status">{delegation && <Standing delegation={delegation} />}</div>}</Loaded>
+        <Loaded live={live}>
+          {() => <div role="status">{delegation && <Standing delegation={delegation} />}</div>}
+        </Loaded>
         <p>
-          Give these to the agent's process, and <Command>createSeal</Command> finds the service. They hold secrets that
-          the service cannot show again, so copy them before you leave this page.
+          Give these to the agent's process, and <Command>createSeal</Command> finds the service. They hold
+          secrets that the service cannot show again, so copy them before you leave this page.
           {!connection.apiKey && " Add your own CALLSEAL_API_KEY."}
         </p>
         <Copyable text={variablesOf(connection)} />
@@ -117,8 +130,14 @@ export function ConnectView(): VNode {
   const [connection, setConnection] = useState<Connection>();
   return (
     <>
-      <Intro>This makes the agent's key, an API key, a policy and a delegation. The key is made in your browser.</Intro>
-      {connection ? <Finish connection={connection} onDone={() => setConnection(undefined)} /> : <Describe onDone={setConnection} />}
+      <Intro>
+        This makes the agent's key, an API key, a policy and a delegation. The key is made in your browser.
+      </Intro>
+      {connection ? (
+        <Finish connection={connection} onDone={() => setConnection(undefined)} />
+      ) : (
+        <Describe onDone={setConnection} />
+      )}
     </>
   );
 }

@@ -9,8 +9,18 @@ export function FirstStep(): VNode | null {
   if (!agents || error || agents.some(({ delegatedUntil }) => delegatedUntil)) return null;
   const [title, advice, view, label] =
     agents.length === 0
-      ? ["Connect your first agent", "It takes one form and your passkey, and ends with the variables to copy.", "connect", "Get started"]
-      : ["No agent has a delegation in force", "Every call is refused until administrators sign one.", "delegations", "See the delegations"];
+      ? [
+          "Connect your first agent",
+          "It takes one form and your passkey, and ends with the variables to copy.",
+          "connect",
+          "Get started",
+        ]
+      : [
+          "No agent has a delegation in force",
+          "Every call is refused until administrators sign one.",
+          "delegations",
+          "See the delegations",
+        ];
   return (
     <section class="card first-step" aria-label="First step">
       <div>

@@ -24,7 +24,11 @@ export function TermFields(): VNode {
   );
 }
 
-export function propose(agentId: string, policyId: string, value: (name: string) => string): Promise<Proposed> {
+export function propose(
+  agentId: string,
+  policyId: string,
+  value: (name: string) => string,
+): Promise<Proposed> {
   return post("delegations/propose", {
     agentId,
     policyId,

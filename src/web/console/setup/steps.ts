@@ -1,8 +1,7 @@
 // Connecting an agent takes several changes. Each looks first at what exists, so a second try finishes the first.
 import type { AgentRow, PolicyRow } from "../../../service/team/rows.js";
 import { canonicalJson, type JsonObject } from "../../../verify/canonical.js";
-import { api } from "../../api.js";
-import { list, post, signAndPost } from "../service.js";
+import { get, list, post, signAndPost } from "../service.js";
 import { type AgentKey, newAgentKey } from "./agent-key.js";
 import { type Proposed, propose } from "./proposal.js";
 import { checkedRules } from "./rules-editor.js";
@@ -20,7 +19,8 @@ export interface Connection extends Secrets {
 }
 
 async function addPolicy(name: string, rules: JsonObject): Promise<string> {
-  const isSame = (policy: PolicyRow): boolean => policy.name === name && canonicalJson(policy.rules) === canonicalJson(rules);
+  const isSame = (policy: PolicyRow): boolean =>
+    policy.name === name && canonicalJson(policy.rules) === canonicalJson(rules);
   const policy = (await list<PolicyRow>("policies")).find(isSame);
   return (policy ?? (await post<{ id: string }>("policies/create", { name, rules }))).id;
 }
@@ -37,12 +37,13 @@ async function registerKey({ agentId: id, publicKey }: AgentKey): Promise<void> 
 export async function connectAgent(value: (name: string) => string, secrets: Secrets): Promise<Connection> {
   const id = value("agent");
   const rules = value("policy") ? undefined : await checkedRules(value("rules"));
-  const service = await api<Connection["service"]>("console/connection");
+  const service = await get<Connection["service"]>("connection");
   const agentKey = secrets.agentKey?.agentId === id ? secrets.agentKey : await newAgentKey(id);
   secrets.agentKey = agentKey;
   await registerKey(agentKey);
   const name = id.slice(0, 100);
-  if (value("apiKey") === "new") secrets.apiKey ??= (await signAndPost<{ key: string }>("api-keys/create", { name })).key;
+  if (value("apiKey") === "new")
+    secrets.apiKey ??= (await signAndPost<{ key: string }>("api-keys/create", { name })).key;
   const policy = rules ? await addPolicy(name, rules) : value("policy");
   return { ...secrets, agentKey, service, delegation: await propose(id, policy, value) };
 }

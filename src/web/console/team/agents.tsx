@@ -16,8 +16,8 @@ function NewKey({ agentKey }: { agentKey: AgentKey }): VNode {
   return (
     <div class="card" role="status">
       <Notice tone="good" icon="key" title="The key is replaced">
-        The new key of <Text value={agentKey.agentId} /> exists only on this page. Download it now, keep it secret, and
-        delegate to the agent again.
+        The new key of <Text value={agentKey.agentId} /> exists only on this page. Download it now, keep it
+        secret, and delegate to the agent again.
       </Notice>
       <Button onPress={() => downloadKeyFile(agentKey)}>Download the key file</Button>
     </div>
@@ -29,11 +29,19 @@ function Agent({ agent, replaceKey }: { agent: AgentRow; replaceKey?(id: string)
   return (
     <Row
       title={id}
-      mark={delegatedUntil ? <Badge tone="good">delegated</Badge> : <Badge tone="caution">no delegation</Badge>}
+      mark={
+        delegatedUntil ? <Badge tone="good">delegated</Badge> : <Badge tone="caution">no delegation</Badge>
+      }
       facts={
         <>
           <code class="preview">{publicKey}</code>
-          {delegatedUntil ? <>Until <Time at={delegatedUntil} /></> : "Its calls are refused."}
+          {delegatedUntil ? (
+            <>
+              Until <Time at={delegatedUntil} />
+            </>
+          ) : (
+            "Its calls are refused."
+          )}
         </>
       }
       controls={
@@ -102,13 +110,21 @@ function ApiKey({ apiKey, administers }: { apiKey: ApiKeyRow; administers: boole
       facts={
         <>
           <code>{id}</code> · made <Time at={createdAt} />
-          {revokedAt && <> · revoked <Time at={revokedAt} /></>}
+          {revokedAt && (
+            <>
+              {" "}
+              · revoked <Time at={revokedAt} />
+            </>
+          )}
         </>
       }
       controls={
         administers &&
         !revokedAt && (
-          <Action confirm={`Revoke ${name}? Whatever uses it is refused at once.`} act={() => post("api-keys/revoke", { id })}>
+          <Action
+            confirm={`Revoke ${name}? Whatever uses it is refused at once.`}
+            act={() => post("api-keys/revoke", { id })}
+          >
             Revoke
           </Action>
         )
@@ -127,7 +143,9 @@ export function ApiKeysView({ member }: ViewProps): VNode {
   const isRevoked = live.value?.some(({ id, revokedAt }) => id === made?.id && revokedAt);
   return (
     <>
-      <Intro>An API key lets a program reach the service. It cannot approve, delegate or open this console.</Intro>
+      <Intro>
+        An API key lets a program reach the service. It cannot approve, delegate or open this console.
+      </Intro>
       {administers && (
         <Form label="Create API key" submit={create}>
           <Field label="Name">

@@ -22,8 +22,18 @@ function Delegation({ delegation, administers }: { delegation: DelegationRow; ad
       facts={
         <>
           <Text value={policyName} />
-          {tone !== "neutral" && <> · until <Time at={expiresAt} /></>}
-          {endedBecause && <> · <Text value={endedBecause} /></>}
+          {tone !== "neutral" && (
+            <>
+              {" "}
+              · until <Time at={expiresAt} />
+            </>
+          )}
+          {endedBecause && (
+            <>
+              {" "}
+              · <Text value={endedBecause} />
+            </>
+          )}
           <code class="preview">{id}</code>
         </>
       }
@@ -60,10 +70,13 @@ interface ProposalProps {
 function ProposalForm({ agents, policies, delegations, query }: ProposalProps): VNode {
   const find = (state: string, id?: string): DelegationRow | undefined =>
     delegations.find((delegation) => delegation.agent === id && delegation.state === state);
-  const usualPolicy = (id?: string): string | undefined => query.policy ?? find("active", id)?.policy ?? policies[0]?.id;
+  const usualPolicy = (id?: string): string | undefined =>
+    query.policy ?? find("active", id)?.policy ?? policies[0]?.id;
   const [agent, setAgent] = useState((agents.find(({ id }) => id === query.agent) ?? agents[0])?.id);
   const [policy, setPolicy] = useState(usualPolicy(agent));
-  const [before, after] = [find("active", agent)?.policy, policy].map((id) => policies.find((row) => row.id === id));
+  const [before, after] = [find("active", agent)?.policy, policy].map((id) =>
+    policies.find((row) => row.id === id),
+  );
   async function submit(value: (name: string) => string): Promise<void> {
     go(href("inbox", (await propose(value("agent"), value("policy"), value)).request));
   }
@@ -105,10 +118,14 @@ export function DelegationsView({ member, subject, query }: ViewProps): VNode {
     Promise.all([list<DelegationRow>("delegations"), list<AgentRow>("agents"), list<PolicyRow>("policies")]),
   );
   const administers = member.role === "administrator";
-  const isWanted = ({ id, agent }: DelegationRow): boolean => id === (subject ?? id) && agent === (query.agent ?? agent);
+  const isWanted = ({ id, agent }: DelegationRow): boolean =>
+    id === (subject ?? id) && agent === (query.agent ?? agent);
   return (
     <>
-      <Intro>A delegation lets an agent sign its own calls within a policy. Granting and revoking each take a passkey.</Intro>
+      <Intro>
+        A delegation lets an agent sign its own calls within a policy. Granting and revoking each take a
+        passkey.
+      </Intro>
       {(subject || query.agent) && <a href={href("delegations")}>← All delegations</a>}
       <Loaded live={live}>
         {([delegations, agents, policies]) => (

@@ -32,13 +32,23 @@ function Grant({ grant, administers }: { grant: GrantView; administers: boolean 
               <Text value={folder} />
             </code>
           )}
-          {used} of {calls} calls · {status === "active" ? <>until <Time at={expiresAt} /></> : ENDINGS[status]}
+          {used} of {calls} calls ·{" "}
+          {status === "active" ? (
+            <>
+              until <Time at={expiresAt} />
+            </>
+          ) : (
+            ENDINGS[status]
+          )}
         </>
       }
       controls={
         administers &&
         status === "active" && (
-          <Action confirm="Revoke this grant? The next call asks a person again." act={() => post("grants/revoke", { id })}>
+          <Action
+            confirm="Revoke this grant? The next call asks a person again."
+            act={() => post("grants/revoke", { id })}
+          >
             Revoke
           </Action>
         )

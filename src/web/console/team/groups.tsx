@@ -13,7 +13,15 @@ function canSign({ role, passkeys }: PersonRow): boolean {
   return (role === "approver" || role === "administrator") && passkeys.length > 0;
 }
 
-function Group({ group, members, administers }: { group: string; members: PersonRow[]; administers: boolean }): VNode {
+function Group({
+  group,
+  members,
+  administers,
+}: {
+  group: string;
+  members: PersonRow[];
+  administers: boolean;
+}): VNode {
   return (
     <Row title={`group:${group}`} facts={`${counted(members.filter(canSign).length, "member")} who can sign`}>
       {members.map((member) => (
@@ -70,7 +78,9 @@ export function GroupsView({ member }: ViewProps): VNode {
         {([memberships, people]) => {
           const groups = [...new Set(memberships.map(({ group }) => group))];
           const membersOf = (wanted: string): PersonRow[] => {
-            const names = new Set(memberships.filter(({ group }) => group === wanted).map(({ person }) => person));
+            const names = new Set(
+              memberships.filter(({ group }) => group === wanted).map(({ person }) => person),
+            );
             return people.filter(({ name }) => names.has(name));
           };
           return (

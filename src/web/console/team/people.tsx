@@ -29,12 +29,13 @@ type Tell = (news?: VNode) => void;
 function invitationNews(name: string, made: Invited): VNode {
   return "link" in made ? (
     <ShownOnce title="Invitation ready" secret={made.link}>
-      Whoever opens this link first enrols a passkey as <Text value={name} />. It works once, while it is listed under
-      Open invitations.
+      Whoever opens this link first enrols a passkey as <Text value={name} />. It works once, while it is
+      listed under Open invitations.
     </ShownOnce>
   ) : (
     <ShownOnce title="Invitation ready" secret={made.invitation}>
-      Your app sends this as the invitation to /register/start, to replace the passkey of <Text value={name} />.
+      Your app sends this as the invitation to /register/start, to replace the passkey of{" "}
+      <Text value={name} />.
     </ShownOnce>
   );
 }
@@ -97,7 +98,9 @@ function Person({ person, member, tell }: { person: PersonRow; member: Member; t
           <span>
             <code>{id.slice(0, 8)}</code> added <Time at={createdAt} />
           </span>
-          {manages && role !== "user" && <Action act={() => link("passkeys/add", { replaces: id })}>Replace</Action>}
+          {manages && role !== "user" && (
+            <Action act={() => link("passkeys/add", { replaces: id })}>Replace</Action>
+          )}
           {manages && (
             <Action confirm={`Remove this passkey of ${name}?`} act={() => removePasskey(id)}>
               Remove passkey
@@ -109,7 +112,15 @@ function Person({ person, member, tell }: { person: PersonRow; member: Member; t
   );
 }
 
-function Invitation({ invitation, member, tell }: { invitation: InvitationRow; member: Member; tell: Tell }): VNode {
+function Invitation({
+  invitation,
+  member,
+  tell,
+}: {
+  invitation: InvitationRow;
+  member: Member;
+  tell: Tell;
+}): VNode {
   const { id, name, role, purpose, invitedBy, expiresAt } = invitation;
   return (
     <Row
@@ -131,7 +142,9 @@ function Invitation({ invitation, member, tell }: { invitation: InvitationRow; m
 }
 
 export function PeopleView({ member }: ViewProps): VNode {
-  const live = useData("people", () => Promise.all([list<PersonRow>("people"), list<InvitationRow>("invitations")]));
+  const live = useData("people", () =>
+    Promise.all([list<PersonRow>("people"), list<InvitationRow>("invitations")]),
+  );
   const [news, tell] = useState<VNode>();
   async function invite(value: (name: string) => string): Promise<void> {
     const name = value("name");
@@ -139,7 +152,9 @@ export function PeopleView({ member }: ViewProps): VNode {
   }
   return (
     <>
-      <Intro>Each change to a person takes a passkey. What a removed passkey signed before still verifies.</Intro>
+      <Intro>
+        Each change to a person takes a passkey. What a removed passkey signed before still verifies.
+      </Intro>
       {member.role === "administrator" && (
         <Form label="Invite" submit={invite}>
           <Field label="Name">

@@ -12,7 +12,15 @@ import type { ViewProps } from "../frame/view.js";
 import { list, post } from "../service.js";
 import { checkedRules, RulesEditor } from "../setup/rules-editor.js";
 
-function Policy({ policy, agents, administers }: { policy: PolicyRow; agents: string[]; administers: boolean }): VNode {
+function Policy({
+  policy,
+  agents,
+  administers,
+}: {
+  policy: PolicyRow;
+  agents: string[];
+  administers: boolean;
+}): VNode {
   const { id, name, rules, createdAt } = policy;
   const isOpen = Object.keys(rules).length === 0;
   const hasExpired = Date.parse(String(rules.expiresAt)) <= serviceTime();
@@ -29,7 +37,12 @@ function Policy({ policy, agents, administers }: { policy: PolicyRow; agents: st
       facts={
         <>
           <code>{id}</code> · added <Time at={createdAt} />
-          {agents.length > 0 && <> · binds <Text value={agents.join(", ")} /></>}
+          {agents.length > 0 && (
+            <>
+              {" "}
+              · binds <Text value={agents.join(", ")} />
+            </>
+          )}
         </>
       }
       controls={
@@ -83,24 +96,33 @@ function Editor({ policies, original, agents }: EditorProps): VNode {
 }
 
 export function PoliciesView({ member, subject }: ViewProps): VNode {
-  const live = useData("policies", () => Promise.all([list<PolicyRow>("policies"), list<DelegationRow>("delegations")]));
+  const live = useData("policies", () =>
+    Promise.all([list<PolicyRow>("policies"), list<DelegationRow>("delegations")]),
+  );
   const administers = member.role === "administrator";
   return (
     <>
       <Intro>
-        A policy bounds a delegation, and never changes. Edit a copy: it binds an agent once administrators sign a new
-        delegation.
+        A policy bounds a delegation, and never changes. Edit a copy: it binds an agent once administrators
+        sign a new delegation.
       </Intro>
       <Loaded live={live}>
         {([policies, delegations]) => {
           const agentsUnder = (id: string): string[] =>
-            delegations.filter(({ policy, state }) => policy === id && state === "active").map(({ agent }) => agent);
+            delegations
+              .filter(({ policy, state }) => policy === id && state === "active")
+              .map(({ agent }) => agent);
           const original = policies.find(({ id }) => id === subject);
           if (administers && (original || subject === "new")) {
             return (
               <>
                 <a href={href("policies")}>← All policies</a>
-                <Editor key={subject} policies={policies} original={original} agents={original ? agentsUnder(original.id) : []} />
+                <Editor
+                  key={subject}
+                  policies={policies}
+                  original={original}
+                  agents={original ? agentsUnder(original.id) : []}
+                />
               </>
             );
           }
@@ -115,7 +137,12 @@ export function PoliciesView({ member, subject }: ViewProps): VNode {
               )}
               <Rows empty="There is no policy yet.">
                 {policies.map((policy) => (
-                  <Policy key={policy.id} policy={policy} agents={agentsUnder(policy.id)} administers={administers} />
+                  <Policy
+                    key={policy.id}
+                    policy={policy}
+                    agents={agentsUnder(policy.id)}
+                    administers={administers}
+                  />
                 ))}
               </Rows>
             </>
