@@ -157,7 +157,7 @@ describeInBrowser("the console", () => {
     const approvals = [{ person: signer.person, assertion: { id: signer.id } }];
     const expiresAt = new Date(Date.now() + 600_000).toISOString();
     for (const [tool, calls] of Object.entries({ patch: 5, rename: 5, copy: 1, append: 5 })) {
-      const document = { agent: "a", thread: "t", tool, calls, expiresAt };
+      const document = { agent: "a", thread: "t", tool, calls, expiresAt, quorum: 1 };
       await core.journal.commit((log) => insertGrant(tool, document, approvals, log));
     }
     await visit("Grants");
@@ -165,7 +165,7 @@ describeInBrowser("the console", () => {
     await buttonNamed(row("patch"), "Revoke").click();
     await callseal("grants", "revoke", "rename");
     for (const tool of ["patch", "rename"]) await row(tool).getByText("It was revoked").waitFor();
-    await callseal("people", "remove", signer.person);
+    expect((await callseal("people", "remove", signer.person)).stderr).toBe("");
     await row("append").getByText("Someone who signed it").waitFor();
     expect(await buttonNamed(page, "Revoke").count()).toBe(0);
   });

@@ -41,9 +41,16 @@ function byLink(name: string, ...operations: [summary: string, body?: z.ZodType]
 export const paths: Record<string, PathItem> = {
   "/console/": operation("The console's page", WHO.anyone),
   ...Object.fromEntries(
-    [...MEMBER_ENDPOINTS, ...INBOX_ENDPOINTS, ...ACTIVITY_ENDPOINTS, ...ADMIN_ENDPOINTS, ...SETUP_ENDPOINTS].map(
-      ({ path, summary, access, body }) => [`/api/console/${path}`, operation(summary, WHO[access], body)],
-    ),
+    [
+      ...MEMBER_ENDPOINTS,
+      ...INBOX_ENDPOINTS,
+      ...ACTIVITY_ENDPOINTS,
+      ...ADMIN_ENDPOINTS,
+      ...SETUP_ENDPOINTS,
+    ].map(({ path, summary, access, body }) => [
+      `/api/console/${path}`,
+      operation(summary, WHO[access], body),
+    ]),
   ),
   "/assets/{name}": byLink("name", ["A page's script or style sheet"]),
   "/approve/{id}": byLink("id", ["The approval page"]),

@@ -23,7 +23,8 @@ export function consoleRoutes(site: PageSite, page = "/console/"): Hono {
     ...MEMBER_ENDPOINTS,
     ...INBOX_ENDPOINTS,
     ...ACTIVITY_ENDPOINTS,
-    ...ADMIN_ENDPOINTS, ...SETUP_ENDPOINTS,
+    ...ADMIN_ENDPOINTS,
+    ...SETUP_ENDPOINTS,
   ]) {
     app.on(body ? "POST" : "GET", `/api/console/${path}`, async (context) =>
       context.json(await answer(context, site)),
