@@ -1,8 +1,7 @@
-import { auditView } from "./console/audit.js";
+import { ActivityView } from "./console/activity/activity.js";
 import { Console } from "./console/frame/frame.js";
-import { handBuilt } from "./console/frame/hand-built.js";
 import type { View } from "./console/frame/view.js";
-import { inboxView } from "./console/inbox.js";
+import { InboxCount, InboxView } from "./console/inbox/inbox.js";
 import { ConnectView } from "./console/setup/connect.js";
 import { AgentsView, ApiKeysView } from "./console/team/agents.js";
 import { DelegationsView } from "./console/team/delegations.js";
@@ -18,8 +17,8 @@ const ADMINISTRATORS = ["administrator"];
 
 /** In the order of the navigation. A person's first is their home. */
 const VIEWS: View[] = [
-  { id: "inbox", title: "Inbox", roles: SIGNERS, Content: handBuilt(inboxView) },
-  { id: "audit", title: "Audit log", roles: READERS, Content: handBuilt(auditView) },
+  { id: "inbox", title: "Inbox", roles: SIGNERS, Content: InboxView, Count: InboxCount },
+  { id: "activity", title: "Activity", roles: READERS, Content: ActivityView },
 
   { id: "people", title: "People", roles: READERS, Content: PeopleView },
   { id: "people", title: "Your passkeys", roles: ["approver"], Content: PeopleView },

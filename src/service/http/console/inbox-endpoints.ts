@@ -6,6 +6,7 @@ import { describeNeeded, maySign, peopleIn, type Signatory, takesAnyOne } from "
 import { pendingRequests, requestById, type StoredRequest } from "../../approvals/request-rows.js";
 import type { Terms } from "../../approvals/views.js";
 import { signatory } from "../../team/groups.js";
+import { mayReject } from "./answerer.js";
 import { type Endpoint, guarded } from "./endpoint.js";
 import type { InboxPage, InboxRow, Member } from "./shared.js";
 
@@ -33,6 +34,8 @@ type InboxQuery = z.infer<typeof inboxQuery>;
 interface Digest {
   about: Pick<InboxRow, "id" | "tool" | "agent" | "user" | "thread" | "summary" | "preview">;
   terms: Terms;
+  /** The same for requests that the same people may answer. */
+  signersKey: string;
   searched: string;
 }
 
@@ -59,6 +62,7 @@ function digestOf({
   return {
     about: { id, tool, agent, user, thread, summary, preview },
     terms,
+    signersKey: JSON.stringify({ ...terms, grant: undefined }),
     searched: `${searched}\n${start(json, SEARCHED_CHARACTERS).toLowerCase()}`,
   };
 }
@@ -85,8 +89,15 @@ function* allWaiting(database: Database): SqlTask<Waiting[]> {
   for (const { id, approvals, expires_at } of rows) {
     const digest = known.get(id);
     if (!digest) continue;
-    const { about, terms, searched } = digest;
-    waiting.push({ about, terms, searched, signed: JSON.parse(approvals), expiresAt: expires_at });
+    const { about, terms, signersKey, searched } = digest;
+    waiting.push({
+      about,
+      terms,
+      signersKey,
+      searched,
+      signed: JSON.parse(approvals),
+      expiresAt: expires_at,
+    });
   }
   if (known.size > rows.length) {
     const ids = new Set(rows.map(({ id }) => id));
@@ -126,13 +137,16 @@ function* indexAfter(found: Waiting[], id: string | undefined): SqlTask<number> 
   return index < 0 ? found.length : index;
 }
 
-function* inboxOf(database: Database, { name, role }: Member, query: InboxQuery): SqlTask<InboxPage> {
-  const who = yield* signatory(name);
-  const theirs = (yield* allWaiting(database)).filter(
-    ({ terms }) =>
-      terms.needs !== "confirm" &&
-      (role === "administrator" || (role === "approver" && !terms.administratorsOnly && maySign(who, terms))),
-  );
+function* inboxOf(database: Database, member: Member, query: InboxQuery): SqlTask<InboxPage> {
+  const who = yield* signatory(member.name);
+  const theirs: Waiting[] = [];
+  const mayAnswer = new Map<string, boolean>();
+  for (const request of yield* allWaiting(database)) {
+    const { terms, signersKey } = request;
+    if (terms.needs === "confirm") continue;
+    if (!mayAnswer.has(signersKey)) mayAnswer.set(signersKey, yield* mayReject(member, terms));
+    if (mayAnswer.get(signersKey)) theirs.push(request);
+  }
   const found = theirs.filter(matcher(query, who));
   const skipped = yield* indexAfter(found, query.after);
   const namesOf = (field: "agent" | "tool"): string[] =>
