@@ -113,7 +113,10 @@ describeInBrowser("Activity", () => {
     const keys = join(scratchFolder(), "keys.json");
     writeFileSync(keys, (await callseal("audit", "keys")).stdout);
     const verified = await callseal("verify", await download.path(), "--key", keys);
-    expect(verified).toMatchObject({ status: 0, stdout: expect.stringContaining("Receipts: 1. Passkey signatures: 1.") });
+    expect(verified).toMatchObject({
+      status: 0,
+      stdout: expect.stringContaining("Receipts: 1. Passkey signatures: 1."),
+    });
   });
 
   test("it says when it is behind, out of date, or drawn from a damaged log", async () => {

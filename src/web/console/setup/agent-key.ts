@@ -1,3 +1,5 @@
+import { download } from "../frame/download.js";
+
 export interface AgentKey {
   agentId: string;
   privateKey: string;
@@ -16,9 +18,5 @@ export async function newAgentKey(agentId: string): Promise<AgentKey> {
 }
 
 export function downloadKeyFile(key: AgentKey): void {
-  const text = `${JSON.stringify({ version: 1, ...key }, null, 2)}\n`;
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
-  link.download = `${key.agentId}-key.json`;
-  link.click();
+  download(`${key.agentId}-key.json`, `${JSON.stringify({ version: 1, ...key }, null, 2)}\n`);
 }
