@@ -138,3 +138,8 @@ export function printable(text: string, maxLength = 2000): string {
 export function printableLines(text: string): string {
   return text.replaceAll("\r\n", "\n").replace(/[^\n\t]+/g, (part) => printable(part, Infinity));
 }
+
+/** Indented JSON with each hidden character escaped. */
+export function indentedJson(value: unknown): string {
+  return JSON.stringify(value, null, 2).split("\n").map(printableJson).join("\n");
+}

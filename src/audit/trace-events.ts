@@ -1,8 +1,8 @@
-// One thread's audit records, as OpenAgentFence events.
+// One thread's audit records, as OpenAgentFence events, and back.
 import { asksPerson } from "../policy/types.js";
 import { ownValue } from "../verify/arguments.js";
 import type { TraceEvent } from "../verify/trace-format.js";
-import type { AuditEntry } from "./events.js";
+import type { AuditEntry, CallOutcome } from "./events.js";
 
 /** The format takes no empty name. */
 export const UNNAMED = "unnamed";
@@ -24,6 +24,15 @@ export function callOf(entry: AuditEntry): CallName | undefined {
   if (entry.kind === "call") return entry;
   if (entry.kind === "requested") return entry.intent;
   return entry.kind === "authorized" ? entry.receipt.intent : undefined;
+}
+
+const isExecution = (outcome: CallOutcome): boolean => outcome !== "refused" && outcome !== "paused";
+
+/** A pass with no `execution` event is told whole here. */
+function passOf(entry: AuditEntry & { kind: "call" }): object {
+  const { kind: _kind, agent: _agent, thread: _thread, task: _task, tool: _tool, ...whole } = entry;
+  const { at, user, verdict, reason, outcome, argsHash } = entry;
+  return isExecution(outcome) ? { at, user, verdict, reason, outcome, argsHash } : whole;
 }
 
 /** A call passes the gate again on each resume and replay. All its records make one decision. */
@@ -49,14 +58,7 @@ function decision({ agent, user, task, tool, policy }: CallName, entries: readon
       agent,
       user,
       policyHash: policy,
-      passes: passes.map(({ at, user, verdict, reason, outcome, argsHash }) => ({
-        at,
-        user,
-        verdict,
-        reason,
-        outcome,
-        argsHash,
-      })),
+      passes: passes.map(passOf),
     },
   ];
 }
@@ -69,11 +71,8 @@ function provenanceOf(tool: unknown): { trust: "web"; origin?: string } {
 function tell(entry: AuditEntry): Told | undefined {
   const { kind, at: _at, thread: _thread, ...fields } = entry;
   switch (entry.kind) {
-    case "call": {
-      // A trace is handed to others, so the arguments of unsigned calls stay in the log.
-      const { kept: _kept, ...told } = fields as typeof entry;
-      return entry.outcome === "refused" || entry.outcome === "paused" ? undefined : ["execution", told];
-    }
+    case "call":
+      return isExecution(entry.outcome) ? ["execution", fields] : undefined;
     case "reentered":
       return ["execution", { ...fields, outcome: kind }];
     case "authorized":
@@ -116,4 +115,35 @@ export function eventsOf(entries: readonly AuditEntry[]): TraceEvent[] {
     const decided = call && records?.[0] === entry ? decision(call, records) : undefined;
     return [decided, tell(entry)].flatMap((told) => (told ? [eventAt(entry.at, ...told)] : []));
   });
+}
+
+const RECORD_KINDS = new Map([
+  ["authorized_action", "authorized"],
+  ["approval_request", "requested"],
+  ["taint_activation", "marked"],
+  ["finding", "finding"],
+  ["risk_change", "risk_changed"],
+  ["budget_event", "budget_event"],
+]);
+
+function recordKindOf({ kind, data }: TraceEvent): unknown {
+  if (kind === "post_action") return data.record;
+  if (kind === "execution") return data.outcome === "reentered" ? "reentered" : "call";
+  if (kind !== "approval_decision") return RECORD_KINDS.get(kind);
+  if (!data.approved) return "rejected";
+  return data.confirmation && !data.approval ? "confirmed" : "approved";
+}
+
+/** The records that `eventsOf` was given, in this version or an earlier one. Their order is not kept. */
+export function entriesOf(events: readonly TraceEvent[], thread: string): AuditEntry[] {
+  const told = events.flatMap((event) => {
+    const kind = recordKindOf(event);
+    return kind ? [{ ...event.data, kind, thread, at: Date.parse(event.timestamp) } as AuditEntry] : [];
+  });
+  const stopped = events.flatMap(({ kind, data: { agent, task, tool, passes } }) =>
+    (kind === "policy_decision" ? (passes as { outcome: CallOutcome }[]) : [])
+      .filter(({ outcome }) => !isExecution(outcome))
+      .map((pass) => ({ ...pass, kind: "call", agent, thread, task, tool }) as AuditEntry),
+  );
+  return [...told, ...stopped];
 }

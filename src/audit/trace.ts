@@ -71,8 +71,22 @@ async function gather(
   };
 }
 
+export interface TraceOptions {
+  /** Leaves out the arguments of each call that nobody signed or was asked to sign. */
+  signedArgumentsOnly?: boolean;
+}
+
+function withoutArguments(entry: AuditEntry): AuditEntry {
+  return entry.kind === "call" ? { ...entry, kept: undefined, args: undefined, summary: undefined } : entry;
+}
+
 /** With `agent`, only that agent's records. Throws if a chain that could hold one does not check. */
-export async function exportTrace(store: Store, thread: string, agent?: string): Promise<Trace> {
+export async function exportTrace(
+  store: Store,
+  thread: string,
+  agent?: string,
+  { signedArgumentsOnly }: TraceOptions = {},
+): Promise<Trace> {
   await store.journal.flush();
   const { entries, logHasGaps } = await gather(store, thread, agent);
   const now = Date.now();
@@ -81,7 +95,7 @@ export async function exportTrace(store: Store, thread: string, agent?: string):
   const start = { sessionId, policyHash, versions: { schema: SCHEMA_VERSION }, agent, logHasGaps };
   const events = wellFormed([
     eventAt(entries[0]?.at ?? now, "session_start", start),
-    ...eventsOf(entries),
+    ...eventsOf(signedArgumentsOnly ? entries.map(withoutArguments) : entries),
     eventAt(now, "session_end", { sessionId, records: entries.length }),
   ]);
   const trace: Trace = {

@@ -1,4 +1,5 @@
 import type { AuditEntry } from "../../audit/events.js";
+import { agentOf } from "../../audit/grant-records.js";
 import { readLog } from "../../audit/read-log.js";
 import { CallsealError } from "../../errors.js";
 import type { StoreOptions } from "../../service/open.js";
@@ -13,10 +14,6 @@ export interface LogOptions extends StoreOptions {
   agent?: string;
 }
 
-export function agentIn(entry: AuditEntry): string | undefined {
-  return "agent" in entry ? entry.agent : undefined;
-}
-
 /**
  * Whose records a command reads, or undefined for everyone's. The default home's agents are unrelated projects,
  * so where several have records it takes the working folder's, and never mixes them.
@@ -27,7 +24,7 @@ export async function chooseAgent(database: Database, options: LogOptions): Prom
   const agents = new Set<string | undefined>();
   for await (const { body } of readLog(database, options.thread)) {
     const entry = JSON.parse(body) as AuditEntry;
-    if (entry.thread !== undefined) agents.add(agentIn(entry));
+    if (entry.thread !== undefined) agents.add(agentOf(entry));
   }
   agents.delete(undefined);
   if (agents.size < 2) return undefined;

@@ -1,16 +1,16 @@
-import { once } from "node:events";
+import { agentOf } from "../../audit/grant-records.js";
 import { readEachPassOnce } from "../../audit/passes.js";
-import { indentedJson } from "../../audit/timeline.js";
-import { exportTrace } from "../../audit/trace.js";
+import { exportTrace, type TraceOptions } from "../../audit/trace.js";
 import { verifyLog } from "../../audit/verify-log.js";
 import { CallsealError } from "../../errors.js";
 import type { Core } from "../../service/core.js";
 import type { StoreOptions } from "../../service/open.js";
 import type { TrustedKeys } from "../../verify/receipt.js";
-import { printableJson } from "../../visible.js";
+import { indentedJson, printableJson } from "../../visible.js";
 import { withExistingStore } from "../home.js";
 import { withProgress } from "../progress.js";
-import { agentIn, chooseAgent, type LogOptions } from "./agent.js";
+import { chooseAgent, type LogOptions } from "./agent.js";
+import { printLine } from "./call-lines.js";
 
 async function keysOf({ signer, people }: Core): Promise<TrustedKeys> {
   return { service: signer.publicKey, formerKeys: signer.formerKeys, passkeys: await people.passkeys() };
@@ -24,9 +24,9 @@ export async function showKeys(options: StoreOptions): Promise<void> {
   console.log(indentedJson(await storedKeys(options)));
 }
 
-export async function exportThread(options: LogOptions & { thread: string }): Promise<void> {
+export async function exportThread(options: LogOptions & TraceOptions & { thread: string }): Promise<void> {
   const trace = await withExistingStore(options, async (core) =>
-    exportTrace(core, options.thread, await chooseAgent(core.database, options)),
+    exportTrace(core, options.thread, await chooseAgent(core.database, options), options),
   );
   if (trace.events.at(-1)?.data.records === 0) {
     throw new CallsealError("not_found", "The log has no record of this thread. Check --thread and --agent.");
@@ -51,8 +51,8 @@ export function verify(options: StoreOptions): Promise<void> {
 export function show(options: LogOptions): Promise<void> {
   return withExistingStore(options, async (core) => {
     for await (const body of readEachPassOnce(core.database, options.thread)) {
-      if (options.agent !== undefined && agentIn(JSON.parse(body)) !== options.agent) continue;
-      if (!process.stdout.write(`${printableJson(body)}\n`)) await once(process.stdout, "drain");
+      if (options.agent !== undefined && agentOf(JSON.parse(body)) !== options.agent) continue;
+      await printLine(printableJson(body));
     }
   });
 }

@@ -6,6 +6,8 @@ import { parseJsonBytes, TraceReader } from "../../verify/read-trace.js";
 import type { TrustedKeys } from "../../verify/receipt.js";
 import { verifyTrace } from "../../verify/verify-trace.js";
 import { printable } from "../../visible.js";
+import { filterOf, type ListOptions, printCalls } from "./call-lines.js";
+import { matches, threadIn } from "./traced-thread.js";
 
 /** Reads strict JSON and hands it to `interpret`. Each error names the file. */
 function readJsonFile<Result>(file: string, maxBytes: number, interpret: (json: Json) => Result): Result {
@@ -36,14 +38,26 @@ function isSameFile(first: string, second: string): boolean {
 
 export async function show(
   file: string,
-  { maxBytes, html }: { maxBytes: number; html?: string },
+  { maxBytes, html, calls, ...listing }: { maxBytes: number; html?: string; calls?: true } & ListOptions,
 ): Promise<void> {
   const trace = openTrace(file, maxBytes);
+  const listsCalls = calls || Object.keys(listing).length > 0;
+  const thread = listsCalls || html !== undefined ? threadIn(trace) : undefined;
+  if (listsCalls && !thread) {
+    const problem = "It does not hold calls as callseal writes them. See its events with --html alone.";
+    throw new CallsealError("invalid_trace", `${file}: ${problem}`);
+  }
   if (html !== undefined) {
     if (isSameFile(file, html)) throw new CallsealError("invalid_option", "--html names the trace itself.");
-    writeFileSync(html, (await import("../../audit/timeline.js")).timeline(trace), { mode: 0o600 });
+    writeFileSync(html, (await import("./timeline.js")).timeline(trace, thread), { mode: 0o600 });
   }
-  console.log(trace.summary());
+  if (!listsCalls || !thread) return console.log(trace.summary());
+  const filter = filterOf(listing);
+  await printCalls(
+    thread.calls.filter((call) => matches(call, filter)),
+    listing,
+  );
+  if (thread.logHasGaps) console.error("The log had lost or pruned records, so calls may be missing.");
 }
 
 function asTrustedKeys(json: unknown): TrustedKeys {
