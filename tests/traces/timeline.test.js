@@ -145,3 +145,17 @@ test("audit calls lists the newest, and says that there are more", async () => {
   ])
     expect(await list(...bad)).toMatchObject({ status: 2, stderr: expect.stringContaining(bad[0]) });
 });
+
+test("a trace has an unsigned call's arguments, without their secrets", async () => {
+  const key = `ghp_${"a1B2c3D4e5F6".repeat(3)}`;
+  const turns = ["pay", "no_such_tool"].map((name) => ({
+    name,
+    args: { note: `use ${key}`, order: "A-17" },
+  }));
+  const schema = z.object({ note: z.string(), order: z.string() });
+  const { seal, start } = bank({ risk: "read" }, { schema, turns });
+  await start();
+  const trace = JSON.stringify(await seal.trace("thread"));
+  expect(trace).toContain("A-17");
+  expect(trace).not.toContain(key);
+});

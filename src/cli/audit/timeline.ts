@@ -64,9 +64,9 @@ function callRow(call: CallLife, firstDay: string): Markup {
 <span class="what"><strong>${printable(call.tool, 256)}</strong> <code>${argumentsLine(call.args)}</code></span>
 <span class="user">${printable(call.user ?? "", 256)}</span>
 <span class="outcome"><b>${label}</b></span>
-<span class="reason">${printable(call.reason, 300)}</span>
+<span class="reason">${printable(call.reason, Infinity)}</span>
 <span class="approval">${printable(describeApproval(call) ?? "", 256)}</span></summary>
-<div class="more"><dl>${fact("Summary", call.summary)}${fact("Outcome", call.reason)}${fact("Why it asked", call.why)}
+<div class="more"><dl>${fact("Summary", call.summary)}${fact("Why it asked", call.why)}
 ${fact("Code", call.code)}${fact("Agent", call.agent)}
 <dt>Steps</dt><dd><ol>${steps}</ol></dd>
 <dt>Arguments</dt><dd>${call.args ? html`<pre>${indentedJson(call.args)}</pre>` : "The trace does not hold them."}</dd>
