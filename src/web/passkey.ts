@@ -7,6 +7,8 @@ import {
   WebAuthnAbortService,
 } from "@simplewebauthn/browser";
 
+/** Chromium refuses a longer `allowCredentials`. With none, it offers any passkey, and the service checks whose it is. */
+const MAX_ALLOWED = 64;
 const LAST_PASSKEY = "callseal.passkey";
 const FAILURES: Record<string, string> = {
   NotAllowedError: "The passkey prompt was cancelled or timed out, or this device has no passkey that fits.",
@@ -25,6 +27,7 @@ export async function signWithPasskey(
   credentialIds: string[],
   signal: AbortSignal,
 ): Promise<AuthenticationResponseJSON> {
+  const allowed = credentialIds.length > MAX_ALLOWED ? [] : credentialIds;
   const closePrompt = (): void => WebAuthnAbortService.cancelCeremony();
   signal.throwIfAborted();
   signal.addEventListener("abort", closePrompt);
@@ -33,7 +36,7 @@ export async function signWithPasskey(
       optionsJSON: {
         challenge,
         rpId: location.hostname,
-        allowCredentials: credentialIds.map((id) => ({ id, type: "public-key" })),
+        allowCredentials: allowed.map((id) => ({ id, type: "public-key" })),
         userVerification: "required",
       },
     }),

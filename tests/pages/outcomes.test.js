@@ -13,7 +13,11 @@ const buttons = (page) => page.getByRole("button").allTextContents();
 describeInBrowser("what became of a call", () => {
   test("the first of two signers watches it run, and keeps that when the script ends", async () => {
     const held = heldBody();
-    const { pages, wake, seal } = await watchedBy(["ann", "bo"], { ...TWO, approvers: ["ann", "bo"] }, { body: held.body });
+    const { pages, wake, seal } = await watchedBy(
+      ["ann", "bo"],
+      { ...TWO, approvers: ["ann", "bo"] },
+      { body: held.body },
+    );
     const [ann, bo] = pages;
     await buttonNamed(ann, "Approve").click();
     await sees(ann, "You have signed");

@@ -3,7 +3,7 @@ import { as, REFUND, refund, shop } from "../approvals/refunds.js";
 import { runSql } from "../gate/bank.js";
 import { ask } from "../support/agents.js";
 import { describeInBrowser } from "../support/browser.js";
-import { approve, buttonNamed, outcome } from "./operator.js";
+import { alterReplies, approve, buttonNamed, open, outcome } from "./operator.js";
 import { approverAt, cardText, sees } from "./people.js";
 
 const policy = { ...REFUND, summary: "Refund {amount} on order {order}" };
@@ -18,7 +18,10 @@ test("a link lists its own turn, and no other turn's, thread's or user's request
   for (const request of turn) expect(idsOf(await turnOf(request))).toEqual(idsOf(turn));
 
   runSql(seal.home, `update requests set paused_at = paused_at || '0' where id = '${moved.id}'`);
-  runSql(seal.home, `update requests set intent = json_set(intent, '$.user', 'eve') where id = '${reassigned.id}'`);
+  runSql(
+    seal.home,
+    `update requests set intent = json_set(intent, '$.user', 'eve') where id = '${reassigned.id}'`,
+  );
   for (const request of [moved, reassigned, own]) expect(idsOf(await turnOf(request))).toEqual([request.id]);
 
   runSql(seal.home, "update requests set paused_at = null");
@@ -27,7 +30,9 @@ test("a link lists its own turn, and no other turn's, thread's or user's request
 
 describeInBrowser("the approval page", () => {
   test("one link answers a whole turn, and nothing typed carries over", async () => {
-    const { seal, request, wake, amounts } = await shop([refund(600), refund(700, "B2"), refund(800, "C3")], { policy });
+    const { seal, request, wake, amounts } = await shop([refund(600), refund(700, "B2"), refund(800, "C3")], {
+      policy,
+    });
     const page = await approverAt(request.url, seal.home, "ann");
     await page.getByRole("link", { name: "order B2" }).click();
     await page.getByRole("heading", { name: "order B2" }).waitFor();
@@ -65,6 +70,18 @@ describeInBrowser("the approval page", () => {
     await sees(page, "Loading…");
   });
 
+  test("a person signs where more passkeys may sign than a browser takes in a list", async () => {
+    const { seal, request } = await shop([refund(900)]);
+    const page = await approverAt(request.url, seal.home, "ann");
+    await alterReplies(page, "requests", ({ credentialIds }) => {
+      credentialIds.push(...Array.from({ length: 100 }, (_, index) => `key${1000 + index}A`));
+    });
+    await open(page, request.url);
+    await approve(page);
+    expect(await seal.pending()).toEqual([]);
+    await page.unrouteAll({ behavior: "ignoreErrors" });
+  });
+
   test("a password manager's credential works, in a browser without WebAuthn's JSON methods", async () => {
     const { seal, request, wake, amounts } = await shop([refund(900)]);
     const page = await approverAt(request.url, seal.home, "ann", (blank) =>
@@ -75,7 +92,14 @@ describeInBrowser("the approval page", () => {
           const native = navigator.credentials[method].bind(navigator.credentials);
           navigator.credentials[method] = async (options) => {
             const { id, rawId, type, response, authenticatorAttachment } = await native(options);
-            const copy = { id, rawId, type, response, authenticatorAttachment, getClientExtensionResults: () => ({}) };
+            const copy = {
+              id,
+              rawId,
+              type,
+              response,
+              authenticatorAttachment,
+              getClientExtensionResults: () => ({}),
+            };
             return Object.setPrototypeOf(copy, PublicKeyCredential.prototype);
           };
         }

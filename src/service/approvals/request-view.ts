@@ -74,7 +74,7 @@ export function* turnOf(id: string): SqlTask<TurnCall[]> {
     const json = JSON.stringify(intent.args);
     calls.push({
       id,
-      summary: summary ?? intent.tool,
+      summary: summary ?? `Run ${intent.tool}`,
       preview: json.length > PREVIEW_CHARACTERS ? `${json.slice(0, PREVIEW_CHARACTERS)}…` : json,
       state: stateOf(request, yield* lifeOfRequest(id)),
     });

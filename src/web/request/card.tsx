@@ -54,7 +54,7 @@ export function RequestCard({ request, isOffline, top, children }: Props): VNode
             {!isOffline && <Countdown until={deadline} />} <Time at={deadline} />
           </Fact>
         )}
-        <Signers request={request} />
+        <Signers request={request} isOffline={isOffline} />
       </dl>
       <Cautions />
       {JSON.stringify(args).search(HIDDEN_VALUE) >= 0 && (
@@ -79,7 +79,7 @@ function Heading({ request }: { request: RequestView }): VNode {
   return (
     <header>
       <h1 class="summary">
-        <Text value={request.summary ?? tool} grouped />
+        <Text value={request.summary ?? (isDelegation(request) ? tool : `Run ${tool}`)} grouped />
       </h1>
       {user !== undefined && (
         <p class="for-user">
@@ -106,7 +106,8 @@ function Heading({ request }: { request: RequestView }): VNode {
   );
 }
 
-function Signers({ request: { terms, signedBy, signatories, state } }: { request: RequestView }): VNode {
+function Signers({ request, isOffline }: Pick<Props, "request" | "isOffline">): VNode {
+  const { terms, signedBy, signatories, state } = request;
   const anyOne = terms.administratorsOnly ? "any administrator" : "any approver";
   return (
     <>
@@ -120,7 +121,7 @@ function Signers({ request: { terms, signedBy, signatories, state } }: { request
           )}
         </Fact>
       )}
-      {state === "waiting" && terms.needs !== "confirm" && (
+      {state === "waiting" && !isOffline && terms.needs !== "confirm" && (
         <Fact name="Awaited">
           <Text value={takesAnyOne(terms) ? anyOne : describeNeeded(signatories, terms)} />
         </Fact>

@@ -16,6 +16,7 @@ interface Props extends Children {
   request: ViewedRequest;
   answering: Answering;
   ownAnswer: ComponentChildren;
+  isOffline: boolean;
 }
 
 export function Decision({
@@ -94,7 +95,7 @@ export function Decision({
           Reject
         </Button>
         {maySign && (
-          <Button class="button primary" held={isSending || isUnread} onPress={approve}>
+          <Button class="button primary" held={isSending || isUnread || isOffline} onPress={approve}>
             <Icon name="key" />
             {drafts.size > 0 ? "Approve edited call with passkey" : asAsked}
           </Button>
@@ -115,7 +116,7 @@ export function Decision({
           tool={intent.tool}
           user={intent.user}
           offer={terms.grant}
-          held={isSending}
+          held={isSending || isOffline}
           onSign={grant}
         />
       )}
@@ -200,7 +201,7 @@ function bystanderNotice({
   const name = viewerMaySign === undefined ? undefined : viewer.member?.name;
   return (name ? signedBy.includes(name) : signedWith.includes(passkey ?? "")) ? (
     <Notice tone="good" icon="check" title="You have signed">
-      The call still needs someone else. This page will show what becomes of it.
+      Your signature alone is not enough. The outcome appears at the top of this page.
     </Notice>
   ) : (
     <Notice tone="neutral" icon="person" title="This is for someone else to sign">

@@ -70,7 +70,7 @@ function OneRequest({ id, onChange, onTitle, children }: Props): VNode {
         {isAboutGrant && ownAnswer}
       </GrantSection>
       {isWaiting && (
-        <Decision request={request} answering={answering} ownAnswer={ownAnswer}>
+        <Decision request={request} answering={answering} ownAnswer={ownAnswer} isOffline={isOffline}>
           {children}
         </Decision>
       )}

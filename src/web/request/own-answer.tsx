@@ -53,7 +53,7 @@ export function OwnAnswer({ answer, request, isOffline }: Props): VNode | null {
   }
   if (request.state !== "waiting" && answer.kind !== "revoke") {
     const isOpenToIt = answer.kind === "reject" && request.state === "approved";
-    if (!isOpenToIt) return uncounted("The request had already been settled, as shown above.");
+    if (!isOpenToIt) return uncounted("The request was settled without it, as shown above.");
   }
   if (answer.fate === "lost") {
     return (
