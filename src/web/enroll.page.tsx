@@ -76,7 +76,7 @@ function Problem({ error }: { error: unknown }): VNode {
 }
 
 function Invitation({ invitation }: { invitation: InvitationView }): VNode {
-  const { name, role, purpose, expiresAt, options } = invitation;
+  const { name, role, purpose, expiresAt } = invitation;
   const [step, setStep] = useState<"open" | "busy" | "enrolled" | "dead">("open");
   const [error, setError] = useState<unknown>();
 
@@ -84,7 +84,10 @@ function Invitation({ invitation }: { invitation: InvitationView }): VNode {
     setStep("busy");
     setError(undefined);
     try {
-      await api(path, await createPasskey(options));
+      // Asked for again, since someone may have enrolled on this device after the page was opened.
+      const { options } = await api<InvitationView>(path);
+      const credential = await createPasskey(options);
+      await api(path, credential);
       setStep("enrolled");
     } catch (failure) {
       setError(failure);

@@ -1,7 +1,13 @@
 // Who may stop a request, and authority that has ended.
 import { testApprover } from "callseal/testing";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { consolePaths, newSeed, refusalChallenge, signerFromSeed } from "../../dist/internals/service.js";
+import {
+  all,
+  consolePaths,
+  newSeed,
+  refusalChallenge,
+  signerFromSeed,
+} from "../../dist/internals/service.js";
 import { ask, openSeal, spyTool, thread, WAYS_IN } from "../support/agents.js";
 import { describeOnEachStore } from "../support/postgres.js";
 import { openTeam, visitor } from "./team.js";
@@ -80,8 +86,10 @@ describeOnEachStore("authority in a team", (newStore) => {
       expect(await bySignature(ann, signed)).toBe(403);
     expect((await core.requests.view(id)).status).toBe("pending");
     expect(await bySignature(ann)).toBe(200);
-    const { records } = (await lead.call("audit/search", { kind: "rejected" })).body;
-    expect(records).toMatchObject([{ entry: { request: id, by: "ann", reason: "No." } }]);
+    const records = await core.database.read(all`select body from audit_records`);
+    expect(
+      records.map(({ body }) => JSON.parse(body)).filter(({ kind }) => kind === "rejected"),
+    ).toMatchObject([{ request: id, by: "ann", reason: "No." }]);
   });
 
   test("an approver cannot reject a delegation", async () => {

@@ -33,6 +33,27 @@ describeInBrowser("the enrolment page", () => {
     await page.getByText("bo can now read the console and the log.").waitFor();
   }, 60_000);
 
+  test("a device that enrolled someone after the page was opened is refused too", async () => {
+    const { page, core, callseal } = await newDevice();
+    const linkFor = async (name) =>
+      JSON.parse((await callseal("people", "invite", name, "--json")).stdout).link;
+    const anns = (await linkFor("ann")).replace("/enroll/", "/api/invitations/");
+    await page.goto(await linkFor("bo"));
+    const create = page.getByRole("button", { name: "Create passkey" });
+    await create.waitFor();
+    // As another tab would. A virtual device belongs to one page.
+    await page.evaluate(async (url) => {
+      const { options } = await (await fetch(url)).json();
+      const made = await navigator.credentials.create({
+        publicKey: PublicKeyCredential.parseCreationOptionsFromJSON(options),
+      });
+      await fetch(url, { method: "POST", body: JSON.stringify(made) });
+    }, anns);
+    await create.click();
+    await page.getByRole("alert").getByText("another person's passkey").waitFor();
+    expect((await core.people.passkeys()).map(({ person }) => person)).toEqual(["test administrator", "ann"]);
+  });
+
   test("it does not say that an enrolment failed when the reply is lost", async () => {
     const { page, enrol, passkeysOf } = await newDevice();
     await page.route("**/api/invitations/*", async (route) => {

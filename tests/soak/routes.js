@@ -99,6 +99,8 @@ export async function sampleBodies({ agent, core, passkey, url, post }) {
     "/api/invitations/{token}": registration((await core.people.invitation(ids.token, url)).options),
     "/api/console/people/invite": { name: "guest", role: "approver" },
     "/api/console/people/role": { name: "guest", role: "administrator" },
+    "/api/console/passkeys/add": { name: "guest", replaces: "a" },
+    "/api/console/invitations/cancel": { id: "a" },
     "/api/console/passkeys/remove": { name: "guest", id: "a" },
     "/api/console/people/remove": { name: "guest" },
     "/api/console/agents/create": { id: "other", publicKey },
