@@ -147,9 +147,8 @@ describeInBrowser("the pages under seal.handler", () => {
     await page.getByRole("button").first().click();
     await vi.waitUntil(() => printed.includes("Enrolled"), 20_000);
     await page.goto((await pause()).url);
-    const signedOut = page.waitForResponse(/sign-out$/);
     await page.getByRole("button", { name: "Reject", exact: true }).click();
-    await signedOut;
+    await page.locator(".outcome").getByText("Rejected", { exact: true }).waitFor();
     expect(codes(await wake())).toEqual(["rejected"]);
     expect(await page.context().cookies()).toEqual([]);
   });

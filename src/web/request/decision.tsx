@@ -23,6 +23,7 @@ export function Decision({
   request,
   answering: { answer, send, refuse },
   ownAnswer,
+  isOffline,
   children,
 }: Props): VNode {
   const { intent, terms, signedBy } = request;
