@@ -1,13 +1,19 @@
 // The index and its endpoints, on both databases.
 import { verifyTrace } from "callseal/verify";
-import { expect, test, vi } from "vitest";
-import { all, livesOf, readLog, run } from "../../dist/internals/service.js";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { all, livesOf, openCore, readLog, run } from "../../dist/internals/service.js";
 import { agentCall, openTeam, visitor } from "../console/team.js";
 import { describeOnEachStore } from "../support/postgres.js";
 import { openService } from "../support/service.js";
-import { asked, ended, opened, signed } from "./records.js";
+import { asked, ended, signed } from "./entries.js";
 
 const HOUR = 3_600_000;
+
+async function opened(store) {
+  const core = await openCore(store);
+  onTestFinished(() => core.close());
+  return core;
+}
 
 describeOnEachStore("activity", (newStore) => {
   test("administrators and auditors read calls, counts and a proof, and nobody else does", async () => {

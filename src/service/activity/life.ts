@@ -230,11 +230,11 @@ function statusOfRequest(
     return { state: "approved", reason: "It is approved, and its agent has not yet taken it up.", until };
   if (asked.needs === "confirm")
     return { state: "waiting", reason: "It waits for its user to confirm it.", until };
-  const reason =
-    signers.length > 0
-      ? `${listed(signers)} signed. It waits for another signature.`
-      : "It waits for a signature.";
-  return { state: "waiting", reason, until };
+  if (signers.length === 0) return { state: "waiting", reason: "It waits for a signature.", until };
+  // Version 0.1 did not log whether a signature was the last.
+  const isSure = row !== undefined || only(own, "signed").at(-1)?.complete === false;
+  const rest = isSure ? "It waits for another signature." : "The log does not say whether that is enough.";
+  return { state: "waiting", reason: `${listed(signers)} signed. ${rest}`, until };
 }
 
 function statusWithoutRequest(notes: readonly Note[]): Status {
@@ -293,18 +293,13 @@ function stepOf(note: Note): Omit<CallStep, "at"> | undefined {
 }
 
 function stepsOf(notes: readonly Note[], { state, since }: Status): CallStep[] {
-  const hasBegun = notes.some((note) => note.is === "claimed" || (note.is === "passed" && note.reached));
   const steps: CallStep[] = [];
   for (const note of notes) {
-    const step = stepOf(note);
-    // A refusal of a later arrival, or of another user's, is not what became of the call.
-    const isAside =
-      step?.what === "refused" &&
-      (steps.at(-1)?.what === "refused" ||
-        (state !== "refused" &&
-          (!hasBegun || steps.some(({ what }) => what === "running" || what === "ran"))));
-    if (step && !isAside)
-      steps.push({ at: note.at, what: step.what, ...(step.by !== undefined && { by: step.by }) });
+    const { what, by } = stepOf(note) ?? {};
+    // What another arrival of the call was told is not always what became of the call.
+    const isTold = what === "refused" || (note.is === "passed" && !note.reached);
+    if (!what || (isTold && (what !== state || what === steps.at(-1)?.what))) continue;
+    steps.push({ at: note.at, what, ...(by !== undefined && { by }) });
   }
   const [start] = only(notes, "started");
   if (start && steps.length === 0) steps.push({ at: start.at, what: "running" });

@@ -1,12 +1,4 @@
-import { onTestFinished } from "vitest";
-import { openCore } from "../../dist/internals/service.js";
-
-export async function opened(store) {
-  const core = await openCore(store);
-  onTestFinished(() => core.close());
-  return core;
-}
-
+// Audit entries with only the fields that a life is folded from.
 const about = ({ agent, thread, task }, at) => ({ at, agent, thread, request: `request ${task}` });
 
 export const ended = (call, at, outcome, more) => ({
