@@ -21,8 +21,11 @@ function recordsOf(n, at) {
     task: `task ${n}`,
   };
   const kept = { args: { path: `src/file-${n}.ts` } };
-  if (n % 29 === 0) return [asked(call, at), signed(call, at, "bo"), claimed(call, at, ["bo"]), ended(call, at, "ran")];
-  return [n % 17 ? ended(call, at, "ran", { kept }) : ended(call, at, "refused", { kept, reason: "no_policy" })];
+  if (n % 29 === 0)
+    return [asked(call, at), signed(call, at, "bo"), claimed(call, at, ["bo"]), ended(call, at, "ran")];
+  return [
+    n % 17 ? ended(call, at, "ran", { kept }) : ended(call, at, "refused", { kept, reason: "no_policy" }),
+  ];
 }
 
 const FILTERS = {
@@ -44,7 +47,8 @@ async function measure(name, store) {
   const core = await openCore(store);
   for (let [n, count] = [0, 0]; count < RECORDS; ) {
     const batch = [];
-    while (batch.length < 5000) batch.push(...recordsOf(n++, START + Math.floor(((count + batch.length) / RECORDS) * 89 * DAY_MS)));
+    while (batch.length < 5000)
+      batch.push(...recordsOf(n++, START + Math.floor(((count + batch.length) / RECORDS) * 89 * DAY_MS)));
     count += batch.length;
     await core.journal.record(...batch);
   }
@@ -53,13 +57,19 @@ async function measure(name, store) {
   const seconds = (performance.now() - began) / 1000;
   const rows = [];
   for (const [filter, given] of Object.entries(FILTERS)) {
-    const contenders = { "page ms": () => core.activity.page(given), "summary ms": () => core.activity.summary(given) };
+    const contenders = {
+      "page ms": () => core.activity.page(given),
+      "summary ms": () => core.activity.summary(given),
+    };
     const times = await race(contenders, { rounds: 3, warmUp: 0 });
     if (Math.max(...Object.values(times)) > TARGET_MS) process.exitCode = 1;
     rows.push({ filter, ...times });
   }
   const { calls } = (await core.activity.summary()).total;
-  printTable(`${name}: ${RECORDS} records of ${calls} calls, indexed from nothing in ${seconds.toFixed(0)} s`, rows);
+  printTable(
+    `${name}: ${RECORDS} records of ${calls} calls, indexed from nothing in ${seconds.toFixed(0)} s`,
+    rows,
+  );
   await core.close();
 }
 

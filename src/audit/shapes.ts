@@ -6,7 +6,7 @@ import type { JsonObject } from "../verify/canonical.js";
 /** The longest names of a call that a shared service takes. */
 export const MAX_NAME_LENGTHS = { thread: 4096, task: 256, tool: 256 } as const;
 
-const MAX_SUMMARY_LENGTH = 2000;
+const MAX_SENTENCE_LENGTH = 2000;
 
 /** Of what `JSON.parse` gives, only 1e999 and half a surrogate pair have no canonical form. */
 function hasCanonicalForm(value: unknown): boolean {
@@ -58,7 +58,9 @@ export const callRecord = callName.extend({
   /** What was done to make the call readable. No value was changed. */
   repair: z.object({ rules: z.array(text(64)).max(16), confidence: z.number().min(0).max(1) }).optional(),
   /** The policy's sentence for the call, filled from the arguments in `kept`. */
-  summary: text(MAX_SUMMARY_LENGTH).optional(),
+  summary: text(MAX_SENTENCE_LENGTH).optional(),
+  /** Which rule, limit or budget refused it, as the model was told. */
+  message: text(MAX_SENTENCE_LENGTH).optional(),
   /** The masked arguments of a call that was refused before the policy judged it, and so has no `kept`. */
   args: args.optional(),
   /** A `LoggedCall`. */

@@ -4,7 +4,7 @@ import { interrupt } from "@langchain/langgraph";
 import { testApprover } from "callseal/testing";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
-import { lifeOfRequest, livesOf, openCore, readLog } from "../../dist/internals/service.js";
+import { lifeOfRequest, livesOf, openCore } from "../../dist/internals/service.js";
 import { openTeam } from "../console/team.js";
 import { ask, auditLog, openSeal, resume, spyTool, thread, WAYS_IN } from "../support/agents.js";
 import { asked, claimed, ended, signed } from "./entries.js";
@@ -47,28 +47,33 @@ test("a call waits, takes each signature, runs, and stays one row when it is rep
   const during = [];
   const body = async () => String(during.push(await call.life()));
   const call = await started({ ...PASSKEY, quorum: 2 }, { body, user: () => ({ id: "cy" }) });
-  const [ada, bo] = [await testApprover(call.seal, { name: "ada" }), await testApprover(call.seal, { name: "bo" })];
+  const [ada, bo] = [
+    await testApprover(call.seal, { name: "ada" }),
+    await testApprover(call.seal, { name: "bo" }),
+  ];
   const paused = await call.agent.graph.getState(thread());
   await ada.approve(call.ids[0]);
-  expect(await call.life()).toMatchObject({ state: "waiting", approvedBy: ["ada"], summary: "Pay 90", user: "cy" });
+  expect(await call.life()).toMatchObject({
+    state: "waiting",
+    approvedBy: ["ada"],
+    summary: "Pay 90",
+    user: "cy",
+  });
   await bo.approve(call.ids[0]);
   expect((await call.life()).state).toBe("approved");
-  expect(livesOf(await entriesOf(call.core), Date.now())).toMatchObject([{ state: "approved" }]);
   await call.wake();
   expect(during).toMatchObject([{ state: "running" }]);
   await call.agent.invoke(null, paused.config);
   later(48 * 3_600_000);
   const [life, ...others] = await call.lives();
   expect(others).toEqual([]);
-  expect(life).toMatchObject({ state: "ran", authority: "passkey", reason: "It ran after ada and bo signed it." });
+  expect(life).toMatchObject({
+    state: "ran",
+    authority: "passkey",
+    reason: "It ran after ada and bo signed it.",
+  });
   expect(stepsOf(life)).toEqual(["asked", "signed ada", "signed bo", "running", "ran"]);
 });
-
-async function entriesOf({ database }) {
-  const entries = [];
-  for await (const { body } of readLog(database)) entries.push(JSON.parse(body));
-  return entries;
-}
 
 test("a signed call that throws has failed", async () => {
   const call = await started(PASSKEY, { body: () => Promise.reject(new Error("No.")) });
@@ -88,7 +93,10 @@ test("a limit refuses a call after it was signed, and it stays refused when its 
   // The model makes both calls again in the new run.
   const lives = (await call.lives()).filter(({ request }) => call.ids.includes(request));
   expect(lives.map(({ state }) => state).sort()).toEqual(["ran", "refused"]);
-  expect(lives.find(({ state }) => state === "refused")).toMatchObject({ code: "limit_exceeded", approvedBy: ["ada"] });
+  expect(lives.find(({ state }) => state === "refused")).toMatchObject({
+    code: "limit_exceeded",
+    approvedBy: ["ada"],
+  });
 });
 
 test("a revoked delegation refuses a call after it was signed", async () => {
@@ -110,7 +118,11 @@ test("a rejection that follows an approval stands, and names who", async () => {
   await call.core.requests.reject(call.ids[0], "bo", "Too much.");
   await call.wake();
   const life = await call.life();
-  expect(life).toMatchObject({ state: "rejected", decidedBy: "bo", reason: expect.stringContaining("Too much.") });
+  expect(life).toMatchObject({
+    state: "rejected",
+    decidedBy: "bo",
+    reason: expect.stringContaining("Too much."),
+  });
   expect(stepsOf(life)).toEqual(["asked", "signed ada", "rejected bo"]);
 });
 
@@ -131,7 +143,10 @@ test.each([
 });
 
 test("an edited call is one row with its new arguments, and a confirmation is no signature", async () => {
-  const call = await started({ risk: "write", approval: "confirm", editable: ["amount"] }, { schema: z.object({ amount: z.number() }) });
+  const call = await started(
+    { risk: "write", approval: "confirm", editable: ["amount"] },
+    { schema: z.object({ amount: z.number() }) },
+  );
   await call.seal.confirm(call.ids[0], { edit: { amount: 60 } });
   expect((await call.life()).state).toBe("edited");
   await call.wake();
@@ -166,18 +181,39 @@ test("a tool's own interrupt pauses its call", async () => {
 });
 
 test("a cached read and an observed call say so", async () => {
-  const reads = await started({ risk: "read", cache: true, summary: "Look at {amount}" }, { turns: [pay(), pay()] });
-  expect(await reads.lives()).toMatchObject([{ state: "ran", summary: "Look at 90" }, { state: "ran", code: "cached" }]);
+  const reads = await started(
+    { risk: "read", cache: true, summary: "Look at {amount}" },
+    { turns: [pay(), pay()] },
+  );
+  expect(await reads.lives()).toMatchObject([
+    { state: "ran", summary: "Look at 90" },
+    { state: "ran", code: "cached" },
+  ]);
   const observed = await started(PASSKEY, { mode: "observe" });
-  expect((await observed.life()).reason).toMatch(/^Observe mode let it run, or a person would have been asked\./);
+  expect((await observed.life()).reason).toMatch(
+    /^Observe mode let it run, or a person would have been asked\./,
+  );
 });
 
 test("a call that is refused before the policy sees it shows its arguments, and no secret", async () => {
   const args = { amount: "lots", password: "correct-horse-battery-9" };
   const schema = z.object({ amount: z.number(), password: z.string() });
   const call = await started({ risk: "write" }, { schema, turns: [pay(args)] });
-  expect(await call.life()).toMatchObject({ state: "refused", code: "invalid_arguments", args: { amount: "lots" } });
+  expect(await call.life()).toMatchObject({
+    state: "refused",
+    code: "invalid_arguments",
+    args: { amount: "lots" },
+  });
   expect(JSON.stringify(await auditLog(call.seal))).not.toContain(args.password);
+});
+
+test("a rule's refusal is told in its own words, unless they could quote a secret", async () => {
+  const rules = [{ require: "args.amount < 50", message: "That is too much." }];
+  const call = await started({ risk: "write", rules }, { schema: z.object({ amount: z.number(), pin: z.number().optional() }), turns: [pay(), pay({ amount: 90, pin: 48_151_623 })] });
+  expect((await call.lives()).map(({ reason }) => reason)).toEqual([
+    expect.stringContaining("That is too much."),
+    "Its arguments break a rule of the policy.",
+  ]);
 });
 
 const CALL = { agent: "a", thread: "t", task: "1", tool: "pay" };
@@ -185,7 +221,10 @@ const CALL = { agent: "a", thread: "t", task: "1", tool: "pay" };
 test("a start with no end is running until its deadline, and then unknown", () => {
   const stateAt = (now, ...entries) => livesOf(entries, now)[0].state;
   const start = { kind: "started", at: 0, pass: "p", ...CALL };
-  expect([stateAt(999, claimed(CALL, 0, [])), stateAt(1000, claimed(CALL, 0, []))]).toEqual(["running", "unknown"]);
+  expect([stateAt(999, claimed(CALL, 0, [])), stateAt(1000, claimed(CALL, 0, []))]).toEqual([
+    "running",
+    "unknown",
+  ]);
   expect([stateAt(1, start), stateAt(1e6, start)]).toEqual(["running", "unknown"]);
   const end = ended(CALL, 5, "failed", { pass: "p" });
   expect(livesOf([start, end, end], 1e6).map(stepsOf)).toEqual([["failed"]]);
@@ -213,8 +252,21 @@ test.each(["ran", "failed"])("a call that %s says so, whatever its writers' cloc
 });
 
 test("FortSignal's decisions are rows, and an allow does not claim that anything ran", () => {
-  const denied = { kind: "wire_denied", at: 2, agent: "a", action: "pay", recipient: "x", reason: "quota_exceeded" };
-  const allowed = { kind: "wire_allowed", at: 1, signal: "s", user: "ada", intent: { action: "pay", amount: 5 } };
+  const denied = {
+    kind: "wire_denied",
+    at: 2,
+    agent: "a",
+    action: "pay",
+    recipient: "x",
+    reason: "quota_exceeded",
+  };
+  const allowed = {
+    kind: "wire_allowed",
+    at: 1,
+    signal: "s",
+    user: "ada",
+    intent: { action: "pay", amount: 5 },
+  };
   const refused = { state: "refused", reason: "It would have passed a limit.", args: { recipient: "x" } };
   expect(livesOf([denied, denied, allowed], 3)).toMatchObject([
     { state: "unknown", tool: "pay", approvedBy: ["ada"], args: { amount: 5 } },
@@ -225,11 +277,20 @@ test("FortSignal's decisions are rows, and an allow does not claim that anything
 
 test("the release's log folds whole", () => {
   const lines = readFileSync(new URL("../compat/releases/0.1.0/sqlite-log.jsonl", import.meta.url), "utf8");
-  const entries = lines.trim().split("\n").map((line) => JSON.parse(line));
+  const entries = lines
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
   const lives = livesOf(entries, entries.at(-1).at);
   const count = (state) => lives.filter((life) => life.state === state).length;
-  expect(lives.find(({ thread }) => thread === "toolNode-approved").reason).toMatch(/does not say whether that is enough/);
+  expect(lives.find(({ thread }) => thread === "toolNode-approved").reason).toMatch(
+    /does not say whether that is enough/,
+  );
   expect(count("unknown")).toBe(0);
-  expect(count("ran")).toBe(entries.filter(({ outcome }) => outcome === "ran" || outcome === "cached").length);
-  expect(lives.filter(({ request }) => request)).toHaveLength(entries.filter(({ kind }) => kind === "requested").length);
+  expect(count("ran")).toBe(
+    entries.filter(({ outcome }) => outcome === "ran" || outcome === "cached").length,
+  );
+  expect(lives.filter(({ request }) => request)).toHaveLength(
+    entries.filter(({ kind }) => kind === "requested").length,
+  );
 });

@@ -19,7 +19,9 @@ import { holdsSecret } from "./stored-args.js";
 
 const MAX_STORED_RESULT_CHARACTERS = 4_000_000;
 /** What a shared service takes. */
-const MAX_SUMMARY_LENGTH = 2000;
+const MAX_SENTENCE_LENGTH = 2000;
+/** The code of each does not say which one refused. */
+const NAMES_A_RULE = ["condition_failed", "limit_exceeded", "budget_exceeded"];
 const MAX_NAME_LENGTH = 200;
 const MAX_HASHED_BYTES = 1_000_000;
 
@@ -62,7 +64,7 @@ export class AuditDraft {
 /** From the arguments as the log keeps them, so it holds no secret. */
 function noteSummary({ rule, draft }: Pick<Arrival, "rule" | "draft">): void {
   const summary = draft.facts.kept && rule.summary?.fill(draft.facts.kept.args);
-  if (summary && summary.length <= MAX_SUMMARY_LENGTH) draft.note({ summary: summary.toWellFormed() });
+  if (summary && summary.length <= MAX_SENTENCE_LENGTH) draft.note({ summary: summary.toWellFormed() });
 }
 
 /** A signed call's record commits with its result. */
@@ -100,13 +102,31 @@ function snapshotIfHarmless(vault: Vault, args: unknown): Snapshot | undefined {
   }
 }
 
+/** A message may quote an argument, so it is logged only where the log has every argument as it is. */
+function loggedMessage(
+  { vault }: SealState,
+  { facts: { kept } }: AuditDraft,
+  { code, message }: Refusal,
+): string | undefined {
+  if (!NAMES_A_RULE.includes(code) || !kept || kept.inexact) return undefined;
+  return vault.redactorFor([]).text(message).slice(0, MAX_SENTENCE_LENGTH).toWellFormed();
+}
+
 async function recordRefusal(seal: SealState, draft: AuditDraft, error: unknown): Promise<Refusal> {
   const refusal = error instanceof Refusal ? error : failure("gate_unavailable", error, seal.vault);
   const outcome = refusal.code === "outcome_unknown" ? "unknown" : "refused";
   // With no store there is nowhere to record this, and the refusal stands all the same.
   await seal
     .authority()
-    .then((authority) => authority.record(draft.end(outcome, { verdict: "deny", reason: refusal.code })))
+    .then((authority) =>
+      authority.record(
+        draft.end(outcome, {
+          verdict: "deny",
+          reason: refusal.code,
+          message: loggedMessage(seal, draft, refusal),
+        }),
+      ),
+    )
     .catch(() => {});
   return refusal;
 }

@@ -36,7 +36,7 @@ const only = <Kind extends Note["is"]>(notes: readonly Note[], kind: Kind): Note
 const listed = (names: readonly string[]): string =>
   names.length > 1 ? `${names.slice(0, -1).join(", ")} and ${names.at(-1)}` : names.join("");
 
-const refusedFor = (code: string): Status => ({ state: "refused", code, reason: reasonOf(code) });
+const refusedFor = (code: string, reason = reasonOf(code)): Status => ({ state: "refused", code, reason });
 
 /** By time, and without the second copy of a record that was delivered twice. */
 function inOrder(notes: readonly Note[]): Note[] {
@@ -159,7 +159,7 @@ function statusOfStop(
     refusal &&
     (refusal.at <= stoppedAt || rejected?.state === "refused" || refusal.code === "edit_refused")
   )
-    return refusedFor(refusal.code);
+    return refusedFor(refusal.code, refusal.message);
   if (rejected) return rejected;
   if (revocation) {
     const { by } = revocation;
@@ -248,7 +248,7 @@ function statusWithoutRequest(notes: readonly Note[]): Status {
   if (refusal?.code === "rejected") return { ...refusedFor("rejected"), state: "rejected" };
   if (refusal?.code === "approval_expired") return { ...refusedFor("approval_expired"), state: "expired" };
   return refusal
-    ? refusedFor(refusal.code)
+    ? refusedFor(refusal.code, refusal.message)
     : { state: "unknown", reason: "The log holds only a part of this call." };
 }
 

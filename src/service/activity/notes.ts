@@ -31,6 +31,7 @@ export type Note = { at: number } & Shown &
         pass?: string;
         outcome: CallOutcome;
         code: string;
+        message?: string;
         reached: boolean;
         observed?: CallRecord["observed"];
       }
@@ -87,10 +88,21 @@ export function noteOf(entry: AuditEntry, place: string): Noted | undefined {
   const { at } = entry;
   switch (entry.kind) {
     case "call": {
-      const { pass, outcome, reason: code, observed, summary } = entry;
+      const { pass, outcome, reason: code, observed, summary, message } = entry;
       const [args, reached] = [entry.kept?.args ?? entry.args, entry.runner !== undefined];
       return {
-        call: namedCall(entry, { is: "passed", at, pass, outcome, code, reached, observed, args, summary }),
+        call: namedCall(entry, {
+          is: "passed",
+          at,
+          pass,
+          outcome,
+          code,
+          message,
+          reached,
+          observed,
+          args,
+          summary,
+        }),
       };
     }
     case "started":
