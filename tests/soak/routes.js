@@ -111,6 +111,9 @@ export async function sampleBodies({ agent, core, passkey, url, post }) {
     "/api/console/delegations/propose": { agentId: "spare", policyId, expiresAt, quorum: 1 },
     "/api/console/delegations/revoke": { id: "a" },
     "/api/console/grants/revoke": { id: "a" },
+    "/api/console/activity": { from: 1, agent: "a", user: "a", state: "ran", approver: "a" },
+    "/api/console/activity/summary": { from: 1, to: 9, thread: "a", tool: "a" },
+    "/api/console/activity/proof": { agent: "a", thread: "a" },
     "/api/console/audit/search": {
       text: "a",
       thread: "a",
