@@ -209,7 +209,13 @@ test("a call that is refused before the policy sees it shows its arguments, and 
 
 test("a rule's refusal is told in its own words, unless they could quote a secret", async () => {
   const rules = [{ require: "args.amount < 50", message: "That is too much." }];
-  const call = await started({ risk: "write", rules }, { schema: z.object({ amount: z.number(), pin: z.number().optional() }), turns: [pay(), pay({ amount: 90, pin: 48_151_623 })] });
+  const call = await started(
+    { risk: "write", rules },
+    {
+      schema: z.object({ amount: z.number(), pin: z.number().optional() }),
+      turns: [pay(), pay({ amount: 90, pin: 48_151_623 })],
+    },
+  );
   expect((await call.lives()).map(({ reason }) => reason)).toEqual([
     expect.stringContaining("That is too much."),
     "Its arguments break a rule of the policy.",
