@@ -87,6 +87,7 @@ function* lookAlikesIn(text: string): Generator<Suspect> {
   for (const { index: start, 0: joined } of text.matchAll(JOINED_WORDS)) {
     if (!NOT_PLAIN.test(joined)) continue;
     const address = ADDRESS.test(joined) ? joined : undefined;
+    if (!address && !/\p{sc=Latn}/u.test(joined)) continue;
     const from = text[start - 1] === "\\" ? start - 1 : start;
     for (const { index, 1: word } of text.slice(from, start + joined.length).matchAll(WORD)) {
       const isImpostor = word && impostorTest(word, address);

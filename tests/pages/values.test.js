@@ -7,6 +7,7 @@ import { describeInBrowser, openBrowser } from "../support/browser.js";
 import { scratchFolder } from "../support/scratch.js";
 import { buttonNamed, open } from "./operator.js";
 import { pausedCall } from "./paused-call.js";
+import { READING_ORDER, valuesAsDrawn } from "./reading-order.js";
 
 async function pageShowing(args, browserOptions) {
   const { page } = await openBrowser(browserOptions);
@@ -16,27 +17,6 @@ async function pageShowing(args, browserOptions) {
 
 const texts = (page, selector) => page.locator(selector).allTextContents();
 
-/** Each value's characters as they stand on the screen, from left to right. */
-function asDrawn(page) {
-  return page.locator(".arguments .entry-value").evaluateAll((values) =>
-    values.map((value) => {
-      const placed = [];
-      const walker = document.createTreeWalker(value, NodeFilter.SHOW_TEXT);
-      for (let node = walker.nextNode(); node; node = walker.nextNode()) {
-        for (let at = 0; at < node.length; at++) {
-          const range = new Range();
-          range.setStart(node, at);
-          range.setEnd(node, at + 1);
-          const { left, right } = range.getBoundingClientRect();
-          placed.push({ character: node.data[at], middle: left + right });
-        }
-      }
-      return placed.sort((a, b) => a.middle - b.middle).reduce((all, { character }) => all + character, "");
-    }),
-  );
-}
-
-const back = (word) => [...word].reverse().join("");
 const numbered = (count, word) => Array.from({ length: count }, (_, index) => `${word} ${index}\n`).join("");
 
 describeInBrowser("how values are shown", () => {
@@ -64,21 +44,8 @@ describeInBrowser("how values are shown", () => {
   });
 
   test("right-to-left writing reads in its own order, and moves nothing else", async () => {
-    const [transfer, to, account] = ["حول", "إلى", "الحساب"].map(back);
-    const cases = [
-      ["حول 500 إلى الحساب 12", `12 ${account} ${to} 500 ${transfer}`],
-      ['Say "حول 500 إلى الحساب 12" to 7', `Say "12 ${account} ${to} 500 ${transfer}" to 7`],
-      ["حول 500 USD إلى Bob.", `.Bob ${to} 500 USD ${transfer}`],
-      ["حول -5 إلى 12-34 56", `12-34 56 ${to} -5 ${transfer}`],
-      ["אב 1 2 גד ٣ ٤", "٣ ٤ דג 1 2 בא"],
-      ["cat אב > גד", "cat בא > דג"],
-      ["/אב/1/גד/2", "/בא/1/דג/2"],
-      ["אב@גד.com", "בא@דג.com"],
-      ["pay \u202e0012\u202c now", "pay U+202E0012U+202C now"],
-      ["a\u202egpj.exe", "aU+202Egpj.exe"],
-    ];
-    const page = await pageShowing(Object.fromEntries(cases.map(([value], index) => [`v${index}`, value])));
-    expect(await asDrawn(page)).toEqual(cases.map(([, drawn]) => drawn));
+    const page = await pageShowing(READING_ORDER.args);
+    expect(await page.evaluate(valuesAsDrawn)).toEqual(READING_ORDER.drawn);
   });
 
   test("long numbers stand in threes, and keep their exact text", async () => {
