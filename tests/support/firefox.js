@@ -103,7 +103,6 @@ export async function openFirefox() {
   return {
     evaluate,
     goto: (url) => send("WebDriver:Navigate", { url }),
-    screenshot: async () => Buffer.from(await send("WebDriver:TakeScreenshot", { full: true }), "base64"),
     /** Waits until the page shows this text. */
     shows: (text) =>
       vi.waitFor(async () => {
