@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { audit, replica, service } from "../ops/support.js";
-import { CLI, openSeal, spyTool, WAYS_IN, ask, resume, thread } from "../support/agents.js";
+import { ask, CLI, openSeal, resume, spyTool, thread, WAYS_IN } from "../support/agents.js";
 import { describeInBrowser, openBrowser } from "../support/browser.js";
 import { describeOnPostgres } from "../support/postgres.js";
 import { scratchFolder } from "../support/scratch.js";
@@ -33,7 +33,11 @@ async function deploy(store, { replicas: count = 1, path = "" } = {}) {
     const policy = { tools: { transfer: { risk: "destructive", quorum } } };
     const seal = openSeal(policy, { service: { ...credentials, url } });
     const tool = spyTool("transfer");
-    const agent = WAYS_IN.middleware({ seal, tools: [tool], turns: [{ name: "transfer", args: { to: id } }] });
+    const agent = WAYS_IN.middleware({
+      seal,
+      tools: [tool],
+      turns: [{ name: "transfer", args: { to: id } }],
+    });
     await agent.invoke(ask(), thread(id));
     const [request] = await seal.pending({ thread: id });
     return { url: request.url, runs: tool.runs, resume: () => agent.invoke(resume(), thread(id)) };
@@ -50,20 +54,23 @@ async function signIn(page, url) {
 const newHome = () => ({ home: join(scratchFolder(), "home") });
 
 describeInBrowser("the pages behind a TLS proxy", () => {
-  test.each(["", "/approvals"])("a person enrols, signs in and approves, under the path '%s'", async (path) => {
-    const { url, person, pausedCall } = await deploy(newHome(), { path });
-    const ann = await person("ann");
-    await signIn(ann, url);
-    expect(await ann.context().cookies()).toMatchObject([{ secure: true, httpOnly: true }]);
-    const call = await pausedCall("acme");
-    expect(call.url.startsWith(`${url}/approve/`)).toBe(true);
-    await ann.getByRole("link").filter({ hasText: "transfer" }).first().click();
-    await buttonNamed(ann, "Approve").click();
-    await outcome(ann, "Approved");
-    await call.resume();
-    await outcome(ann, "Ran");
-    expect(call.runs).toHaveLength(1);
-  });
+  test.each(["", "/approvals"])(
+    "a person enrols, signs in and approves, under the path '%s'",
+    async (path) => {
+      const { url, person, pausedCall } = await deploy(newHome(), { path });
+      const ann = await person("ann");
+      await signIn(ann, url);
+      expect(await ann.context().cookies()).toMatchObject([{ secure: true, httpOnly: true }]);
+      const call = await pausedCall("acme");
+      expect(call.url.startsWith(`${url}/approve/`)).toBe(true);
+      await ann.getByRole("link", { name: "Review" }).click();
+      await buttonNamed(ann, "Approve").click();
+      await outcome(ann, "Approved");
+      await call.resume();
+      await outcome(ann, "Ran");
+      expect(call.runs).toHaveLength(1);
+    },
+  );
 
   test("a link alone cannot reject, and the log names whoever does", async () => {
     const store = newHome();

@@ -23,9 +23,13 @@ function nested(depth) {
 describeInBrowser("what the approval page shows", () => {
   test("the tool, who asks, why, and each argument with its type", async () => {
     const page = await pageShowing({ a: "5", b: 5, c: null, d: "null", e: [true, {}], f: "" });
-    expect(await page.getByRole("heading", { level: 1 }).textContent()).toBe("An agent asks to run transfer");
+    expect(await page.getByRole("heading", { level: 1 }).textContent()).toBe("transfer");
     const view = await (await fetch(page.url().replace("/approve/", "/api/requests/"))).json();
-    expect(await texts(page, ".facts .text")).toEqual([view.intent.agent, view.intent.thread]);
+    expect(await texts(page, ".facts .text")).toEqual([
+      view.intent.agent,
+      view.intent.thread,
+      "any approver",
+    ]);
     expect(await texts(page, ".why .text")).toEqual([view.why]);
     expect(await texts(page, ".arguments .entry-name")).toEqual([
       "a text",
@@ -80,7 +84,7 @@ describeInBrowser("what the approval page shows", () => {
       view.why = "d\u2069";
     });
     await open(page, (await pausedCall({})).url);
-    expect(await texts(page, ".mark-hidden")).toEqual(["U+2066", "U+2069", "U+2067", "U+2068"]);
+    expect(await texts(page, ".mark-hidden")).toEqual(["U+2066", "U+2066", "U+2069", "U+2067", "U+2068"]);
   });
 
   test("a huge value is visibly folded, hides no neighbour, and unfolds to its exact text", async () => {

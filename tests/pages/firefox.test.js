@@ -18,8 +18,9 @@ describeWith(FIREFOX, "the pages in Firefox", () => {
       ["Approve", "It has not run yet", "The call ran", 1],
       ["Reject", "This call will not run", "This call will not run", 0],
     ]) {
-      const call = await agentCall(service, "destructive", { to: "acme" }, button);
-      await firefox.press("transfer");
+      const call = await agentCall(service, "destructive", { to: `payee-${runs}` }, button);
+      await firefox.shows(`payee-${runs}`);
+      await firefox.press("Review");
       await firefox.shows("Exact arguments");
       await firefox.press(button);
       await firefox.shows(answered);

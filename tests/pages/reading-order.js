@@ -1,17 +1,17 @@
 const back = (word) => [...word].reverse().join("");
-    const [transfer, to, account] = ["حول", "إلى", "الحساب"].map(back);
-    const cases = [
-      ["حول 500 إلى الحساب 12", `12 ${account} ${to} 500 ${transfer}`],
-      ['Say "حول 500 إلى الحساب 12" to 7', `Say "12 ${account} ${to} 500 ${transfer}" to 7`],
-      ["حول 500 USD إلى Bob.", `.Bob ${to} 500 USD ${transfer}`],
-      ["حول -5 إلى 12-34 56", `12-34 56 ${to} -5 ${transfer}`],
-      ["אב 1 2 גד ٣ ٤", "٣ ٤ דג 1 2 בא"],
-      ["cat אב > גד", "cat בא > דג"],
-      ["/אב/1/גד/2", "/בא/1/דג/2"],
-      ["אב@גד.com", "בא@דג.com"],
-      ["pay \u202e0012\u202c now", "pay U+202E0012U+202C now"],
-      ["a\u202egpj.exe", "aU+202Egpj.exe"],
-    ];
+const [transfer, to, account] = ["حول", "إلى", "الحساب"].map(back);
+const cases = [
+  ["حول 500 إلى الحساب 12", `12 ${account} ${to} 500 ${transfer}`],
+  ['Say "حول 500 إلى الحساب 12" to 7', `Say "12 ${account} ${to} 500 ${transfer}" to 7`],
+  ["حول 500 USD إلى Bob.", `.Bob ${to} 500 USD ${transfer}`],
+  ["حول -5 إلى 12-34 56", `12-34 56 ${to} -5 ${transfer}`],
+  ["אב 1 2 גד ٣ ٤", "٣ ٤ דג 1 2 בא"],
+  ["cat אב > גד", "cat בא > דג"],
+  ["/אב/1/גד/2", "/בא/1/דג/2"],
+  ["אב@גד.com", "בא@דג.com"],
+  ["pay \u202e0012\u202c now", "pay U+202E0012U+202C now"],
+  ["a\u202egpj.exe", "aU+202Egpj.exe"],
+];
 
 /** Values, and how each must stand on the screen from left to right. */
 export const READING_ORDER = {
@@ -33,6 +33,9 @@ export function valuesAsDrawn() {
         placed.push({ character: node.data[at], middle: left + right });
       }
     }
-    return placed.sort((a, b) => a.middle - b.middle).map(({ character }) => character).join("");
+    return placed
+      .sort((a, b) => a.middle - b.middle)
+      .map(({ character }) => character)
+      .join("");
   });
 }

@@ -106,6 +106,7 @@ export async function openFirefox() {
     /** Waits until the page shows this text. */
     shows: (text) =>
       vi.waitFor(async () => {
+        // biome-ignore lint/performance/useDomNodeTextContent: only what is visible counts.
         const shown = await evaluate(() => document.body.innerText);
         if (!shown.includes(text)) throw new Error(`The page does not show "${text}":\n${shown}`);
       }, PATIENCE),

@@ -28,8 +28,8 @@ describeInBrowser("grants and edits on the approval page", () => {
       write("c.md"),
     ]);
     await open(page, url);
-    expect(await page.locator("del .text").allTextContents()).toEqual(["npm i↵\n"]);
-    expect(await page.locator("ins .text").allTextContents()).toEqual(["npm ci↵\n", "<b>tls</b>↵\n"]);
+    expect(await page.locator("del > :last-child").allTextContents()).toEqual(["npm i"]);
+    expect(await page.locator("ins > :last-child").allTextContents()).toEqual(["npm ci", "<b>tls</b>"]);
     await page.getByText("Allow more calls like this").click();
     await page.getByLabel(join(root, "docs"), { exact: true }).check();
     await page.getByLabel("Minutes").fill("5");
@@ -61,7 +61,10 @@ describeInBrowser("grants and edits on the approval page", () => {
       write("a", { edits: [{ oldText: lines("a"), newText: lines("b") }] }),
     ]);
     await open(page, url);
-    expect(await page.locator(".diff > .fold").textContent()).toMatch(/79,\d{3} lines folded/);
+    expect(await page.locator(".diff > .fold").allTextContents()).toEqual([
+      expect.stringMatching(/3\d,\d{3} removed lines folded/),
+      expect.stringMatching(/3\d,\d{3} added lines folded/),
+    ]);
   });
 
   test("an edit too tangled to compare in time is shown as removed and added whole", async () => {
@@ -69,9 +72,12 @@ describeInBrowser("grants and edits on the approval page", () => {
     const edit = { oldText: lines.join(""), newText: lines.toReversed().join("") };
     const { page, url } = await onRequestPage([write("a", { edits: [edit] })]);
     await open(page, url);
-    const shown = await page.locator(".diff-line").count();
-    const folded = (await page.locator(".diff > .fold").textContent()).match(/([\d,]+) lines folded/)[1];
-    expect(await page.locator("del.diff-line").count()).toBe(shown);
-    expect(shown + Number(folded.replace(",", ""))).toBe(80_000);
+    for (const [tag, change] of [
+      ["del", "removed"],
+      ["ins", "added"],
+    ]) {
+      const fold = await page.locator(".diff > .fold", { hasText: change }).textContent();
+      expect((await page.locator(`${tag}.diff-line`).count()) + Number(fold.replace(/\D/g, ""))).toBe(40_000);
+    }
   });
 });
