@@ -23,7 +23,7 @@ function nested(depth) {
 describeInBrowser("what the approval page shows", () => {
   test("the tool, who asks, why, and each argument with its type", async () => {
     const page = await pageShowing({ a: "5", b: 5, c: null, d: "null", e: [true, {}], f: "" });
-    expect(await page.getByRole("heading", { level: 1 }).textContent()).toBe("transfer");
+    expect(await page.getByRole("heading", { level: 1 }).textContent()).toBe("Run transfer");
     const view = await (await fetch(page.url().replace("/approve/", "/api/requests/"))).json();
     expect(await texts(page, ".facts .text")).toEqual([
       view.intent.agent,
