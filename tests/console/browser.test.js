@@ -1,12 +1,13 @@
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { getRequestListener } from "@hono/node-server";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { insertGrant, openCore } from "../../dist/internals/service.js";
 import { buttonNamed, outcome } from "../pages/operator.js";
-import { openSeal } from "../support/agents.js";
-import { describeInBrowser } from "../support/browser.js";
+import { CLI, openSeal } from "../support/agents.js";
+import { describeInBrowser, openBrowser } from "../support/browser.js";
 import { scratchFolder } from "../support/scratch.js";
 import { joinConsole, joinTeam, loseReply } from "./in-browser.js";
 import { agentCall, openTeam } from "./team.js";
@@ -16,6 +17,7 @@ async function administrator() {
   return { ...team, ...(await joinTeam(team, "lead", "administrator")) };
 }
 
+const EMBEDDED_VIEWS = ["Inbox", "Activity", "People", "Groups", "Grants"];
 const secretOn = (page) => page.locator(".secret code").textContent();
 const listNamed = (page, name) => page.getByRole("list", { name });
 
@@ -51,13 +53,25 @@ describeInBrowser("the console", () => {
     const core = await openCore({ home });
     onTestFinished(() => core.close());
     const link = `${url}/enroll/${await core.people.invite("lead", "administrator")}`;
-    expect(await (await joinConsole(link, url)).views()).toEqual([
-      "Inbox",
-      "Activity",
-      "People",
-      "Groups",
-      "Grants",
-    ]);
+    expect(await (await joinConsole(link, url)).views()).toEqual(EMBEDDED_VIEWS);
+  });
+
+  test("callseal console starts an empty home with its first approver, and says when it has stopped", async () => {
+    const home = join(scratchFolder(), "home");
+    await (await openCore({ home })).close();
+    const child = spawn(process.execPath, [CLI, "console"], { env: { ...process.env, CALLSEAL_HOME: home } });
+    onTestFinished(() => child.kill());
+    let printed = "";
+    for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (printed += chunk));
+    const { page } = await openBrowser();
+    await page.goto(await vi.waitUntil(() => /http:\S+\/console\/home/.exec(printed)?.[0], 30_000));
+    await page.getByRole("region", { name: "First step" }).getByRole("link").click();
+    expect(await page.locator("nav a").allTextContents()).toEqual(EMBEDDED_VIEWS);
+    await page.getByLabel("Name").fill("ana");
+    await buttonNamed(page, "Invite").click();
+    await listNamed(page, "Open invitations").getByText("ana").waitFor();
+    child.kill();
+    await page.getByText("This may be out of date").waitFor();
   });
 
   test("invitations are listed and cancelled, and a name that is taken is refused", async () => {

@@ -58,7 +58,8 @@ describeInBrowser("setting up", () => {
       buttonNamed(page, "Download").click(),
     ]);
     expect(await transfers(5, { agentKey: await download.path() })).toBe(1);
-    await Promise.all([page.waitForResponse("**/console/agents"), visit("Inbox")]);
+    await visit("Inbox");
+    await page.waitForResponse("**/console/agents");
     expect(await page.getByRole("region", { name: "First step" }).count()).toBe(0);
   });
 
@@ -100,6 +101,8 @@ describeInBrowser("setting up", () => {
     expect(await useVariables(first.page)).not.toHaveProperty("CALLSEAL_API_KEY");
     vi.stubEnv("CALLSEAL_API_KEY", team.service.apiKey);
     expect(await transfers(5)).toBe(0);
+    await first.visit("Inbox");
+    await first.visit("Connect an agent");
     await second.visit("Delegations");
     await second.page.getByRole("link", { name: "Review" }).click();
     await buttonNamed(second.page, "Approve").click();
@@ -141,7 +144,10 @@ describeInBrowser("setting up", () => {
     expect(await transfers(600, team.service)).toBe(0);
 
     await editCopy();
-    await rules.fill((await rules.inputValue()).replace("500", "900"));
+    const copied = await rules.inputValue();
+    await rules.fill('{"maxAmountPerAction": 500}');
+    await page.getByText("The new rules leave out allowedActions.").waitFor();
+    await rules.fill(copied.replace("500", "900"));
     await signCopy("test v3", ["− maxAmountPerAction: 500", "+ maxAmountPerAction: 900"]);
     expect(await transfers(600, team.service)).toBe(1);
   });

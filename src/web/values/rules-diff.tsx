@@ -1,6 +1,7 @@
 import { diffArrays } from "diff";
 import type { VNode } from "preact";
 import type { Json } from "../../verify/canonical.js";
+import { Notice } from "../ui/parts.js";
 import { Text } from "../ui/text.js";
 
 /** Past it, the rules show as removed and added whole. */
@@ -30,23 +31,30 @@ export function RulesDiff({ before, after }: { before: Json; after: Json }): VNo
     { removed: true, added: false, value: old },
     { removed: false, added: true, value: next },
   ];
+  const pathOf = (line: string): string => line.slice(0, line.indexOf(": "));
   const lines = parts
-    .filter(({ added, removed }) => added || removed)
-    .flatMap(({ added, value }) =>
-      value.map((line) => {
-        const Line = added ? "ins" : "del";
-        return (
-          <Line key={`${added} ${line}`}>
-            {added ? "+ " : "− "}
-            <Text value={line} />
-          </Line>
-        );
-      }),
-    );
+    .flatMap(({ added, removed, value }) => (added || removed ? value.map((line) => ({ added, line })) : []))
+    .sort((a, b) => pathOf(a.line).localeCompare(pathOf(b.line), "en", { numeric: true }))
+    .map(({ added, line }) => {
+      const Line = added ? "ins" : "del";
+      return (
+        <Line key={`${added} ${line}`}>
+          {added ? "+ " : "− "}
+          <Text value={line} />
+        </Line>
+      );
+    });
+  // Dropping a whole list looks like allowing less, and allows more.
+  const dropped = Object.keys(before ?? {}).filter((name) => !Object.hasOwn(Object(after), name));
   return (
     <section class="rules-diff" aria-label="Changes to the rules">
       <h2>Changes to the rules</h2>
       {lines.length > 0 ? <div>{lines}</div> : <p class="muted">The rules are the same.</p>}
+      {dropped.length > 0 && (
+        <Notice tone="caution" icon="warning" title="A rule that is left out restricts nothing">
+          The new rules leave out <Text value={dropped.join(", ")} />.
+        </Notice>
+      )}
     </section>
   );
 }

@@ -6,7 +6,7 @@ import { Icon } from "../../ui/icon.js";
 import { LoadFailure, Loading, Message, Page } from "../../ui/page.js";
 import { Text } from "../../ui/text.js";
 import { get, post, signAndPost } from "../service.js";
-import { FirstStep } from "../setup/first-step.js";
+import { FirstAgent, FirstApprover } from "../setup/first-step.js";
 import { Action } from "./actions.js";
 import { SessionEnded, useData } from "./data.js";
 import { href, useAddress } from "./router.js";
@@ -51,7 +51,8 @@ function SignedIn({ member, views }: { member: Member; views: View[] }): VNode {
         <h1 class="outcome" tabIndex={-1}>
           {title}
         </h1>
-        {isHome && views.some(({ id }) => id === "connect") && <FirstStep />}
+        {isHome && views.some(({ id }) => id === "connect") && <FirstAgent />}
+        {isHome && member.isOwner && <FirstApprover />}
         {current ? (
           <current.Content key={current.id} member={member} subject={subject} query={query} />
         ) : (

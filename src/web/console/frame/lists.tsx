@@ -1,5 +1,5 @@
 import { type ComponentChildren, toChildArray, type VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { type Children, Notice } from "../../ui/parts.js";
 import { Text } from "../../ui/text.js";
 import { Action } from "./actions.js";
@@ -59,8 +59,11 @@ export function Copyable({ text }: { text: string }): VNode {
 
 /** Something that the service cannot show again. */
 export function ShownOnce({ title, secret, children }: Children & { title: string; secret: string }): VNode {
+  const card = useRef<HTMLDivElement>(null);
+  // The button that made it may be far down a list.
+  useEffect(() => void card.current?.scrollIntoView({ block: "nearest" }), [secret]);
   return (
-    <div class="card" role="status">
+    <div class="card" role="status" ref={card}>
       <Notice tone="good" icon="key" title={title}>
         {children}
       </Notice>

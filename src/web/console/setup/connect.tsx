@@ -8,6 +8,7 @@ import { Text } from "../../ui/text.js";
 import { Field, Form, Input, Select } from "../frame/actions.js";
 import { Loaded, refreshAll, useList } from "../frame/data.js";
 import { Copyable, Intro } from "../frame/lists.js";
+import type { ViewProps } from "../frame/view.js";
 import { downloadKeyFile } from "./agent-key.js";
 import { TermFields } from "./proposal.js";
 import { RulesEditor } from "./rules-editor.js";
@@ -109,7 +110,7 @@ function Finish({ connection, onDone }: { connection: Connection; onDone(): void
         </Loaded>
         <p>
           Give these to the agent's process, and <Command>createSeal</Command> finds the service. They hold
-          secrets that the service cannot show again, so copy them before you leave this page.
+          secrets that the service cannot show again, so copy them before you close or reload this tab.
           {!connection.apiKey && " Add your own CALLSEAL_API_KEY."}
         </p>
         <Copyable text={variablesOf(connection)} />
@@ -126,8 +127,15 @@ function Finish({ connection, onDone }: { connection: Connection; onDone(): void
   );
 }
 
-export function ConnectView(): VNode {
-  const [connection, setConnection] = useState<Connection>();
+/** By who made it. It outlives the view, so that a look at the inbox does not lose secrets that are not yet copied. */
+const unfinished = new Map<string, Connection | undefined>();
+
+export function ConnectView({ member }: ViewProps): VNode {
+  const [connection, show] = useState(unfinished.get(member.name));
+  function setConnection(next?: Connection): void {
+    unfinished.set(member.name, next);
+    show(next);
+  }
   return (
     <>
       <Intro>

@@ -17,7 +17,7 @@ export function TermFields(): VNode {
       <Field label="Days">
         <Input name="days" type="number" min="1" max="3649" defaultValue="30" required />
       </Field>
-      <Field label="Administrators who must sign">
+      <Field label="Signatures needed">
         <Input name="quorum" type="number" min="1" defaultValue="1" required />
       </Field>
     </>

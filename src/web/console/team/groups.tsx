@@ -73,7 +73,7 @@ export function GroupsView({ member }: ViewProps): VNode {
   const administers = member.role === "administrator";
   return (
     <>
-      <Intro>A policy names a group among its approvers as group:NAME. Each change takes a passkey.</Intro>
+      <Intro>A policy names a group among its approvers as group:NAME.</Intro>
       <Loaded live={live}>
         {([memberships, people]) => {
           const groups = [...new Set(memberships.map(({ group }) => group))];

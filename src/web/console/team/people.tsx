@@ -153,7 +153,8 @@ export function PeopleView({ member }: ViewProps): VNode {
   return (
     <>
       <Intro>
-        Each change to a person takes a passkey. What a removed passkey signed before still verifies.
+        These people sign in and sign with their passkeys. What a removed passkey signed before still
+        verifies.
       </Intro>
       {member.role === "administrator" && (
         <Form label="Invite" submit={invite}>
