@@ -5,10 +5,7 @@ import { run } from "../../dist/internals/service.js";
 import { buttonNamed } from "../pages/operator.js";
 import { describeInBrowser } from "../support/browser.js";
 import { scratchFolder } from "../support/scratch.js";
-import { itemsOf, openShop, refund } from "./shop.js";
-
-const eventually = (read) => expect.poll(read, { timeout: 15_000 });
-const matching = (...patterns) => patterns.map((pattern) => expect.stringMatching(pattern));
+import { eventually, itemsOf, matching, openShop, refund } from "./shop.js";
 
 /** A read, a refusal, an approved refund and one that still waits, as an auditor sees them. */
 async function auditedShop() {
@@ -37,7 +34,7 @@ describeInBrowser("Activity", () => {
     await eventually(rows).toEqual(
       matching(
         /^Waiting.*amount: 40/,
-        /^Ran.*amount: 300.*for customer-1.*approved by lead/,
+        /^Ran.*amount: 300.*for customer-1.*Signed by lead/,
         /^Refused.*amount: 9000.*for customer-2/,
         /^Ran.*get_order.*<img src=x>.*The policy let it run/,
       ),
@@ -47,7 +44,7 @@ describeInBrowser("Activity", () => {
     await page.getByRole("list", { name: "Steps" }).waitFor();
     expect(await page.getByRole("link", { name: "Open the request" }).count()).toBe(0);
     await core.requests.reject(waiting.id, "lead", "A duplicate.");
-    await eventually(itemsOf(page, "Steps")).toEqual(matching(/Asked for approval/, /Rejected by lead/));
+    await eventually(itemsOf(page, "Steps")).toEqual(matching(/A person was asked/, /Rejected by lead/));
     expect((await rows())[0]).toMatch(/^Rejected.*A duplicate\./);
 
     await page
@@ -117,6 +114,29 @@ describeInBrowser("Activity", () => {
       status: 0,
       stdout: expect.stringContaining("Receipts: 1. Passkey signatures: 1."),
     });
+  });
+
+  test("older calls are a page away, and so is who changed the team", async () => {
+    const { call, browseAs, signIn, service } = await openShop();
+    await call(Array.from({ length: 60 }, (_, order) => ({ name: "get_order", args: { order } })));
+    const lead = await signIn("lead", "administrator");
+    await lead.signed("people/invite", { name: "on-call", role: "approver" });
+    const page = await browseAs("audit", "auditor");
+    await page.goto(`${service.url}/console/#activity?tool=get_order`);
+    await page.getByText("60 calls", { exact: true }).waitFor();
+    const orders = async () =>
+      (await itemsOf(page, "Calls")()).map((row) => row.match(/order: \d+?(?=\D)/)[0]);
+    await eventually(orders).toHaveLength(50);
+    const newest = await orders();
+    await page.getByRole("link", { name: "Older calls" }).click();
+    await eventually(orders).toHaveLength(10);
+    expect(new Set([...newest, ...(await orders())]).size).toBe(60);
+
+    await page.getByRole("link", { name: "Changes to people" }).click();
+    await page.getByLabel("Search").fill("on-call");
+    await eventually(itemsOf(page, "Changes")).toEqual(
+      matching(/Invited on-call · by lead/, /Signed with a passkey/),
+    );
   });
 
   test("it says when it is behind, out of date, or drawn from a damaged log", async () => {

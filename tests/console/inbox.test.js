@@ -1,12 +1,10 @@
 import { expect, test } from "vitest";
-import { buttonNamed } from "../pages/operator.js";
+import { buttonNamed, outcome } from "../pages/operator.js";
 import { replies } from "../support/agents.js";
 import { describeInBrowser } from "../support/browser.js";
 import { describeOnEachStore } from "../support/postgres.js";
-import { itemsOf, openShop, refund } from "./shop.js";
+import { eventually, itemsOf, matching, openShop, refund } from "./shop.js";
 
-const eventually = (read) => expect.poll(read, { timeout: 15_000 });
-const holding = (...texts) => texts.map((text) => expect.stringContaining(text));
 const refunds = (count) => Array.from({ length: count }, (_, n) => refund(100 + n, `B-${n}`));
 
 describeOnEachStore("the inbox's API", (newStore) => {
@@ -91,6 +89,26 @@ describeInBrowser("the inbox", () => {
     await eventually(rows).toHaveLength(20);
   });
 
+  test("an approver signs one request, rejects the next under their own name, and finds none left", async () => {
+    const { call, browseAs, callseal, refunds: runs } = await openShop();
+    const calls = [await call(refund(30), { thread: "one" }), await call(refund(40), { thread: "two" })];
+    const page = await browseAs("on-call", "approver");
+    await page.getByRole("link", { name: "Review" }).first().click();
+    await buttonNamed(page, "Approve").click();
+    await outcome(page, "Approved");
+    await calls[0].resume();
+    await outcome(page, "Ran");
+    await buttonNamed(page, "Next request").click();
+    await page.getByText("Refund 40").waitFor();
+    await buttonNamed(page, "Reject").click();
+    await outcome(page, "Rejected");
+    await buttonNamed(page, "Next request").click();
+    await page.getByText("Nothing is waiting").waitFor();
+    await calls[1].resume();
+    expect(runs).toEqual([{ order: "A-1", amount: 30 }]);
+    expect((await callseal("audit", "show", "--thread", "two")).stdout).toMatch(/"rejected".*"by":"on-call"/);
+  });
+
   test("rejecting several says what came of each, when one is too late and replies are lost", async () => {
     const { call, browseAs, signIn, approve, core, refunds: runs } = await openShop();
     const [page, lead] = [await browseAs("on-call", "approver"), await signIn("lead", "administrator")];
@@ -123,7 +141,7 @@ describeInBrowser("the inbox", () => {
         /^Rejected.*unanswered/,
       ].map((pattern) => expect.stringMatching(pattern)),
     );
-    await eventually(itemsOf(page, "Requests")).toEqual(holding("unsent", "spared"));
+    await eventually(itemsOf(page, "Requests")).toEqual(matching("unsent", "spared"));
     expect(replies(await calls.plain.resume())[0].content).toContain("Duplicates.");
     expect(runs).toEqual([{ order: "late", amount: 30 }]);
   });

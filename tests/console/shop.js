@@ -1,7 +1,7 @@
 // A support agent's calls through a real service, and a member's browser on its console.
-import { buttonNamed } from "../pages/operator.js";
+import { expect } from "vitest";
 import { ask, openSeal, resume, spyTool, WAYS_IN } from "../support/agents.js";
-import { openBrowser } from "../support/browser.js";
+import { joinTeam } from "./in-browser.js";
 import { openTeam } from "./team.js";
 
 const POLICY = {
@@ -43,19 +43,13 @@ export async function openShop(store) {
     await core.requests.approve(id, passkey.sign(challenge, service.url), service.url);
   }
 
-  async function browseAs(name, role, options) {
-    const { page } = await openBrowser(options);
-    const invited = await team.callseal("people", "invite", name, "--role", role, "--json");
-    await page.goto(JSON.parse(invited.stdout).link);
-    await buttonNamed(page, "Create passkey").click();
-    await page.getByRole("link", { name: "Open the console" }).click();
-    await buttonNamed(page, "Sign in").click();
-    await page.getByRole("navigation").waitFor();
-    return page;
-  }
+  const browseAs = async (name, role, options) => (await joinTeam(team, name, role, options)).page;
   return { ...team, seal, call, approve, browseAs, refunds: tools[1].runs };
 }
 
 /** Polls the text of each item of the list with this name. */
 export const itemsOf = (page, name) => () =>
   page.getByRole("list", { name }).locator("> li").allTextContents();
+
+export const eventually = (read) => expect.poll(read, { timeout: 15_000 });
+export const matching = (...patterns) => patterns.map((pattern) => expect.stringMatching(pattern));

@@ -2,6 +2,7 @@
 import type { VNode } from "preact";
 import type { ActivityFilter, ActivityPage, ActivitySummary } from "../../../service/activity/views.js";
 import { api } from "../../api.js";
+import { PATIENCE_MS } from "../../request/answer.js";
 import type { Live } from "../../ui/live.js";
 import { counted, Notice } from "../../ui/parts.js";
 import { Text } from "../../ui/text.js";
@@ -12,6 +13,7 @@ import { Rows } from "../frame/lists.js";
 import { href } from "../frame/router.js";
 import type { ViewProps } from "../frame/view.js";
 import { CallRow } from "./call-row.js";
+import { Changes } from "./changes.js";
 import { Overview, Totals } from "./chart.js";
 import { ActivityFilters, filterOf } from "./filter.js";
 import { LogStatus } from "./verification.js";
@@ -28,11 +30,11 @@ function useActivity({ subject, query }: ViewProps, filter: () => ActivityFilter
   const { before, ...search } = query;
   return {
     page: useData(href("activity", subject, query), async () =>
-      api<ActivityPage>("console/activity", { ...filter(), before }),
+      api<ActivityPage>("console/activity", { ...filter(), before }, PATIENCE_MS),
     ),
     summary: useData(
       href("activity", subject, search),
-      async () => api<ActivitySummary>("console/activity/summary", filter()),
+      async () => api<ActivitySummary>("console/activity/summary", filter(), PATIENCE_MS),
       SUMMARY_POLL_MS,
     ),
   };
@@ -81,11 +83,14 @@ function AllCalls(view: ViewProps): VNode {
   return (
     <>
       <ActivityFilters query={query} />
-      {Object.keys(query).some((name) => name !== "before") && (
-        <div class="pager">
+      <div class="pager">
+        {Object.keys(query).some((name) => name !== "before") ? (
           <a href={href("activity")}>Clear filters</a>
-        </div>
-      )}
+        ) : (
+          <span />
+        )}
+        <a href={href("activity", "changes")}>Changes to people, keys and policies →</a>
+      </div>
       <Behind {...found} />
       {found.page.error === undefined && (
         <Loaded live={found.summary}>{(summary) => <Overview summary={summary} query={query} />}</Loaded>
@@ -138,7 +143,13 @@ export function ActivityView(view: ViewProps): VNode {
   return (
     <>
       <LogStatus />
-      {view.subject === "thread" ? <Thread {...view} /> : <AllCalls {...view} />}
+      {view.subject === "changes" ? (
+        <Changes {...view} />
+      ) : view.subject === "thread" ? (
+        <Thread {...view} />
+      ) : (
+        <AllCalls {...view} />
+      )}
     </>
   );
 }

@@ -4,6 +4,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { InboxPage, InboxRow } from "../../../service/http/console/shared.js";
 import { printable } from "../../../visible.js";
 import { api } from "../../api.js";
+import { PATIENCE_MS } from "../../request/answer.js";
 import { LiveRequest } from "../../request/live-request.js";
 import { Countdown } from "../../ui/countdown.js";
 import { Badge, counted } from "../../ui/parts.js";
@@ -21,7 +22,7 @@ const COUNT_POLL_MS = 3000;
 
 function loadInbox(query: Query): Promise<InboxPage> {
   const given = [...FILTERS, "after"].flatMap((name) => (query[name] ? [[name, query[name]]] : []));
-  return api(`console/inbox?${new URLSearchParams(given)}`);
+  return api(`console/inbox?${new URLSearchParams(given)}`, undefined, PATIENCE_MS);
 }
 
 export function InboxCount(): VNode | null {
@@ -76,7 +77,7 @@ function RequestRow({ row, link, selected, select, onOpen }: RequestRowProps): V
       <div class="about">
         <div class="row-title">
           <strong>
-            <Text value={summary ?? tool} />
+            <Text value={summary ?? tool} grouped={summary !== undefined} />
           </strong>
           {quorum !== 1 && <Badge tone="caution">{quorum ? `${signed} of ${quorum}` : signed} signed</Badge>}
           {row.signedByYou && <Badge tone="good">You signed</Badge>}

@@ -5,6 +5,7 @@ import { messageOf } from "../../../errors.js";
 import type { RequestView } from "../../../service/approvals/views.js";
 import type { InboxRow, Member } from "../../../service/http/console/shared.js";
 import { api } from "../../api.js";
+import { PATIENCE_MS, requestPath } from "../../request/answer.js";
 import { CALL_STATES } from "../../ui/call-state.js";
 import { Badge, Button, counted, type Tone } from "../../ui/parts.js";
 import { Text } from "../../ui/text.js";
@@ -14,7 +15,7 @@ import { LostReply, post } from "../service.js";
 
 const RESULTS = {
   sending: { label: "Sending…", tone: "neutral" },
-  rejected: { label: "Rejected", tone: "good" },
+  rejected: { label: "Rejected", tone: "neutral" },
   missed: { label: "Did not count", tone: "bad" },
   unknown: { label: "Cannot tell", tone: "caution" },
 } satisfies Record<string, { label: string; tone: Tone }>;
@@ -30,14 +31,14 @@ function standing({ life, state }: RequestView): string {
 }
 
 async function reject(row: InboxRow, reason: string, member: Member): Promise<Rejection> {
-  const path = `requests/${encodeURIComponent(row.id)}`;
+  const path = requestPath(row.id);
   try {
     const view = await post<RequestView & { counted: boolean }>(`../${path}/reject`, { reason });
     return view.counted ? { row, result: "rejected" } : { row, result: "missed", detail: standing(view) };
   } catch (error) {
     if (!(error instanceof LostReply)) return { row, result: "missed", detail: messageOf(error) };
   }
-  const view = await api<RequestView>(path).catch(() => undefined);
+  const view = await api<RequestView>(path, undefined, PATIENCE_MS).catch(() => undefined);
   if (view?.life?.state === "rejected" && view.life.decidedBy === member.name)
     return { row, result: "rejected" };
   // Even one that still waits is not certain: the rejection may be on its way.
