@@ -108,7 +108,9 @@ describeOnEachStore("authority in a team", (newStore) => {
     for (const [route, item] of Object.entries(consolePaths)) {
       const path = route.replace("/api/console/", "");
       if (path === route || reads.test(path)) continue;
-      expect(await statusOf(auditor.call(path, item.post && {})), path).toBe(item.post ? 403 : 200);
+      expect(await statusOf(auditor.call(path, item.post && {})), path).toBe(
+        item.post || path === "connection" ? 403 : 200,
+      );
     }
     expect(await statusOf(auditor.call("audit/verify", { again: false }))).toBe(200);
     const { id } = await pausedCall({}, { service });
