@@ -2,9 +2,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { fileURLToPath } from "node:url";
+import { createSeal } from "callseal";
 import { expect, onTestFinished, test } from "vitest";
-import { auditLog, CLI, openSeal } from "../support/agents.js";
+import { ask, auditLog, CLI, openSeal, spyTool, thread, WAYS_IN } from "../support/agents.js";
 import { describeInBrowser, openBrowser } from "../support/browser.js";
+import { describeOnPostgres } from "../support/postgres.js";
 import { scratchFolder } from "../support/scratch.js";
 import { openService } from "../support/service.js";
 import { buttonNamed, enroll, open, outcome } from "./operator.js";
@@ -53,6 +55,29 @@ test("a turn prints one link, a line for each call, and how to enrol", async () 
   expect(output.match(/npx callseal enroll.*/g)).toEqual([`npx callseal enroll --home ${home}`]);
   const served = await start(home, CLI, "approve").printed(/(deploy.*){3}http:\S+\s/s);
   expect(served.links).toHaveLength(1);
+});
+
+describeOnPostgres("callseal console and approve", (newStore) => {
+  test("the owner rejects a call, and approve then tells its outcome", async () => {
+    const store = await newStore();
+    const seal = createSeal({ ...store, policy: { tools: { deploy: RULE } }, onApproval: () => {} });
+    onTestFinished(() => seal.close());
+    await WAYS_IN.middleware({ seal, tools: [spyTool("deploy")], turns: [deploy("a")] }).invoke(
+      ask(),
+      thread(),
+    );
+    const [{ id }] = await seal.pending();
+    const command = (...args) =>
+      start(scratchFolder(), CLI, ...args, "--database", store.database, "--key", store.key);
+    const link = new URL((await command("console").printed("Ctrl+C")).links[0]);
+    const rejection = { method: "POST", headers: { origin: link.origin }, body: "{}" };
+    expect((await fetch(new URL(`../api/requests/${id}/reject`, link), rejection)).status).toBe(200);
+    await command("approve").printed(/rejected: .*\(store owner\)/);
+    expect(await command("approve", "--waiting").ended).toEqual({
+      status: 0,
+      output: "No request is waiting.\n",
+    });
+  });
 });
 
 describeInBrowser("on a laptop", () => {
