@@ -127,7 +127,7 @@ describeInBrowser("on a laptop", () => {
       fetch(url, { method: "POST", headers: { origin: from }, body: JSON.stringify(body) });
 
     await page.goto(link);
-    await page.getByText("deploy").first().waitFor();
+    await page.getByRole("link", { name: /deploy/ }).waitFor();
     expect(await buttonNamed(page, "Sign out").count()).toBe(0);
     expect(await page.context().cookies()).toEqual([]);
     const ann = { name: "ann", role: "approver" };
@@ -148,6 +148,8 @@ describeInBrowser("on a laptop", () => {
     await page.goto(`${link}#inbox/${id}`);
     await buttonNamed(page, "Approve").click();
     expect((await script.ended).output).toContain('[{"to":"a"}]');
+    await page.goto(`${link}#activity`);
+    await page.getByText("Ran", { exact: true }).filter({ visible: true }).first().waitFor();
     const log = await auditLog(openSeal({}, { home }));
     expect(log.find(({ action }) => action === "person.invite").by).toBe("(store owner)");
   });
