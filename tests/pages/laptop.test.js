@@ -127,7 +127,7 @@ describeInBrowser("on a laptop", () => {
       fetch(url, { method: "POST", headers: { origin: from }, body: JSON.stringify(body) });
 
     await page.goto(link);
-    await page.getByRole("link", { name: /deploy/ }).waitFor();
+    await page.getByText("deploy").filter({ visible: true }).first().waitFor();
     expect(await buttonNamed(page, "Sign out").count()).toBe(0);
     expect(await page.context().cookies()).toEqual([]);
     const ann = { name: "ann", role: "approver" };
