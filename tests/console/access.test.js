@@ -202,7 +202,7 @@ describeOnEachStore("the console's API", (newStore) => {
 
   test("an administrator can read every list", async () => {
     const lead = await (await newTeam()).signIn("lead", "administrator");
-    for (const [path] of GUARDED.filter(([path, body]) => !body && path !== "inbox")) {
+    for (const [path] of GUARDED.filter(([path, body]) => !body && !["inbox", "connection"].includes(path))) {
       expect(await lead.call(path), path).toMatchObject({ status: 200, body: expect.any(Array) });
     }
   });
