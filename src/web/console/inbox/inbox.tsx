@@ -10,7 +10,7 @@ import { Countdown } from "../../ui/countdown.js";
 import { Badge, counted } from "../../ui/parts.js";
 import { Text } from "../../ui/text.js";
 import { Action } from "../frame/actions.js";
-import { Loaded, useData } from "../frame/data.js";
+import { Loaded, refreshAll, useData } from "../frame/data.js";
 import { ChoiceFilter, Filters, TextFilter } from "../frame/filters.js";
 import { Rows } from "../frame/lists.js";
 import { go, href, type Query } from "../frame/router.js";
@@ -51,7 +51,7 @@ function Opened({ id, query }: { id: string; query: Query }): VNode {
         <a href={href("inbox", undefined, query)}>← All requests</a>
         <Action act={openNext}>Next request →</Action>
       </div>
-      <LiveRequest key={id} id={id} />
+      <LiveRequest id={id} onChange={() => void refreshAll()} />
     </>
   );
 }
