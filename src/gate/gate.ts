@@ -7,10 +7,9 @@ import type { Meter } from "./budget/meter.js";
 import type { Checkpoints, Outcome, SealState, ToolCall } from "./call.js";
 import { ThreadLock } from "./claim/thread-lock.js";
 import {
-  findingsIn,
+  findingsInNewText,
   firstUntrustedSource,
-  newOutsiders,
-  sourceName,
+  OTHER_SOURCE,
   type Transcript,
   TrustCache,
 } from "./decide/origins.js";
@@ -72,9 +71,11 @@ export class Gate {
     const source = caller?.source ?? firstUntrustedSource(this.trust, thread, transcript);
     if (!source) return;
     caller?.carry();
-    const outsiders = newOutsiders(transcript);
-    await this.mark(thread, source, findingsIn(outsiders, this.#state.scanners)).catch(() => {});
-    if (outsiders[0]) await this.mark(thread, sourceName(outsiders[0].source)).catch(() => {});
+    await this.mark(thread, source, findingsInNewText(transcript, this.#state.scanners)).catch(() => {});
+    // A grant may outlast one source. Middleware can show the model a second that no tool call will see.
+    const other = firstUntrustedSource(this.trust, thread, transcript, source);
+    if (other && (other === source || !this.trust.isMarked(thread, other)))
+      await this.mark(thread, OTHER_SOURCE).catch(() => {});
   }
 
   async mark(thread: string, source: string, findings: Finding[] = []): Promise<void> {

@@ -1,5 +1,8 @@
 // A tool's own output marks its thread. What a grant then covers, and when none is offered.
-import { testApprover } from "callseal/testing";
+import { AIMessage, ToolMessage } from "@langchain/core/messages";
+import { MemorySaver } from "@langchain/langgraph";
+import { scriptedModel, testApprover } from "callseal/testing";
+import { createAgent } from "langchain";
 import { expect, test } from "vitest";
 import { ask, openSeal, resume, spyTool, thread, WAYS_IN } from "../support/agents.js";
 import { GRANTABLE } from "./workshop.js";
@@ -48,6 +51,50 @@ test("it stops at text from outside, even once that message is gone", async () =
   await run([], { messages: [seal.untrusted("A mail.", { source: "mail" })] });
   await run([act(3)], ask());
   expect(later.runs).toEqual([{ n: 2 }]);
+});
+
+const retrieved = () => [
+  new AIMessage({ content: "", tool_calls: [{ name: "retrieve", args: {}, id: "r" }] }),
+  new ToolMessage({ name: "retrieve", content: "A page.", tool_call_id: "r" }),
+];
+
+test.each([
+  ["a result", (_seal, all) => [...all, ...retrieved()]],
+  ["text named as the tool is", (seal, all) => [...all, seal.untrusted("A mail.", { source: "act" })]],
+])("it stops at %s that middleware shows to the model alone", async (_what, add) => {
+  const seal = openSeal({ tools: { act: GRANTABLE } });
+  const tool = spyTool("act");
+  const retrieval = {
+    name: "retrieval",
+    wrapModelCall: (request, handler) =>
+      handler(tool.runs.length === 1 ? { ...request, messages: add(seal, request.messages) } : request),
+  };
+  const agent = createAgent({
+    model: scriptedModel([act(1), act(2), act(3)]),
+    tools: [tool],
+    checkpointer: new MemorySaver(),
+    middleware: [retrieval, seal.middleware()],
+  });
+  await agent.invoke(ask(), thread());
+  await (await testApprover(seal)).grant((await seal.pending())[0].id);
+  await agent.invoke(resume(), thread());
+  expect(tool.runs).toEqual([{ n: 1 }]);
+  expect(await seal.pending()).toHaveLength(1);
+});
+
+test("under toolNode, it stops at a result that the gate never saw, even once that is gone", async () => {
+  const { grant, seal } = await paused([act(1)]);
+  await grant();
+  const later = spyTool("act");
+  const run = (n, messages) =>
+    WAYS_IN.toolNode({ seal, tools: [later], model: { invoke: async () => asking(n) } }).invoke(
+      { messages: [...messages, ...ask().messages] },
+      thread(),
+    );
+  const asking = (n) => new AIMessage({ content: "", tool_calls: [{ ...act(n), id: `call-${n}` }] });
+  await run(2, retrieved());
+  await run(3, []);
+  expect(later.runs).toEqual([]);
 });
 
 test("it stops when the tool's own result holds planted instructions", async () => {

@@ -10,6 +10,8 @@ import type { Arrival } from "../call.js";
 const MAX_NOTES = 30_000;
 const MAX_FINDINGS = 100;
 export const PROVIDER_TOOL = "a provider's tool";
+/** Stands in a mark for whatever came after its first source, so that no tool's name can be taken for it. */
+export const OTHER_SOURCE = "another source";
 
 /** Its text may be costly to read. */
 interface Body {
@@ -89,8 +91,6 @@ export class TrustCache {
 
 const keyOf = (...parts: unknown[]): string => sha256(JSON.stringify(parts));
 
-export const sourceName = (source: string): string => source.slice(0, 200).toWellFormed();
-
 const entriesOf = (transcript: Transcript): Entry[] =>
   Array.from({ length: transcript.length }, (_, index) => transcript.at(index));
 
@@ -114,27 +114,20 @@ export function firstUntrustedSource(
     const entry = transcript.at(index);
     if (exceptTool && entry.author === "tool" && entry.tool === exceptTool) continue;
     const source = untrustedSourceOf(trust, thread, entry);
-    if (source) return sourceName(source);
+    if (source) return source.slice(0, 200).toWellFormed();
   }
   return undefined;
 }
 
-type Outsider = Extract<Entry, { author: "outsider" }>;
-
-/** What the application marked as untrusted just before the model's present turn. */
-export function newOutsiders(transcript: Transcript): Outsider[] {
-  const outsiders: Outsider[] = [];
+/** Scans what the application marked as untrusted just before the model's present turn. A tool's result is scanned as it ends. */
+export function findingsInNewText(transcript: Transcript, scanners: readonly Scanner[]): Finding[] {
+  const findings: Finding[] = [];
   for (let index = transcript.seen - 1; index >= 0; index--) {
     const entry = transcript.at(index);
     if (entry.author === "tool" || (entry.author === "model" && index < transcript.seen - 1)) break;
-    if (entry.author === "outsider") outsiders.push(entry);
+    if (entry.author === "outsider") findings.push(...scan(entry.body.text, entry.source, scanners));
   }
-  return outsiders;
-}
-
-/** A tool's result is scanned as it ends. */
-export function findingsIn(outsiders: readonly Outsider[], scanners: readonly Scanner[]): Finding[] {
-  return outsiders.flatMap(({ body, source }) => scan(body.text, source, scanners)).slice(0, MAX_FINDINGS);
+  return findings.slice(0, MAX_FINDINGS);
 }
 
 /** While a thread has no mark, nobody but its user can have chosen a subgraph's input. */

@@ -4,7 +4,7 @@ import { type ConversationRisk, higherRisk } from "../../content/untrusted/risk.
 import type { Mark, Marking } from "../../protocol/authority.js";
 import type { Call } from "../call.js";
 import { noteMarked } from "../identify.js";
-import { findingsIn, firstUntrustedSource, newOutsiders, noteUnmarked, sourceName } from "./origins.js";
+import { findingsInNewText, firstUntrustedSource, noteUnmarked, OTHER_SOURCE } from "./origins.js";
 import type { SeenCopy } from "./seen.js";
 
 export class CallTaint {
@@ -32,18 +32,17 @@ export class CallTaint {
     const { seal, thread, transcript, unseenSource } = this.call;
     const seen = this.caller?.source ?? unseenSource ?? firstUntrustedSource(seal.trust, thread, transcript);
     const inherited = this.caller?.risk ?? "normal";
-    const outsiders = newOutsiders(transcript);
-    const findings = findingsIn(outsiders, seal.scanners);
+    const findings = findingsInNewText(transcript, seal.scanners);
     if (
       seen &&
       (!this.#mark || findings.length > 0 || higherRisk(this.#mark.risk, inherited) !== this.#mark.risk)
     ) {
       await this.#addMark({ source: seen, cleanTurns: [], findings, risk: inherited });
     }
-    // The mark names later sources too, since their messages may be trimmed away.
-    const later = unseenSource ?? (outsiders[0] && sourceName(outsiders[0].source));
-    if (later && !this.#mark?.sources.includes(later))
-      await this.#addMark({ source: later, cleanTurns: [], findings: [] });
+    // A grant may outlast one source, so the mark must tell of a second before its message is trimmed away.
+    const [first, second] = this.#mark?.sources ?? [];
+    if (first && !second && (unseenSource ?? firstUntrustedSource(seal.trust, thread, transcript, first)))
+      await this.#addMark({ source: OTHER_SOURCE, cleanTurns: [], findings: [] });
     const mark = this.#mark;
     if (!mark) return noteUnmarked(this.call);
     this.caller?.carry(mark.risk);
