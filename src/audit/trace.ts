@@ -76,8 +76,11 @@ export interface TraceOptions {
   signedArgumentsOnly?: boolean;
 }
 
+/** A rule's message and the causes of its failure may quote an argument. */
 function withoutArguments(entry: AuditEntry): AuditEntry {
-  return entry.kind === "call" ? { ...entry, kept: undefined, args: undefined, summary: undefined } : entry;
+  if (entry.kind !== "call") return entry;
+  const { kept: _kept, args: _args, summary: _summary, message: _message, causes: _causes, ...rest } = entry;
+  return rest;
 }
 
 /** With `agent`, only that agent's records. Throws if a chain that could hold one does not check. */

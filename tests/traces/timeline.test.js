@@ -97,6 +97,32 @@ test("an export can leave out the arguments of calls that took no signature", as
   expect(calls.map(({ args }) => args?.amount)).toEqual([1, 20, 30, undefined]);
 });
 
+test("such an export leaves out what a rule said of those arguments", async () => {
+  const require = ({ args }) => {
+    throw new Error(`No account takes ${args.amount}.`);
+  };
+  const rules = [{ require, message: "The account is closed." }];
+  const { seal, start } = bank({ risk: "write", rules }, { turns: [pay(7654321)] });
+  await start();
+  expect(JSON.stringify(await seal.trace("thread"))).toContain("takes 7654321");
+  const flags = ["--thread", "thread", "--home", seal.home, "--signed-arguments-only"];
+  const { stdout } = await callseal("audit", "export", ...flags);
+  expect(stdout).toContain("condition_failed");
+  expect(stdout).not.toMatch(/7654321|is closed/);
+});
+
+test("a call that has its signatures, and has not run, is shown as approved", async () => {
+  const { seal, start } = bank({ ...PASSKEY, quorum: 2 });
+  await start();
+  const [{ id }] = await seal.pending();
+  const rowsAfter = async (name) => {
+    await (await testApprover(seal, { name })).approve(id);
+    return (await timelineOf(await seal.trace("thread"))).rows;
+  };
+  expect(await rowsAfter("ann")).toEqual([expect.stringMatching(/Waiting .* waits for another signature/)]);
+  expect(await rowsAfter("bo")).toEqual([expect.stringContaining("Approved, not yet run")]);
+});
+
 test("a trace and the log list the same calls, under each filter", async () => {
   const { seal, trace } = await fourCalls();
   const file = saved(trace);

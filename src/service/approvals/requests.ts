@@ -124,7 +124,15 @@ export class Requests {
       const approvals = [...request.approvals, { ...approval, ...(yield* signatory(approval.person)) }];
       const complete = hasQuorum(approvals, request.terms);
       yield* saveApprovals(id, approvals, complete);
-      log({ kind: "approved", agent: intent.agent, thread: intent.thread, request: id, challenge, approval });
+      log({
+        kind: "approved",
+        agent: intent.agent,
+        thread: intent.thread,
+        request: id,
+        challenge,
+        approval,
+        complete,
+      });
       if (complete && grant) yield* insertGrant(id, grant, approvals, log);
       if (complete) yield* applyDelegationRequest(id, approvals, log);
     });
