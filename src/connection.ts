@@ -135,10 +135,7 @@ export class Connection {
       return (await this.#inFlight.run(() => this.#use(async ({ handle }) => handle?.(request)))) as Response;
     } catch (error) {
       console.error(`callseal: ${messageOf(error)}`);
-      return Response.json(
-        { error: "The service cannot use its store.", code: "store_unavailable" },
-        { status: 503 },
-      );
+      return (await import("./service/http/errors.js")).answerUnavailable(request);
     }
   }
 

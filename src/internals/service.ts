@@ -12,6 +12,7 @@ export { lifeOfRequest } from "../service/activity/request-life.js";
 export { insertGrant } from "../service/approvals/grants.js";
 export { paths as consolePaths } from "../service/http/console/openapi.js";
 export { proofChallenge, refusalChallenge } from "../service/http/console/shared.js";
+export { createHandler } from "../service/http/handler.js";
 export { afterCharges, saveUsage } from "../service/ledger/limits.js";
 export { openCore } from "../service/open.js";
 export { proposeDelegation } from "../service/team/delegations.js";

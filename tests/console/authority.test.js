@@ -4,8 +4,10 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import {
   all,
   consolePaths,
+  createHandler,
   newSeed,
   refusalChallenge,
+  run,
   signerFromSeed,
 } from "../../dist/internals/service.js";
 import { ask, openSeal, spyTool, thread, WAYS_IN } from "../support/agents.js";
@@ -90,6 +92,41 @@ describeOnEachStore("authority in a team", (newStore) => {
     expect(
       records.map(({ body }) => JSON.parse(body)).filter(({ kind }) => kind === "rejected"),
     ).toMatchObject([{ request: id, by: "ann", reason: "No." }]);
+  });
+
+  test.each([
+    ["reject", "a session"],
+    ["reject", "a passkey"],
+    ["revoke", "a session"],
+    ["revoke", "a passkey"],
+  ])(
+    "someone who loses the right while their %s by %s is on its way changes nothing",
+    async (action, way) => {
+      const { service, core, signIn } = await newTeam();
+      const { passkey, cookie } = await signIn("ann", "approver");
+      const { id } = await pausedCall(GRANT, { service });
+      const browser = visitor(service.url, passkey, createHandler(core, service.url));
+      const assertion =
+        way === "a passkey" ? passkey.sign(refusalChallenge({ action, id }), service.url) : undefined;
+      if (!assertion) browser.cookie = cookie;
+      const commit = core.journal.commit.bind(core.journal);
+      vi.spyOn(core.journal, "commit").mockImplementationOnce(async (task) => {
+        await commit(() => run`update people set role = 'auditor' where name = 'ann'`);
+        return commit(task);
+      });
+      expect(await statusOf(browser.call(`../requests/${id}/${action}`, { assertion }))).toBe(403);
+      expect((await core.requests.view(id)).status).toBe("pending");
+    },
+  );
+
+  test("a rejection that the browser sends twice still counts, and another person's does not", async () => {
+    const { service, lead, signIn } = await newTeam();
+    const ann = await signIn("ann", "approver");
+    const { id } = await pausedCall({}, { service });
+    const counts = async (member, reason) =>
+      (await member.call(`../requests/${id}/reject`, { reason })).body.counted;
+    expect([await counts(ann, "No."), await counts(ann, "No.")]).toEqual([true, true]);
+    expect([await counts(ann, "Another reason."), await counts(lead, "No.")]).toEqual([false, false]);
   });
 
   test("an approver cannot reject a delegation", async () => {

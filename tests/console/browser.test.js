@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { getRequestListener } from "@hono/node-server";
@@ -214,4 +215,19 @@ describeInBrowser("the console", () => {
     await buttonNamed(page, "Sign in").click();
     await outcome(page, "API keys");
   });
+});
+
+test("seal.handler shows a person a page when its store cannot be opened, and gives a script JSON", async () => {
+  const [home, url] = [join(scratchFolder(), "a-file"), "http://localhost:1/approvals"];
+  writeFileSync(home, "");
+  const logged = vi.spyOn(console, "error").mockImplementation(() => {});
+  onTestFinished(() => logged.mockRestore());
+  const { handler } = openSeal({}, { home, url });
+  const fetchAs = (accept) => handler(new Request(`${url}/console/home`, { headers: { accept } }));
+  const [visit, script] = [await fetchAs("text/html"), await fetchAs("*/*")];
+  expect([visit.status, script.status]).toEqual([503, 503]);
+  expect(await script.json()).toMatchObject({ code: "store_unavailable" });
+  const page = await visit.text();
+  expect(page).toContain("<h1>This page could not load</h1>");
+  expect(page).not.toContain(home);
 });

@@ -45,6 +45,15 @@ describeOnEachStore("the inbox's API", (newStore) => {
       expect((await approver.call(`inbox?${query}`)).status).toBe(400);
   });
 
+  test("a request's turn holds the calls that paused with it, and no other thread's", async () => {
+    const { call, core } = await openShop(await newStore());
+    const [{ ids }, other] = [await call(refunds(3)), await call(refund(30), { thread: "other" })];
+    const turnOf = async (id) =>
+      (await core.requests.turn(id)).map((each) => `${each.id} ${each.state}`).sort();
+    expect(await turnOf(ids[1])).toEqual(ids.map((id) => `${id} waiting`).sort());
+    expect(await turnOf(other.id)).toEqual([`${other.id} waiting`]);
+  });
+
   test("pages hold each request once, and go on from one that was answered", async () => {
     const { call, signIn, core } = await openShop(await newStore());
     const lead = await signIn("lead", "administrator");
@@ -107,6 +116,26 @@ describeInBrowser("the inbox", () => {
     await calls[1].resume();
     expect(runs).toEqual([{ order: "A-1", amount: 30 }]);
     expect((await callseal("audit", "show", "--thread", "two")).stdout).toMatch(/"rejected".*"by":"on-call"/);
+  });
+
+  test("Approve is offered by who is signed in, and not to one who has signed or is not named", async () => {
+    const { call, browseAs, signIn } = await openShop();
+    await signIn("treasurer", "approver");
+    const page = await browseAs("lead", "administrator");
+    const review = async (name) => {
+      const { id } = await call({ name, args: {} }, { thread: name });
+      // Otherwise the last passkey that this browser used would tell the same.
+      await page.evaluate(() => localStorage.clear());
+      await page.goto(`${page.url().split("#")[0]}#inbox/${id}`);
+      await page.reload();
+    };
+    await review("wire");
+    await page.getByText("You are signed in as lead, who cannot sign").waitFor();
+    expect(await buttonNamed(page, "Approve").count()).toBe(0);
+    await review("close_account");
+    await buttonNamed(page, "Approve").click();
+    await page.getByText("You have signed").waitFor();
+    expect(await buttonNamed(page, "Approve").count()).toBe(0);
   });
 
   test("rejecting several says what came of each, when one is too late and replies are lost", async () => {

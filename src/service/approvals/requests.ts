@@ -36,6 +36,9 @@ import { eligiblePasskeys, requestView, turnOf } from "./request-view.js";
 import type { RequestView, TurnCall } from "./views.js";
 import { Watcher } from "./watcher.js";
 
+/** Runs under the write lock, and throws if the person has lost the right to answer since they were let in. */
+export type RightCheck = () => SqlTask<unknown>;
+
 function requirePending({ status }: StoredRequest): void {
   if (status !== "pending") throw new CallsealError("conflict", `This request is already ${status}.`);
 }
@@ -200,9 +203,10 @@ export class Requests {
   }
 
   /** Rejects a request, even an approved one and its grant, unless its call has been claimed. False when it is too late. */
-  async reject(id: string, by: string, reason?: string): Promise<boolean> {
+  async reject(id: string, by: string, reason?: string, checkRight?: RightCheck): Promise<boolean> {
     const { agent, thread } = (await this.find(id)).intent;
     return this.#backing.journal.commit(function* (log) {
+      if (checkRight) yield* checkRight();
       if (!(yield* markRejected(id, reason))) return false;
       log({ kind: "rejected", agent, thread, request: id, by, reason });
       if (yield* findGrant(id)) yield* revokeGrant(id, by, log);
@@ -210,8 +214,11 @@ export class Requests {
     });
   }
 
-  revokeGrant(id: string, by: string): Promise<void> {
-    return this.#backing.journal.commit((log) => revokeGrant(id, by, log));
+  revokeGrant(id: string, by: string, checkRight?: RightCheck): Promise<void> {
+    return this.#backing.journal.commit(function* (log) {
+      if (checkRight) yield* checkRight();
+      yield* revokeGrant(id, by, log);
+    });
   }
 
   settled(id: string, signal?: AbortSignal): Promise<void> {

@@ -1,4 +1,4 @@
-import type { Context, Hono } from "hono";
+import { type Context, Hono } from "hono";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { CallsealError, type CallsealErrorCode } from "../../errors.js";
 import { logFailure } from "../../platform/log.js";
@@ -27,6 +27,15 @@ function failure(
   return isVisit ? errorPage(context, error, status) : context.json({ error, code }, status);
 }
 
+function unavailable(context: Context): Response | Promise<Response> {
+  return failure(context, "The service cannot use its store.", "store_unavailable", 503);
+}
+
+/** For a store that did not open, so that there are no routes to fail in. */
+export async function answerUnavailable(request: Request): Promise<Response> {
+  return new Hono().notFound(unavailable).fetch(request);
+}
+
 /** A failure is `{ error, code }`, or a page for a person. What is not the caller's fault is told to `report`, not to them. */
 export function answerErrorsInJson(
   app: Hono,
@@ -37,6 +46,6 @@ export function answerErrorsInJson(
     const status = error instanceof CallsealError && STATUS_OF[error.code];
     if (status) return failure(context, error.message, error.code, status);
     report(error);
-    return failure(context, "The service cannot use its store.", "store_unavailable", 503);
+    return unavailable(context);
   });
 }

@@ -2,6 +2,7 @@
 import { type Context, Hono } from "hono";
 import { z } from "zod";
 import { args, text } from "../../audit/shapes.js";
+import { LINK_HOLDER } from "../team/names.js";
 import { answererOf, viewerOf } from "./console/answerer.js";
 import { jsonBody } from "./json-body.js";
 import { limitBody, ownPagesOnly } from "./origin.js";
@@ -64,12 +65,17 @@ export function pageRoutes(site: PageSite): Hono {
   });
   onAnswer("revoke", async (id, context) => {
     const { assertion } = await jsonBody(context, revokeBody);
-    await requests.revokeGrant(id, await answererOf(context, site, { action: "revoke", id }, assertion));
+    const { name, checkRight } = await answererOf(context, site, { action: "revoke", id }, assertion);
+    await requests.revokeGrant(id, name, checkRight);
   });
   onAnswer("reject", async (id, context) => {
     const { assertion, reason } = await jsonBody(context, rejectBody);
-    const by = await answererOf(context, site, { action: "reject", id, reason }, assertion);
-    return requests.reject(id, by, reason?.trim() || undefined);
+    const { name, checkRight } = await answererOf(context, site, { action: "reject", id, reason }, assertion);
+    const given = reason?.trim() || undefined;
+    if (await requests.reject(id, name, given, checkRight)) return true;
+    // A browser sends a request again by itself when its connection breaks.
+    const { state, life, reason: kept } = await requests.view(id);
+    return name !== LINK_HOLDER && state === "rejected" && life?.decidedBy === name && kept === given;
   });
 
   app.get("/api/invitations/:token", async (context) =>

@@ -6,6 +6,7 @@ import type { SqlTask } from "../../../store/sql.js";
 import { maySign } from "../../../verify/grant.js";
 import { verifyPasskeyApproval } from "../../../verify/passkey.js";
 import { existingRequest } from "../../approvals/request-rows.js";
+import type { RightCheck } from "../../approvals/requests.js";
 import type { Terms } from "../../approvals/views.js";
 import { signatory } from "../../team/groups.js";
 import { LINK_HOLDER } from "../../team/names.js";
@@ -41,34 +42,40 @@ export function* viewerOf(context: Context, site: PageSite, id: string): SqlTask
   return { member, needsPasskey: !isEnough, credentialIds };
 }
 
-async function signerOf(
+async function checkSignature(
   { core, origin }: PageSite,
   refusal: Refusal,
   assertion: AuthenticationResponseJSON,
-): Promise<Member> {
+): Promise<void> {
   const passkey = await core.database.read(activePasskey(assertion.id));
   const approval = { person: passkey.person, origin, assertion };
-  if (await verifyPasskeyApproval(approval, refusalChallenge(refusal), passkey))
-    return { name: passkey.person, role: passkey.role };
-  throw new CallsealError("verification_failed", "The passkey did not sign this answer on this page.");
+  if (!(await verifyPasskeyApproval(approval, refusalChallenge(refusal), passkey)))
+    throw new CallsealError("verification_failed", "The passkey did not sign this answer on this page.");
 }
 
-/** The name to log for a rejection or a revocation. Throws unless a passkey, a sign-in or the link allows it. */
+function* holderOf(passkey: string): SqlTask<Member> {
+  const { person, role } = yield* activePasskey(passkey);
+  return { name: person, role };
+}
+
+/** Who rejects or revokes. Throws unless a passkey, a sign-in or the link allows it. */
 export async function answererOf(
   context: Context,
   site: PageSite,
   refusal: Refusal,
   assertion?: AuthenticationResponseJSON,
-): Promise<string> {
-  const { database } = site.core;
-  const member = await (assertion
-    ? signerOf(site, refusal, assertion)
-    : database.read(memberOf(context, site)));
-  const terms = await database.read(termsOf(refusal.id));
-  if (!member) {
-    if (linkIsEnough(site, terms)) return LINK_HOLDER;
-    throw new CallsealError("unauthorized", "Sign in with your passkey.");
+): Promise<{ name: string; checkRight: RightCheck }> {
+  if (assertion) await checkSignature(site, refusal, assertion);
+  function* checkRight(): SqlTask<string> {
+    const member = yield* assertion ? holderOf(assertion.id) : memberOf(context, site);
+    const terms = yield* termsOf(refusal.id);
+    if (!member) {
+      if (linkIsEnough(site, terms)) return LINK_HOLDER;
+      throw new CallsealError("unauthorized", "Sign in with your passkey.");
+    }
+    if (yield* mayReject(member, terms)) return member.name;
+    throw new CallsealError("forbidden", `${member.name} is not among those who may answer this request.`);
   }
-  if (await database.read(mayReject(member, terms))) return member.name;
-  throw new CallsealError("forbidden", `${member.name} is not among those who may answer this request.`);
+  // Checked before the commit too, so that a stranger cannot take the write lock.
+  return { name: await site.core.database.read(checkRight()), checkRight };
 }
