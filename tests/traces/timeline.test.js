@@ -185,3 +185,17 @@ test("a trace has an unsigned call's arguments, without their secrets", async ()
   expect(trace).toContain("A-17");
   expect(trace).not.toContain(key);
 });
+
+test("a rule's failure does not quote an argument that the log masks", async () => {
+  const args = { password: "correct horse", pin: 482193, order: "A-17" };
+  const schema = z.object({ password: z.string(), pin: z.number(), order: z.string() });
+  const require = ({ args }) => {
+    throw new Error(`No account for ${args.order} opens with ${args.password} or ${args.pin}.`);
+  };
+  const rules = [{ require }, { require: "{'a': true}[args.password]" }];
+  const { seal, start } = bank({ risk: "write", rules }, { schema, turns: [{ name: "pay", args }] });
+  await start();
+  const trace = JSON.stringify(await seal.trace("thread"));
+  expect(trace).toContain("No account for A-17");
+  expect(trace).not.toMatch(/correct horse|482193/);
+});

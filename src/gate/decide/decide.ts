@@ -7,7 +7,7 @@ import type { RecordRead } from "../../verify/receipt.js";
 import { requireOwner } from "../approve/owner.js";
 import type { Call } from "../call.js";
 import { type Snapshot, snapshot } from "../check/arguments.js";
-import { loggedCall } from "../record/logged-args.js";
+import { loggedCall, loggedCause } from "../record/logged-args.js";
 import { restoredArgs, storedHash } from "../record/stored-args.js";
 import { escalate } from "./escalate.js";
 import { judgeMasks } from "./masks.js";
@@ -89,8 +89,8 @@ async function withRules(call: Call, judged: Judged, taint: CallTaint): Promise<
   return { ...final, seen: call.rule.readsSeen ? { version, records: [...read.values()] } : undefined };
 }
 
-export function noteDecision(call: Call, { decision, signed }: Judged): void {
-  const { draft, rule, secrets } = call;
+export function noteDecision(call: Call, judged: Judged): void {
+  const [{ draft, rule }, { decision, signed }] = [call, judged];
   draft.note({
     argsHash: storedHash(call, signed),
     policy: rule.hash,
@@ -98,7 +98,7 @@ export function noteDecision(call: Call, { decision, signed }: Judged): void {
     reason: decision.reason,
     causes: decision.causes
       ?.slice(0, MAX_CAUSES)
-      .map((cause) => secrets.redactor.text(cause).slice(0, MAX_CAUSE_LENGTH).toWellFormed()),
+      .map((cause) => loggedCause(call, judged, cause).slice(0, MAX_CAUSE_LENGTH).toWellFormed()),
   });
 }
 

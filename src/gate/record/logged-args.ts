@@ -9,11 +9,13 @@ import { isRecord } from "../../verify/arguments.js";
 import type { Json, JsonObject } from "../../verify/canonical.js";
 import type { Call } from "../call.js";
 import type { Judged } from "../decide/decide.js";
+import { leavesOf } from "../decide/origins.js";
 
 const MAX_TEXT = 256;
 const MAX_CHARACTERS = 4096;
 const VALUE_COST = 8;
 const MAX_INEXACT = 20;
+const MIN_SECRET_LENGTH = 3;
 
 const within = (name: string, key: string): string => (name ? `${name}.${key}` : key);
 
@@ -117,6 +119,17 @@ export function loggedCall(
     ...(decision.reason !== "no_policy" && { risk: rule.risk }),
     ...(roles && { roles }),
   };
+}
+
+/** A rule's error may quote an argument without the name by which the log knows it for a secret. */
+export function loggedCause(call: Call, judged: Judged, cause: string): string {
+  const kept = new Set(leavesOf(loggedCall(call, judged, judged.decision.paths).args));
+  const quoted = leavesOf(judged.given.json)
+    .filter((value) => !kept.has(value))
+    .flatMap((value) => [String(value), JSON.stringify(String(value)).slice(1, -1)])
+    .filter((text) => text.length >= MIN_SECRET_LENGTH && cause.includes(text))
+    .sort((a, b) => b.length - a.length);
+  return call.secrets.redactor.text(quoted.reduce((rest, text) => rest.replaceAll(text, "[hidden]"), cause));
 }
 
 export function loggedUnlistedCall(tool: string, json: JsonObject, vault: Vault): LoggedCall | undefined {
