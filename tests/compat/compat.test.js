@@ -169,6 +169,12 @@ describe.each(readdirSync(RELEASES))("what %s stored", (release) => {
       return { ...reopen(folder, "sqlite", flags), flags };
     });
 
+    test("a call that has its signature, and has not run, is listed as approved", async () => {
+      const lives = records(await callseal(["audit", "calls", "--json"], { home: join(restore(), "home") }));
+      const signed = lives.filter(({ thread }) => thread.endsWith("-approved"));
+      expect(new Set(signed.map(({ state }) => state))).toEqual(new Set(["approved"]));
+    });
+
     test("the first project to open the default home keeps its agent", async () => {
       const folder = restore();
       renameSync(join(folder, "home"), join(folder, "callseal"));

@@ -41,7 +41,9 @@ describeInBrowser("reasons, edits and confirmations on the page", () => {
     await page.getByLabel("tell the agent why").fill("Offer a <b>voucher</b>.");
     await buttonNamed(page, "Reject").click();
     await outcome(page, "Rejected");
-    expect(await page.locator(".outcome").textContent()).toContain("<b>voucher</b>");
+    expect(await page.locator(".outcome").textContent()).toContain(
+      "by someone at the approval page. The reason given: Offer a <b>voucher</b>.",
+    );
     expect(replies(await wake())[0].content).toContain("Offer a <b>voucher</b>.");
   });
 

@@ -54,6 +54,19 @@ describeInBrowser("the approval page", () => {
     expect((await page.locator(".turn .badge").allTextContents()).sort()).toEqual(["Ran", "Ran", "Rejected"]);
   });
 
+  test("whoever edits a call learns what became of the edited one", async () => {
+    const { seal, request, wake } = await shop([refund(900)]);
+    const page = await approverAt(request.url, seal.home, "ann");
+    await page.getByLabel("amount").fill("650");
+    await buttonNamed(page, "Approve edited").click();
+    await outcome(page, "Edited");
+    await page.route("**/api/**", (route) => route.abort());
+    await outcome(page, "Cannot tell");
+    await wake();
+    await page.unroute("**/api/**");
+    await sees(page, "The edited one: Ran. It ran after ann signed it.");
+  });
+
   test("what is typed survives news and an outage, and the page is never blank", async () => {
     const { seal, request } = await shop([refund(900)]);
     const page = await approverAt(request.url, seal.home, "ann");

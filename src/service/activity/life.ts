@@ -1,6 +1,7 @@
 // The one fold from the log to a call's life. Writers' clocks differ, so a state follows from which records exist,
 // and from their times only where nothing else can tell. What a call did outranks all that was said about it.
 import type { AuditEntry } from "../../audit/events.js";
+import { LINK_HOLDER } from "../team/names.js";
 import { callsIn, type Note, type NotedCall } from "./notes.js";
 import { reasonOf } from "./reasons.js";
 import type { CallLife, CallStep } from "./views.js";
@@ -134,12 +135,13 @@ function statusOfRejection({ by, reason }: NoteOf<"rejected">): Status {
     default: {
       const isApplication = /^(agent: )?(resume value|application)$/.test(by);
       const who = isApplication ? "the application" : by.replace(/^agent: (?=its user$)/, "");
+      const named = who === LINK_HOLDER ? "someone at the approval page" : who;
       const given = reason ? ` The reason given: ${reason}` : "";
       return {
         state: "rejected",
         code: "rejected",
         decidedBy: who,
-        reason: `It was rejected by ${who}.${given}`,
+        reason: `It was rejected by ${named}.${given}`,
       };
     }
   }

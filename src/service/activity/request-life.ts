@@ -28,7 +28,7 @@ export function* entriesWith(thread: string, text: string, since = 0): SqlTask<A
   );
 }
 
-export function* requestRow(id: string): SqlTask<RequestRow | undefined> {
+function* requestRow(id: string): SqlTask<RequestRow | undefined> {
   const row = yield* first<{
     status: RequestRow["status"];
     withdrawn: number | null;

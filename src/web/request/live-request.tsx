@@ -11,7 +11,7 @@ import { PATIENCE_MS, requestPath, useAnswering, type ViewedRequest } from "./an
 import { RequestCard } from "./card.js";
 import { Decision } from "./decision.js";
 import { GrantSection } from "./grant.js";
-import { mayChange, Outcome, outcomeOf, ServeAgain } from "./outcome.js";
+import { isUnsettled, Outcome, outcomeOf, ServeAgain } from "./outcome.js";
 import { OwnAnswer } from "./own-answer.js";
 
 /** Quick enough to see an outcome before a script that serves the page ends. */
@@ -43,9 +43,9 @@ function OneRequest({ id, onChange, onTitle, children }: Props): VNode {
   const { value: request, error } = live;
   const isOffline = error !== undefined;
   const isWaiting = request?.state === "waiting";
-  everyMs.current = request && mayChange(request.state) ? POLL_MS : SETTLED_POLL_MS;
+  everyMs.current = request && isUnsettled(request) ? POLL_MS : SETTLED_POLL_MS;
 
-  const title = request && (isOffline && mayChange(request.state) ? "Cannot tell" : outcomeOf(request).title);
+  const title = request && (isOffline && isUnsettled(request) ? "Cannot tell" : outcomeOf(request).title);
   useEffect(() => void (title && onTitle?.(title)), [title]);
   useEffect(() => request && onChange?.(request), [request?.state, request?.signedBy.length]);
   // The buttons have gone, and the keyboard's place with them.

@@ -32,6 +32,11 @@ export function mayChange(state: CallState): boolean {
   return ["waiting", "approved", "running", "paused"].includes(state);
 }
 
+/** After an edit, the call goes on under another request. */
+export function isUnsettled({ state, life }: RequestView): boolean {
+  return state === "edited" && life ? life.state === "edited" || mayChange(life.state) : mayChange(state);
+}
+
 /** The service's own requests are the ones that only administrators sign. */
 export function isDelegation({ terms }: RequestView): boolean {
   return terms.administratorsOnly === true;
@@ -66,6 +71,10 @@ export function outcomeOf(request: RequestView): Statement {
       children: "The console shows this delegation's state, and can revoke it.",
     };
   if (state === "approved") return { ...plain, tone: "good", title: "Approved", ...approval(request) };
+  if (state === "edited" && life && life.state !== state) {
+    const sequel = `The edited one: ${CALL_STATES[life.state].label}. ${life.reason}`;
+    return { ...plain, children: <Text value={`The call below will not run. ${sequel}`} /> };
+  }
   if (life?.state !== state || !EXPLAINED.includes(state)) return plain;
   return {
     ...plain,
@@ -85,7 +94,7 @@ export function ServeAgain(): VNode {
 /** `lastHeard` is given while the service does not answer. */
 export function Outcome({ request, lastHeard }: { request: RequestView; lastHeard?: number }): VNode | null {
   const { state, granted } = request;
-  const isInDoubt = lastHeard !== undefined && mayChange(state);
+  const isInDoubt = lastHeard !== undefined && isUnsettled(request);
   if (state === "waiting" && !isInDoubt) return null;
   const outcome = outcomeOf(request);
   return (
@@ -93,7 +102,7 @@ export function Outcome({ request, lastHeard }: { request: RequestView; lastHear
       {isInDoubt ? (
         <Notice tone="caution" icon="warning" title="Cannot tell">
           The service does not answer, so this page cannot tell{" "}
-          {state === "waiting" || state === "approved" ? "whether the call has run" : "how the call ended"}.
+          {state === "running" || state === "paused" ? "how the call ended" : "whether the call has run"}.
           Last known, on <Time at={lastHeard} />: {outcome.title}. <ServeAgain />
         </Notice>
       ) : (
