@@ -68,7 +68,7 @@ describeInBrowser("what became of a call", () => {
     await approve(ann);
     await wake(undefined, "second");
     await outcome(ann, "Refused");
-    expect(await cardText(ann)).toContain("It would have passed a limit.");
+    expect(await cardText(ann)).toContain("This call would pass the limit");
   });
 
   test("its approval lapsed", async () => {
