@@ -138,6 +138,21 @@ describeInBrowser("the inbox", () => {
     expect(await buttonNamed(page, "Approve").count()).toBe(0);
   });
 
+  test("an approval whose signer was removed does not read as good, in the inbox or in Activity", async () => {
+    const { call, browseAs, signIn, approve, callseal, refunds: runs } = await openShop();
+    const [page, { id, resume }] = [await browseAs("lead", "administrator"), await call(refund(30))];
+    await approve(await signIn("ann", "approver"), id);
+    const [address] = page.url().split("#");
+    await page.goto(`${address}#inbox/${id}`);
+    await outcome(page, "Approved");
+    expect((await callseal("people", "remove", "ann")).status).toBe(0);
+    await outcome(page, "Its approval no longer holds");
+    await page.goto(`${address}#activity`);
+    await eventually(itemsOf(page, "Calls")).toEqual(matching("it will be refused"));
+    await resume();
+    expect(runs).toEqual([]);
+  });
+
   test("rejecting several says what came of each, when one is too late and replies are lost", async () => {
     const { call, browseAs, signIn, approve, core, refunds: runs } = await openShop();
     const [page, lead] = [await browseAs("on-call", "approver"), await signIn("lead", "administrator")];

@@ -26,7 +26,7 @@ describeOnEachStore("invitations", (newStore) => {
     expect(await statusOf(lead.signed("people/invite", { name: "Ann", role: "auditor" }))).toBe(200);
     for (const name of ["lead", "LEAD", "ｌｅａｄ", "Ann", "ann"])
       expect(await statusOf(lead.signed("people/invite", { name, role: "approver" })), name).toBe(409);
-    for (const name of ["(store owner)", "Approval Page"])
+    for (const name of ["(store owner)", "Approval Page", "policy", "Abort", "application", "agent: ann"])
       expect((await lead.signed("people/invite", { name, role: "approver" })).body.error).toMatch(
         /The log uses/,
       );

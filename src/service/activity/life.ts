@@ -20,6 +20,8 @@ export interface RequestRow {
   id: string;
   status: "pending" | "approved" | "rejected" | "used" | "edited" | "replaced";
   withdrawn: boolean;
+  /** It was approved, and too few of its signatures still stand. */
+  isVoid: boolean;
   signedBy: string[];
   expiresAt: number;
 }
@@ -228,6 +230,11 @@ function statusOfRequest(
   }
   if (editor)
     return { state: "edited", reason: `It was edited by ${editor}, and will be judged again.`, until };
+  if (row?.isVoid) {
+    const reason =
+      "A signer has since lost the right to sign it, so it will be refused when its agent takes it up.";
+    return { state: "approved", code: "void", reason, until };
+  }
   if (approved)
     return { state: "approved", reason: "It is approved, and its agent has not yet taken it up.", until };
   if (asked.needs === "confirm")

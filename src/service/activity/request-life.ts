@@ -2,8 +2,10 @@
 import { threadColumn } from "../../audit/chain.js";
 import type { AuditEntry } from "../../audit/events.js";
 import { all, first, type SqlTask } from "../../store/sql.js";
-import { peopleIn } from "../../verify/grant.js";
+import { hasQuorum, peopleIn } from "../../verify/grant.js";
 import type { Intent } from "../../verify/intent.js";
+import { stillStanding } from "../approvals/grants.js";
+import { requestById } from "../approvals/request-rows.js";
 import { fold, latestRequest, type RequestRow } from "./life.js";
 import { callsIn, entryIn, type NotedCall, namedCall, noteOf } from "./notes.js";
 import type { CallLife } from "./views.js";
@@ -38,7 +40,16 @@ function* requestRow(id: string): SqlTask<RequestRow | undefined> {
     select status, withdrawn, approvals, expires_at from requests where id = ${id}`;
   if (!row) return undefined;
   const signedBy = peopleIn(JSON.parse(row.approvals));
-  return { id, status: row.status, withdrawn: Boolean(row.withdrawn), signedBy, expiresAt: row.expires_at };
+  const signed = row.status === "approved" && signedBy.length > 0 ? yield* requestById(id) : undefined;
+  const isVoid = signed !== undefined && !hasQuorum(yield* stillStanding(signed.approvals), signed.terms);
+  return {
+    id,
+    isVoid,
+    status: row.status,
+    withdrawn: Boolean(row.withdrawn),
+    signedBy,
+    expiresAt: row.expires_at,
+  };
 }
 
 export function* intentOfRequest(id: string): SqlTask<Intent | undefined> {

@@ -4,7 +4,7 @@ import { sha256 } from "#crypto";
 import type { Log } from "../../audit/journal.js";
 import { CallsealError } from "../../errors.js";
 import { all, first, run, type SqlTask } from "../../store/sql.js";
-import { foldedName, LINK_HOLDER, NAME, NAME_RULE, STORE_OWNER } from "./names.js";
+import { foldedName, isLogsOwnName, NAME, NAME_RULE } from "./names.js";
 import type { Role } from "./passkeys.js";
 import type { InvitationRow, Invited } from "./rows.js";
 
@@ -97,7 +97,7 @@ function* createInvitation({ name, role, purpose, replaces }: Offer, by: Inviter
 
 export function requirePersonName(name: string): void {
   if (!NAME.test(name)) throw new CallsealError("invalid_option", `A person's name is ${NAME_RULE}.`);
-  if ([STORE_OWNER, LINK_HOLDER, "withdrawal"].includes(foldedName(name)))
+  if (isLogsOwnName(name))
     throw new CallsealError("invalid_option", `The log uses "${name}" for itself. Choose another name.`);
   if (/^group\s*:/.test(foldedName(name)))
     throw new CallsealError(

@@ -70,6 +70,8 @@ export function outcomeOf(request: RequestView): Statement {
       title: "Approved",
       children: "The console shows this delegation's state, and can revoke it.",
     };
+  if (state === "approved" && life?.code === "void")
+    return { tone: "caution", icon: "warning", title: "Its approval no longer holds", children: life.reason };
   if (state === "approved") return { ...plain, tone: "good", title: "Approved", ...approval(request) };
   if (state === "edited" && life && life.state !== state) {
     const sequel = `The edited one: ${CALL_STATES[life.state].label}. ${life.reason}`;
