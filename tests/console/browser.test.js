@@ -92,7 +92,7 @@ describeInBrowser("the console", () => {
     const person = row("ana", listNamed(page, "People"));
     await person.getByText("Change role").click();
     await buttonNamed(person, "Make auditor").click();
-    await ana.page.getByRole("link", { name: "Policies" }).waitFor();
+    await ana.page.getByRole("link", { name: "Policies", exact: true }).waitFor();
     await ana.visit("Agents");
     await buttonNamed(person, "Remove person").click();
     await ana.page.getByText("Your session has ended").waitFor();
