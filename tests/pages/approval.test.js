@@ -153,7 +153,7 @@ describeInBrowser("approving with a passkey", () => {
     const atFirst = await page.getByRole("timer").textContent();
     expect(atFirst).toMatch(/^in [1-9]/);
     await page.clock.fastForward(Math.round(lifetime / 2));
-    expect(await page.getByRole("timer").textContent()).not.toBe(atFirst);
+    await expect.poll(() => page.getByRole("timer").textContent(), { timeout: 20_000 }).not.toBe(atFirst);
     await page.clock.fastForward(lifetime);
     expect(await page.getByText("Expired").count()).toBe(0);
     expect(await buttonNamed(page, "Reject").count()).toBe(1);
