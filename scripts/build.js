@@ -9,6 +9,7 @@ import { build } from "esbuild";
 /** What is started or loaded by its path, which `builtFile` gives. */
 const PROGRAMS = [
   "src/cli/agent/resolve-hook.ts",
+  "src/cli/agent/undo/program.ts",
   "src/runners/process/lifeline.ts",
   "src/runners/process/once.ts",
   "src/runners/process/serve.ts",

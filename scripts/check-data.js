@@ -8,6 +8,7 @@ import { isDeepStrictEqual } from "node:util";
 import { tool } from "@langchain/core/tools";
 import { createSeal, withPolicy } from "callseal";
 import { scriptedModel } from "callseal/testing";
+import { builtinTools } from "callseal/tools";
 import { canonicalJson } from "callseal/verify";
 import ipaddr from "ipaddr.js";
 import { createAgent } from "langchain";
@@ -27,7 +28,7 @@ const seal = createSeal({
   policy: {
     tools: {
       "fetch-url": { risk: "network", urls: ["url"], allowedDomains: ["*"] },
-      shell: { risk: "code_exec", command: "command" },
+      shell: { risk: "code_exec", command: "command", commands: { "*": "agent" } },
     },
   },
 });
@@ -121,11 +122,36 @@ function checkShellCommands() {
   );
 }
 
+/** Each call is only judged, as the coding agent's own tools would have it. None is run. */
+function checkCodingRuns() {
+  const workspaceRoot = mkdtempSync(join(tmpdir(), "callseal-coding-"));
+  const tools = builtinTools({ workspaceRoot, dangerous: true });
+  const runs = read("recorded", "coding.jsonl")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  const stopped = runs.flatMap(({ id, root, steps }) => {
+    const calls = JSON.parse(JSON.stringify(steps).replaceAll(root, workspaceRoot)).flatMap(
+      ({ calls = [] }) => calls,
+    );
+    const decisions = calls.map(({ name, args }) =>
+      seal.check(tools.find((each) => each.name === name) ?? name, args),
+    );
+    const first = decisions.find(({ verdict }) => verdict !== "allow" && verdict !== "agent");
+    return first ? `${id}: ${first.message}` : [];
+  });
+  rmSync(workspaceRoot, { recursive: true });
+  console.log(`coding: ${runs.length - stopped.length} of ${runs.length} runs meet no prompt or refusal`);
+  for (const line of stopped) console.log(`  ${line}`);
+  if (stopped.length > runs.length / 100) process.exitCode = 1;
+}
+
 try {
   await checkValidCalls();
   checkCanonicalJson();
   checkAddressBlocks();
   checkShellCommands();
+  checkCodingRuns();
   await checkWrittenPolicies(folder);
   checkInit(folder);
   for (const name of ["retail", "airline", "workbench"]) await checkLearning(folder, name);

@@ -1,6 +1,6 @@
 import type { Browser, BrowserContextOptions, Page } from "playwright-core";
 import { CallsealError } from "../errors.js";
-import { Fence } from "./fence.js";
+import { Fence } from "../runners/network/fence.js";
 
 const FIXED = ["proxy", "acceptDownloads", "clientCertificates"] as const;
 export type GuardedPageOptions = Omit<BrowserContextOptions, (typeof FIXED)[number]>;

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Page } from "playwright-core";
 import { CallsealError } from "../errors.js";
+import type { Fence } from "../runners/network/fence.js";
 import type { Call } from "../tools/builtin.js";
 import { page as textPage } from "../tools/text.js";
-import type { Fence } from "./fence.js";
 import { runIn, visibleFrames } from "./frames.js";
 import type { Action, Claim } from "./page-calls.js";
 

@@ -11,6 +11,7 @@ import { CallsealError } from "../errors.js";
 import { sealBehind } from "../langchain/seal-context.js";
 import type { Seal } from "../seal.js";
 import { middlewareFor, modelFor, type SealSource, takeSeal } from "../secured-agent.js";
+import type { CommandReach } from "../tools/commands.js";
 import { guardedRunnable, unguardable } from "./compiled.js";
 import { withEachFileJudged } from "./each-file.js";
 import { filesOf, workspaceAt } from "./files.js";
@@ -25,7 +26,10 @@ export type SecuredSubagent = (SubAgent | CompiledSubAgent) & {
   policy?: SubagentPolicy;
 };
 
-export interface SecuredDeepAgentOptions extends Omit<CreateDeepAgentParams, "subagents">, SealSource {
+export interface SecuredDeepAgentOptions
+  extends Omit<CreateDeepAgentParams, "subagents">,
+    SealSource,
+    CommandReach {
   subagents?: readonly SecuredSubagent[];
   /** A folder for the file tools, and for `execute` in the sandbox. Without it, files live in `backend`. */
   workspaceRoot?: string;
@@ -72,6 +76,9 @@ function securedParts(seal: Seal, family: Family, member: Member, parts: Parts, 
 export function createSecuredDeepAgent({
   workspaceRoot,
   subagents = [],
+  readOnly,
+  allowedDomains,
+  privateHosts,
   ...options
 }: SecuredDeepAgentOptions = {}): DeepAgent & { seal: Seal } {
   const root = workspaceRoot === undefined ? undefined : workspaceAt(workspaceRoot);
@@ -80,7 +87,8 @@ export function createSecuredDeepAgent({
   const [seal, agentOptions] = takeSeal({ ...options, policy: rooted });
   const guard = sealBehind(seal.middleware());
   if (!guard) throw new CallsealError("invalid_option", 'The option "seal" must come from createSeal.');
-  const family = { seal: guard, home: seal.home, files: filesOf(guard.policy, options.backend, root) };
+  const reach = { readOnly, allowedDomains, privateHosts };
+  const family = { seal: guard, home: seal.home, files: filesOf(guard.policy, options.backend, root, reach) };
   checkEntries(family);
   // As in deepagents, a fork and the general-purpose subagent summarize as their parent does.
   const summarizers = (options.middleware ?? []).filter(isSummarizer);

@@ -13,6 +13,7 @@ import { isInstance } from "../builds.js";
 import { CallsealError } from "../errors.js";
 import { realLocation } from "../policy/decide/paths.js";
 import type { CompiledPolicy } from "../policy/index.js";
+import { type CommandReach, reachPolicy } from "../tools/commands.js";
 import { DELEGATING, hasOwnEntry, IN_GRAPH, inWorkspace, type ReadyPolicy } from "./ready-policy.js";
 import { WorkspaceBackend } from "./workspace.js";
 
@@ -69,17 +70,25 @@ function checkedFactory(make: (runtime: unknown) => unknown): (runtime: unknown)
   };
 }
 
-export function filesOf(policy: CompiledPolicy, backend: unknown, root: string | undefined): Files {
+export function filesOf(
+  policy: CompiledPolicy,
+  backend: unknown,
+  root: string | undefined,
+  reach: CommandReach,
+): Files {
   if (root !== undefined) {
     if (backend) throw new CallsealError("invalid_option", 'Give either "workspaceRoot" or "backend".');
-    const open = inWorkspace(root, false);
+    const open = inWorkspace(root, false, reach);
     const ready = inWorkspace(
       root,
       ["read_file", "write_file"].some((tool) => hasOwnEntry(policy, open, tool)),
+      reach,
     );
     const hidden = policy.rule("grep", ready.get("grep"))?.protectedPaths ?? [];
     return { root, ready, backend: new WorkspaceBackend(root, hidden) };
   }
+  const [idle] = Object.keys(reachPolicy(reach));
+  if (idle) throw new CallsealError("invalid_option", `The option "${idle}" needs "workspaceRoot".`);
   if (typeof backend === "function") return { backend: checkedFactory(backend as never), ready: IN_GRAPH };
   refuseThisMachine(backend);
   return { backend, ready: backend === undefined || staysInGraph(backend) ? IN_GRAPH : DELEGATING };

@@ -1,5 +1,6 @@
 // The policies of deepagents' own tools. An exact entry in the user's policy replaces one whole.
 import type { CompiledPolicy, ToolPolicy } from "../policy/index.js";
+import { type CommandReach, reachPolicy } from "../tools/commands.js";
 
 export type ReadyPolicy = ReadonlyMap<string, ToolPolicy>;
 
@@ -18,7 +19,6 @@ export const OWN_TOOLS: readonly string[] = [...PATH_ARGUMENTS.keys(), "execute"
 
 export const WRITERS: readonly string[] = ["write_file", "edit_file", "delete"];
 const DAY_MS = 24 * 3_600_000;
-const COMMAND_MS = 120_000;
 
 /** `task` does nothing itself, since each of the subagent's calls is judged. As a read, it re-enters after a pause. */
 export const DELEGATING: ReadyPolicy = new Map([["task", { risk: "read", timeoutMs: DAY_MS }]]);
@@ -39,7 +39,7 @@ export const IN_GRAPH: ReadyPolicy = withFileTools((tool) =>
 );
 
 /** A command can reach any file. So where the user has `restricted` the file tools, a person approves each. */
-export function inWorkspace(workspaceRoot: string, restricted: boolean): ReadyPolicy {
+export function inWorkspace(workspaceRoot: string, restricted: boolean, reach: CommandReach): ReadyPolicy {
   return withFileTools((tool, argument) => ({
     risk: tool === "delete" ? "destructive" : WRITERS.includes(tool) ? "write" : "read",
     paths: [argument],
@@ -48,7 +48,7 @@ export function inWorkspace(workspaceRoot: string, restricted: boolean): ReadyPo
     risk: "code_exec",
     command: "command",
     workspaceRoot,
-    timeoutMs: COMMAND_MS,
+    ...reachPolicy(reach),
     ...(restricted && { approval: "passkey" }),
   });
 }

@@ -3,7 +3,7 @@ import { sha256 } from "#crypto";
 import { withoutOptionalMark } from "../verify/arguments.js";
 import { canonicalJson } from "../verify/canonical.js";
 import { type Decision, denial } from "./decide/decision.js";
-import { closureDenial, runnerOf } from "./decide/isolation.js";
+import { closureDenial, isJail, runnerOf } from "./decide/isolation.js";
 import { compileJudge } from "./decide/judge.js";
 import { limitKey } from "./decide/limits.js";
 import { pathGuard } from "./decide/paths.js";
@@ -28,6 +28,8 @@ export interface Rule extends CompiledTerms, UntrustedTerms {
   workspaceRoot: string | undefined;
   allowedDomains: readonly string[];
   privateHosts: readonly string[];
+  /** What else its sandbox or container may read. Absolute. */
+  readOnly: readonly string[];
   /** callseal's `home` and the policy file, which no tool may reach. Absolute; they may not exist. */
   protectedPaths: readonly string[];
   /** SHA-256 of everything that governs this tool. Functions count by their source text. */
@@ -74,6 +76,8 @@ export interface Rule extends CompiledTerms, UntrustedTerms {
 }
 
 export const DEFAULT_OUTPUT_BYTES = 100_000;
+/** Long enough for a build or a test run. */
+const COMMAND_TIMEOUT_MS = 600_000;
 
 export type RulesByKind = Readonly<Record<ToolKind, Rule>>;
 
@@ -187,15 +191,18 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
   const read = [rules, ...remember, ...limitKeys].flatMap(({ paths }) => paths);
   const summary =
     tool.summary === undefined ? undefined : compileSummary(tool.summary, [...keyPath, "summary"]);
-  const judge = compileJudge(
-    tool,
-    entry,
-    rules,
-    workspaceRoot === undefined ? undefined : pathGuard({ ...scope, root: workspaceRoot, readOnly }),
-  );
+  const guardPath =
+    workspaceRoot === undefined ? undefined : pathGuard({ ...scope, root: workspaceRoot, readOnly });
   const refusal = standingDenial(tool, scope);
-  const decide = refusal ? (): Decision => refusal : judge;
-  checkExamples(tool, entry, decide);
+  const decider = (jailed: boolean): Rule["decide"] => {
+    const judge = compileJudge(tool, entry, rules, guardPath, jailed);
+    return refusal ? (): Decision => refusal : judge;
+  };
+  const decideUnjailed = decider(false);
+  const decideJailed = tool.command ? decider(true) : decideUnjailed;
+  const decideAs = (kind: ToolKind): Rule["decide"] =>
+    isJail(runnerOf(tool, kind)) ? decideJailed : decideUnjailed;
+  checkExamples(tool, entry, decideAs("module"));
   const restricted =
     refusal ||
     tool.allow ||
@@ -207,16 +214,16 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
     tool.destinations ||
     (tool.afterUntrusted ?? "allow") !== "allow" ||
     tool.limits?.length;
-  const shared: Omit<Rule, "runner" | keyof UntrustedTerms> = {
+  const shared: Omit<Rule, "runner" | "decide" | "timeoutMs" | keyof UntrustedTerms> = {
     risk,
     image: tool.image,
     retries: tool.retries ?? 0,
     workspaceRoot,
     allowedDomains: tool.allowedDomains ?? [],
     privateHosts: tool.privateHosts ?? [],
+    readOnly: (tool.readOnly ?? []).map((path) => resolve(scope.base, path)),
     protectedPaths: scope.policyFile ? [scope.home, scope.policyFile] : [scope.home],
     hash: hashOf(tool, workspaceRoot, scope),
-    timeoutMs: tool.timeoutMs ?? 30_000,
     graphTimeoutMs: tool.timeoutMs ?? 86_400_000,
     maxInputBytes: tool.maxInputBytes ?? 1_000_000,
     maxOutputBytes: tool.maxOutputBytes ?? DEFAULT_OUTPUT_BYTES,
@@ -243,12 +250,13 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
     secrets: Object.assign(Object.create(null), structuredClone(tool.secrets)),
     redact: tool.redact ?? true,
     ...compileTerms(tool, tool.paths && workspaceRoot),
-    decide,
   };
   const ruleAs = (kind: ToolKind, denied?: Decision): Rule =>
     Object.freeze({
       ...shared,
       runner: runnerOf(tool, kind),
+      decide: decideAs(kind),
+      timeoutMs: tool.timeoutMs ?? (kind === "command" ? COMMAND_TIMEOUT_MS : 30_000),
       ...compileUntrusted(tool, runnerOf(tool, kind)),
       ...(denied && { unconditional: false, standingDenial: denied, decide: () => denied }),
     });

@@ -171,7 +171,9 @@ export interface ToolPolicy<Args = Argument, Name = string> {
   urls?: readonly Name[];
   /** Hosts for `urls` or for the sandbox: `example.com`, `*.example.com` (its subdomains) or `*` (any public host). */
   allowedDomains?: readonly string[];
-  /** Exact hosts that `urls` may name although they are private, such as `"localhost:8080"`. */
+  /** More files and folders that its sandbox or container may read, relative to the policy file. */
+  readOnly?: readonly string[];
+  /** Exact hosts that `urls` or the sandbox may reach although they are private, such as `"localhost:8080"`. */
   privateHosts?: readonly string[];
   /** The argument that holds a bash command. Every program in it is judged. */
   command?: Name;

@@ -11,7 +11,7 @@ import type { Runner } from "./runner.js";
 const IS_BASH = 'test -n "$BASH_VERSION" && ! shopt -qo posix';
 
 /** The streams share the limit, so that a flood on one cannot push out the other. */
-function describeOutput({ stdout, stderr, truncated }: ExecResult, maxBytes: number): string {
+function describeOutput({ stdout, stderr, truncated, notes = [] }: ExecResult, maxBytes: number): string {
   const forErrors = Math.min(
     Buffer.byteLength(stderr),
     Math.max(maxBytes >> 1, maxBytes - Buffer.byteLength(stdout)),
@@ -20,6 +20,7 @@ function describeOutput({ stdout, stderr, truncated }: ExecResult, maxBytes: num
   const errors = textBudget(forErrors)(stderr);
   const cut = truncated || output !== stdout || errors !== stderr;
   const parts = [
+    ...notes,
     cut &&
       `The output was cut at ${maxBytes} bytes. Print less, or write it to a file and read that in parts.`,
     stdout && `Output:\n${output}`,
@@ -30,7 +31,7 @@ function describeOutput({ stdout, stderr, truncated }: ExecResult, maxBytes: num
 
 export function commandRunner(jailFor: (options: JailOptions) => Jail, rule: Rule, work: CommandJob): Runner {
   const { timeoutMs, maxOutputBytes, workspaceRoot = work.workspaceRoot } = rule;
-  const jail = jailFor({ workspaceRoot });
+  const jail = jailFor({ workspaceRoot, readOnly: rule.readOnly });
   return {
     ready:
       rule.commandArgument === undefined
@@ -40,10 +41,10 @@ export function commandRunner(jailFor: (options: JailOptions) => Jail, rule: Rul
             IS_BASH,
             `The ${rule.runner} needs bash, since the policy judges commands as bash reads them.`,
           ),
-    async run(args, signal, onStart) {
+    async run(args, signal, onStart, conversation) {
       const { command, stdin } = work.toCommand(args);
       onStart();
-      const result = await jail.exec(command, { stdin, signal, timeoutMs, maxOutputBytes });
+      const result = await jail.exec(command, { stdin, signal, timeoutMs, maxOutputBytes, conversation });
       const output = describeOutput(result, maxOutputBytes);
       if (result.timedOut) throw new TimeoutError(timeoutMs, output);
       const hint = result.exitCode === KILLED ? " (killed, perhaps for using too much memory)" : "";

@@ -20,6 +20,8 @@ export interface ExecOptions {
   stdin?: string;
   /** How much of each of the two streams is kept. The default is 1,000,000. */
   maxOutputBytes?: number;
+  /** In a sandbox, commands with the same name share one `/tmp`. Without it, each gets a fresh one. */
+  conversation?: string;
 }
 
 export interface ExecResult {
@@ -29,6 +31,8 @@ export interface ExecResult {
   exitCode: number;
   timedOut: boolean;
   truncated: boolean;
+  /** What the sandbox has to tell, such as a host that it blocked. */
+  notes?: string[];
 }
 
 /** Runs each shell command in a fresh, confined place. It never keeps the process alive while idle. */

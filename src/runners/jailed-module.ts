@@ -21,7 +21,11 @@ export function jailedModuleRunner(
   const { timeoutMs, workspaceRoot } = rule;
   const inContainer = rule.runner === "container";
   const node = inContainer ? "node" : quote(process.execPath);
-  const readOnly = [...filesNeededBy([ENTRY, file]), ...(inContainer ? [] : [process.execPath])];
+  const readOnly = [
+    ...rule.readOnly,
+    ...filesNeededBy([ENTRY, file]),
+    ...(inContainer ? [] : [process.execPath]),
+  ];
   if (rule.risk === "read" && workspaceRoot) readOnly.push(workspaceRoot);
   const jail = jailFor({ readOnly, workspaceRoot });
   // The reply has standard output to itself: what the module prints goes to standard error.

@@ -18,6 +18,7 @@ export const JAIL_OPTIONS = {
 const EXEC_OPTIONS = z
   .strictObject({
     stdin: z.string(),
+    conversation: z.string(),
     timeoutMs: z.number().positive().max(MAX_TIMEOUT_MS),
     maxOutputBytes: wholeNumber(0, MAX_OUTPUT_BYTES),
     signal: z.unknown(),

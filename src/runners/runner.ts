@@ -9,7 +9,12 @@ export interface Runner {
   /** Rejects, with the cause and the cure, when no call could run. Quick once it has passed. */
   ready(): Promise<void>;
   /** Kills the work when the rule's time is up or `signal` aborts. Until `onStart`, it has had no effect. */
-  run(args: Record<string, unknown>, signal: AbortSignal | undefined, onStart: () => void): Promise<Content>;
+  run(
+    args: Record<string, unknown>,
+    signal: AbortSignal | undefined,
+    onStart: () => void,
+    conversation: string,
+  ): Promise<Content>;
 }
 
 export type RunLimits = Pick<Rule, "timeoutMs" | "maxOutputBytes" | "workspaceRoot" | "protectedPaths">;

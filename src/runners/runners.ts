@@ -13,6 +13,8 @@ interface Closable {
 /** Pools and jails, by everything that bounds them. */
 const resources = new Registry<Closable>();
 
+const ROOM_FOR_BUILDS = { memoryMb: 4096, maxProcesses: 2048 };
+
 function unshared(value: Closable): Share<Closable> {
   return { value, leave: () => value.close() };
 }
@@ -51,22 +53,19 @@ export class Runners {
         rule,
       );
     }
-    const jailFor = await this.#jailMaker(rule);
+    const jailFor = await this.#jailMaker(rule, work);
     return work.kind === "module"
       ? (await outsideRun(() => import("./jailed-module.js"))).jailedModuleRunner(jailFor, rule, work)
       : (await outsideRun(() => import("./command.js"))).commandRunner(jailFor, rule, work);
   }
 
-  async #jailMaker(rule: Rule): Promise<(options: JailOptions) => Jail> {
-    const { runner, image, allowedDomains, protectedPaths: hidden } = rule;
+  async #jailMaker(rule: Rule, { kind }: IsolatedJob): Promise<(options: JailOptions) => Jail> {
+    const { runner, image, allowedDomains, privateHosts, protectedPaths: hidden } = rule;
     let create: (options: JailOptions) => Jail;
     if (runner === "sandbox") {
       const { createSandbox } = await outsideRun(() => import("./sandbox/index.js"));
-      create = (options) =>
-        createSandbox({
-          ...options,
-          ...(allowedDomains.length > 0 && { allowedDomains, backend: "sandbox-runtime" }),
-        });
+      const limits = kind === "command" && ROOM_FOR_BUILDS;
+      create = (options) => createSandbox({ ...options, ...limits, allowedDomains, privateHosts });
     } else if (runner === "container" && image) {
       const { createContainer } = await outsideRun(() => import("./container/index.js"));
       create = (options) => createContainer({ ...options, image });
@@ -76,7 +75,7 @@ export class Runners {
     const { surroundingsOf } = await outsideRun(() => import("./sandbox/layout.js"));
     return (options) =>
       this.#share(
-        JSON.stringify([runner, image, allowedDomains, hidden, options]),
+        JSON.stringify([runner, kind, image, allowedDomains, privateHosts, hidden, options]),
         () => create({ ...options, hidden }),
         () => surroundingsOf(options),
       );

@@ -13,10 +13,12 @@ export interface BuiltinToolsOptions {
   workspaceRoot?: string;
   /** Adds the tools that reach files, the network or a shell. */
   dangerous?: boolean;
-  /** The public hosts that `fetch_url` and `download` may reach. */
+  /** The public hosts that `fetch_url`, `download` and commands may reach. `*` is for the first two only. */
   allowedDomains?: readonly string[];
-  /** Exact hosts, with a port if you like, that they may reach at a private address. */
+  /** Exact hosts, with a port if you like, that the first two may reach at a private address. Commands may if `allowedDomains` names the host too. */
   privateHosts?: readonly string[];
+  /** More files and folders that commands may read. */
+  readOnly?: readonly string[];
   /** A SearXNG server. Adds `web_search`. */
   searchUrl?: string;
 }
@@ -27,6 +29,7 @@ const optionsSchema = z
     dangerous: z.boolean(),
     allowedDomains: z.array(z.string()),
     privateHosts: z.array(z.string()),
+    readOnly: z.array(text("a path")),
     searchUrl: webUrl(),
   })
   .partial();
@@ -40,7 +43,7 @@ const optionsSchema = z
  */
 export function builtinTools(options: BuiltinToolsOptions = {}): StructuredToolInterface[] {
   checkOptions("builtinTools", optionsSchema, options);
-  const { workspaceRoot, dangerous, allowedDomains, privateHosts, searchUrl } = options;
+  const { workspaceRoot, dangerous, allowedDomains, privateHosts, readOnly, searchUrl } = options;
   if (!dangerous) return [calculateTool()];
   if (!workspaceRoot) throw invalidOption("builtinTools: dangerous tools need a workspaceRoot.");
   const root = resolve(workspaceRoot);
@@ -53,6 +56,11 @@ export function builtinTools(options: BuiltinToolsOptions = {}): StructuredToolI
     ...fileTools(root),
     ...webTools(root, hosts),
     ...(searchUrl ? [searchTool(new URL(searchUrl))] : []),
-    ...commandTools(root),
+    // A command can send anything by any method, so it gets only the hosts that are named.
+    ...commandTools(root, {
+      readOnly,
+      allowedDomains: allowedDomains?.filter((domain) => domain !== "*"),
+      privateHosts: privateHosts?.filter((host) => allowedDomains?.includes(host.replace(/:\d+$/, ""))),
+    }),
   ];
 }

@@ -13,12 +13,17 @@ import { Keyboard } from "./keyboard.js";
 import { chooseModel } from "./model.js";
 import { projectOf } from "./project.js";
 import { describeCost, Screen } from "./screen.js";
+import { HELP, slashCommand } from "./slash-commands.js";
+import { Summarizer } from "./summary.js";
+import { History } from "./undo/history.js";
 
 export interface AgentOptions {
   model?: string;
   message?: string;
   thread?: string;
   policy?: string;
+  allowDomain?: string[];
+  readOnly?: string[];
 }
 
 interface Chat {
@@ -26,11 +31,13 @@ interface Chat {
   screen: Screen;
   seal: Seal;
   thread: string;
+  history: History;
+  summarizer: Summarizer;
 }
 
 const SYSTEM_PROMPT = `You are a coding agent in the user's project folder. Give paths relative to it.
 Read a file before you edit it, keep changes small, and run the project's tests to check them.
-Commands run in a sandbox with no network, where .git is read-only, and node_modules may be.
+Commands run in a sandbox, where git works and /tmp lasts. They reach only the hosts that the user allowed.
 A policy judges each call. If one is refused, do not work around it: tell the user.
 Your replies are shown in a terminal, so keep them short and plain.`;
 
@@ -49,16 +56,33 @@ function workingFolder(home: string): string {
   );
 }
 
+/** A host with a port, or a local one, is taken to be private. */
+function hostsOf(allowed: string[] = []): { allowedDomains: string[]; privateHosts: string[] } {
+  const isPrivate = (host: string): boolean => /:\d+$|^localhost$|^[\d.]+$/.test(host);
+  if (allowed.includes("*"))
+    throw new CallsealError("invalid_option", "--allow-domain takes a host, or *.example.com.");
+  return {
+    allowedDomains: allowed.map((host) => host.replace(/:\d+$/, "")),
+    privateHosts: allowed.filter(isPrivate),
+  };
+}
+
 /** Runs a turn, and says how it ended and what the thread has cost. */
-function takeTurn(
-  { conversation, screen, seal, thread }: Chat,
-  keyboard: Keyboard,
-  message?: string,
-): Promise<void> {
+function takeTurn(chat: Chat, keyboard: Keyboard, message?: string): Promise<void> {
+  const { conversation, screen, seal, thread, history, summarizer } = chat;
+  const command = message && slashCommand(message);
+  if (command) return keyboard.cancellable(async () => void (await command(chat)));
+  const cannotUndo = (error: unknown): void =>
+    screen.line(["yellow", `This turn cannot be undone. ${messageOf(error)}`]);
   return keyboard.cancellable(async (signal) => {
     screen.gap();
+    const retryShorter = (error: unknown): Promise<void> =>
+      summarizer.learnFrom(error) ? conversation.retry(signal).catch(retryShorter) : Promise.reject(error);
+    await history.beginTurn().catch(cannotUndo);
     try {
-      await (message === undefined ? conversation.resume(signal) : conversation.say(message, signal));
+      await (message === undefined ? conversation.resume(signal) : conversation.say(message, signal)).catch(
+        retryShorter,
+      );
       const last = (await conversation.state()).messages.at(-1);
       process.exitCode = Object(last?.response_metadata).callseal?.code === "budget_exceeded" ? 1 : 0;
     } catch (error) {
@@ -72,6 +96,7 @@ function takeTurn(
         process.exitCode = 1;
       }
     }
+    await history.endTurn().catch(cannotUndo);
     screen.gap();
     screen.line(["dim", describeCost(await seal.cost(thread))]);
   });
@@ -105,15 +130,32 @@ export async function agent(options: AgentOptions): Promise<void> {
     policy: options.policy,
     onApproval: () => {},
   });
-  const tools = builtinTools({ workspaceRoot: folder, dangerous: true }).filter(
+  const tools = builtinTools({
+    workspaceRoot: folder,
+    dangerous: true,
+    readOnly: options.readOnly,
+    ...hostsOf(options.allowDomain),
+  }).filter(
     (tool) =>
-      !WEB_TOOLS.includes(tool.name) || (options.policy && seal.check(tool, {}).reason !== "no_policy"),
+      !WEB_TOOLS.includes(tool.name) || (options.policy && seal.check(tool.name, {}).reason !== "no_policy"),
   );
+  const thread = options.thread ?? randomBytes(6).toString("hex");
+  const history = new History(home, folder, thread, options.policy ? [options.policy] : []);
   const checkpointer = new FolderCheckpoints(home, folder);
   try {
-    const { graph } = createSecuredAgent({ seal, model, tools, checkpointer, systemPrompt: SYSTEM_PROMPT });
-    const thread = options.thread ?? randomBytes(6).toString("hex");
     const screen = new Screen();
+    const summarizer = new Summarizer(model, seal, () =>
+      screen.line(["dim", "The thread's start was summarised."]),
+    );
+    const middleware = [summarizer.middleware];
+    const { graph } = createSecuredAgent({
+      seal,
+      model,
+      tools,
+      middleware,
+      checkpointer,
+      systemPrompt: SYSTEM_PROMPT,
+    });
     const view = new CallView(screen, seal, tools);
     const conversation = new Conversation({ graph: graph as never, seal, thread, screen, view });
     const hasBegun = async (): Promise<boolean> => (await conversation.state()).messages.length > 0;
@@ -125,11 +167,11 @@ export async function agent(options: AgentOptions): Promise<void> {
     }
     screen.line(["bold", "callseal agent"], ["dim", `· ${model} · thread ${thread}`]);
     screen.line(["dim", folder]);
-    if (interactive) screen.line(["dim", "Ctrl-C cancels a turn. At the prompt, it exits."]);
-    await converse({ conversation, screen, seal, thread }, message, interactive);
+    if (interactive) screen.line(["dim", `Ctrl-C cancels a turn. At the prompt, it exits. ${HELP}`]);
+    await converse({ conversation, screen, seal, thread, history, summarizer }, message, interactive);
     if (await hasBegun()) screen.line(["dim", `To carry on, run the same command with --thread ${thread}`]);
   } finally {
-    await seal.close();
+    await Promise.all([seal.close(), history.close()]);
     checkpointer.close();
   }
 }

@@ -67,7 +67,11 @@ export class CallView {
       ["yellow", needs === "confirm" ? "· needs your confirmation" : "· needs your passkey"],
     );
     this.#screen.line(["dim", `  ${why}`]);
-    if (needs === "confirm") return;
+    if (needs === "confirm") {
+      const reason = "Confirming takes a terminal, and the agent was started without one.";
+      if (!process.stdin.isTTY || !process.stderr.isTTY) await this.#seal.reject(id, { reason });
+      return;
+    }
     if (mustEnrol) {
       this.#screen.line([
         "yellow",

@@ -10,6 +10,7 @@ import type { ApprovalInterrupt } from "../../langchain/tool/pause.js";
 import type { Seal } from "../../seal.js";
 import type { CallView } from "./calls.js";
 import type { Screen } from "./screen.js";
+import { SUMMARY_STEP } from "./summary.js";
 
 const MAX_STEPS = 2000;
 const CANCELLED = "The user stopped this call. It may have run in part. Do not repeat it unless asked to.";
@@ -29,6 +30,7 @@ interface ThreadState {
 /** One thread: runs its turns, and shows them as they stream. */
 export class Conversation {
   readonly #parts: { graph: Graph; seal: Seal; thread: string; screen: Screen; view: CallView };
+  readonly #notes: string[] = [];
 
   constructor(parts: { graph: Graph; seal: Seal; thread: string; screen: Screen; view: CallView }) {
     this.#parts = parts;
@@ -54,6 +56,16 @@ export class Conversation {
     await this.#run(null, signal);
   }
 
+  /** Goes back to the model after a failed request. */
+  async retry(signal: AbortSignal): Promise<void> {
+    await this.#run({ messages: [] }, signal);
+  }
+
+  /** The model reads it before the user's next message. */
+  note(text: string): void {
+    this.#notes.push(text);
+  }
+
   /** A new message withdraws whatever a cancelled turn left waiting. */
   async say(text: string, signal: AbortSignal): Promise<void> {
     const pauses = await this.#begin();
@@ -69,7 +81,10 @@ export class Conversation {
         new ToolMessage({ name, tool_call_id: id, status: "error", content: CANCELLED }),
     );
     this.#parts.view.begin([], []);
-    await this.#run({ messages: [...answers, new HumanMessage(text)] }, signal);
+    await this.#run(
+      { messages: [...answers, new HumanMessage([...this.#notes.splice(0), text].join("\n\n"))] },
+      signal,
+    );
   }
 
   async #begin(): Promise<Pause[]> {
@@ -103,7 +118,7 @@ export class Conversation {
         if (event[0].type === "ai") screen.prose(event[0].text);
         continue;
       }
-      const { __interrupt__ = [], ...updates } = Object(event);
+      const { __interrupt__ = [], [`${SUMMARY_STEP}.before_model`]: _kept, ...updates } = Object(event);
       pauses.push(...__interrupt__);
       for (const message of Object.values(updates)
         .flat()

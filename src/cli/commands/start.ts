@@ -47,5 +47,7 @@ export function addAgentCommand(program: Command): void {
     .option("--message <text>", "do this and exit, in place of a conversation", notBlank)
     .option("--thread <id>", "carry on an earlier thread of this folder", notBlank)
     .option("--policy <file>", "a policy whose entries replace the tools' own", notBlank)
+    .option("--allow-domain <host...>", "a host that commands may reach, such as registry.npmjs.org")
+    .option("--read-only <path...>", "a file or folder outside the project that commands may read")
     .action(async (options) => (await import("../agent/agent.js")).agent(options));
 }

@@ -9,8 +9,11 @@ export type AskHere = (requests: ApprovalRequest[], signal: AbortSignal) => Prom
 interface Answering {
   pending(): Promise<ApprovalRequest[]>;
   confirm(id: string): Promise<unknown>;
-  reject(id: string): Promise<unknown>;
+  reject(id: string, options?: { reason?: string }): Promise<unknown>;
 }
+
+const TYPED_AHEAD_MS = 100;
+const MAX_REASON = 2000;
 
 /** One question at a time, so that an answer belongs to the last thing printed. */
 let lastQuestion: Promise<unknown> = Promise.resolve();
@@ -21,8 +24,15 @@ async function question(text: string, signal: AbortSignal): Promise<string | und
   // The terminal keeps its own line editing, and Ctrl+C ends the script as usual.
   const lines = createInterface({ input: process.stdin, terminal: false, signal });
   return new Promise<string | undefined>((resolve) => {
-    lines.once("line", resolve).once("close", () => resolve(undefined));
-    process.stderr.write(text);
+    // What was typed or pasted earlier arrives first, and is no answer to a question that nobody has seen.
+    const asking = setTimeout(() => {
+      lines.once("line", resolve);
+      process.stderr.write(text);
+    }, TYPED_AHEAD_MS);
+    lines.once("close", () => {
+      clearTimeout(asking);
+      resolve(undefined);
+    });
   }).finally(() => lines.close());
 }
 
@@ -32,9 +42,14 @@ export function askInTerminal(seal: Answering): AskHere {
     if (!request) return;
     const { id, tool, args, summary } = request;
     const call = `${printable(tool)} ${printableJson(JSON.stringify(args))}`;
-    const answer = await question(`${printable(summary, Infinity)}\n  ${call}\nConfirm? [y/N] `, signal);
+    const answer = await question(
+      `${printable(summary, Infinity)}\n  ${call}\nConfirm? [y/N, or a reason to reject] `,
+      signal,
+    );
     if (answer === undefined) return;
-    await (/^\s*y(es)?\s*$/i.test(answer) ? seal.confirm(id) : seal.reject(id));
+    const typed = answer.trim().slice(0, MAX_REASON).toWellFormed();
+    if (/^y(es)?$/i.test(typed)) await seal.confirm(id);
+    else await seal.reject(id, /^(no?)?$/i.test(typed) ? {} : { reason: typed });
   }
   return async (requests, signal) => {
     const ids = requests.filter(({ needs }) => needs === "confirm").map(({ id }) => id);

@@ -59,11 +59,14 @@ export class Dispatcher {
   }
 
   async #once(running: RunningTool, args: Judged["args"], onStart: () => void): Promise<Output> {
-    const { rule, job, signal, runClosure, outputOf } = running.call;
+    const { rule, job, signal, runClosure, outputOf, thread, user, authority } = running.call;
     const runner = job && (await this.#runners.get(rule, job));
     if (runner) await runner.ready();
     signal?.throwIfAborted();
-    if (runner) return outputOf(await runner.run(args, signal, onStart));
+    if (runner)
+      return outputOf(
+        await runner.run(args, signal, onStart, JSON.stringify([authority.agentId, thread, user?.id])),
+      );
     onStart();
     return runInProcess((inner) => runClosure(args, inner, running), rule.timeoutMs, signal, {
       extendedMs: () => (running.runsGraph ? rule.graphTimeoutMs : rule.timeoutMs),

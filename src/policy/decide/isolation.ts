@@ -12,6 +12,8 @@ export function runnerOf({ risk, runner = "inProcess" }: ToolPolicy, kind: ToolK
   return STRENGTH[runner] > STRENGTH[least] ? runner : least;
 }
 
+export const isJail = (runner: Runner): boolean => STRENGTH[runner] >= STRENGTH.sandbox;
+
 /** Whether the policy alone puts the tool in a sandbox, whatever its kind. */
 export function isSandboxed({ risk, runner }: ToolPolicy): boolean {
   return runner === "sandbox" || (risk === "code_exec" && (runner === undefined || runner === "process"));

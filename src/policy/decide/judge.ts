@@ -46,12 +46,13 @@ export function compileJudge(
   entry: string,
   rules: CompiledRules,
   guardPath: ArgumentCheck | undefined,
+  jailed: boolean,
 ): Judge {
   const { paths, urls, command } = tool;
   const judgeConditions = conditionJudge(tool, rules);
   const guardUrl = urlGuard(tool, ["tools", entry]);
   const judgeCommand = command
-    ? commandJudge(command, tool.commands, guardPath, ["tools", entry, "commands"])
+    ? commandJudge(command, tool.commands, guardPath, ["tools", entry, "commands"], jailed)
     : undefined;
   const limits = compileLimits(tool.limits ?? [], entry, ["tools", entry, "limits"]);
   if (!paths && !urls && !command && limits.length === 0) return judgeConditions;

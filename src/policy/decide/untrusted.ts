@@ -1,6 +1,7 @@
 // What a tool may do once untrusted content is in the conversation.
 import { argumentValues, withoutOptionalMark } from "../../verify/arguments.js";
 import type { AfterUntrusted, Runner, ToolPolicy } from "../types.js";
+import { isJail } from "./isolation.js";
 import { pinTest } from "./pins.js";
 
 const MAX_DESTINATIONS = 1000;
@@ -29,7 +30,7 @@ function reachesAnyHost({ allowedDomains }: ToolPolicy): boolean {
 }
 
 function isConfined(tool: ToolPolicy, runner: Runner): boolean {
-  if (runner === "sandbox" || runner === "container") return !reachesAnyHost(tool);
+  if (isJail(runner)) return !reachesAnyHost(tool);
   return Boolean(tool.paths || (tool.urls && !reachesAnyHost(tool)) || destinationNames(tool).length > 0);
 }
 

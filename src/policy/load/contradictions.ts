@@ -57,7 +57,10 @@ function checkReach(tool: ToolPolicy, refuse: Refuse): void {
   if (allowedDomains && !urls && !sandboxed) {
     refuse("allowedDomains", 'add urls, naming the arguments that hold URLs, or set runner to "sandbox".');
   }
-  if (privateHosts && !urls) refuse("privateHosts", "add urls, naming the arguments that hold URLs.");
+  if (privateHosts && !urls && !sandboxed)
+    refuse("privateHosts", 'add urls, naming the arguments that hold URLs, or set runner to "sandbox".');
+  if (tool.readOnly && !sandboxed && tool.runner !== "container")
+    refuse("readOnly", 'only a sandbox or a container takes it. Set runner to "sandbox".');
   if (tool.workspaceRoot && !paths && !tool.command && !sandboxed && tool.runner !== "container") {
     refuse("workspaceRoot", 'add paths, naming the arguments that hold paths, or set runner to "sandbox".');
   }

@@ -118,7 +118,7 @@ export function validateToolPolicy(toolPolicy: ToolPolicy, toolName: string): vo
   reportingProblems(() => {
     const tool = parseToolPolicy(toolPolicy, toolName);
     checkContradictions(tool, ["tools", toolName]);
-    compileJudge(tool, toolName, compileRules(tool, ["tools", toolName]), undefined);
+    compileJudge(tool, toolName, compileRules(tool, ["tools", toolName]), undefined, false);
     compileRemember(tool, ["tools", toolName]);
   });
 }

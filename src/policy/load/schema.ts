@@ -118,7 +118,8 @@ function toolSchemaWith(conditions: z.ZodType, requirement: z.ZodType): z.ZodTyp
     workspaceRoot: text.optional().describe("This tool's own root for paths and its sandbox."),
     urls: confinedNames.optional().describe("Arguments that hold public http(s) URLs."),
     allowedDomains: z.array(text).min(1).optional().describe("example.com, *.example.com or *."),
-    privateHosts: z.array(text).min(1).optional().describe("Exact private hosts that urls may name."),
+    privateHosts: z.array(text).min(1).optional().describe("Exact private hosts for urls or the sandbox."),
+    readOnly: z.array(text).min(1).optional().describe("More paths that its sandbox or container may read."),
     command: argumentName.optional().describe("The argument that holds a bash command."),
     commands: z
       .record(text, z.enum(VERDICTS))

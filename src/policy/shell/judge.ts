@@ -1,6 +1,6 @@
 import { argumentValues } from "../../verify/arguments.js";
 import type { ArgumentCheck } from "../decide/confine.js";
-import { type Decision, denial, strictest } from "../decide/decision.js";
+import { type Decision, decision, denial, strictest } from "../decide/decision.js";
 import type { KeyPath } from "../load/problem.js";
 import type { ToolPolicy } from "../types.js";
 import { MAX_NESTING, readCommand } from "./read.js";
@@ -13,10 +13,19 @@ const MAX_REDIRECTIONS = 1000;
 const OPENER = /[$<>]\(|<</g;
 const MAX_OPENERS = 2000;
 
+const CONTAINED = decision("agent", "signature_required", "The command is confined, so the agent signs it.");
 const TOO_COMPLEX = denial(
   "invalid_command",
   `The command nests too deeply (the limit is ${MAX_NESTING} scripts or wrappers), takes too long to read, or has over ${MAX_REDIRECTIONS} redirections, or over ${MAX_OPENERS} substitutions and here-documents. Split it.`,
 );
+
+/**
+ * In a sandbox, a command that cannot be read reaches no more than a script that can. So with no `commands` to
+ * enforce, nobody is asked.
+ */
+function inSandbox(found: Decision | undefined): Decision | undefined {
+  return found?.verdict === "passkey" || found === TOO_COMPLEX ? CONTAINED : found;
+}
 
 /** Judges the shell command in the argument `name`. Undefined means that it asks for nothing more. */
 export function commandJudge(
@@ -24,6 +33,7 @@ export function commandJudge(
   commands: ToolPolicy["commands"],
   guardPath: ArgumentCheck | undefined,
   keyPath: KeyPath,
+  jailed = false,
 ): (args: unknown) => Decision | undefined {
   const judgeProgram = compileCommandRules(commands, keyPath);
   const notACommand = denial(
@@ -44,5 +54,6 @@ export function commandJudge(
     ].reduce(strictest);
   }
 
-  return (args) => argumentValues(args, name).map(judge).reduce(strictest);
+  const judgeOne = jailed && !commands ? (command: unknown) => inSandbox(judge(command)) : judge;
+  return (args) => argumentValues(args, name).map(judgeOne).reduce(strictest);
 }

@@ -50,6 +50,7 @@ function mountFlag({ podman }: Engine, { path, access }: Mount): string {
   const fields = {
     write: ["type=bind", field("src", path)],
     read: ["type=bind", field("src", path), "ro"],
+    empty: ["type=tmpfs"],
     hideFile: ["type=bind", "src=/dev/null", "ro"],
     // Podman would otherwise fill the mask with a copy of what it covers.
     hideFolder: ["type=tmpfs", "ro", ...(podman ? ["notmpcopyup"] : [])],

@@ -178,5 +178,8 @@ export class Pool {
 }
 
 export function processRunner(pool: Pool, limits: RunLimits): Runner {
-  return { ready: () => pool.warm(), run: (args, ...rest) => pool.run(args, limits, ...rest) };
+  return {
+    ready: () => pool.warm(),
+    run: (args, signal, onStart) => pool.run(args, limits, signal, onStart),
+  };
 }

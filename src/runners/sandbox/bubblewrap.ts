@@ -1,7 +1,9 @@
-import { existsSync, realpathSync } from "node:fs";
-import { dirname } from "node:path";
+import { existsSync, realpathSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { capture, KILLED } from "../capture.js";
 import { type Backend, type Started, startDirectly, unavailable, whenClosed } from "./backend.js";
+import { networkVariables, startBridge } from "./conversations/network.js";
+import { privateFolder } from "./conversations/private-folder.js";
 import { CAN_LAUNCH, Launcher, STATUS_FD } from "./launcher.js";
 import type { Layout, Mount } from "./layout.js";
 import type { Settings } from "./options.js";
@@ -12,19 +14,30 @@ const INSTALL = "Install it with: sudo apt install bubblewrap (Fedora: sudo dnf 
 const MAX_STATUS_BYTES = 4000;
 const REQUIREMENTS =
   "bubblewrap must be 0.8 or later, and needs user namespaces. Ubuntu 24.04 and later allow them through an AppArmor profile for bwrap; " +
-  "a container must be started with permission to make them.";
+  "in Docker, start the container with both --security-opt seccomp=unconfined and --security-opt systempaths=unconfined.";
+const FRESH_TMP: Mount = { access: "empty", path: "/tmp" };
+const HOSTS = "127.0.0.1 localhost sandbox\n::1 localhost\n";
+
+/** The machine's own file would name its neighbours. */
+function hosts(): Mount {
+  const source = join(privateFolder(), "hosts");
+  if (!existsSync(source)) writeFileSync(source, HOSTS);
+  return { access: "read", path: "/etc/hosts", source };
+}
 
 /** As /bin and /lib usually are. A link is much quicker to set up than a mount. */
 function isLinkIntoUsr(path: string): boolean {
   return dirname(path) === "/" && realpathSync.native(path) === `/usr${path}`;
 }
 
-function mountArguments({ access, path }: Mount): string[] {
+function mountArguments({ access, path, source = path }: Mount, size: string): string[] {
   switch (access) {
     case "read":
-      return isLinkIntoUsr(path) ? ["--symlink", `usr${path}`, path] : ["--ro-bind", path, path];
+      return isLinkIntoUsr(source) ? ["--symlink", `usr${path}`, path] : ["--ro-bind", source, path];
     case "write":
-      return ["--bind", path, path];
+      return ["--bind", source, path];
+    case "empty":
+      return ["--size", size, "--tmpfs", path];
     case "hideFile":
       // Bound without device access, so opening it fails.
       return ["--ro-bind", "/dev/null", path];
@@ -42,15 +55,20 @@ export function confinement(settings: Settings, layout: Layout): (mounts: Mount[
   if (program === undefined) throw unavailable("bubblewrap is not installed", INSTALL);
   if (!existsSync(BASH)) throw unavailable("bash is not installed", "Install it with your package manager.");
   const size = String(settings.memoryMb * 2 ** 20);
+  const variables = Object.entries({
+    ...layout.environment,
+    ...networkVariables(settings),
+    HOME: "/tmp",
+    // A repository's folder may lie above the workspace, which is a mount of its own.
+    GIT_DISCOVERY_ACROSS_FILESYSTEM: "1",
+  }).flatMap((pair) => ["--setenv", ...pair]);
   return (mounts) =>
     [
       [program, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--hostname", "sandbox"],
       // In a user namespace of its own, a command could mount memory that no limit counts.
       ["--unshare-user", "--disable-userns"],
-      ["--clearenv", "--setenv", "PATH", layout.searchPath],
-      ["--setenv", "HOME", "/tmp", "--setenv", "LANG", "C.UTF-8"],
-      ["--size", size, "--tmpfs", "/tmp"],
-      ...mounts.map(mountArguments),
+      ["--clearenv", ...variables],
+      ...[FRESH_TMP, hosts(), ...mounts].map((mount) => mountArguments(mount, size)),
       ["--proc", "/proc", "--dev", "/dev", "--size", size, "--tmpfs", "/dev/shm"],
       ["--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/"],
       ["--chdir", layout.workspace ?? "/tmp"],
@@ -60,7 +78,11 @@ export function confinement(settings: Settings, layout: Layout): (mounts: Mount[
 export function bubblewrap(settings: Settings, layout: Layout): Backend {
   // Not --new-session: that takes the sandbox's first process out of the group that is killed.
   const ownSession = ["/usr/bin/setsid"].filter(existsSync);
-  const waiter = [...ownSession, ...SHELL, `${setLimits(settings)}; ${AWAIT_COMMAND}`];
+  const waiter = [
+    ...ownSession,
+    ...SHELL,
+    `${startBridge(settings)}${setLimits(settings)}; ${AWAIT_COMMAND}`,
+  ];
   const confine = confinement(settings, layout);
   if (!CAN_LAUNCH) {
     // No spares: with no launcher, nothing would end one that was still being set up at exit.

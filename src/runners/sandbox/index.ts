@@ -1,13 +1,12 @@
 import { CallsealError, invalidOption } from "../../errors.js";
 import type { Jail } from "../jail.js";
 import { checkExec } from "../options.js";
-import { bubblewrap, confinement } from "./bubblewrap.js";
+import { confinement } from "./bubblewrap.js";
 import { openLayout } from "./layout.js";
-import { type SandboxOptions, settingsOf } from "./options.js";
-import { Pool } from "./pool.js";
-import { sandboxRuntime } from "./runtime.js";
+import { listsHosts, type SandboxOptions, settingsOf } from "./options.js";
+import { Sandbox } from "./sandbox.js";
 import { CLOSE_INHERITED, SHELL, setLimits } from "./shell.js";
-import { findToolchain } from "./toolchain.js";
+import { findToolchain } from "./toolchains/index.js";
 
 export type { SandboxOptions } from "./options.js";
 
@@ -20,14 +19,8 @@ export type { SandboxOptions } from "./options.js";
  */
 export function createSandbox(options: SandboxOptions = {}): Jail {
   const settings = settingsOf(options);
-  let pool: Pool | undefined;
+  let sandbox: Sandbox | undefined;
   let closed = false;
-
-  function openPool(): Pool {
-    const layout = openLayout(settings, findToolchain);
-    const backend = settings.backend === "bubblewrap" ? bubblewrap : sandboxRuntime;
-    return new Pool(backend(settings, layout), layout);
-  }
 
   function requireOpen(): void {
     if (closed) throw new CallsealError("closed", "The sandbox is closed.");
@@ -37,14 +30,12 @@ export function createSandbox(options: SandboxOptions = {}): Jail {
     async exec(command, execOptions = {}) {
       requireOpen();
       checkExec(command, execOptions);
-      pool ??= openPool();
-      const result = await pool.take().run(command, execOptions, settings).finally(requireOpen);
-      pool.refillSoon();
-      return result;
+      sandbox ??= new Sandbox(settings);
+      return sandbox.exec(command, execOptions).finally(requireOpen);
     },
     async close() {
       closed = true;
-      await pool?.close();
+      await sandbox?.close();
     },
   };
 }
@@ -62,8 +53,8 @@ export function sandboxCommand(
   argv: readonly string[],
 ): { command: string; args: string[] } {
   const settings = settingsOf(options);
-  if (options.backend === "sandbox-runtime" || settings.allowedDomains.length > 0) {
-    throw invalidOption("sandboxCommand works with the bubblewrap back end only.");
+  if (options.backend === "sandbox-runtime" || listsHosts(settings)) {
+    throw invalidOption("sandboxCommand works with the bubblewrap back end only, and reaches no host.");
   }
   if (!Array.isArray(argv) || argv.length === 0)
     throw invalidOption("sandboxCommand needs a program to run.");

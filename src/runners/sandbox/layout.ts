@@ -6,20 +6,23 @@ import { resolveHome } from "../../store/home.js";
 import type { JailOptions } from "../jail.js";
 import { hostPackagesIn, RUN_BY_HOST } from "./host-code.js";
 import { entryAt, foldersBetween, isWithin } from "./paths.js";
-import type { Toolchain } from "./toolchain.js";
+import type { Toolchain } from "./toolchains/index.js";
 
 const MAX_LINKS = 40;
 
 export interface Mount {
-  access: "read" | "write" | "hideFile" | "hideFolder";
+  /** `empty` is a folder in memory. */
+  access: "read" | "write" | "empty" | "hideFile" | "hideFolder";
   path: string;
+  /** What is shown at `path`, if that is another place. */
+  source?: string;
 }
 
 export interface Layout {
   workspace: string | undefined;
-  searchPath: string;
-  /** The mounts for a command that starts now, outermost first. */
-  mounts(): Mount[];
+  environment: Toolchain["environment"];
+  /** The mounts for a command that starts now, outermost first. `more` has the last word, but for what is hidden. */
+  mounts(more?: readonly Mount[]): Mount[];
 }
 
 function existing(path: string, option: string): string {
@@ -91,7 +94,7 @@ export function surroundingsOf({ workspaceRoot, readOnly = [] }: JailOptions): u
 /** Without `findToolchain`, none of this machine's programs are shown. */
 export function openLayout(
   { workspaceRoot, readOnly = [], hidden = [] }: JailOptions,
-  findToolchain = (_workspace: string | undefined): Toolchain => ({ readable: [], path: "" }),
+  findToolchain = (_workspace: string | undefined): Toolchain => ({ readable: [], environment: {} }),
 ): Layout {
   const workspace = workspaceRoot === undefined ? undefined : existing(workspaceRoot, "workspaceRoot");
   if (workspace !== undefined && (workspace === "/" || !statSync(workspace).isDirectory())) {
@@ -108,7 +111,7 @@ export function openLayout(
   // Chosen once: a name that commands were ever free to change could turn into a link while it is being mounted.
   const frozen = workspace ? frozenIn(workspace) : [];
 
-  function mounts(): Mount[] {
+  function mounts(more: readonly Mount[] = []): Mount[] {
     const places = secrets.map((path) => locate(path, workspace));
     const isHidden = (path: string): boolean => places.some((place) => isWithin(path, place));
     if (workspace && isHidden(workspace))
@@ -120,21 +123,22 @@ export function openLayout(
     const covers = [...new Set(places)]
       .filter((place) => !places.some((other) => other !== place && isWithin(place, other)))
       .flatMap((place) => cover(place, visible, realPaths));
-    const guards = [...visible.filter(({ access }) => access === "read"), ...covers];
-    const all = [...visible, ...covers, ...(workspace ? pins(workspace, guards) : [])];
+    const added = more.filter(({ path }) => !isHidden(path));
+    const guards = [...visible.filter(({ access }) => access === "read"), ...added, ...covers];
+    const all = [...visible, ...added, ...covers, ...(workspace ? pins(workspace, guards) : [])];
     // The last word on a path holds, so a workspace that is also in `readOnly` cannot be written.
     const unique = new Map(all.map((mount) => [mount.path, mount]));
     return [...unique.values()].sort((a, b) => a.path.length - b.path.length);
   }
 
-  return { workspace, searchPath: toolchain.path, mounts };
+  return { workspace, environment: toolchain.environment, mounts };
 }
 
 /** Changes when a mounted file is replaced, which silently removes the mount from a sandbox that is waiting. */
 export function stampOf(mounts: Mount[]): string {
-  const identities = mounts.map(({ access, path }) => {
-    const entry = entryAt(path);
-    return [access, path, entry?.dev, entry?.ino, entry?.birthtimeMs];
+  const identities = mounts.map(({ access, path, source = path }) => {
+    const entry = entryAt(source);
+    return [access, path, source, entry?.dev, entry?.ino, entry?.birthtimeMs];
   });
   return JSON.stringify(identities);
 }

@@ -1,7 +1,7 @@
 import { MAX_TIMEOUT_MS } from "../capture.js";
 import { WarmPools } from "../warm-pools.js";
 import type { Backend } from "./backend.js";
-import { type Layout, type Mount, stampOf } from "./layout.js";
+import { type Mount, stampOf } from "./layout.js";
 import { SandboxProcess } from "./process.js";
 
 const warm = new WarmPools(16);
@@ -9,15 +9,15 @@ const warm = new WarmPools(16);
 /** Starts sandboxes ahead of need. None is used twice. */
 export class Pool {
   readonly #backend: Backend;
-  readonly #layout: Layout;
+  readonly #mounts: () => Mount[];
   readonly #sandboxes = new Set<SandboxProcess>();
   #spares: SandboxProcess[] = [];
   #stamp = "";
   #closed = false;
 
-  constructor(backend: Backend, layout: Layout) {
+  constructor(backend: Backend, mounts: () => Mount[]) {
     this.#backend = backend;
-    this.#layout = layout;
+    this.#mounts = mounts;
   }
 
   take(): SandboxProcess {
@@ -46,7 +46,6 @@ export class Pool {
     const keepProcessAlive = setInterval(() => {}, MAX_TIMEOUT_MS);
     for (const sandbox of this.#sandboxes) sandbox.kill();
     await Promise.all([...this.#sandboxes].map((sandbox) => sandbox.ended));
-    await this.#backend.close?.();
     clearInterval(keepProcessAlive);
   }
 
@@ -58,7 +57,7 @@ export class Pool {
 
   /** Also drops the spares that have died, or that were built for files since replaced. */
   #currentMounts(): Mount[] {
-    const mounts = this.#layout.mounts();
+    const mounts = this.#mounts();
     const stamp = stampOf(mounts);
     if (stamp !== this.#stamp) this.cool();
     this.#stamp = stamp;

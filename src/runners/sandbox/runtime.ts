@@ -34,10 +34,12 @@ export function sandboxRuntime(settings: Settings, layout: Layout): Backend {
     packageFolder();
     const pattern = mounts.find(({ path }) => /[*?[\]]/.test(path));
     if (pattern) throw invalidOption(`sandbox-runtime would read the path ${pattern.path} as a pattern.`);
+    // The library shows a place only at its own path.
     const paths = (...kinds: Mount["access"][]): string[] =>
-      mounts.filter(({ access }) => kinds.includes(access)).map(({ path }) => path);
+      mounts.filter(({ access, source }) => kinds.includes(access) && !source).map(({ path }) => path);
     const hidden = paths("hideFile", "hideFolder");
     const scratch = realpathSync(mkdtempSync(join(tmpdir(), "callseal-")));
+    const tmp = mounts.find(({ path }) => path === "/tmp")?.source ?? join(scratch, "tmp");
     const order: HostOrder = {
       scratch,
       parent: process.pid,
@@ -45,15 +47,15 @@ export function sandboxRuntime(settings: Settings, layout: Layout): Backend {
         network: { allowedDomains: [...settings.allowedDomains], deniedDomains: [], strictAllowlist: true },
         filesystem: {
           denyRead: ["/", ...hidden],
-          allowRead: [...paths("read", "write"), ...support, join(scratch, "host")],
-          allowWrite: [...paths("write"), join(scratch, "tmp")],
+          allowRead: [...paths("read", "write"), ...support, join(scratch, "host"), tmp],
+          allowWrite: [...paths("write"), tmp],
           // The library's shared temporary folder would carry files from one command to the next.
           denyWrite: [...paths("read"), ...hidden, "/tmp/claude", "/private/tmp/claude"],
         },
       },
       script: [
-        `export PATH=${quote(layout.searchPath)} LANG=C.UTF-8`,
-        `export HOME=${quote(join(scratch, "tmp"))}; export TMPDIR="$HOME"`,
+        ...Object.entries(layout.environment).map(([name, value]) => `export ${name}=${quote(value)}`),
+        `export HOME=${quote(tmp)}; export TMPDIR="$HOME"`,
         `cd ${layout.workspace ? quote(layout.workspace) : '"$HOME"'} || exit`,
         setLimits(settings),
         AWAIT_COMMAND,

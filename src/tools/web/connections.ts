@@ -1,6 +1,6 @@
 import type { LookupFunction } from "node:net";
 import { Agent } from "undici";
-import { checkedAddresses, type Resolver, systemResolver } from "./addresses.js";
+import { checkedAddresses, type Resolver, systemResolver } from "../../runners/network/addresses.js";
 
 export { fetch } from "undici";
 

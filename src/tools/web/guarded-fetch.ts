@@ -5,8 +5,8 @@ import { CallsealError, messageOf } from "../../errors.js";
 import { outsideRun } from "../../lazy.js";
 import type { Hosts } from "../../policy/index.js";
 import { MAX_TIMEOUT_MS } from "../../runners/capture.js";
+import type { Resolver } from "../../runners/network/addresses.js";
 import { checkedUrl, HOST_OPTIONS } from "../checks.js";
-import type { Resolver } from "./addresses.js";
 
 export interface GuardedFetchOptions extends Hosts {
   method?: string;

@@ -1,0 +1,40 @@
+// What the user can type in place of a message.
+import type { Conversation } from "./conversation.js";
+import type { Screen } from "./screen.js";
+import type { History } from "./undo/history.js";
+
+export const HELP = "/diff shows the last turn's changes, and /undo takes them back.";
+const NOTHING = "No turn has changed anything.";
+const MAX_NAMED = 20;
+
+interface Parts {
+  conversation: Conversation;
+  screen: Screen;
+  history: History;
+}
+
+async function undo({ conversation, screen, history }: Parts): Promise<void> {
+  const undone = await history.undo();
+  if (!undone) return screen.line(["dim", NOTHING]);
+  const { restored, left } = undone;
+  const more = restored.length > MAX_NAMED ? `, and ${restored.length - MAX_NAMED} more` : "";
+  screen.line(
+    ["green", "Undone:"],
+    ["dim", `${restored.slice(0, MAX_NAMED).join(", ") || "no file"}${more}`],
+  );
+  for (const [what, reason] of left) screen.line(["yellow", `Left as it is: ${what}, because ${reason}.`]);
+  conversation.note(
+    "I undid the last of your turns that changed files or git. Read files again before you rely on them.",
+  );
+}
+
+const COMMANDS: Record<string, (parts: Parts) => Promise<unknown> | void> = {
+  "/undo": undo,
+  "/diff": async ({ history, screen }) => (await history.show(screen)) || screen.line(["dim", NOTHING]),
+  "/help": ({ screen }) => screen.line(["dim", HELP]),
+};
+
+/** Undefined for a message. A mistyped command is not sent to the model. */
+export function slashCommand(typed: string): ((parts: Parts) => Promise<unknown> | void) | undefined {
+  return /^\/[a-z]+$/i.test(typed) ? (COMMANDS[typed.toLowerCase()] ?? COMMANDS["/help"]) : undefined;
+}
