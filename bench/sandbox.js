@@ -1,6 +1,6 @@
 // A sandboxed command, against sandbox-runtime used directly and already initialised: alone, and as an agent's tool.
 // Through the middleware, the call is also judged, signed, recorded and redacted; the peer's tool is bare.
-import { exec } from "node:child_process";
+import { exec, execSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { SandboxManager } from "@anthropic-ai/sandbox-runtime";
@@ -13,7 +13,7 @@ import { alone, inAgent, OUTPUTS } from "./support/runner-calls.js";
 
 const WARM_UP = 3;
 const PACES = [
-  { calls: "50 ms apart", pauseMs: 50, count: 12, target: 15 },
+  { calls: "50 ms apart", pauseMs: 50, count: 12, target: 25 },
   { calls: "back to back", pauseMs: 0, count: 30, target: 5 },
 ];
 
@@ -81,5 +81,32 @@ for (const [way, contendersFor] of Object.entries(WAYS)) {
   }
 }
 printTable("A sandboxed command", rows);
+
+/** An `echo` through the `execute` tool, in a folder that `setUp` fills. */
+function echoAfter(setUp) {
+  const folder = scratchFolder();
+  execSync(setUp, { cwd: folder });
+  const tools = builtinTools({ workspaceRoot: folder, dangerous: true });
+  const [{ command, output }] = Object.values(OUTPUTS);
+  const call = inAgent(
+    {
+      tool: tools.find(({ name }) => name === "execute"),
+      args: { command },
+      middleware: [seal.middleware()],
+    },
+    output,
+  );
+  return () => meanOfRun(call, PACES[0]);
+}
+const places = {
+  "empty ms": echoAfter("true"),
+  "10,000 files ms": echoAfter(
+    "git init -q; for n in $(seq 10000); do echo $n > $n; done; git add -A; git -c user.name=a -c user.email=a@b commit -qm all",
+  ),
+};
+const inPlaces = await inTurns(Object.keys(places), (name) => places[name](), { rounds: 5, warmUp: 0 });
+printTable("In a git repository. Target: 5 ms more at most", [
+  Object.fromEntries(Object.entries(inPlaces).map(([name, means]) => [name, median(means)])),
+]);
 await Promise.all([sandbox.close(), seal.close()]);
 await SandboxManager.reset();

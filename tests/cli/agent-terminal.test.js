@@ -63,6 +63,33 @@ describeWith(TMUX, "the coding agent in a terminal", () => {
     await shows("exit 0");
   });
 
+  test("a call is confirmed or rejected there, and what was typed ahead answers nothing", async () => {
+    const write = (path) => call("execute", { command: `touch ${path}` });
+    const place = await project(
+      [
+        call("run_javascript", { code: "setTimeout(() => {}, 1500)" }),
+        write("first"),
+        write("second"),
+        "Written.",
+      ],
+      {
+        "policy.yaml":
+          "workspaceRoot: .\ntools:\n  execute: { risk: code_exec, command: command, approval: confirm }\n",
+      },
+    );
+    const { say, shows, press } = terminal(place, "--policy", "policy.yaml");
+    await say("Write it.");
+    await expect.poll(() => place.model.requests.length, PATIENCE).toBe(1);
+    press("y", "Enter");
+    await shows(/touch first.*Confirm\?.*\]$/s);
+    press("Name it second.", "Enter");
+    await shows(/touch second.*Confirm\?.*\]$/s);
+    press("y", "Enter");
+    await shows(/second · confirmed by you.*Written\./s);
+    expect(JSON.stringify(place.model.requests.at(-1))).toContain("Name it second.");
+    expect(["first", "second"].map((name) => existsSync(join(place.folder, name)))).toEqual([false, true]);
+  });
+
   test("a reply shows before it ends, and Ctrl-C ends a single message with 130", async () => {
     const place = await project([{ content: "Half a thought", stall: true }]);
     const { shows, press } = terminal(place, "--message", "Think.");

@@ -33,7 +33,9 @@ describeWith(BUBBLEWRAP, "callseal doctor", () => {
     const home = scratchFolder();
     chmodSync(home, 0o755);
     const { status, stdout } = doctor(home, { bwrap: "echo no namespaces >&2; exit 1" });
-    expect(stdout).toMatch(/no +home.*chmod 700.*\n.*\nno +bubblewrap.*no namespaces.*AppArmor/);
+    expect(stdout).toMatch(
+      /no +home.*chmod 700.*\n.*\nno +bubblewrap.*no namespaces.*AppArmor.*seccomp=unconfined.*systempaths=unconfined/,
+    );
     expect(status).toBe(1);
   });
 });

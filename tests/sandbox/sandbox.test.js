@@ -28,7 +28,7 @@ test.each([
   [{ hidden: "secret" }, "a list of paths"],
   [{ workspaceRoot: "" }, "a folder's path"],
   [{ memoryMb: 0 }, "a whole number"],
-  [{ backend: "bubblewrap", allowedDomains: ["example.com"] }, "needs backend"],
+  [{ backend: "bubblewrap", allowedDomains: ["https://example.com"] }, "not a bare host"],
 ])("refuses the options %j", (options, message) => {
   expect(() => createSandbox(options)).toThrow(message);
 });

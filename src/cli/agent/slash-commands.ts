@@ -28,13 +28,13 @@ async function undo({ conversation, screen, history }: Parts): Promise<void> {
   );
 }
 
-const COMMANDS: Record<string, (parts: Parts) => Promise<unknown> | void> = {
+const COMMANDS: Record<string, (parts: Parts) => unknown> = {
   "/undo": undo,
   "/diff": async ({ history, screen }) => (await history.show(screen)) || screen.line(["dim", NOTHING]),
   "/help": ({ screen }) => screen.line(["dim", HELP]),
 };
 
 /** Undefined for a message. A mistyped command is not sent to the model. */
-export function slashCommand(typed: string): ((parts: Parts) => Promise<unknown> | void) | undefined {
+export function slashCommand(typed: string): ((parts: Parts) => unknown) | undefined {
   return /^\/[a-z]+$/i.test(typed) ? (COMMANDS[typed.toLowerCase()] ?? COMMANDS["/help"]) : undefined;
 }

@@ -1,4 +1,3 @@
-import { MAX_TIMEOUT_MS } from "../capture.js";
 import { WarmPools } from "../warm-pools.js";
 import type { Backend } from "./backend.js";
 import { type Mount, stampOf } from "./layout.js";
@@ -43,10 +42,8 @@ export class Pool {
   async close(): Promise<void> {
     this.#closed = true;
     warm.forget(this);
-    const keepProcessAlive = setInterval(() => {}, MAX_TIMEOUT_MS);
     for (const sandbox of this.#sandboxes) sandbox.kill();
     await Promise.all([...this.#sandboxes].map((sandbox) => sandbox.ended));
-    clearInterval(keepProcessAlive);
   }
 
   #refill(): void {

@@ -1,6 +1,7 @@
 // One configured sandbox: its layout, its conversations and its workspace's git.
 import { LRUCache } from "lru-cache";
 import { outsideRun } from "../../lazy.js";
+import { MAX_TIMEOUT_MS } from "../capture.js";
 import type { ExecOptions, ExecResult } from "../jail.js";
 import type { Backend } from "./backend.js";
 import { bubblewrap } from "./bubblewrap.js";
@@ -64,10 +65,12 @@ export class Sandbox {
   }
 
   async close(): Promise<void> {
+    const keepProcessAlive = setInterval(() => {}, MAX_TIMEOUT_MS);
     await this.#git?.settled();
     await Promise.all([...this.#all].map((conversation) => conversation.close()));
     this.#named.clear();
     await Promise.all([this.#git?.close(), this.#backend.close?.()]);
+    clearInterval(keepProcessAlive);
   }
 
   #conversation(name: string | undefined): Conversation {

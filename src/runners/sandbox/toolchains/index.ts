@@ -31,7 +31,8 @@ export function findToolchain(workspace: string | undefined): Toolchain {
   const outermost = own.filter((path) => !own.some((other) => other !== path && isWithin(path, other)));
   const readable = [...new Set([...SYSTEM_FOLDERS, ...systemSettings(), ...outermost])].filter(existsSync);
   const isShown = (folder: string): boolean =>
-    isWithin(folder, workspace) || readable.some((path) => isWithin(folder, path));
+    isWithin(folder, workspace) ||
+    readable.some((path) => isWithin(folder, path) || dirname(path) === folder);
   const path = folders.filter(isShown);
   const nodeFolder = path.includes(dirname(node)) ? [] : [dirname(node)];
   return {

@@ -7,6 +7,7 @@ import { entryAt, isWithin } from "../paths.js";
 type Admits = (path: string) => boolean;
 
 const MAX_LINKS = 40;
+const MAX_LOOSE = 32;
 const MAX_FOLDERS = 500;
 const MAX_SETTINGS_BYTES = 10_000;
 const PARTS = ["bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg"];
@@ -43,9 +44,10 @@ function namesIn(folder: string): string[] {
   }
 }
 
-/** The home folder and `~/.local` hold much else, so they are no installation. */
+/** The home folder and `~/.local` hold much else, so they give no libraries. */
 function partsOf(prefix: string): string[] {
-  if (isWithin(join(homedir(), ".local"), prefix)) return [];
+  const local = join(homedir(), ".local");
+  if (isWithin(local, prefix)) return prefix === local ? [join(local, "bin")] : [];
   const more = Object.entries(KINDS).flatMap(([sign, parts]) =>
     existsSync(join(prefix, sign)) ? parts : [],
   );
@@ -67,10 +69,18 @@ function basePython(environment: string): string[] {
   return home && isAbsolute(home) ? [join(home, "python3")] : [];
 }
 
+const holdsPrograms = (folder: string): boolean => /^(bin|shims)$/.test(basename(folder));
+
 function aroundProgram(program: string): string[] {
   const prefix = dirname(dirname(program));
-  const parts = /^(bin|shims)$/.test(basename(dirname(program))) ? partsOf(prefix) : [];
+  const parts = holdsPrograms(dirname(program)) ? partsOf(prefix) : [];
   return [...parts, program];
+}
+
+/** In a folder that is no installation's, each program takes a mount. A long list of those, as on WSL, is left out. */
+function entriesOnPath(folder: string): string[] {
+  const names = namesIn(folder);
+  return holdsPrograms(folder) || names.length <= MAX_LOOSE ? names.map((name) => join(folder, name)) : [];
 }
 
 /** What `programs`, and the programs in `folders`, need in order to run. */
@@ -80,7 +90,7 @@ export function installationsBehind(folders: string[], programs: string[], admit
     .filter((folder) => !/\/node_modules\/|^(\/usr)?\/s?bin$/.test(folder))
     // The user's own scripts are no toolchain, and may hold anything.
     .filter((folder) => ![folder, dirname(folder)].includes(homedir()))
-    .flatMap((folder) => namesIn(folder).map((name) => join(folder, name)))
+    .flatMap(entriesOnPath)
     .filter((path) => entryAt(path)?.isSymbolicLink() || (entryAt(path)?.mode ?? 0) & 0o111)
     .filter((path) => !entryAt(path)?.isDirectory());
   const found = [...programs, ...inFolders].flatMap((program) => {
