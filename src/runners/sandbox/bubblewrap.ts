@@ -1,14 +1,15 @@
-import { existsSync, realpathSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync, realpathSync } from "node:fs";
+import { dirname } from "node:path";
 import { capture, KILLED } from "../capture.js";
 import { type Backend, type Started, startDirectly, unavailable, whenClosed } from "./backend.js";
+import { withSettingsLinked } from "./conversations/etc.js";
 import { networkVariables, startBridge } from "./conversations/network.js";
-import { privateFolder } from "./conversations/private-folder.js";
 import { CAN_LAUNCH, Launcher, STATUS_FD } from "./launcher.js";
 import type { Layout, Mount } from "./layout.js";
 import type { Settings } from "./options.js";
 import { findProgram } from "./paths.js";
 import { AWAIT_COMMAND, BASH, SHELL, setLimits } from "./shell.js";
+import { systemSettings } from "./toolchains/settings.js";
 
 const INSTALL = "Install it with: sudo apt install bubblewrap (Fedora: sudo dnf install bubblewrap)";
 const MAX_STATUS_BYTES = 4000;
@@ -16,14 +17,6 @@ const REQUIREMENTS =
   "bubblewrap must be 0.8 or later, and needs user namespaces. Ubuntu 24.04 and later allow them through an AppArmor profile for bwrap; " +
   "in Docker, start the container with both --security-opt seccomp=unconfined and --security-opt systempaths=unconfined.";
 const FRESH_TMP: Mount = { access: "empty", path: "/tmp" };
-const HOSTS = "127.0.0.1 localhost sandbox\n::1 localhost\n";
-
-/** The machine's own file would name its neighbours. */
-function hosts(): Mount {
-  const source = join(privateFolder(), "hosts");
-  if (!existsSync(source)) writeFileSync(source, HOSTS);
-  return { access: "read", path: "/etc/hosts", source };
-}
 
 /** As /bin and /lib usually are. A link is much quicker to set up than a mount. */
 function isLinkIntoUsr(path: string): boolean {
@@ -62,17 +55,21 @@ export function confinement(settings: Settings, layout: Layout): (mounts: Mount[
     // A repository's folder may lie above the workspace, which is a mount of its own.
     GIT_DISCOVERY_ACROSS_FILESYSTEM: "1",
   }).flatMap((pair) => ["--setenv", ...pair]);
-  return (mounts) =>
-    [
+  const system = systemSettings();
+  return (all) => {
+    const [links, mounts] = withSettingsLinked(all, system);
+    return [
       [program, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--hostname", "sandbox"],
       // In a user namespace of its own, a command could mount memory that no limit counts.
       ["--unshare-user", "--disable-userns"],
       ["--clearenv", ...variables],
-      ...[FRESH_TMP, hosts(), ...mounts].map((mount) => mountArguments(mount, size)),
+      links,
+      ...[FRESH_TMP, ...mounts].map((mount) => mountArguments(mount, size)),
       ["--proc", "/proc", "--dev", "/dev", "--size", size, "--tmpfs", "/dev/shm"],
       ["--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/"],
       ["--chdir", layout.workspace ?? "/tmp"],
     ].flat();
+  };
 }
 
 export function bubblewrap(settings: Settings, layout: Layout): Backend {

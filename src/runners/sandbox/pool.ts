@@ -12,6 +12,7 @@ export class Pool {
   readonly #sandboxes = new Set<SandboxProcess>();
   #spares: SandboxProcess[] = [];
   #stamp = "";
+  #taken = 0;
   #closed = false;
 
   constructor(backend: Backend, mounts: () => Mount[]) {
@@ -21,6 +22,7 @@ export class Pool {
 
   take(): SandboxProcess {
     const mounts = this.#currentMounts();
+    this.#taken++;
     return this.#spares.shift() ?? this.#start(mounts);
   }
 
@@ -49,7 +51,9 @@ export class Pool {
   #refill(): void {
     warm.touch(this);
     const mounts = this.#currentMounts();
-    while (this.#spares.length < this.#backend.spares) this.#spares.push(this.#start(mounts));
+    // Many conversations run one command or none.
+    const wanted = Math.min(this.#backend.spares, Math.max(1, this.#taken));
+    while (this.#spares.length < wanted) this.#spares.push(this.#start(mounts));
   }
 
   /** Also drops the spares that have died, or that were built for files since replaced. */

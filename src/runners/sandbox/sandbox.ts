@@ -27,6 +27,9 @@ export class Sandbox {
   readonly #open: (keepsTmp: boolean) => Conversation;
   /** For commands that name no conversation. */
   readonly #unnamed: Conversation;
+  /** Waits, warm and unused, to become the next new conversation. */
+  #next: Conversation | undefined;
+  #closed = false;
   readonly #all = new Set<Conversation>();
   readonly #named = new LRUCache<string, Conversation>({
     max: MAX_CONVERSATIONS,
@@ -60,11 +63,16 @@ export class Sandbox {
   async exec(command: string, options: ExecOptions): Promise<ExecResult> {
     const run = (): Promise<ExecResult> => this.#conversation(options.conversation).run(command, options);
     const { notes = [], ...result } = await (this.#git ? this.#git.around(run) : run());
+    if (options.conversation !== undefined && !this.#next && !this.#closed) {
+      this.#next = outsideRun(() => this.#open(true));
+      this.#next.warm();
+    }
     if (result.exitCode !== 0 && this.#metFrozenPackages(result)) notes.push(FROZEN_PACKAGES);
     return notes.length > 0 ? { ...result, notes } : result;
   }
 
   async close(): Promise<void> {
+    this.#closed = true;
     const keepProcessAlive = setInterval(() => {}, MAX_TIMEOUT_MS);
     await this.#git?.settled();
     await Promise.all([...this.#all].map((conversation) => conversation.close()));
@@ -76,7 +84,8 @@ export class Sandbox {
   #conversation(name: string | undefined): Conversation {
     if (name === undefined) return this.#unnamed;
     return outsideRun(() => {
-      const conversation = this.#named.get(name) ?? this.#open(true);
+      const conversation = this.#named.get(name) ?? this.#next ?? this.#open(true);
+      if (conversation === this.#next) this.#next = undefined;
       this.#named.set(name, conversation);
       return conversation;
     });

@@ -38,6 +38,12 @@ export class Conversation {
     return running;
   }
 
+  /** Starts a sandbox for its first command. */
+  warm(): void {
+    void this.#network.ready?.catch(() => {});
+    this.#pool.refillSoon();
+  }
+
   /** Closes once its commands have ended. */
   async retire(): Promise<void> {
     await Promise.allSettled(this.#running);
