@@ -129,12 +129,12 @@ test("redirections stay in the workspace and off the network", () => {
   const root = join(scratchFolder(), "workspace");
   mkdirSync(root);
   symlinkSync("..", join(root, "up"));
-  const check = shell(undefined, { workspaceRoot: root }, join(root, "home"));
+  const check = shell({ "*": "agent" }, { workspaceRoot: root }, join(root, "home"));
   const outside = ["ls > ../x", "ls >> /x", "{ ls; } &> up/x", "ls >& ../x", "cat < /dev/tcp/example.com/80"];
   expect(wrongOf(check, outside, "command_reaches_outside")).toEqual([]);
   expect(check(`ls > ${root}/x`).verdict).toBe("agent");
   expect(check("ls > home/key").reason).toBe("path_protected");
-  expect(shell(undefined)("ls > a/../../x").reason).toBe("command_reaches_outside");
+  expect(shell({ "*": "agent" })("ls > a/../../x").reason).toBe("command_reaches_outside");
 });
 
 test("a value that is no command, or is past a limit, is denied", () => {

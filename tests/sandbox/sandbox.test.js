@@ -96,6 +96,7 @@ describeWith(BUBBLEWRAP, "a sandbox", () => {
     const policy = plant(join(workspaceRoot, "policy.yaml"));
     const sandbox = openSandbox({ workspaceRoot, hidden: [policy] });
     await sandbox.exec("true");
+    await sandbox.exec("true");
     await vi.waitFor(() => {
       const waiting = processesWith(workspaceRoot).filter((pid) => existsSync(`/proc/${pid}/root/tmp`));
       expect(waiting.length).toBeGreaterThanOrEqual(4);
