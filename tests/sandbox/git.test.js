@@ -104,7 +104,8 @@ describeWith(BUBBLEWRAP, "git in the sandbox", () => {
     "the folder of hooks that the user set": `${HOOK} > tools/hooks/post-checkout`,
     "a staged hook": `git update-index --cacheinfo 100755,$(${HOOK} | git hash-object -w --stdin),tools/hooks/post-checkout`,
     "a committed hook": `git update-index --cacheinfo 100755,$(${HOOK} | git hash-object -w --stdin),tools/hooks/post-checkout; git commit -qm x`,
-    "a submodule's settings": 'git -C module config core.fsmonitor "$RUN"; mv module other; mv sub module',
+    "a submodule's settings": 'git -C module config core.fsmonitor "$RUN"',
+    "a replaced submodule": `${NESTED}; mv module other && mv sub module`,
   };
   test.each(Object.keys(ATTEMPTS))("the host's git runs no code after %s", async (name) => {
     const folder = repository({ "a.txt": "one\n", "tools/hooks/post-checkout": "#!/bin/sh\n" });
@@ -113,6 +114,8 @@ describeWith(BUBBLEWRAP, "git in the sandbox", () => {
     if (name !== "a hook") onHost(folder, "git config core.hooksPath tools/hooks");
     const canary = join(scratchFolder(), "ran");
     await commands(folder).notes(`RUN='touch ${canary}'; ${ATTEMPTS[name]}`);
+    // Before anything restores the tracked hook.
+    onHost(folder, "git checkout -qb first");
     onHost(folder, "git status; git checkout -q .; git reset -q --hard; git checkout -qb next; git status");
     expect(existsSync(canary)).toBe(false);
   });
@@ -167,6 +170,34 @@ describeWith(BUBBLEWRAP, "git in the sandbox", () => {
     expect(await run("git log --format=%s")).toBe("first");
     expect(onHost(folder, "git fsck; git diff --cached")).toBe("");
     expect(readFileSync(join(folder, "a.txt"), "utf8")).toBe("2\n");
+  });
+
+  test("a submodule stays guarded after a command takes it out of the index", async () => {
+    const [folder, canary] = [repository(), join(scratchFolder(), "ran")];
+    repository(undefined, join(folder, "module"));
+    onHost(folder, "git add -A; git commit -qm more");
+    await commands(folder).notes("git update-index --force-remove module");
+    await commands(folder).notes(`git -C module config core.fsmonitor 'touch ${canary} #'`);
+    onHost(folder, "git reset -q --hard; git status");
+    expect(existsSync(canary)).toBe(false);
+  });
+
+  test.each(["core.fsmonitor false", "include.path ../local.gitconfig", "include.path absent"])(
+    "with %s, git still works on both sides, and no folder appears",
+    async (setting) => {
+      const folder = repository();
+      onHost(folder, `git config ${setting}`);
+      await commands(folder)("git commit -q --allow-empty -m two");
+      expect(onHost(folder, "git log --format=%s; find * -type d")).toBe("two\nfirst");
+    },
+  );
+
+  test("makes no folder through a link that a command left", async () => {
+    const [folder, outside] = [repository(), scratchFolder()];
+    await commands(folder)(`ln -s ${outside} tools`);
+    onHost(folder, "git config core.hooksPath tools/hooks");
+    await commands(folder)("git status");
+    expect(onHost(outside, "ls -A")).toBe("");
   });
 
   test("stays read-only when .git is in readOnly", async () => {

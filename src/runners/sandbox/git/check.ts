@@ -96,6 +96,13 @@ export async function checkCrossing(
     ) ?? [];
   if (nested) throw new CannotCross(`${named(nested)} is a nested repository, which only the user may add`);
 
+  // Only what the index lists is guarded, and the user's next reset would list it again.
+  const [dropped] =
+    staged.find(
+      ([path]) => from.index.get(path)?.startsWith(GITLINK) && !to.index.get(path)?.startsWith(GITLINK),
+    ) ?? [];
+  if (dropped) throw new CannotCross(`${named(dropped)} is a submodule, which only the user may remove`);
+
   // The user's next checkout would write what is committed or staged, even where a command cannot.
   const guardedStaged = staged.filter(([path]) => isGuarded(path));
   const head =

@@ -1,7 +1,7 @@
 // What to watch and to guard around a repository.
-import { readdirSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { entryAt, isWithin } from "../paths.js";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { entryAt, foldersBetween, isWithin } from "../paths.js";
 import { Repository } from "./repository.js";
 import { GITLINK, type GitState, parseState, toText } from "./state.js";
 
@@ -38,6 +38,15 @@ export function stampOfGit(gitDir: string, commonDir = gitDir): string {
     .join(";");
 }
 
+/** Makes an empty one if there is none, since a mount needs something to stand on. It follows no link. */
+function reserve(path: string, workspace: string, kind: "file" | "folder"): string[] {
+  if (foldersBetween(workspace, path).some((folder) => entryAt(folder)?.isDirectory() === false)) return [];
+  if (entryAt(path)) return [path];
+  mkdirSync(kind === "folder" ? path : dirname(path), { recursive: true });
+  if (kind === "file") writeFileSync(path, "", { flag: "wx" });
+  return [path];
+}
+
 /** The places in the workspace from which this repository's git would take code: hooks, settings and submodules. */
 export async function codeOfGit(
   repository: Repository,
@@ -48,15 +57,19 @@ export async function codeOfGit(
     "^(core\\.(hookspath|fsmonitor)|include(if\\..*)?\\.path)$",
     "--type=path",
   );
-  const named = settings.map(([name, path]) =>
-    resolve(name.startsWith("core.") ? repository.top : repository.commonDir, path),
-  );
-  const places = named.filter((path) => path !== workspace && isWithin(path, workspace));
+  const places = settings.flatMap(([name, value]) => {
+    if (name === "core.fsmonitor" && /^(true|false|yes|no|on|off|\d*)$/i.test(value)) return [];
+    const path = resolve(name.startsWith("core.") ? repository.top : repository.commonDir, value);
+    if (path === workspace || !isWithin(path, workspace)) return [];
+    if (name === "core.hookspath") return reserve(path, workspace, "folder");
+    // Commands never have the real git folder.
+    return isWithin(path, repository.commonDir) ? [] : reserve(path, workspace, "file");
+  });
   for (const [name, stages] of state.index) {
     const folder = stages.includes(`${GITLINK} `) ? join(repository.top, toText(name)) : "";
     if (folder === workspace || !isWithin(folder, workspace)) continue;
     const inner = await Repository.at(folder, workspace);
-    if (!inner) places.push(folder);
+    if (!inner) places.push(...reserve(folder, workspace, "folder"));
     else
       places.push(
         join(folder, ".git"),

@@ -4,7 +4,6 @@ import {
   constants,
   createReadStream,
   fstatSync,
-  mkdirSync,
   openSync,
   readFileSync,
   realpathSync,
@@ -245,8 +244,7 @@ export class WorkspaceGit {
   }
 }
 
-/** A mount needs something to stand on, and cannot hold a link in place. */
+/** A mount cannot hold a link in place. */
 function frozen(path: string): Mount[] {
-  if (!entryAt(path)) mkdirSync(path, { recursive: true });
-  return realpathSync(path) === path ? [{ access: "read", path }] : [];
+  return entryAt(path) && realpathSync(path) === path ? [{ access: "read", path }] : [];
 }
