@@ -172,13 +172,13 @@ describeWith(BUBBLEWRAP, "git in the sandbox", () => {
     expect(readFileSync(join(folder, "a.txt"), "utf8")).toBe("2\n");
   });
 
-  test("a submodule stays guarded after a command takes it out of the index", async () => {
+  test("a submodule stays guarded after a command checks out a commit without it", async () => {
     const [folder, canary] = [repository(), join(scratchFolder(), "ran")];
     repository(undefined, join(folder, "module"));
     onHost(folder, "git add -A; git commit -qm more");
-    await commands(folder).notes("git update-index --force-remove module");
+    await commands(folder).notes("git checkout -qb old HEAD~");
     await commands(folder).notes(`git -C module config core.fsmonitor 'touch ${canary} #'`);
-    onHost(folder, "git reset -q --hard; git status");
+    onHost(folder, "git checkout -q main; git status");
     expect(existsSync(canary)).toBe(false);
   });
 
