@@ -61,7 +61,7 @@ test("a provider's error is shown as text, with status 1", async () => {
 });
 
 test("the manual's policy loads, and write_file cannot change it", async () => {
-  const manual = readFileSync(new URL("../../docs/cli.md", import.meta.url), "utf8");
+  const manual = readFileSync(new URL("../../docs/coding-agent.md", import.meta.url), "utf8");
   const policy = /agent-policy\.yaml\n(.*?)```/s.exec(manual)[1];
   const turns = [call("write_file", { path: "policy.yaml", content: "tools: {}" })];
   const { run, folder } = await project(turns, { "policy.yaml": policy });

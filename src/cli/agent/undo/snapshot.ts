@@ -16,7 +16,7 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 
 export const MAX_FILE_BYTES = 20 * 2 ** 20;
 const MAX_BYTES = 2 ** 31;
@@ -131,9 +131,14 @@ export function restore(store: string, before: Snapshot, after: Snapshot, now: S
   const paths = changedPaths(before, after).filter(
     (path) => identity(before.get(path)) !== identity(now.get(path)),
   );
+  // What cannot be put back may have been moved, and a repository may have gained commits unseen.
+  const hasLostUnsaved = paths.some((path) => before.get(path)?.kind === "unsaved");
+  const mayBeOnlyCopy = (path: string): boolean =>
+    now.get(path)?.kind === "unsaved" && (hasLostUnsaved || basename(path) === ".git");
   for (const path of paths) {
     if (changedSince.has(path) || changedSince.has(dirname(path))) left.set(path, "it was changed since");
-    else if (before.get(path)?.kind === "unsaved") left.set(path, "a snapshot does not hold it");
+    else if (before.get(path)?.kind === "unsaved" || mayBeOnlyCopy(path))
+      left.set(path, "a snapshot does not hold it");
   }
   for (const path of paths.toReversed()) {
     const [old, present] = [before.get(path), now.get(path)];
