@@ -64,3 +64,14 @@ test("a thread that overflows the model's context is summarised and carries on",
   expect(stdout).toMatch(/was summarised.*Short\./s);
   expect(status).toBe(0);
 }, 60_000);
+
+test("rustup finds the folder that it would otherwise have to make, and no credential", async () => {
+  const rustup = scratchFolder();
+  for (const name of ["toolchains", "update-hashes"]) mkdirSync(join(rustup, name));
+  writeFileSync(join(rustup, "credentials.toml"), "token");
+  const command = "echo $(ls $RUSTUP_HOME)";
+  const { run } = await project([call("execute", { command }), { content: "Done." }]);
+  const { stdout } = await run(["--message", "Go."], { RUSTUP_HOME: rustup });
+  expect(stdout).toContain("toolchains update-hashes");
+  expect(stdout).not.toContain("credentials.toml");
+}, 60_000);

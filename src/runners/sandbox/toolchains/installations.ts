@@ -25,7 +25,8 @@ const KINDS: Record<string, string[]> = {
 
 /** Where version managers keep toolchains, the variable that moves each, and the parts that hold no credential. */
 const MANAGERS: [variable: string, inHome: string, parts: string[]][] = [
-  ["RUSTUP_HOME", ".rustup", ["toolchains", "settings.toml"]],
+  // rustup stops if it can neither find nor make update-hashes.
+  ["RUSTUP_HOME", ".rustup", ["toolchains", "settings.toml", "update-hashes"]],
   ["PYENV_ROOT", ".pyenv", ["versions"]],
   ["UV_PYTHON_INSTALL_DIR", ".local/share/uv/python", ["."]],
   ["ASDF_DATA_DIR", ".asdf", ["installs"]],
