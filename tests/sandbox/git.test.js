@@ -200,6 +200,15 @@ describeWith(BUBBLEWRAP, "git in the sandbox", () => {
     expect(onHost(outside, "ls -A")).toBe("");
   });
 
+  test("a file that the user's git would encrypt is not committed in the clear", async () => {
+    const folder = repository({ ".gitattributes": "*.key filter=cipher\n" });
+    onHost(folder, "git config filter.cipher.clean base64");
+    const run = commands(folder);
+    expect(await run.notes("echo x > a.key; git add a.key; git commit -qm key")).toContain("needs a filter");
+    await run("echo x > b.txt; git add b.txt; git commit -qm plain");
+    expect(onHost(folder, "git log --format=%s")).toBe("plain\nfirst");
+  });
+
   test("stays read-only when .git is in readOnly", async () => {
     const folder = repository();
     await commands(folder, { readOnly: [join(folder, ".git")] })("git log && ! git branch other");

@@ -70,6 +70,17 @@ async function filesOf(repository: Repository, commit: string | undefined): Prom
   return new Map(Array.from(files, ([, mode, id, path = ""]) => [path, `${mode} ${id}`]));
 }
 
+/** The paths that the user's git passes through a program, such as Git LFS or git-crypt. The sandbox's has none. */
+async function filteredPaths(repository: Repository, changes: Change[]): Promise<Set<string>> {
+  const programs = await repository.settings("^filter\\..*\\.(clean|process)$");
+  if (programs.length === 0) return new Set();
+  const filters = programs.map(([name]) => toLatin1(name.slice("filter.".length, name.lastIndexOf("."))));
+  const paths = changes.map(([path, version]) => (version ? `${path}\0` : "")).join("");
+  const listed = await repository.git(["check-attr", "--cached", "-z", "--stdin", "filter"], paths);
+  const found = Array.from(listed.matchAll(/([^\0]+)\0filter\0([^\0]*)\0/g));
+  return new Set(found.flatMap(([, path = "", filter = ""]) => (filters.includes(filter) ? path : [])));
+}
+
 export async function checkCrossing(
   repository: Repository,
   from: GitState,
@@ -104,18 +115,21 @@ export async function checkCrossing(
   if (dropped) throw new CannotCross(`${named(dropped)} is a submodule, which only the user may remove`);
 
   // The user's next checkout would write what is committed or staged, even where a command cannot.
-  const guardedStaged = staged.filter(([path]) => isGuarded(path));
+  const filtered = await filteredPaths(repository, [...committed, ...staged]);
+  const isWatched = ([path]: Change): boolean => isGuarded(path) || filtered.has(path);
+  const guardedStaged = staged.filter(isWatched);
   const head =
     guardedStaged.length > 0 ? (to.refs.get(to.head) ?? /^[\da-f]+$/.exec(to.head)?.[0]) : undefined;
   const inHead = await filesOf(repository, head);
   const doubtful = [
-    ...committed.filter(([path]) => isGuarded(path)),
+    ...committed.filter(isWatched),
     ...guardedStaged.filter(([path, version]) => !head || version !== (inHead.get(path) ?? "")),
   ];
   for (const [path, version] of doubtful) {
-    const isUsers =
-      versionsIn(from.index.get(path)).includes(version) ||
-      (toLatin1(toText(path)) === path && version === (await versionOnDisk(repository, path)));
+    if (versionsIn(from.index.get(path)).includes(version)) continue;
+    if (filtered.has(path))
+      throw new CannotCross(`${named(path)} needs a filter, so only the user may add it`);
+    const isUsers = toLatin1(toText(path)) === path && version === (await versionOnDisk(repository, path));
     if (!isUsers) throw new CannotCross(`it changes ${named(path)}, which commands may not change`);
   }
 }
