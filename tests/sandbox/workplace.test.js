@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { createSecuredAgent } from "callseal";
+import { createSecuredDeepAgent } from "callseal/deepagents";
 import { scriptedModel } from "callseal/testing";
 import { builtinTools } from "callseal/tools";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -188,6 +189,20 @@ describeWith(BUBBLEWRAP, "ordinary work in the sandbox", () => {
         expect.stringContaining(`blocked ${other.host}.`),
       ]);
       expect(other.seen).toEqual([]);
+    });
+
+    test("a deep agent takes hosts and readOnly, and keeps its /tmp", async () => {
+      const [{ host }, data] = [await serve(() => "served"), scratchFolder()];
+      writeFileSync(join(data, "a"), "shared");
+      const commands = [`curl -s http://${host}/ > /tmp/x`, `cat /tmp/x ${data}/a`];
+      const agent = createSecuredDeepAgent({
+        seal: openSeal({}),
+        model: scriptedModel(commands.map((command) => ({ name: "execute", args: { command } }))),
+        workspaceRoot: scratchFolder(),
+        readOnly: [data],
+        privateHosts: [host],
+      });
+      expect(replies(await agent.invoke(ask(), thread()))[1].text).toContain("servedshared");
     });
 
     test("a private host that is listed for fetch_url alone stays closed to commands", async () => {
