@@ -1,10 +1,13 @@
 import { defineConfig } from "vitest/config";
 
+// These need packages of their own, which `npm run test:<mode>` installs.
+const APART = { app: "tests/support-app/*.test.js", "browser-apps": "tests/browser-apps/*.test.js" };
+
 export default defineConfig(({ mode }) => ({
   test: {
-    // The support app has packages of its own, which `npm run test:app` installs.
-    include:
-      mode === "app" ? ["tests/support-app/*.test.js"] : ["tests/**/*.test.js", "!tests/support-app/**"],
+    include: APART[mode]
+      ? [APART[mode]]
+      : ["tests/**/*.test.js", ...Object.values(APART).map((files) => `!${files}`)],
     setupFiles: ["tests/support/setup.js"],
     testTimeout: 60_000,
     hookTimeout: 60_000,

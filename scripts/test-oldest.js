@@ -66,7 +66,7 @@ const project = join(scratch, "callseal");
 symlinkSync(join(root, "node_modules"), join(scratch, "node_modules"));
 mkdirSync(project);
 for (const name of readdirSync(root).filter((name) => !/^(\.|node_modules$|bench$)/.test(name))) {
-  const filter = (path) => basename(path) !== "support-app";
+  const filter = (path) => !["support-app", "browser-apps"].includes(basename(path));
   cpSync(join(root, name), join(project, name), { recursive: true, filter });
 }
 const modules = join(project, "node_modules");
