@@ -20,11 +20,11 @@ export function transferTools(tab: Tab, reach: Reach, workspaceRoot: string): St
       // The page can read the file at once, before any form is submitted.
       policy: { ...policy, afterUntrusted: "passkey" },
       async run({ path, ...element }, call) {
-        const base64 = await withFile(locate(path, call.rule), (file, size) => {
-          if (size <= MAX_UPLOAD_BYTES) return file.readFile("base64");
+        const buffer = await withFile(locate(path, call.rule), (file, size) => {
+          if (size <= MAX_UPLOAD_BYTES) return file.readFile();
           throw new CallsealError("too_large", `The file is larger than ${MAX_UPLOAD_BYTES} bytes.`);
         });
-        return tab.act(element, { kind: "upload", name: basename(path), base64 }, call);
+        return tab.act(element, { kind: "upload", file: { name: basename(path), buffer } }, call);
       },
     }),
     builtin({

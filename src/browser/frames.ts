@@ -1,7 +1,7 @@
 // Runs the in-page functions in an isolated world, where a page cannot replace the DOM's methods to lie.
 import { randomBytes } from "node:crypto";
 import type { CDPSession, Frame, Page } from "playwright-core";
-import type { PageCalls } from "./page-calls.js";
+import type { Mark, PageCalls } from "./page-calls.js";
 
 /** The build writes the code of `in-page/` here. */
 declare const BUILT_IN_PAGE: string;
@@ -10,7 +10,10 @@ const SCRIPT = BUILT_IN_PAGE;
 export interface World {
   session: CDPSession;
   contextId: number;
+  frameId: string;
 }
+
+export const newMark = (): Mark => `data-callseal-${randomBytes(6).toString("hex")}`;
 
 type Argument = { value: unknown } | { objectId: string | undefined };
 type FrameTree = { frame: { id: string; parentId?: string }; childFrames?: FrameTree[] };
@@ -40,11 +43,48 @@ export function runIn<Name extends keyof PageCalls>(
   return evaluate(world, name, values);
 }
 
-async function showsFrame(parent: World, frameId: string): Promise<boolean> {
-  const { session, contextId: executionContextId } = parent;
+/** The element that holds a frame, as an argument for a call in its parent. */
+async function ownerOf({ session, contextId }: World, frameId: string): Promise<Argument> {
   const { backendNodeId } = await session.send("DOM.getFrameOwner", { frameId });
-  const { object } = await session.send("DOM.resolveNode", { backendNodeId, executionContextId });
-  return evaluate(parent, "shows", [{ objectId: object.objectId }]);
+  const { object } = await session.send("DOM.resolveNode", { backendNodeId, executionContextId: contextId });
+  return { objectId: object.objectId };
+}
+
+async function showsFrame(parent: World, frameId: string): Promise<boolean> {
+  return evaluate(parent, "shows", [await ownerOf(parent, frameId)]);
+}
+
+export interface HiddenFrame {
+  parent: World;
+  frameId: string;
+}
+
+export async function markFrame({ parent, frameId }: HiddenFrame, mark: Mark): Promise<void> {
+  await evaluate(parent, "markElement", [await ownerOf(parent, frameId), { value: mark }]);
+}
+
+const frameIds = new WeakMap<Frame, string>();
+
+/** Playwright's frame for a world. Playwright keeps a frame's id to itself, so a mark finds it, once. */
+export async function frameOf(page: Page, world: World): Promise<Frame> {
+  const known = page.frames().find((frame) => frameIds.get(frame) === world.frameId);
+  if (known) return known;
+  const mark = newMark();
+  await runIn(world, "markRoot", mark);
+  const frames = page.frames().filter((frame) => !frameIds.has(frame) && frame.url());
+  const counts = await Promise.all(
+    frames.map((frame) =>
+      frame
+        .locator(`:root[${mark}]`)
+        .count()
+        .catch(() => 0),
+    ),
+  );
+  await runIn(world, "unmark", mark);
+  const [frame, another] = frames.filter((_, index) => counts[index]);
+  if (!frame || another) throw new Error("The frame changed while it was read.");
+  frameIds.set(frame, world.frameId);
+  return frame;
 }
 
 const sessions = new WeakMap<Frame, CDPSession>();
@@ -53,7 +93,9 @@ const sessions = new WeakMap<Frame, CDPSession>();
 async function treeOf(frame: Frame): Promise<{ session: CDPSession; tree: FrameTree } | undefined> {
   const ask = async (session: CDPSession): ReturnType<typeof treeOf> => {
     sessions.set(frame, session);
-    return { session, tree: (await session.send("Page.getFrameTree")).frameTree };
+    const { frameTree: tree } = await session.send("Page.getFrameTree");
+    frameIds.set(frame, tree.frame.id);
+    return { session, tree };
   };
   const kept = sessions.get(frame);
   const answer = kept && (await ask(kept).catch(() => undefined));
@@ -67,21 +109,21 @@ async function treeOf(frame: Frame): Promise<{ session: CDPSession; tree: FrameT
   );
 }
 
-/** A world for each frame that a person can see, the top one first, and the number of the other frames. */
-export async function visibleFrames(page: Page): Promise<{ worlds: World[]; hidden: number }> {
+/** A world for each frame that a person can see, the top one first, and the other frames. */
+export async function visibleFrames(page: Page): Promise<{ worlds: World[]; hidden: HiddenFrame[] }> {
   const roots = (await Promise.all(page.frames().map(treeOf))).filter((root) => root !== undefined);
   const worlds: World[] = [];
-  let hidden = 0;
+  const hidden: HiddenFrame[] = [];
 
   async function enter(session: CDPSession, { frame, childFrames = [] }: FrameTree): Promise<void> {
     const made = await session.send("Page.createIsolatedWorld", { frameId: frame.id, worldName: "callseal" });
-    const world = { session, contextId: made.executionContextId };
+    const world = { session, contextId: made.executionContextId, frameId: frame.id };
     worlds.push(world);
     const remote = roots.filter(({ tree }) => tree.frame.parentId === frame.id);
     for (const child of [...childFrames.map((tree) => ({ session, tree })), ...remote]) {
       if (await showsFrame(world, child.tree.frame.id).catch(() => false))
         await enter(child.session, child.tree);
-      else hidden++;
+      else hidden.push({ parent: world, frameId: child.tree.frame.id });
     }
   }
 

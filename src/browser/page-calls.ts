@@ -10,9 +10,29 @@ export interface Claim {
 }
 
 export type Action =
-  | { kind: "click" | "submit" }
-  | { kind: "type"; text: string; mask: string | undefined }
-  | { kind: "upload"; name: string; base64: string };
+  | { kind: "click"; double?: boolean | undefined }
+  | { kind: "submit" | "hover" }
+  | { kind: "upload" }
+  | { kind: "press"; key: string }
+  /** `mask` is what the model wrote, if `text` holds a secret. */
+  | { kind: "type"; text: string; mask: string | undefined };
+
+/** A control in Playwright's accessibility snapshot. */
+export interface AriaControl {
+  role: string;
+  name?: string | undefined;
+  box: { x: number; y: number; width: number; height: number };
+  states: Partial<
+    Record<"checked" | "disabled" | "selected" | "expanded" | "pressed" | "invalid", boolean | string>
+  >;
+}
+
+/** The input that an element takes. With "done", the page has entered a secret itself. */
+export type Input = "pointer" | "enter" | "keys" | "fill" | "select" | "slide" | "files" | "done";
+export type Prepared = { problem: string } | { input: Input; blur?: boolean };
+
+/** The attribute by which Playwright finds an element that the in-page code chose. */
+export type Mark = `data-callseal-${string}`;
 
 export interface Reading {
   url: string;
@@ -22,10 +42,25 @@ export interface Reading {
 }
 
 export interface PageCalls {
+  /** Pairs the snapshot's controls with their elements. False if some have moved since. */
+  adopt(controls: AriaControl[]): boolean;
   read(): Reading;
   hasRef(ref: string): boolean;
-  /** Gives the reason if it refuses. */
-  act(ref: string, claim: Claim, action: Action): string | undefined;
+  /** Checks the element against the claim, marks it, and stops input that comes after it has changed. */
+  prepare(ref: string, claim: Claim, action: Action, mark: Mark): Prepared;
+  /** Ends what `prepare` began. Gives the reason if the input was stopped. */
+  finish(): string | undefined;
+  /** A field's value as a reading shows it, or a slider's. */
+  valueAt(ref: string): string | undefined;
+  isAnimating(): boolean;
   /** Whether a person could see an element. */
   shows(element: unknown): boolean;
+  markRoot(mark: Mark): void;
+  /** Each block's text and each field's value, for `cover` to pick from. */
+  texts(): string[];
+  /** Marks those of `texts`, and every password and secret's field. */
+  cover(indexes: number[], mark: Mark): void;
+  /** Marks a frame's element. */
+  markElement(element: unknown, mark: Mark): void;
+  unmark(mark: Mark): void;
 }

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { resolvingHandles } from "../langchain/tool/with-policy.js";
 import type { Hosts, ToolPolicy } from "../policy/index.js";
 import { builtin, offsetField } from "../tools/builtin.js";
+import { checkKey } from "./act/keys.js";
 import type { Tab } from "./tab.js";
 
 export type Reach = Hosts & Pick<ToolPolicy, "urls">;
@@ -15,10 +16,15 @@ export const elementFields = {
   label: z.string().describe("The element's label, exactly as read"),
 };
 
+const linkField = z.string().optional().describe("A link's target, exactly as read");
+const MAX_WAIT_SECONDS = 25;
+
 function typeTool(tab: Tab, reach: Reach, secrets: readonly string[]): StructuredToolInterface {
   return builtin({
     name: "browser_type",
-    description: "Replaces a field's text, or picks a list's option by its label, and reads the page.",
+    description:
+      "Replaces a field's text, picks a select's option by its label, or moves a slider to a number, and " +
+      "reads the page. To pick from a combobox, click it and then the option.",
     args: { ...elementFields, text: z.string() },
     policy: {
       risk: "write",
@@ -53,10 +59,11 @@ export function pageTools(tab: Tab, reach: Reach, secrets: readonly string[]): S
     }),
     builtin({
       name: "browser_click",
-      description: "Clicks an element that submits no form, and reads the page.",
-      args: { ...elementFields, target: z.string().optional().describe("A link's target, exactly as read") },
+      description:
+        "Clicks an element that submits no form, such as a checkbox or an option, and reads the page.",
+      args: { ...elementFields, target: linkField, double: z.boolean().optional().describe("Double-click") },
       policy: unconfined,
-      run: (element, call) => tab.act(element, { kind: "click" }, call),
+      run: ({ double, ...element }, call) => tab.act(element, { kind: "click", double }, call),
     }),
     resolvingHandles(typeTool(tab, reach, secrets)),
     builtin({
@@ -69,6 +76,71 @@ export function pageTools(tab: Tab, reach: Reach, secrets: readonly string[]): S
       },
       policy: { ...unconfined, urls: ["url", "target"] },
       run: (element, call) => tab.act(element, { kind: "submit" }, call),
+    }),
+    builtin({
+      name: "browser_press",
+      description: "Presses a key in an element, and reads the page.",
+      args: {
+        ...elementFields,
+        target: linkField,
+        key: z.string().describe("Such as Enter, Escape, ArrowDown, Space, a or Shift+Tab"),
+      },
+      policy: unconfined,
+      run: async ({ key, ...element }, call) => tab.act(element, { kind: "press", key: checkKey(key) }, call),
+    }),
+    builtin({
+      name: "browser_hover",
+      description: "Moves the pointer over an element, and reads the page.",
+      args: elementFields,
+      policy: unconfined,
+      run: (element, call) => tab.act(element, { kind: "hover" }, call),
+    }),
+    builtin({
+      name: "browser_dialog",
+      description: "Accepts or cancels the page's open dialog, and reads the page.",
+      args: {
+        url: z.string().describe("The dialog's url, exactly as read"),
+        message: z.string().describe("The dialog's message, exactly as read"),
+        accept: z.boolean(),
+        text: z.string().optional().describe("The answer to a prompt"),
+      },
+      policy: unconfined,
+      run: (answer, call) => tab.answer(answer, call),
+    }),
+    builtin({
+      name: "browser_wait",
+      description: "Waits until the page shows some text, or for a time, and reads the page.",
+      args: {
+        text: z.string().min(1).optional(),
+        gone: z.boolean().default(false).describe("Wait until the text is gone instead"),
+        seconds: z.number().positive().max(MAX_WAIT_SECONDS).default(5).describe("The longest wait"),
+      },
+      policy: { risk: "read", parallelSafe: false, timeoutMs: 60_000 },
+      run: (until, call) => tab.wait(until, call),
+    }),
+    builtin({
+      name: "browser_back",
+      description: "Goes back one page in this tab, and reads the page.",
+      args: {},
+      policy: { risk: "write", afterUntrusted: "passkey" },
+      run: (_, call) => tab.back(call),
+    }),
+    builtin({
+      name: "browser_tabs",
+      description: "Lists the tabs. With an index, switches to that tab or closes it, and reads the page.",
+      args: { index: z.int().min(0).optional(), close: z.boolean().default(false) },
+      policy: { risk: "read", parallelSafe: false },
+      run: ({ index, close }, call) => tab.tabs(index, close, call),
+    }),
+    builtin({
+      name: "browser_screenshot",
+      description: "Gives a picture of the part of the page that is in view, with secrets covered.",
+      args: {},
+      policy: { risk: "read", parallelSafe: false },
+      run: async (_, call) => {
+        const url = `data:image/jpeg;base64,${(await tab.screenshot(call)).toString("base64")}`;
+        return [{ type: "image_url", image_url: { url } }];
+      },
     }),
   ];
 }

@@ -4,73 +4,145 @@ import { CallsealError } from "../errors.js";
 import type { Fence } from "../runners/network/fence.js";
 import type { Call } from "../tools/builtin.js";
 import { page as textPage } from "../tools/text.js";
+import { type DialogAnswer, Dialogs } from "./act/dialogs.js";
+import { actOn, type ElementAction, refusal } from "./act/input.js";
 import { runIn, visibleFrames } from "./frames.js";
-import type { Action, Claim } from "./page-calls.js";
+import type { Claim } from "./page-calls.js";
+import { coveredScreenshot } from "./read/screenshot.js";
+import { readPage } from "./read/snapshot.js";
 
 const SETTLE_MS = 200;
 const LOAD_MS = 5000;
+const ANIMATION_MS = 1000;
+const POLL_MS = 50;
 
-/** The page that the tools work on: the newest pop-up that is still open, else the first page. */
+/** Says what an action failed to do, once the page has settled. */
+type Outcome = () => Promise<string | undefined>;
+
+/** The page that the tools work on: the open tab that was last opened or chosen. */
 export class Tab {
   readonly #first: Page;
   readonly #fence: Fence;
+  readonly #dialogs: Dialogs;
+  #chosen: Page | undefined;
 
   constructor(first: Page, fence: Fence) {
     this.#first = first;
     this.#fence = fence;
+    this.#dialogs = new Dialogs(first.context());
+    first.context().on("page", () => {
+      this.#chosen = undefined;
+    });
+  }
+
+  get #pages(): Page[] {
+    return this.#first.context().pages();
   }
 
   get #page(): Page {
-    return this.#first.context().pages().at(-1) ?? this.#first;
+    return this.#chosen && !this.#chosen.isClosed() ? this.#chosen : (this.#pages.at(-1) ?? this.#first);
   }
 
-  async open(url: string, call: Call): Promise<string> {
-    this.#fence.allow(call.rule);
-    const popups = this.#first.context().pages().slice(1);
-    await Promise.all(popups.map((popup) => popup.close()));
-    try {
-      await this.#first.goto(url, { waitUntil: "domcontentloaded", timeout: call.rule.timeoutMs });
-    } catch (error) {
-      // Chromium's error page would interrupt the next navigation.
+  /** Every action runs through here: its input, a wait for the page to settle, and a reading. */
+  async perform(call: Call, input: () => Promise<Outcome | undefined>): Promise<string> {
+    this.#refuseDuringDialog();
+    const note = await this.#dialogs.until(async () => {
+      const outcome = await input();
       await this.#settle();
-      const refused = this.#refusals();
-      throw refused ? new CallsealError("url_refused", `The page did not open. ${refused}`) : error;
+      return outcome?.();
+    });
+    // The input was given, so a page that is still moving must not make it look failed.
+    const reading = await this.read(0, call).catch(() => "The page is still loading: use browser_read.");
+    return note ? `${note}\n${reading}` : reading;
+  }
+
+  open(url: string, call: Call): Promise<string> {
+    this.#fence.allow(call.rule);
+    return this.perform(call, async () => {
+      await Promise.all(this.#pages.slice(1).map((popup) => popup.close()));
+      await this.#navigate(
+        this.#first.goto(url, { waitUntil: "domcontentloaded", timeout: call.rule.timeoutMs }),
+      );
+      return undefined;
+    });
+  }
+
+  act(element: Claim & { ref: string }, action: ElementAction, call: Call): Promise<string> {
+    this.#fence.allow(call.rule);
+    return this.perform(call, () => actOn(this.#page, element, action, call.signal));
+  }
+
+  async answer(answer: DialogAnswer, call: Call): Promise<string> {
+    this.#fence.allow(call.rule);
+    return this.perform(call, this.#dialogs.take(answer));
+  }
+
+  back(call: Call): Promise<string> {
+    return this.perform(call, async () => {
+      const page = this.#page;
+      const session = await page.context().newCDPSession(page);
+      const { currentIndex, entries } = await session.send("Page.getNavigationHistory");
+      await session.detach();
+      const earlier = entries[currentIndex - 1]?.url;
+      if (!earlier || earlier === "about:blank") throw refusal("This tab has no earlier page.");
+      await this.#navigate(page.goBack({ waitUntil: "domcontentloaded", timeout: call.rule.timeoutMs }));
+      return undefined;
+    });
+  }
+
+  async tabs(index: number | undefined, close: boolean, call: Call): Promise<string> {
+    if (index === undefined && !close) {
+      const line = (page: Page, at: number): string =>
+        JSON.stringify({ index: at, url: page.url(), current: page === this.#page || undefined });
+      return this.#pages.map(line).join("\n");
     }
-    await this.#settle();
-    return this.read(0, call);
+    const page = index === undefined ? this.#page : this.#pages[index];
+    if (!page) throw refusal("There is no such tab.");
+    if (close && page === this.#first) throw refusal("The first tab stays open.");
+    return this.perform(call, async () => {
+      if (!close) this.#chosen = page;
+      await (close ? page.close() : page.bringToFront());
+      return undefined;
+    });
   }
 
   async read(offset: number, call: Call): Promise<string> {
-    const { worlds, hidden: frames } = await visibleFrames(this.#page);
-    const readings = await Promise.all(worlds.map((world) => runIn(world, "read")));
-    const hidden = readings.reduce((sum, reading) => sum + reading.hidden, 0);
-    const notes = [
-      this.#refusals(),
-      hidden + frames > 0 && `[Left out as hidden: ${hidden} pieces of text, ${frames} frames.]`,
-      readings.some(({ heldBack }) => heldBack) && "[A form was held back. Use browser_submit to send it.]",
-    ];
-    const parts = readings.map(({ url, text }, index) => `${index ? "Frame" : "Page"} url: ${url}\n${text}`);
-    const bytes = Buffer.from(parts.join("\n\n").replaceAll("\0", ""));
-    const shown = await textPage(
-      { size: bytes.length, read: (start, end) => bytes.subarray(start, end) },
-      offset,
-      call,
-    );
-    return [...notes, shown].filter(Boolean).join("\n");
+    const { text, notes = [] } = (await this.#dialogs.until(() => readPage(this.#page))) ?? {};
+    const bytes = Buffer.from(text ?? "");
+    const source = { size: bytes.length, read: (start: number, end: number) => bytes.subarray(start, end) };
+    const shown = text === undefined ? this.#dialogs.question : await textPage(source, offset, call);
+    const tabs = this.#pages.length > 1 && `[${this.#pages.length} tabs are open. browser_tabs lists them.]`;
+    return [this.#refusals(), ...this.#dialogs.takeAlerts(), tabs, ...notes, shown]
+      .filter(Boolean)
+      .join("\n");
   }
 
-  async act({ ref, ...claim }: Claim & { ref: string }, action: Action, call: Call): Promise<string> {
-    this.#fence.allow(call.rule);
-    for (const world of (await visibleFrames(this.#page)).worlds) {
-      if (!(await runIn(world, "hasRef", ref))) continue;
-      call.signal?.throwIfAborted();
-      const problem = await runIn(world, "act", ref, claim, action);
-      if (problem) throw new CallsealError("conflict", `Nothing was done. ${problem}`);
-      await this.#settle();
-      // The action happened, so a page that is still moving must not make it look failed.
-      return this.read(0, call).catch(() => "Done. The page is still loading: use browser_read.");
+  async wait(
+    until: { text?: string | undefined; gone: boolean; seconds: number },
+    call: Call,
+  ): Promise<string> {
+    const { text, gone, seconds } = until;
+    const end = performance.now() + seconds * 1000;
+    // The reading is searched, so that waiting cannot probe hidden text or a secret.
+    const isMet = async (wanted: string): Promise<boolean> => {
+      const page = await readPage(this.#page).catch(() => undefined);
+      return page !== undefined && call.secrets.detector.text(page.text).includes(wanted) !== gone;
+    };
+    let isDone = false;
+    while (!isDone && !this.#dialogs.question && performance.now() < end) {
+      isDone = text !== undefined && (await this.#dialogs.until(() => isMet(text))) === true;
+      if (!isDone) await sleep(SETTLE_MS, undefined, { signal: call.signal });
     }
-    throw new CallsealError("conflict", "Nothing was done. The page has no such ref now. Read it again.");
+    const note =
+      text === undefined || isDone ? "" : `[The text ${gone ? "is still there" : "did not appear"}.]\n`;
+    return note + (await this.read(0, call));
+  }
+
+  async screenshot({ secrets: { detector } }: Call): Promise<Buffer> {
+    const isSecret = (text: string): boolean => detector.text(text) !== text;
+    const image = await this.#dialogs.until(() => coveredScreenshot(this.#page, isSecret));
+    if (!image) throw refusal(this.#dialogs.question ?? "");
+    return image;
   }
 
   async cookiesFor(url: string): Promise<string> {
@@ -78,9 +150,32 @@ export class Tab {
     return cookies.map(({ name, value }) => `${name}=${value}`).join("; ");
   }
 
+  #refuseDuringDialog(): void {
+    const { question } = this.#dialogs;
+    if (question) throw refusal(question);
+  }
+
+  async #navigate(navigation: Promise<unknown>): Promise<void> {
+    try {
+      await navigation;
+    } catch (error) {
+      // Chromium's error page would interrupt the next navigation.
+      await this.#settle();
+      const refused = this.#refusals();
+      throw refused ? new CallsealError("url_refused", `The page did not open. ${refused}`) : error;
+    }
+  }
+
   async #settle(): Promise<void> {
     await sleep(SETTLE_MS);
     await this.#page.waitForLoadState("load", { timeout: LOAD_MS }).catch(() => {});
+    // A menu that is still fading in would be left out as hidden.
+    const isAnimating = async (): Promise<boolean> => {
+      const { worlds } = await visibleFrames(this.#page);
+      return (await Promise.all(worlds.map((world) => runIn(world, "isAnimating")))).includes(true);
+    };
+    const end = performance.now() + ANIMATION_MS;
+    while (performance.now() < end && (await isAnimating().catch(() => false))) await sleep(POLL_MS);
   }
 
   #refusals(): string {

@@ -4,6 +4,7 @@ import type { CallSecrets } from "../content/secrets/call-secrets.js";
 import { callOf } from "../langchain/tool/running.js";
 import { resolvingHandles, withPolicy } from "../langchain/tool/with-policy.js";
 import type { Rule, ToolPolicy } from "../policy/index.js";
+import type { Content } from "../runners/content.js";
 import { PAGE_BYTES } from "./text.js";
 
 export interface Call {
@@ -25,10 +26,10 @@ export function builtin<Shape extends z.ZodRawShape>(fields: {
   policy: ToolPolicy;
   /** The tool is given handles, and passes them to `secrets.resolve` once it knows where they are going. */
   resolvesHandles?: boolean;
-  run(args: z.output<z.ZodObject<Shape>>, call: Call): Promise<string>;
+  run(args: z.output<z.ZodObject<Shape>>, call: Call): Promise<Content>;
 }): StructuredToolInterface {
   const { name, description, args, policy, run } = fields;
-  const governed = async (parsed: unknown, config: { signal?: AbortSignal }): Promise<string> => {
+  const governed = async (parsed: unknown, config: { signal?: AbortSignal }): Promise<Content> => {
     const { rule, secrets } = callOf(name, config);
     const room = Math.min(PAGE_BYTES, Math.ceil(rule.maxOutputBytes / 2));
     return run(parsed as never, { rule, secrets, signal: config.signal, room });

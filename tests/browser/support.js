@@ -22,8 +22,9 @@ export function element(reading, label) {
   let url;
   for (const line of reading.split("\n")) {
     url = /^(?:Page|Frame) url: (.*)/.exec(line)?.[1] ?? url;
-    const { value, options, ...found } = line.startsWith('{"ref"') ? JSON.parse(line) : {};
-    if (found.label === label) return { url, ...found };
+    const { ref, role, label: read, target, fields } = line.startsWith('{"ref"') ? JSON.parse(line) : {};
+    if (read === label)
+      return { url, ref, role, label, ...(target && { target }), ...(fields && { fields }) };
   }
   throw new Error(`No element "${label}" in:\n${reading}`);
 }

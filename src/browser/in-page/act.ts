@@ -1,93 +1,159 @@
-import type { Action, Claim } from "../page-calls.js";
-import { describe, isField, type Memory, submission } from "./elements.js";
-import { isVisible, newSight } from "./visibility.js";
+// Decides whether an action may go ahead, and which input it takes. Playwright gives that input.
+import type { Action, Claim, Mark, Prepared } from "../page-calls.js";
+import { describe, isField, type Memory, roleOf, submission, surfaceOf, wrappersOf } from "./elements.js";
+import { unmark } from "./marks.js";
+import { newSight } from "./visibility.js";
 
-/** After any action but a submit, a form that the page's script sends is held back. */
-export function newMemory(prefix: string): Memory {
-  const memory: Memory = {
-    prefix,
-    refs: new Map(),
-    latest: new WeakMap(),
-    masks: new WeakMap(),
-    submitters: new WeakMap(),
-  };
-  function holdBack(event: Event, form: unknown): void {
-    if (!memory.acting || !(form instanceof HTMLFormElement)) return;
-    event.preventDefault();
-    event.stopImmediatePropagation();
-    memory.submitters.set(memory.acting, form);
-    memory.heldBack = true;
+const CHANGED = "The page changed since it was read. Read it again.";
+
+/** The first of the element and what is drawn for it that a pointer can reach, with no other control in the way. */
+function pointerTarget(element: HTMLElement, role: string, surface: Element): Element {
+  const wrappers = wrappersOf(element).filter((each) => role === "combobox" || surface.contains(each));
+  const labels = isField(element) ? [...(element.labels ?? [])] : [];
+  function isReachable(spot: Element): boolean {
+    spot.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
+    const { x, y, width, height } = spot.getBoundingClientRect();
+    const hit = (spot.getRootNode() as Document).elementFromPoint(x + width / 2, y + height / 2);
+    if (width < 2 || height < 2 || !hit || !spot.contains(hit)) return false;
+    const control = hit.closest("a[href], button, input");
+    return spot === element || !control || control.contains(element);
   }
-  addEventListener("submit", (event) => holdBack(event, event.target), true);
-  // `form.submit()` fires no submit event.
-  const navigation: EventTarget = Reflect.get(window, "navigation");
-  navigation?.addEventListener("navigate", (event) => holdBack(event, Reflect.get(event, "sourceElement")));
-  return memory;
+  return [element, ...wrappers, surface, ...labels].find(isReachable) ?? surface;
 }
 
-function enter(element: HTMLElement, role: string, text: string): string | undefined {
+function focus(element: HTMLElement): boolean {
+  element.focus();
+  const active = (element.getRootNode() as Document).activeElement;
+  return element.contains(active);
+}
+
+/** A keyboard types wherever the focus is by then, which may be another origin's frame. This command cannot. */
+function enterSecret(element: HTMLElement, text: string, mask: string, memory: Memory): Prepared {
+  // A sandboxed frame has a site's URL, but not its origin.
+  if (origin !== location.origin) return { problem: "A secret is typed only on its own origin." };
+  if (!focus(element)) return { problem: "The field does not take the focus." };
+  memory.masks.set(element, mask);
+  if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) element.select();
+  else getSelection()?.selectAllChildren(element);
+  if (!document.execCommand("insertText", false, text))
+    return { problem: "The field did not take the text." };
+  element.blur();
+  return { input: "done" };
+}
+
+function fitsType(field: HTMLInputElement, text: string): boolean {
+  const trial = Object.assign(document.createElement("input"), { type: field.type });
+  trial.value = text;
+  return !text || trial.value !== "";
+}
+
+function prepareTyping(
+  element: HTMLElement,
+  role: string,
+  action: Action & { kind: "type" },
+  memory: Memory,
+): Prepared {
+  const { text, mask } = action;
+  const isWritable = element.matches(":read-write") && role !== "slider";
+  if (mask && isWritable) return enterSecret(element, text, mask, memory);
+  if (mask) return { problem: "A secret is typed only in a text field." };
   if (element instanceof HTMLSelectElement) {
-    const option = [...element.options].find(({ label, disabled }) => label === text && !disabled);
-    if (!option) return "The list has no such option.";
-    option.selected = true;
-  } else if (!/^(textbox|password)$/.test(role) || !element.matches(":read-write")) {
-    return "This element takes no text.";
-  } else if (isField(element)) {
-    const before = element.value;
-    element.value = text;
-    if (text && !element.value) {
-      element.value = before;
-      return "The text is not in the form that this field takes.";
-    }
-  } else element.textContent = text;
-  return undefined;
-}
-
-function attach(element: HTMLElement, name: string, base64: string): string | undefined {
-  if (!(element instanceof HTMLInputElement) || element.type !== "file") return "This element takes no file.";
-  const binary = atob(base64);
-  const transfer = new DataTransfer();
-  transfer.items.add(new File([new Uint8Array(binary.length).map((_, at) => binary.charCodeAt(at))], name));
-  element.files = transfer.files;
-  return undefined;
-}
-
-function perform(element: HTMLElement, role: string, action: Action, memory: Memory): string | undefined {
-  const { form } = submission(element, memory) ?? {};
-  if (action.kind === "click" && form) return "This element submits a form. Use browser_submit.";
-  if (action.kind === "submit" && !form) return "This element submits no form. Use browser_click.";
-  if (action.kind === "submit" && form?.matches(":invalid") && !form.noValidate) {
-    return "A field of the form is missing or invalid.";
+    const isListed = [...element.options].some(({ label, disabled }) => label === text && !disabled);
+    return isListed ? { input: "select" } : { problem: "The list has no such option." };
   }
-  memory.acting = action.kind === "submit" ? undefined : element;
-  let problem: string | undefined;
-  if (action.kind === "type") {
-    // A sandboxed frame has a site's URL, but not its origin.
-    if (action.mask && origin !== location.origin) return "A secret is typed only on its own origin.";
-    problem = enter(element, role, action.text);
-    if (problem) return problem;
-    if (action.mask) memory.masks.set(element, action.mask);
-    else memory.masks.delete(element);
-  } else if (action.kind === "upload") problem = attach(element, action.name, action.base64);
-  else if (form && isField(element) && role !== "button") return void form.requestSubmit();
-  else return void element.click();
-  if (problem) return problem;
-  for (const type of ["input", "change"])
-    element.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
-  return undefined;
+  if (role === "slider") {
+    if (!text.trim() || !Number.isFinite(Number(text))) return { problem: "A slider takes a number." };
+    if (element instanceof HTMLInputElement) return { input: "fill" };
+    return focus(element) ? { input: "slide" } : { problem: "This slider takes no keys." };
+  }
+  if (element.matches("input[type=color]")) return { input: "fill" };
+  if (!isWritable) return { problem: "This element takes no text. Use browser_click." };
+  if (element instanceof HTMLInputElement && !fitsType(element, text)) {
+    return { problem: "The text is not in the form that this field takes." };
+  }
+  // Many fields give their text to the app only when they are left, but leaving would close a list of suggestions.
+  const blur = role !== "combobox" || element.ariaHasPopup === "dialog";
+  // A part of a date, such as its month, listens to single keys.
+  if (role !== "spinbutton" || isField(element)) return { input: "fill", blur };
+  return focus(element) ? { input: "keys", blur } : { problem: "The field does not take the focus." };
 }
 
-/** Checks and acts in one turn, so that no script of the page runs in between. Gives the reason if it refuses. */
-export function act(memory: Memory, ref: string, claimed: Claim, action: Action): string | undefined {
+function inputFor(element: HTMLElement, role: string, action: Action, memory: Memory): Prepared {
+  const { form, button } = submission(element, memory) ?? {};
+  switch (action.kind) {
+    case "type":
+      return prepareTyping(element, role, action, memory);
+    case "upload":
+      return role === "file" ? { input: "files" } : { problem: "This element takes no file." };
+    case "press":
+      if (button && /(Enter|Space| )$/.test(action.key)) break;
+      return focus(element) || action.key === "Escape"
+        ? { input: "keys" }
+        : { problem: "This element takes no keys." };
+    case "submit":
+      if (!form) return { problem: "This element submits no form. Use browser_click." };
+      if (form.matches(":invalid") && !form.noValidate && !button?.formNoValidate) {
+        return { problem: "A field of the form is missing or invalid." };
+      }
+      return { input: element.matches("input:read-write") && focus(element) ? "enter" : "pointer" };
+    case "click":
+      if (role === "file") return { problem: "This element takes a file. Use browser_upload." };
+      if (form) break;
+      return { input: "pointer" };
+    case "hover":
+      return { input: "pointer" };
+  }
+  return { problem: "This element submits a form. Use browser_submit." };
+}
+
+function wrongArgument(claimed: Claim, actual: Claim, { kind }: Action): keyof Claim | undefined {
+  const keys: (keyof Claim)[] = ["url", "role", "label"];
+  if (kind === "submit" ? actual.fields : !actual.fields && kind !== "hover") keys.push("target", "fields");
+  return keys.find((key) => JSON.stringify(claimed[key]) !== JSON.stringify(actual[key]));
+}
+
+export function prepare(memory: Memory, ref: string, claimed: Claim, action: Action, mark: Mark): Prepared {
   const { element, state } = memory.refs.get(ref) ?? {};
   const sight = newSight();
-  if (!element?.isConnected || !isVisible(element, sight)) return "The element is gone. Read the page again.";
-  const now = describe(element, memory, sight);
-  if (now.state !== state) return "The page changed since it was read. Read it again.";
-  const keys: (keyof Claim)[] = ["url", "role", "label"];
-  if (action.kind === "submit" ? now.claim.fields : !now.claim.fields) keys.push("target", "fields");
-  const wrong = keys.find((key) => JSON.stringify(claimed[key]) !== JSON.stringify(now.claim[key]));
-  if (wrong) return `The argument "${wrong}" is not what the page shows. Copy it from browser_read.`;
-  if (element.matches(":disabled")) return "The element is disabled.";
-  return perform(element, now.claim.role, action, memory);
+  const surface = element?.isConnected && surfaceOf(element, roleOf(element, memory) ?? "", sight);
+  if (!element || !surface) return { problem: "The element is gone. Read the page again." };
+  const { claim, state: now } = describe(element, memory, sight);
+  if (now !== state) return { problem: CHANGED };
+  const wrong = wrongArgument(claimed, claim, action);
+  if (wrong)
+    return { problem: `The argument "${wrong}" is not what the page shows. Copy it from browser_read.` };
+  const isDisabled = element.matches(":disabled") || memory.aria.get(element)?.states.disabled;
+  if (isDisabled && action.kind !== "hover") return { problem: "The element is disabled." };
+
+  // Focusing runs the page's scripts, so forms are held from here on.
+  memory.acting = element;
+  memory.scripted = action.kind === "press";
+  const prepared = inputFor(element, claim.role, action, memory);
+  if ("problem" in prepared) return prepared;
+  if (action.kind === "submit") memory.acting = undefined;
+  const target = prepared.input === "pointer" ? pointerTarget(element, claim.role, surface) : element;
+  target.setAttribute(mark, "");
+  const isEscape = action.kind === "press" && action.key === "Escape";
+  const check = (event: Event): boolean =>
+    (isEscape || event.composedPath().includes(target)) &&
+    describe(element, memory, newSight()).state === state;
+  // Typing changes the element by design, and sends no form.
+  memory.armed = { mark, check: action.kind === "type" ? undefined : check, stopped: false };
+  if (action.kind === "type" && !action.mask) {
+    // The mask stays until the secret has been typed over.
+    element.addEventListener("input", () => textIn(element) === action.text && memory.masks.delete(element), {
+      once: true,
+    });
+  }
+  return prepared;
+}
+
+const textIn = (element: HTMLElement): string | null =>
+  isField(element) ? element.value : element.textContent;
+
+export function finish(memory: Memory): string | undefined {
+  const { armed } = memory;
+  memory.armed = undefined;
+  if (armed) unmark(armed.mark);
+  return armed?.stopped ? CHANGED : undefined;
 }

@@ -1,5 +1,5 @@
-import type { Claim } from "../page-calls.js";
-import { isVisible, type Sight } from "./visibility.js";
+import type { AriaControl, Claim, Mark } from "../page-calls.js";
+import { isVisible, parentOf, type Sight } from "./visibility.js";
 
 export type Field = HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement;
 
@@ -8,13 +8,19 @@ export interface Memory {
   prefix: string;
   refs: Map<string, { element: HTMLElement; state: string }>;
   latest: WeakMap<Element, string>;
+  /** What the latest snapshot says of each control. */
+  aria: WeakMap<Element, AriaControl>;
   /** What stands in place of a value that is never read. */
   masks: WeakMap<Element, string>;
   /** Elements whose script was seen to submit a form. */
   submitters: WeakMap<Element, HTMLFormElement>;
   /** The element of the last action that was not a submit. */
   acting?: HTMLElement | undefined;
+  /** Whether that action lets the page's script handle a form, as long as the form itself is not sent. */
+  scripted?: boolean;
   heldBack?: boolean;
+  /** The action whose input is on its way. */
+  armed?: { mark: Mark; check: ((event: Event) => boolean) | undefined; stopped: boolean } | undefined;
 }
 
 export function isField(element: unknown): element is Field {
@@ -28,6 +34,16 @@ export function childrenOf(node: Node): Node[] {
   return [...Reflect.get(Node.prototype, "childNodes", shadow || node)];
 }
 
+/** Every element under `node`, in the order that it is drawn. */
+export function elementsIn(node: Node, found: Element[] = []): Element[] {
+  for (const child of childrenOf(node)) {
+    if (!(child instanceof Element)) continue;
+    found.push(child);
+    elementsIn(child, found);
+  }
+  return found;
+}
+
 function visibleText(node: Node, sight: Sight): string {
   if (node instanceof Text) return !node.data.trim() || isVisible(node, sight) ? node.data : "";
   return isField(node) ? "" : childrenOf(node).reduce((text, child) => text + visibleText(child, sight), "");
@@ -38,34 +54,97 @@ export function brief(text: string, most = 120): string {
   return line.length > most ? `${line.slice(0, most).toWellFormed()}… (${line.length - most} more)` : line;
 }
 
-export function roleOf(element: HTMLElement): string | undefined {
-  if (element instanceof HTMLInputElement) {
-    if (/^(submit|image|button|reset)$/.test(element.type)) return "button";
-    return /^(checkbox|radio|file|password)$/.test(element.type) ? element.type : "textbox";
-  }
+export const isButton = (field: Field): boolean => /^(submit|image|button|reset)$/.test(field.type);
+
+/** Pages make a `div` or an icon clickable without telling the accessibility tree. */
+function looksClickable(element: Element): boolean {
+  if (element.matches("summary, [onclick]")) return true;
+  const parent = parentOf(element);
+  const points = (each: Element): boolean => getComputedStyle(each).cursor === "pointer";
+  if (!parent || !points(element) || points(parent) || element.closest("label")?.control) return false;
+  return !element.querySelector("input, [role=combobox], [role=slider]");
+}
+
+/** The snapshot's role, except where the tools treat an element differently or the snapshot has none. */
+export function roleOf(element: Element, memory: Memory): string | undefined {
   if (element instanceof HTMLSelectElement) return "select";
-  if (element.matches("textarea, [contenteditable]:read-write")) return "textbox";
-  if (element.matches("a[href]")) return "link";
-  if (element.matches("button, summary, [onclick]")) return "button";
-  return /^(button|link|checkbox|radio|tab|menuitem|option|switch)$/.exec(element.role ?? "")?.[0];
+  const type = element instanceof HTMLInputElement ? element.type : "";
+  if (type === "password" || type === "file") return type;
+  const role = memory.aria.get(element)?.role;
+  if (role) return role;
+  if (type === "checkbox" || type === "radio") return type;
+  if (element.matches("[contenteditable]:read-write")) return "textbox";
+  return !isField(element) && looksClickable(element) ? "button" : undefined;
 }
 
-/** What a person sees comes first. Attributes name only an element that shows no text. */
-function labelOf(element: HTMLElement, sight: Sight): string {
-  const sources = isField(element) ? [...(element.labels ?? [])] : element.isContentEditable ? [] : [element];
+/** The nearest ancestors, which a widget draws itself with. */
+export function wrappersOf(element: Element, depth = 3): Element[] {
+  const parent = parentOf(element);
+  return parent && depth > 0 && !parent.matches("body, form")
+    ? [parent, ...wrappersOf(parent, depth - 1)]
+    : [];
+}
+
+/** What a person sees of a control: itself, or the label or wrapper that is drawn in place of its input. */
+export function surfaceOf(element: Element, role: string, sight: Sight): Element | undefined {
+  if (isVisible(element, sight)) return element;
+  if (!isField(element) || element.ariaHidden === "true") return undefined;
+  if (!/^(checkbox|radio|switch|slider|combobox|select|file)$/.test(role)) return undefined;
+  const isDrawn = element.checkVisibility({ visibilityProperty: true });
+  const wrappers = isDrawn || role === "file" ? wrappersOf(element) : [];
+  const labels = [...(element.labels ?? [])];
+  const surfaces = /^(slider|combobox|select)$/.test(role) ? wrappers : [...labels, ...wrappers];
+  return surfaces.find((surface) => isVisible(surface, sight));
+}
+
+const NAMED_BY_OTHERS = /^(textbox|searchbox|combobox|spinbutton|slider)$/;
+
+/** What a person sees comes first. The accessible name is only for an element that shows no text. */
+function labelOf(element: HTMLElement, memory: Memory, sight: Sight): string {
+  const textOf = (sources: Iterable<Element> | null | undefined): string =>
+    [...(sources ?? [])].map((source) => visibleText(source, sight)).join(" ");
+  const namers = (element.ariaLabelledByElements ?? []).filter((namer) => namer !== element);
+  const labels = [...((element as HTMLInputElement).labels ?? [])];
+  // An accessible name takes in the values of the fields that it is made from.
+  const takesInSecret = [element, ...namers, ...labels]
+    .flatMap((source) => [source, ...elementsIn(source)])
+    .some(
+      (part) => (part !== element || element.ariaLabelledByElements?.includes(part)) && maskOf(part, memory),
+    );
   const candidates = [
-    element instanceof HTMLInputElement && roleOf(element) === "button" ? element.value : "",
-    sources.map((source) => visibleText(source, sight)).join(" "),
-    ...["placeholder", "aria-label", "title", "name"].map((name) => element.getAttribute(name) ?? ""),
-    element.querySelector("img")?.alt ?? "",
+    isField(element) && isButton(element) ? element.value : "",
+    NAMED_BY_OTHERS.test(roleOf(element, memory) ?? "") ? "" : textOf([element]),
+    textOf(labels),
+    textOf(namers),
+    // Every file field is called "Choose File".
+    takesInSecret || element.matches("input[type=file]") ? "" : memory.aria.get(element)?.name,
+    ...["placeholder", "aria-label", "title", "name"].map((name) => element.getAttribute(name)),
+    element.querySelector("img")?.alt,
   ];
-  return brief(candidates.find((text) => text.trim()) ?? "");
+  return brief(candidates.find((text) => text?.trim()) ?? "");
 }
 
-export function shownValue(field: Field, memory: Memory): string {
+export function maskOf(element: Element, memory: Memory): string | undefined {
   // A "show password" button changes the type, so the mask is remembered.
-  if (field.type === "password" && !memory.masks.has(field)) memory.masks.set(field, "(password)");
-  const mask = memory.masks.get(field);
+  const isPassword = element instanceof HTMLInputElement && element.type === "password";
+  if (isPassword && !memory.masks.has(element)) memory.masks.set(element, "(password)");
+  return memory.masks.get(element);
+}
+
+/** The value in a control's line. A text field that nobody can see has none. */
+export function controlValue(element: Element, memory: Memory, sight: Sight): string | undefined {
+  const role = roleOf(element, memory) ?? "";
+  if (isField(element)) {
+    const isUnseen = role === "combobox" && !isVisible(element, sight);
+    return isButton(element) || isUnseen ? undefined : shownValue(element, memory);
+  }
+  if (!NAMED_BY_OTHERS.test(role)) return undefined;
+  if (role === "slider") return brief(element.ariaValueNow ?? "");
+  return maskOf(element, memory) ?? brief(visibleText(element, sight), 2000);
+}
+
+function shownValue(field: Field, memory: Memory): string {
+  const mask = maskOf(field, memory);
   if (mask) return mask;
   if (field instanceof HTMLSelectElement)
     return [...field.selectedOptions].map(({ label }) => label).join(", ");
@@ -94,18 +173,21 @@ export function describe(
   memory: Memory,
   sight: Sight,
 ): { claim: Claim; state: string } {
-  const claim: Claim = { url: location.href, role: roleOf(element) ?? "", label: labelOf(element, sight) };
-  const unseen: unknown[] = [element.getAttribute("name"), (element as HTMLInputElement).checked];
+  const role = roleOf(element, memory) ?? "";
+  const claim: Claim = { url: location.href, role, label: labelOf(element, memory, sight) };
+  const checked = (element as HTMLInputElement).checked ?? element.ariaChecked;
+  const unseen: unknown[] = [element.getAttribute("name"), checked];
   const { form, button } = submission(element, memory) ?? {};
   if (form) {
     const own = <Key extends "action" | "method" | "elements">(key: Key): HTMLFormElement[Key] =>
       Reflect.get(HTMLFormElement.prototype, key, form);
     const action = button?.hasAttribute("formaction") ? button.formAction : own("action");
-    const fields = [...own("elements")].filter(isField).filter((field) => roleOf(field) !== "button");
+    const fields = [...own("elements")].filter(isField).filter((field) => !isButton(field));
     claim.target = action;
     claim.fields = fields.map((field) => {
-      const value = isVisible(field, sight) ? shownValue(field, memory) : "(hidden)";
-      return `${brief(field.name || labelOf(field, sight), 40)}=${value}`;
+      const isSeen = surfaceOf(field, roleOf(field, memory) ?? "", sight);
+      const value = (isSeen && controlValue(field, memory, sight)) ?? "(hidden)";
+      return `${brief(field.name || labelOf(field, memory, sight), 40)}=${value}`;
     });
     unseen.push(button?.formMethod || own("method"), button?.value);
     for (const field of fields as HTMLInputElement[]) {

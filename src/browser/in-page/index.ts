@@ -1,16 +1,53 @@
 // This folder runs in the page. The build bundles it into one script, which defines `inPage`.
 import type { PageCalls } from "../page-calls.js";
-import { act, newMemory } from "./act.js";
-import { read } from "./read.js";
+import { finish, prepare } from "./act.js";
+import { controlValue, type Memory } from "./elements.js";
+import { guardInput, holdForms } from "./guard.js";
+import { cover, textBlocks, unmark } from "./marks.js";
+import { adopt, read } from "./read.js";
 import { isVisible, newSight } from "./visibility.js";
+
+const willEnd = ({ playState, effect }: Animation): boolean =>
+  playState === "running" && Number(effect?.getComputedTiming().endTime) <= 1000;
 
 /** Made once for each document. Its refs start with `prefix`. */
 export function openCalls(prefix: string): PageCalls {
-  const memory = newMemory(prefix);
+  const memory: Memory = {
+    prefix,
+    refs: new Map(),
+    latest: new WeakMap(),
+    aria: new WeakMap(),
+    masks: new WeakMap(),
+    submitters: new WeakMap(),
+  };
+  let blocks: Element[] = [];
+  guardInput(memory);
+  holdForms(memory);
   return {
+    adopt: (controls) => adopt(memory, controls),
     read: () => read(memory),
     hasRef: (ref) => memory.refs.has(ref),
-    act: (ref, claim, action) => act(memory, ref, claim, action),
+    prepare: (ref, claim, action, mark) => prepare(memory, ref, claim, action, mark),
+    finish: () => finish(memory),
+    valueAt(ref) {
+      const element = memory.refs.get(ref)?.element;
+      return element?.isConnected ? controlValue(element, memory, newSight()) : undefined;
+    },
+    isAnimating: () => document.getAnimations().some(willEnd),
     shows: (element) => isVisible(element as Element, newSight()),
+    markRoot: (mark) => document.documentElement.setAttribute(mark, ""),
+    markElement: (element, mark) => (element as Element).setAttribute(mark, ""),
+    texts() {
+      const found = textBlocks();
+      blocks = [...found.keys()];
+      return [...found.values()];
+    },
+    cover: (indexes, mark) =>
+      cover(
+        memory,
+        blocks.filter((_, index) => indexes.includes(index)),
+        mark,
+      ),
+    unmark,
   };
 }

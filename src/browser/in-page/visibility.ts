@@ -1,4 +1,4 @@
-function parentOf(node: Element | Text): Element | null {
+export function parentOf(node: Element | Text): Element | null {
   const parent = node.assignedSlot ?? Reflect.get(Node.prototype, "parentNode", node);
   return parent instanceof ShadowRoot ? parent.host : parent instanceof Element ? parent : null;
 }
