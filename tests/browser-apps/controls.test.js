@@ -2,6 +2,9 @@ import { expect, test } from "vitest";
 import { describeInBrowser } from "../support/browser.js";
 import { openApp } from "./support.js";
 
+// Ant Design draws its options with no role.
+const OPTION = "option|button";
+
 /** Clicks something in a list, menu or dialog, which may take a moment to open. */
 async function choose(app, role, text) {
   if (!app.lines().some(({ label }) => label === text)) await app.use("wait", { text, seconds: 5 });
@@ -30,11 +33,11 @@ const CONTROLS = {
   switch: clicking("switch", "Alerts", "checked"),
   async select(app) {
     await app.act("click", "combobox", "Size");
-    await choose(app, "option", "Large");
+    await choose(app, OPTION, "Large");
   },
   async autocomplete(app) {
     await app.act("type", "combobox|textbox", "City", { text: "Li" });
-    await choose(app, "option", "Lisbon");
+    await choose(app, OPTION, "Lisbon");
   },
   async slider(app) {
     await app.act("type", "slider", "", { text: "7" });
