@@ -7,14 +7,14 @@ import { usageDespite, withUsage } from "../gate/budget/failures.js";
 import { NO_USAGE } from "../gate/budget/prices.js";
 import { Lazy, outsideRun } from "../lazy.js";
 import { printable } from "../visible.js";
-import { fetchUnlessStalled } from "./stall.js";
+import { ClosedInQueue, fetchUnlessStalled } from "./stall.js";
 
 export interface TransportOptions {
   /** Attempts after the first. Default 4. */
   maxRetries?: number;
   /** The first wait when there is no `Retry-After`. It doubles each time. Default 500. */
   retryDelayMs?: number;
-  /** No retry starts later than this after the first attempt. Default 60,000. */
+  /** No retry starts later than this after the first attempt, not counting time in DeepSeek's queue. Default 60,000. */
   deadlineMs?: number;
   /** The longest silence, before or within a reply. Default 120,000. */
   stallMs?: number;
@@ -43,8 +43,16 @@ const STATUSES: Record<number, [CallsealErrorCode, string]> = {
   429: ["rate_limited", ""],
 };
 
-const mayPass = (error: unknown): boolean =>
+export const mayPass = (error: unknown): boolean =>
   error instanceof CallsealError && (error.code === "rate_limited" || error.code === "service_unavailable");
+
+const askedWaits = new WeakMap<object, number>();
+
+/** The milliseconds that the response behind `error` asked to wait. */
+export const retryAfterOf = (error: unknown): number => askedWaits.get(Object(error)) ?? 0;
+
+export const backoffMs = (firstMs: number, attempt: number): number =>
+  firstMs * 2 ** attempt * (0.75 + Math.random() / 2);
 
 async function errorOf(response: Response, init: RequestInit): Promise<CallsealError> {
   const { status } = response;
@@ -58,12 +66,14 @@ async function errorOf(response: Response, init: RequestInit): Promise<CallsealE
     status < 400 ? " Redirects are not followed." : "",
   ];
   const shown = printable((key ? said.replaceAll(key, "<key>") : said).slice(0, 500));
-  return new CallsealError(code, `DeepSeek answered ${status} (${shown}).${advice}`);
+  const error = new CallsealError(code, `DeepSeek answered ${status} (${shown}).${advice}`);
+  askedWaits.set(error, retryAfterMs(response));
+  return error;
 }
 
 /** `Retry-After` is a number of seconds or a date. */
-function retryAfterMs(response: Response | undefined): number {
-  const value = response?.headers.get("retry-after") ?? "";
+function retryAfterMs(response: Response): number {
+  const value = response.headers.get("retry-after") ?? "";
   return (/^[\d.]+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now()) || 0;
 }
 
@@ -72,17 +82,18 @@ async function withRetries(
   init: RequestInit,
   settings: Required<TransportOptions>,
 ): Promise<Response> {
-  const deadline = Date.now() + settings.deadlineMs;
+  let deadline = Date.now() + settings.deadlineMs;
   let mayBeBilled = false;
   for (let attempt = 0; ; attempt++) {
-    let response: Response | undefined;
+    const start = Date.now();
     let failure: unknown;
     try {
-      response = await fetchUnlessStalled(url, { ...init, redirect: "manual" }, settings.stallMs);
+      const response = await fetchUnlessStalled(url, { ...init, redirect: "manual" }, settings.stallMs);
       if (response.ok) return response;
       failure = await errorOf(response, init);
     } catch (error) {
       init.signal?.throwIfAborted();
+      if (error instanceof ClosedInQueue) deadline += Date.now() - start;
       mayBeBilled ||= !usageDespite(error);
       const reason = messageOf((error as Error).cause ?? error);
       failure =
@@ -92,8 +103,7 @@ async function withRetries(
               cause: error,
             });
     }
-    const backoff = settings.retryDelayMs * 2 ** attempt * (0.75 + Math.random() / 2);
-    const wait = Math.max(retryAfterMs(response), backoff);
+    const wait = Math.max(retryAfterOf(failure), backoffMs(settings.retryDelayMs, attempt));
     if (!mayPass(failure) || attempt >= settings.maxRetries || Date.now() + wait > deadline)
       throw withUsage(failure, mayBeBilled ? undefined : NO_USAGE);
     await sleep(wait, undefined, { signal: init.signal ?? undefined });

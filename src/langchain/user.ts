@@ -2,6 +2,7 @@
 import { messageOf } from "../errors.js";
 import type { ToolCall } from "../gate/call.js";
 import type { User } from "../policy/index.js";
+import { sha256 } from "../verify/crypto.node.js";
 import { applicationsKeys } from "./internals.js";
 import type { SealContext, UserOption } from "./seal-context.js";
 import type { Step } from "./step.js";
@@ -11,6 +12,11 @@ const MAX_ID_LENGTH = 256;
 /** Each of a conversation's users has their own cache and masks. */
 export function audienceOf(conversation: string, user: User | undefined): string {
   return user ? JSON.stringify([conversation, user.id]) : conversation;
+}
+
+/** What a model's provider is told of the user. */
+export function hashedUser(user: User | undefined): string | undefined {
+  return user && sha256(`callseal.user ${user.id}`);
 }
 
 export type Whose = Pick<ToolCall, "user" | "noUser">;

@@ -94,8 +94,8 @@ test("a stream that is lost stays charged at its worst case", async () => {
 
 test("a message that deepseekModel cannot send costs nothing", async () => {
   const agent = agentOn(limited({ tokens: 20_000 }), MODELS.deepseekModel(await openDeepSeek([])));
-  const image = ask([{ type: "image", data: "AAAA", mimeType: "image/png" }]);
-  await expect(agent.invoke(image, thread())).rejects.toThrow("only text");
+  const audio = ask([{ type: "audio", data: "AAAA", mimeType: "audio/wav" }]);
+  await expect(agent.invoke(audio, thread())).rejects.toThrow("only text");
   expect(await answerOf(agent)).toBe("Done.");
 });
 

@@ -19,14 +19,20 @@ function strictFault(schema, isRoot) {
     (key) => key in schema,
   );
   if (banned) return `strict mode does not support ${banned}`;
-  const { properties = {}, required = [], items, anyOf = [], $defs = {} } = schema;
+  const { properties = {}, required = [], items, anyOf = [], $defs = {}, $def = {} } = schema;
+  if (schema.format && !/^(email|hostname|ipv4|ipv6|uuid)$/.test(schema.format)) return "unsupported format";
   if (anyOf.some((branch) => branch.anyOf)) return "field anyOf: missing field type";
   if (schema.type === "object") {
     if (!isRoot && Object.keys(properties).length === 0) return "an object with no properties is not allowed";
     if (schema.additionalProperties !== false) return "additionalProperties must be false";
     if (Object.keys(properties).some((name) => !required.includes(name))) return "every property is required";
   }
-  return [...Object.values(properties), ...Object.values($defs), ...anyOf, ...(items ? [items] : [])]
+  return [
+    ...Object.values(properties),
+    ...Object.values({ ...$defs, ...$def }),
+    ...anyOf,
+    ...(items ? [items] : []),
+  ]
     .map((part) => strictFault(part))
     .find(Boolean);
 }
@@ -50,6 +56,10 @@ function historyFault(body) {
 
 function chatFault(body, beta) {
   const functions = (body.tools ?? []).map((tool) => tool.function);
+  if ("user_id" in body && !/^[\w-]{1,512}$/.test(body.user_id)) return "invalid user_id";
+  const pictured = body.messages.filter(({ content }) => content?.some?.(({ type }) => type === "image_url"));
+  if (pictured.some(({ role }) => role !== "user" || body.model === "deepseek-v4-pro"))
+    return "images are for a vision model, in user messages";
   if (functions.length > 128) return "at most 128 tools";
   if (functions.some(({ name }) => !/^[\w-]{1,64}$/.test(name))) return "invalid function name";
   if (thinks(body) && !["auto", "none"].includes(body.tool_choice ?? "auto"))
@@ -75,7 +85,9 @@ function rendered({ role, content, reasoning_content, tool_calls = [], tool_call
 
 /** A hit is the longest stored unit that starts the prompt. Units end where an input or an output ended. */
 function promptUsage(units, body, reply) {
-  const hash = createHash("sha256").update(`${body.model} ${thinks(body)} ${body.reasoning_effort}`);
+  const hash = createHash("sha256").update(
+    `${body.model} ${thinks(body)} ${body.reasoning_effort} ${body.user_id}`,
+  );
   let [total, hit] = [0, 0];
   for (const part of [JSON.stringify(body.tools ?? []), ...body.messages.map(rendered)]) {
     total += tokens(part);
@@ -139,6 +151,7 @@ function stream(response, head, deltas, finish_reason, usage, turn) {
   response.writeHead(200, { "content-type": "text/event-stream" }).write(": keep-alive\n\n");
   for (const delta of deltas) send({ delta, finish_reason: null });
   if (turn.stall) return;
+  if (turn.drop === "reset") return response.write("\n", () => response.destroy());
   if (turn.drop) return response.end();
   send({ delta: { content: "" }, finish_reason }, { usage });
   response.end("data: [DONE]\n\n");
@@ -148,8 +161,10 @@ function stream(response, head, deltas, finish_reason, usage, turn) {
  * `turns` is a list, played in order and followed by "Done.", or `(body, index) => turn`, which may be async.
  * Chat and FIM requests take a turn each, unless they are refused. A turn is a string (its content) or:
  * - `{ content, reasoning, calls: [{ name, args, id }], finish, chunkSize }`, where a string `args` is sent raw
+ * - `{ closed: "end" | "reset", afterMs }`: only keep-alives, as for a request that never leaves the queue
  * - `{ status, headers, message }`: an error
- * - `{ stall: "headers" }` never answers; `{ stall: true }` never finishes; `{ drop: true }` ends a stream early
+ * - `{ stall: "headers" }` never answers; `{ stall: true }` never finishes; `{ drop: true }` ends a stream early,
+ *   and `{ drop: "reset" }` breaks its connection
  *
  * Gives `{ baseURL, apiKey, requests, close }`. A request is `{ path, headers, body, status, fault, usage }`.
  */
@@ -186,6 +201,13 @@ export async function deepseekStandIn(turns = [], { balance = BALANCE, apiKey = 
     const turn = typeof scripted === "string" ? { content: scripted } : scripted;
     if (turn.status) return refuse(turn.status, turn.message ?? "Scripted failure", turn.headers);
     if (turn.stall === "headers") return;
+    if (turn.closed) {
+      response.writeHead(200).write(body.stream ? ": keep-alive\n\n" : "\n");
+      return setTimeout(
+        () => (turn.closed === "end" ? response.end() : response.destroy()),
+        turn.afterMs ?? 20,
+      );
+    }
     const { message, finish, output } = play(turn, body, number);
     const prompt = fim ? [tokens(body.prompt + (body.suffix ?? "")), 0] : promptUsage(units, body, message);
     seen.usage = usageOf(prompt, output, tokens(message.reasoning_content ?? ""));

@@ -1,13 +1,16 @@
 // The API has no batch endpoint, so a batch is ordinary requests, a few at a time.
 
+import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { checkOptions } from "../../check-options.js";
 import { CallsealError, messageOf } from "../../errors.js";
 import { usageDespite } from "../../gate/budget/failures.js";
 import { maxInputTokens, type Usage } from "../../gate/budget/prices.js";
 import { checked, connect, readReply, USAGE } from "../plain-api.js";
+import { mayPass } from "../transport.js";
 import { type BatchBudget, SharedBudget } from "./budget.js";
 import { BATCH_ITEM, BATCH_OPTIONS, type BatchItem, type BatchOptions, type BatchResult } from "./options.js";
+import { isRateLimit, Pace } from "./pace.js";
 
 export interface BatchReport {
   /** One for each item, in order. */
@@ -18,6 +21,24 @@ export interface BatchReport {
 
 type Outcome = Omit<BatchResult, "index" | "id">;
 
+interface Job {
+  index: number;
+  messages: object[];
+  /** The most that one attempt can use. */
+  most: Usage;
+  /** A 429 is the account's, so it is not counted here. */
+  failures: number;
+  last?: Outcome;
+}
+
+interface Attempt {
+  outcome: Outcome;
+  error?: unknown;
+}
+
+/** The batch repeats requests itself, so that all slow down together and the budget sees each attempt. */
+const SEND_ONCE = { maxRetries: 0, breakAfter: 2 ** 31 - 1 };
+
 const REPLY = z.object({
   choices: z.tuple([
     z.object({ message: z.object({ content: z.string().nullish() }), finish_reason: z.string() }),
@@ -25,10 +46,13 @@ const REPLY = z.object({
   usage: USAGE,
 });
 
-function outcomeOf({ choices: [{ message, finish_reason }], usage }: z.infer<typeof REPLY>): Outcome {
+function attemptOf({ choices: [{ message, finish_reason }], usage }: z.infer<typeof REPLY>): Attempt {
   const text = message.content ?? "";
-  if (finish_reason === "stop") return { status: "done", text, usage };
-  return { status: "failed", text, usage, error: `The answer is unfinished (${finish_reason}).` };
+  if (finish_reason === "stop") return { outcome: { status: "done", text, usage } };
+  const error = `The answer is unfinished (${finish_reason}).`;
+  const outcome: Outcome = { status: "failed", text, usage, error };
+  if (finish_reason !== "insufficient_system_resource") return { outcome };
+  return { outcome, error: new CallsealError("service_unavailable", error) };
 }
 
 /** A bad key or an empty account would fail every later item too. */
@@ -40,17 +64,21 @@ export async function runBatch(
   items: readonly (string | BatchItem)[],
   options: BatchOptions = {},
 ): Promise<BatchReport> {
-  const { model, concurrency, maxTokens, thinking, budget, prices, signal } = checkOptions(
-    "runBatch",
-    BATCH_OPTIONS,
-    options,
-  );
+  const given = checkOptions("runBatch", BATCH_OPTIONS, options);
+  const { model, maxTokens, maxRetries, thinking, userId, budget, prices, signal } = given;
   const queue = checked(z.array(BATCH_ITEM), items, "The items", "invalid_request");
   const shared = new SharedBudget(budget, model, prices);
-  const send = connect(options);
-  const settings = { model, max_tokens: maxTokens, thinking: { type: thinking ? "enabled" : "disabled" } };
+  const send = connect({ ...options, ...SEND_ONCE });
+  const pace = new Pace(given);
+  const settings = {
+    model,
+    user_id: userId,
+    max_tokens: maxTokens,
+    thinking: { type: thinking ? "enabled" : "disabled" },
+  };
   const results: BatchResult[] = [];
   const running = new Set<Promise<void>>();
+  const again: Job[] = [];
   let [finished, delivered] = [0, 0];
   let halt: string | undefined;
 
@@ -68,17 +96,27 @@ export async function runBatch(
     }
   }
 
-  async function ask(messages: object[], most: Usage): Promise<Outcome> {
+  async function ask({ messages, most }: Job): Promise<Attempt> {
     shared.hold(most);
     try {
       const reply = await readReply(await send("/chat/completions", { ...settings, messages }), REPLY);
       shared.settle(most, reply.usage);
-      return outcomeOf(reply);
+      return attemptOf(reply);
     } catch (error) {
       shared.settle(most, usageDespite(error) ?? most);
       if (endsBatch(error)) halt ??= messageOf(error);
-      return { status: "failed", error: messageOf(error) };
+      return { outcome: { status: "failed", error: messageOf(error) }, error };
     }
+  }
+
+  function conclude(job: Job, { outcome, error }: Attempt, round: number): void {
+    if (mayPass(error)) {
+      pace.refused(error, round, running.size + 1);
+      if (pace.isHopeless(error, running.size)) halt ??= `The batch gave up waiting: ${outcome.error}`;
+      if (!isRateLimit(error)) job.failures++;
+    } else pace.answered();
+    if (mayPass(error) && job.failures <= maxRetries) again.push({ ...job, last: outcome });
+    else finish(job.index, outcome);
   }
 
   function whyNot(most: Usage): string | undefined {
@@ -89,25 +127,40 @@ export async function runBatch(
     );
   }
 
-  for (const [index, { system, prompt }] of queue.entries()) {
-    const messages = [
-      ...(system ? [{ role: "system", content: system }] : []),
-      { role: "user", content: prompt },
-    ];
-    const most = { cacheHit: 0, cacheMiss: maxInputTokens(messages), output: maxTokens };
-    while (running.size >= concurrency || (running.size > 0 && shared.lacking(most)))
+  const fresh = queue
+    .map(({ system, prompt }, index): Job => {
+      const messages = [
+        ...(system ? [{ role: "system", content: system }] : []),
+        { role: "user", content: prompt },
+      ];
+      const most = { cacheHit: 0, cacheMiss: maxInputTokens(messages), output: maxTokens };
+      return { index, messages, most, failures: 0 };
+    })
+    .reverse();
+
+  while (finished < queue.length) {
+    const job = again[0] ?? fresh.at(-1);
+    if (!job || running.size >= pace.limit || (running.size > 0 && shared.lacking(job.most))) {
       await Promise.race(running);
-    const error = whyNot(most);
-    if (error) {
-      finish(index, { status: "skipped", error });
       continue;
     }
-    const request: Promise<void> = ask(messages, most).then((outcome) => {
+    const error = whyNot(job.most);
+    if (!error && pace.pauseMs > 0) {
+      // In short steps, since a stop or a request under way may end the batch meanwhile.
+      await sleep(Math.min(pace.pauseMs, 200));
+      continue;
+    }
+    if (!again.shift()) fresh.pop();
+    if (error) {
+      finish(job.index, job.last ?? { status: "skipped", error });
+      continue;
+    }
+    const { round } = pace;
+    const request: Promise<void> = ask(job).then((attempt) => {
       running.delete(request);
-      finish(index, outcome);
+      conclude(job, attempt, round);
     });
     running.add(request);
   }
-  await Promise.all(running);
   return { results, spent: shared.spent };
 }

@@ -3,6 +3,7 @@ import { callback, wholeNumber } from "../../check-options.js";
 import type { Prices, Usage } from "../../gate/budget/prices.js";
 import { budgetSchema } from "../../policy/budget.js";
 import { API_OPTIONS, type ApiOptions, MODEL } from "../plain-api.js";
+import { USER_ID } from "../user-id.js";
 import type { BatchBudget } from "./budget.js";
 
 export interface BatchItem {
@@ -23,9 +24,13 @@ export interface BatchResult {
   error?: string;
 }
 
-export interface BatchOptions extends ApiOptions {
+export interface BatchOptions extends Omit<ApiOptions, "breakAfter" | "breakMs"> {
   model?: string;
-  /** Default: 8. */
+  /** Keeps one user's prompt cache apart from another's. */
+  userId?: string;
+  /** How long a batch waits when nothing is answered. Default: ten minutes under 429s, and otherwise one. */
+  deadlineMs?: number;
+  /** The most requests at once. Default: 8. */
   concurrency?: number;
   /** For each answer, with its reasoning. Default: 8192. */
   maxTokens?: number;
@@ -51,7 +56,9 @@ export const BATCH_ITEM = z.preprocess(
 
 const AMOUNT = z.number().nonnegative();
 
-export const BATCH_OPTIONS = API_OPTIONS.extend({
+export const BATCH_OPTIONS = API_OPTIONS.omit({ breakAfter: true, breakMs: true }).extend({
+  deadlineMs: wholeNumber(1, 2 ** 31 - 1).optional(),
+  userId: USER_ID.optional(),
   model: MODEL,
   concurrency: wholeNumber(1, 1000).default(8),
   maxTokens: wholeNumber(1).default(8192),

@@ -1,6 +1,7 @@
 import { installed, isBundled } from "../../built-file.js";
-import { CallsealError } from "../../errors.js";
+import { CallsealError, messageOf } from "../../errors.js";
 import { isMissingPackage, Lazy, outsideRun } from "../../lazy.js";
+import { printable } from "../../visible.js";
 import { type ConnectionOptions, resolveConnection } from "../connection.js";
 import { deepseekFetch, type TransportOptions } from "../transport.js";
 import type { WireChunk, WireRequest } from "./wire.js";
@@ -54,7 +55,13 @@ export function chatClient(options: ConnectionOptions & TransportOptions, beta: 
   return async function* (request, signal) {
     const body = { ...request, stream: true as const, stream_options: { include_usage: true } };
     const chunks: unknown = await (await client.get()).completionWithRetry(body as never, { signal });
-    yield* chunks as AsyncIterable<WireChunk>;
+    try {
+      yield* chunks as AsyncIterable<WireChunk>;
+    } catch (cause) {
+      if (cause instanceof CallsealError || signal?.aborted) throw cause;
+      const message = `DeepSeek's reply could not be read: ${printable(messageOf(cause).slice(0, 500))}`;
+      throw new CallsealError("service_unavailable", message, { cause });
+    }
     signal?.throwIfAborted();
   };
 }

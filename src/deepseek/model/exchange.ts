@@ -1,8 +1,10 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { CallsealError } from "../../errors.js";
 import { asOutOfRoom, withUsage } from "../../gate/budget/failures.js";
 import { NO_USAGE, tokensOf } from "../../gate/budget/prices.js";
 import { printable } from "../../visible.js";
+import { backoffMs } from "../transport.js";
 import { afterAttempts, joinedUsage, usageOf, type WireUsage } from "../usage.js";
 import type { Send } from "./client.js";
 import { DsmlFilter } from "./dsml.js";
@@ -11,6 +13,8 @@ import { violation, withoutFillerNulls } from "./strict.js";
 import { type WireCall, type WireChunk, type WireDelta, wholeArguments } from "./wire.js";
 
 const MAX_ATTEMPTS = 3;
+const OVERLOADED = "insufficient_system_resource";
+const BROKEN_OFF = ["", "aborted", OVERLOADED];
 /** Well above the tokens that the request for another attempt adds to the prompt. */
 const COMPLAINT_TOKENS = 500;
 
@@ -26,6 +30,8 @@ interface Reply {
   /** It has no answer and no call, after reasoning or at the output limit. */
   isBlank: boolean;
   finish: string;
+  /** It has any reasoning, text or call. */
+  hasOutput: boolean;
   usage: WireUsage | undefined;
 }
 
@@ -60,14 +66,11 @@ async function* read(
       calls.set(index, call);
     }
   }
-  if (["", "aborted", "insufficient_system_resource"].includes(finish)) {
-    const message = `DeepSeek's reply broke off (${finish || "the stream ended early"}).`;
-    throw withUsage(new CallsealError("service_unavailable", message), usage && usageOf(usage));
-  }
-  yield* pass(thought.end(), text.end());
+  if (!BROKEN_OFF.includes(finish)) yield* pass(thought.end(), text.end());
   const leaked = text.found || (thought.found && !content && calls.size === 0);
   const isBlank = !leaked && !content.trim() && calls.size === 0 && (hasThought || finish === "length");
-  return { content, calls: [...calls.values()], leaked, isBlank, finish, usage };
+  const hasOutput = hasThought || content !== "" || calls.size > 0;
+  return { content, calls: [...calls.values()], leaked, isBlank, finish, hasOutput, usage };
 }
 
 /** Undoes strict mode's nulls in `call`, and says what is wrong with it. Other malformed calls are for the gate to repair. */
@@ -105,21 +108,46 @@ function remainder({ calls, content }: Reply, { mustCall, answerTool, ownNames }
   };
 }
 
-/** One reply as a stream, asked for again while it is unusable. The last chunk has the calls, and every attempt's usage. */
+/** Text that a reader has seen cannot be taken back, so a reply that broke off after some is final. */
+function mayRepeat({ finish, hasOutput, content }: Reply, isShown: boolean): boolean {
+  return finish === OVERLOADED ? !(isShown && content) : finish === "" && !hasOutput;
+}
+
+/**
+ * One reply as a stream, asked for again while it is unusable. The last chunk has the calls, and every attempt's usage.
+ * Unless it `isLive`, an attempt's text is held until the attempt ends.
+ */
 export async function* exchange(
   send: Send,
   plan: Plan,
   signal: AbortSignal | undefined,
+  isLive: boolean,
 ): AsyncGenerator<WireChunk> {
   const usages: Reply["usage"][] = [];
-  let { request, allowance } = plan;
+  let { request, allowance, textOnly } = plan;
+  let { messages } = request;
+  let breaks = 0;
   for (;;) {
+    request = {
+      ...request,
+      ...(allowance < Infinity && { max_tokens: Math.min(allowance, request.max_tokens ?? allowance) }),
+    };
+    const held: WireChunk[] = [];
     const reading: AsyncIterator<WireDelta, Reply> = read(send(request, signal), plan.mustCall.length > 0);
     let step: IteratorResult<WireDelta, Reply>;
     try {
-      for (step = await reading.next(); !step.done; step = await reading.next())
-        yield { choices: [{ delta: step.value }] };
+      for (step = await reading.next(); !step.done; step = await reading.next()) {
+        const chunk = { choices: [{ delta: step.value }] };
+        if (isLive) yield chunk;
+        else held.push(chunk);
+      }
     } catch (error) {
+      // A tool's image stays in the history, so one that the API refuses would end the conversation for good.
+      if (textOnly && error instanceof CallsealError && error.code === "invalid_request") {
+        request = { ...request, messages: [...textOnly, ...request.messages.slice(messages.length)] };
+        [messages, textOnly] = [textOnly, undefined];
+        continue;
+      }
       // The reason for an abort may be shared with other requests.
       throw signal?.aborted ? error : afterAttempts(error, usages);
     } finally {
@@ -127,10 +155,20 @@ export async function* exchange(
     }
     const reply = step.value;
     usages.push(reply.usage);
-    const fault = faultOf(reply, plan)?.slice(0, 300);
     // A prompt token never costs more than an output token, so paying for the prompt again out of the allowance keeps a budget.
     if (allowance < Infinity)
       allowance -= reply.usage ? tokensOf(usageOf(reply.usage)) + COMPLAINT_TOKENS : allowance;
+    if (BROKEN_OFF.includes(reply.finish)) {
+      const hasRoom = allowance >= 1 && usages.length < MAX_ATTEMPTS && breaks < plan.retry.maxRetries;
+      if (hasRoom && mayRepeat(reply, isLive && plan.mustCall.length === 0)) {
+        await sleep(backoffMs(plan.retry.retryDelayMs, breaks++), undefined, { signal });
+        continue;
+      }
+      const message = `DeepSeek's reply broke off (${reply.finish || "the stream ended early"}).`;
+      throw afterAttempts(withUsage(new CallsealError("service_unavailable", message), NO_USAGE), usages);
+    }
+    yield* held;
+    const fault = faultOf(reply, plan)?.slice(0, 300);
     if (reply.isBlank && allowance < 1) {
       const message = "DeepSeek used all of maxTokens before it gave an answer.";
       throw asOutOfRoom(
@@ -149,9 +187,8 @@ export async function* exchange(
     }
     request = {
       ...request,
-      ...(allowance < Infinity && { max_tokens: Math.min(allowance, request.max_tokens ?? allowance) }),
       messages: [
-        ...plan.request.messages,
+        ...messages,
         { role: "user", content: `Your reply was discarded and nothing ran: ${fault}. Reply again.` },
       ],
     };

@@ -11,10 +11,13 @@ import { ChatGenerationChunk, type ChatResult } from "@langchain/core/outputs";
 import type { Runnable } from "@langchain/core/runnables";
 import { withUsage } from "../../gate/budget/failures.js";
 import { NO_USAGE } from "../../gate/budget/prices.js";
+import { runningTool } from "../../gate/run/caller.js";
 import { attachedPolicy } from "../../langchain/tool/with-policy.js";
+import { hashedUser } from "../../langchain/user.js";
 import { estimateTokens } from "../cache/parts.js";
 import { chatClient, type Send } from "./client.js";
 import { allowanceFor, exchange } from "./exchange.js";
+import { takesImages } from "./images.js";
 import { checkModelOptions, type DeepseekModelOptions } from "./options.js";
 import { messageChunk, streamEvents, wholeMessage } from "./output.js";
 import { type DeepseekCallOptions, planRequest, wireTool } from "./plan.js";
@@ -57,7 +60,7 @@ export class DeepseekModel extends BaseChatModel<DeepseekCallOptions> {
   }
 
   override get callKeys(): string[] {
-    return [...super.callKeys, "maxTokens"];
+    return [...super.callKeys, "maxTokens", "userId", "user_id", "hashedUser"];
   }
 
   /** For a budget: the call option `maxTokens` that leaves room for every attempt at a prompt of `input` tokens. */
@@ -69,6 +72,7 @@ export class DeepseekModel extends BaseChatModel<DeepseekCallOptions> {
     return {
       maxInputTokens: 1_000_000,
       maxOutputTokens: 384_000,
+      imageInputs: takesImages(this.model),
       reasoningOutput: true,
       toolCalling: true,
       structuredOutput: false,
@@ -98,10 +102,19 @@ export class DeepseekModel extends BaseChatModel<DeepseekCallOptions> {
   override withStructuredOutput = ((schema: object, options?: StructuredOutputMethodOptions<boolean>) =>
     structuredOutput(this, schema, options)) as BaseChatModel["withStructuredOutput"];
 
-  #ask(messages: BaseMessage[], options: DeepseekCallOptions): [AsyncIterable<WireChunk>, object] {
+  #ask(
+    messages: BaseMessage[],
+    options: DeepseekCallOptions,
+    isLive = true,
+  ): [AsyncIterable<WireChunk>, object] {
     try {
-      const plan = planRequest({ ...this.#options, model: this.model }, messages, options);
-      return [exchange(this.#send, plan, options.signal), { model_name: this.model, thinking: plan.route }];
+      // The gate does not see a request that a tool makes for itself.
+      const call = { ...options, hashedUser: options.hashedUser ?? hashedUser(runningTool()?.call.user) };
+      const plan = planRequest({ ...this.#options, model: this.model }, messages, call);
+      return [
+        exchange(this.#send, plan, options.signal, isLive),
+        { model_name: this.model, thinking: plan.route },
+      ];
     } catch (error) {
       throw withUsage(error, NO_USAGE);
     }
@@ -129,7 +142,7 @@ export class DeepseekModel extends BaseChatModel<DeepseekCallOptions> {
   }
 
   async _generate(messages: BaseMessage[], options: this["ParsedCallOptions"]): Promise<ChatResult> {
-    const message = await wholeMessage(...this.#ask(messages, options));
+    const message = await wholeMessage(...this.#ask(messages, options, false));
     return { generations: [{ message, text: message.text }] };
   }
 }

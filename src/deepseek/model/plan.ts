@@ -2,11 +2,14 @@ import type { BaseChatModelCallOptions, BindToolsInput } from "@langchain/core/l
 import type { BaseMessage } from "@langchain/core/messages";
 import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
 import { toJsonSchema } from "@langchain/core/utils/json_schema";
+import { checkOptions } from "../../check-options.js";
 import { CallsealError } from "../../errors.js";
-import type { DeepseekModelOptions } from "./options.js";
+import { TRANSPORT_OPTIONS } from "../transport.js";
+import { takesImages } from "./images.js";
+import { CALL_USER, type DeepseekModelOptions } from "./options.js";
 import { type Schema, strictSchema } from "./strict.js";
 import { type Route, routeThinking } from "./thinking.js";
-import { type WireRequest, type WireTool, wireMessage } from "./wire.js";
+import { type WireMessage, type WireRequest, type WireTool, wireMessages } from "./wire.js";
 
 export interface DeepseekCallOptions extends BaseChatModelCallOptions {
   tools?: BindToolsInput[];
@@ -15,6 +18,10 @@ export interface DeepseekCallOptions extends BaseChatModelCallOptions {
   /** Bounds the reply, together with the cost of asking for it again. */
   maxTokens?: number;
   max_tokens?: number;
+  userId?: string | false;
+  user_id?: string;
+  /** Set by the gate, and sent when no `userId` is given. */
+  hashedUser?: string;
   temperature?: number;
   response_format?: { type: string; json_schema?: { schema: object; description?: string } };
 }
@@ -32,6 +39,9 @@ export interface Plan {
   /** The caller's name for each tool that goes by another on the wire. */
   ownNames: Map<string, string>;
   allowance: number;
+  /** The messages without tools' images, if they hold any. */
+  textOnly: WireMessage[] | undefined;
+  retry: { maxRetries: number; retryDelayMs: number };
 }
 
 const ANSWER_TOOL = "final_answer";
@@ -98,9 +108,17 @@ export function planRequest(
   const choice = mustCall.length > 1 ? "required" : { type: "function", function: { name: mustCall[0] } };
   const allowance = Math.min(call.maxTokens ?? Infinity, call.max_tokens ?? Infinity);
   const maxTokens = Math.min(allowance, settings.maxTokens ?? Infinity);
+  const { userId } = checkOptions("deepseekModel", CALL_USER, {
+    userId: call.userId ?? call.user_id ?? settings.userId ?? call.hashedUser,
+  });
+  const form = { thinking: route.enabled, model: settings.model };
+  const sent = wireMessages(messages, { ...form, toolImages: takesImages(settings.model) });
+  const textOnly =
+    sent.length > messages.length ? wireMessages(messages, { ...form, toolImages: false }) : undefined;
   const request: WireRequest = {
     model: settings.model,
-    messages: messages.map((message) => wireMessage(message, route.enabled)),
+    messages: sent,
+    user_id: userId,
     thinking: { type: route.enabled ? "enabled" : "disabled" },
     ...(route.enabled && { reasoning_effort: settings.effort ?? "high" }),
     ...(tools.length > 0 && { tools: settings.strict ? tools.map(strictTool) : tools }),
@@ -113,5 +131,16 @@ export function planRequest(
   const schemas = new Map(
     settings.strict ? tools.map(({ function: { name, parameters } }) => [name, parameters]) : [],
   );
-  return { request, route, mustCall, answerTool: format && ANSWER_TOOL, schemas, ownNames, allowance };
+  const retry = TRANSPORT_OPTIONS.parse(settings);
+  return {
+    request,
+    route,
+    mustCall,
+    answerTool: format && ANSWER_TOOL,
+    schemas,
+    ownNames,
+    allowance,
+    textOnly,
+    retry,
+  };
 }

@@ -11,6 +11,8 @@ export interface Schema {
   oneOf?: Schema[];
   $ref?: string;
   $defs?: Record<string, Schema>;
+  /** DeepSeek's own spelling. */
+  $def?: Record<string, Schema>;
   [keyword: string]: unknown;
 }
 
@@ -29,6 +31,8 @@ const KEPT = [
 ];
 const DESCRIBED = ["minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "format", "default"];
 
+const FORMATS = ["email", "hostname", "ipv4", "ipv6", "uuid"];
+
 const MAX_PARTS = 20_000;
 
 const mapValues = (
@@ -40,13 +44,14 @@ const mapValues = (
 /** Closing such a schema would forbid values that the tool needs. */
 function isOpen({ type, properties = {}, additionalProperties, anyOf, oneOf, ...rest }: Schema): boolean {
   if (rest.allOf || rest.prefixItems || Array.isArray(rest.items) || rest.patternProperties) return true;
-  if (rest.$ref && !/^#(\/\$defs\/[^/]+)?$/.test(rest.$ref as string)) return true;
+  if (rest.$ref && !/^#(\/\$defs?\/[^/]+)?$/.test(rest.$ref as string)) return true;
   if (!type) return !(anyOf || oneOf || rest.$ref || rest.enum || "const" in rest);
   return Object.keys(properties).length === 0 && Boolean(additionalProperties);
 }
 
 function targetOf(reference: string, root: Schema): Schema {
-  return (reference === "#" ? root : root.$defs?.[reference.replace("#/$defs/", "")]) ?? {};
+  const [, place, name = ""] = reference.split("/");
+  return (reference === "#" ? root : root[place as "$defs" | "$def"]?.[name]) ?? {};
 }
 
 function inexpressible(path: string, why: string): CallsealError {
@@ -85,17 +90,21 @@ export function strictSchema(root: Schema, name: string): Schema {
       throw inexpressible(path, why);
     }
     const strict: Schema = Object.fromEntries(Object.entries(schema).filter(([key]) => KEPT.includes(key)));
-    const limits = DESCRIBED.filter((key) => key in schema).map(
+    if (FORMATS.includes(schema.format as string)) strict.format = schema.format;
+    const limits = DESCRIBED.filter((key) => key in schema && !(key in strict)).map(
       (key) => `${key}: ${JSON.stringify(schema[key])}`,
     );
     if (limits.length > 0) strict.description = `${schema.description ?? ""} (${limits.join(", ")})`.trim();
     const branches = schema.anyOf ?? schema.oneOf;
     if (branches) strict.anyOf = unionOf(branches.map((each) => branch(each, path, within))).anyOf;
     if (schema.items) strict.items = convert(schema.items, `${path}[]`, within);
-    if (schema.$defs)
-      strict.$defs = mapValues(schema.$defs, (inner, key) =>
-        convert(inner, `${path}.${key}`, [...within, `#/$defs/${key}`]),
+    for (const place of ["$defs", "$def"] as const) {
+      const defined = schema[place];
+      if (!defined) continue;
+      strict[place] = mapValues(defined, (inner, key) =>
+        convert(inner, `${path}.${key}`, [...within, `#/${place}/${key}`]),
       );
+    }
     if (!isObject) return strict;
     const properties = mapValues(schema.properties ?? {}, (inner, key) =>
       schema.required?.includes(key)

@@ -19,6 +19,9 @@ export interface Answer<Result> {
   reasons: unknown[];
 }
 
+/** The most that DeepSeek counts for an image, however short its address or its data. */
+const IMAGE_TOKENS = 1024;
+
 function inputBound({ prompts, options }: ChatRequest): number {
   const tools = ((options.tools ?? []) as never[]).map((tool) => convertToOpenAITool(tool));
   // An agent gives its answer's schema under each provider's name for it.
@@ -26,7 +29,9 @@ function inputBound({ prompts, options }: ChatRequest): number {
   const bounds = prompts.map((messages) =>
     maxInputTokens([...messages.map(coerceMessageLikeToMessage).map(sentParts), ...tools, format]),
   );
-  return bounds.reduce((sum, bound) => sum + bound, 0);
+  const blocks = prompts.flat().flatMap((message): unknown => coerceMessageLikeToMessage(message).content);
+  const images = blocks.filter((block) => /image/.test(Object(block).type));
+  return bounds.reduce((sum, bound) => sum + bound, images.length * IMAGE_TOKENS);
 }
 
 function abortable(request: ChatRequest, signal: AbortSignal | undefined): ChatRequest {

@@ -23,6 +23,7 @@ import { builtModel, type Config, isSummarizerNode, nodeKind, sentCallIn, source
 import type { SealContext } from "../seal-context.js";
 import { messageMasker } from "../secrets/model-secrets.js";
 import { enterModelStep, enterStep, inTaskOf, type Step, spenderOf } from "../step.js";
+import { hashedUser, userOf } from "../user.js";
 import { reasonForNoReply } from "./ask-again.js";
 import {
   aroundNodes,
@@ -89,6 +90,15 @@ class TaskRequests implements RequestOwner {
     return { ...request, prompts };
   }
 
+  /** Tells a model that keeps its users' caches apart whose request this is. */
+  async #withUser(request: ChatRequest): Promise<ChatRequest> {
+    for (const seal of this.seals) {
+      const { user } = await userOf(seal, this.#enter());
+      if (user) return { ...request, options: { ...request.options, hashedUser: hashedUser(user) } };
+    }
+    return request;
+  }
+
   async #send<Result>(
     request: ChatRequest,
     send: (request: ChatRequest) => Promise<Answer<Result>>,
@@ -96,7 +106,10 @@ class TaskRequests implements RequestOwner {
     const fromModel = new Set<unknown>();
     this.reasons = [];
     try {
-      const { reply, stop } = await withinBudget(this.accounts(), this.#masked(request), (bounded) =>
+      const named = Object(request.model).callKeys?.includes("hashedUser")
+        ? await this.#withUser(request)
+        : request;
+      const { reply, stop } = await withinBudget(this.accounts(), this.#masked(named), (bounded) =>
         sending.run(this, send, bounded).catch((error: unknown) => {
           fromModel.add(error);
           throw error;
