@@ -27,6 +27,18 @@ test("a batch outlasts a spell of 429s, which cost it nothing", async () => {
   expect(spent.tokens).toBe(requests.reduce((sum, { usage }) => sum + (usage?.total_tokens ?? 0), 0));
 });
 
+test("after a 429, a batch sends at most half as many at once", async () => {
+  let [active, peak] = [0, 0];
+  const { api } = await open(async (_, index) => {
+    if (index < 16) return { status: 429 };
+    peak = Math.max(peak, ++active);
+    await sleep(150);
+    active--;
+  });
+  expect(statuses(await runBatch(numbers(16), { ...api, concurrency: 16 }))).toEqual(Array(16).fill("done"));
+  expect(peak).toBeLessThanOrEqual(9);
+});
+
 test("a batch slows to the account's concurrency", async () => {
   let active = 0;
   const { api, requests } = await open(async (body) => {
