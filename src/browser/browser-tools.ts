@@ -6,8 +6,10 @@ import { checkOptions, text } from "../check-options.js";
 import { invalidOption } from "../errors.js";
 import type { Hosts } from "../policy/index.js";
 import { HOST_OPTIONS } from "../tools/checks.js";
+import { ALLOWED_REQUESTS, type AllowedRequest } from "./effects/permits.js";
+import { sendTool } from "./effects/send-tool.js";
 import { transferTools } from "./file-tools.js";
-import { fenceOf } from "./guarded-page.js";
+import { guardsOf } from "./guarded-page.js";
 import { pageTools } from "./page-tools.js";
 import { Tab } from "./tab.js";
 
@@ -18,12 +20,15 @@ export interface BrowserToolsOptions extends Hosts {
   workspaceRoot?: string;
   /** The names of the seal's secrets that `browser_type` may type. */
   secrets?: readonly string[];
+  /** Requests that are sent at once, with no `browser_send`, such as a search or a heartbeat. */
+  allowedRequests?: readonly AllowedRequest[];
 }
 
 const OPTIONS = HOST_OPTIONS.extend({
   page: z.unknown().optional(),
   workspaceRoot: text("a folder's path").optional(),
   secrets: z.array(z.string()).default([]),
+  allowedRequests: ALLOWED_REQUESTS.default([]),
 });
 
 /**
@@ -46,11 +51,13 @@ export function browserTools(options: BrowserToolsOptions): StructuredToolInterf
     ...(allowedDomains.length > 0 && { allowedDomains }),
     ...(privateHosts.length > 0 && { privateHosts }),
   };
-  const fence = fenceOf(options.page);
+  const { fence, outbox } = guardsOf(options.page);
+  outbox.allowed = checked.allowedRequests;
   fence.allow(reach);
-  const tab = new Tab(options.page, fence);
+  const tab = new Tab(options.page, fence, outbox);
   return [
     ...pageTools(tab, reach, secrets),
+    sendTool(outbox, (call) => tab.afterwards(call)),
     ...(workspaceRoot ? transferTools(tab, reach, resolve(workspaceRoot)) : []),
   ];
 }

@@ -1,13 +1,21 @@
 import type { Browser, BrowserContextOptions, Page } from "playwright-core";
 import { CallsealError } from "../errors.js";
 import { Fence } from "../runners/network/fence.js";
+import { Outbox } from "./effects/outbox.js";
+import { watchRequests } from "./effects/requests.js";
 
 const FIXED = ["proxy", "acceptDownloads", "clientCertificates"] as const;
 export type GuardedPageOptions = Omit<BrowserContextOptions, (typeof FIXED)[number]>;
 
 // WebRTC sends UDP, which no proxy sees.
 const REMOVE_WEBRTC = "delete globalThis.RTCPeerConnection; delete globalThis.webkitRTCPeerConnection;";
-const fences = new WeakMap<Page, Fence>();
+
+export interface PageGuards {
+  fence: Fence;
+  outbox: Outbox;
+}
+
+const guards = new WeakMap<Page, PageGuards>();
 
 /**
  * A page for `browserTools`, in a context of its own whose every connection is checked.
@@ -24,14 +32,18 @@ export async function guardedPage(browser: Browser, options: GuardedPageOptions 
     throw new CallsealError("invalid_option", "guardedPage needs Chromium.");
   }
   const fence = new Fence();
+  let outbox: Outbox | undefined;
   try {
     // Without "<-loopback>", Chromium goes straight to loopback and link-local addresses.
-    const proxy = { server: await fence.listen(), bypass: "<-loopback>" };
+    const proxy = { server: await fence.listen(() => outbox?.workers.closed()), bypass: "<-loopback>" };
     const context = await browser.newContext({ ...options, proxy, acceptDownloads: false });
     context.on("close", () => fence.close());
     await context.addInitScript(REMOVE_WEBRTC);
+    outbox = new Outbox(context);
+    await outbox.watch();
     const page = await context.newPage();
-    fences.set(page, fence);
+    await watchRequests(browser, page, outbox);
+    guards.set(page, { fence, outbox });
     return page;
   } catch (error) {
     fence.close();
@@ -39,9 +51,9 @@ export async function guardedPage(browser: Browser, options: GuardedPageOptions 
   }
 }
 
-export function fenceOf(page: Page): Fence {
-  const fence = fences.get(page);
-  if (fence) return fence;
+export function guardsOf(page: Page): PageGuards {
+  const found = guards.get(page);
+  if (found) return found;
   throw new CallsealError(
     "invalid_option",
     "browserTools: make the page with guardedPage(browser). The connections of another page cannot be checked.",

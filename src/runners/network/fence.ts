@@ -49,9 +49,9 @@ export class Fence {
   readonly #refused = new Set<string>();
   #server: Server | undefined;
 
-  /** Speaks SOCKS5 on loopback, and gives the proxy's URL. It starts with no host allowed. */
-  async listen(): Promise<string> {
-    const server = createServer((client) => void this.#relay(client).catch(() => client.destroy()));
+  /** Speaks SOCKS5 on loopback, and gives the proxy's URL. It starts with no host allowed. Each connection waits for `ready`. */
+  async listen(ready?: () => Promise<void> | undefined): Promise<string> {
+    const server = createServer((client) => void this.#relay(client, ready).catch(() => client.destroy()));
     await once(this.#serve(server).listen(0, "127.0.0.1"), "listening");
     return `socks5://127.0.0.1:${(server.address() as AddressInfo).port}`;
   }
@@ -112,8 +112,10 @@ export class Fence {
     throw new Blocked(`${host} is not allowed.`);
   }
 
-  async #relay(client: Socket): Promise<void> {
-    await this.#tunnel(client, (await destinationOf(client)).href, CONNECTED);
+  async #relay(client: Socket, ready?: () => Promise<void> | undefined): Promise<void> {
+    const { href } = await destinationOf(client);
+    await ready?.();
+    await this.#tunnel(client, href, CONNECTED);
   }
 
   async #tunnel(client: Socket, url: string, greeting: Buffer | string): Promise<void> {
