@@ -38,7 +38,6 @@ export interface Reading {
   url: string;
   text: string;
   hidden: number;
-  heldBack: boolean;
 }
 
 export interface PageCalls {

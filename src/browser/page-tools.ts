@@ -40,8 +40,9 @@ function typeTool(tab: Tab, reach: Reach, secrets: readonly string[]): Structure
 }
 
 export function pageTools(tab: Tab, reach: Reach, secrets: readonly string[]): StructuredToolInterface[] {
-  // A list of hosts does not confine what a button does on them.
-  const unconfined = { risk: "write", afterUntrusted: "passkey", ...reach } as const;
+  // What the page sends is held for browser_send. A link leads anywhere that browser_open could, on the same terms.
+  const acting = { risk: "write", ...reach } as const;
+  const following = reach.allowedDomains?.includes("*") ? { ...acting, destinations: ["target?"] } : acting;
   return [
     builtin({
       name: "browser_open",
@@ -60,9 +61,9 @@ export function pageTools(tab: Tab, reach: Reach, secrets: readonly string[]): S
     builtin({
       name: "browser_click",
       description:
-        "Clicks an element that submits no form, such as a checkbox or an option, and reads the page.",
+        "Clicks an element, and reads the page. What the page then sends is held for browser_send.",
       args: { ...elementFields, target: linkField, double: z.boolean().optional().describe("Double-click") },
-      policy: unconfined,
+      policy: following,
       run: ({ double, ...element }, call) => tab.act(element, { kind: "click", double }, call),
     }),
     resolvingHandles(typeTool(tab, reach, secrets)),
@@ -74,8 +75,9 @@ export function pageTools(tab: Tab, reach: Reach, secrets: readonly string[]): S
         target: z.string().describe("The button's target, exactly as read"),
         fields: z.array(z.string()).describe("The button's fields, exactly as last read"),
       },
-      policy: { ...unconfined, urls: ["url", "target"] },
-      run: (element, call) => tab.act(element, { kind: "submit" }, call),
+      // Its form is sent with no browser_send.
+      policy: { ...acting, afterUntrusted: "passkey", urls: ["url", "target"] },
+      run: (element, call) => tab.act(element, { kind: "submit" }, call, element),
     }),
     builtin({
       name: "browser_press",
@@ -85,14 +87,14 @@ export function pageTools(tab: Tab, reach: Reach, secrets: readonly string[]): S
         target: linkField,
         key: z.string().describe("Such as Enter, Escape, ArrowDown, Space, a or Shift+Tab"),
       },
-      policy: unconfined,
+      policy: following,
       run: async ({ key, ...element }, call) => tab.act(element, { kind: "press", key: checkKey(key) }, call),
     }),
     builtin({
       name: "browser_hover",
       description: "Moves the pointer over an element, and reads the page.",
       args: elementFields,
-      policy: unconfined,
+      policy: acting,
       run: (element, call) => tab.act(element, { kind: "hover" }, call),
     }),
     builtin({
@@ -104,7 +106,7 @@ export function pageTools(tab: Tab, reach: Reach, secrets: readonly string[]): S
         accept: z.boolean(),
         text: z.string().optional().describe("The answer to a prompt"),
       },
-      policy: unconfined,
+      policy: acting,
       run: (answer, call) => tab.answer(answer, call),
     }),
     builtin({
@@ -122,7 +124,7 @@ export function pageTools(tab: Tab, reach: Reach, secrets: readonly string[]): S
       name: "browser_back",
       description: "Goes back one page in this tab, and reads the page.",
       args: {},
-      policy: { risk: "write", afterUntrusted: "passkey" },
+      policy: { risk: "write", afterUntrusted: "allow" },
       run: (_, call) => tab.back(call),
     }),
     builtin({

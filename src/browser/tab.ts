@@ -6,6 +6,8 @@ import type { Call } from "../tools/builtin.js";
 import { page as textPage } from "../tools/text.js";
 import { type DialogAnswer, Dialogs } from "./act/dialogs.js";
 import { actOn, type ElementAction, refusal } from "./act/input.js";
+import { type Outbox, WAITING_NOTE } from "./effects/outbox.js";
+import type { ApprovedForm } from "./effects/permits.js";
 import { runIn, visibleFrames } from "./frames.js";
 import type { Claim } from "./page-calls.js";
 import { coveredScreenshot } from "./read/screenshot.js";
@@ -18,17 +20,20 @@ const POLL_MS = 50;
 
 /** Says what an action failed to do, once the page has settled. */
 type Outcome = () => Promise<string | undefined>;
+type Until = { text?: string | undefined; gone: boolean; seconds: number };
 
 /** The page that the tools work on: the open tab that was last opened or chosen. */
 export class Tab {
   readonly #first: Page;
   readonly #fence: Fence;
+  readonly #outbox: Outbox;
   readonly #dialogs: Dialogs;
   #chosen: Page | undefined;
 
-  constructor(first: Page, fence: Fence) {
+  constructor(first: Page, fence: Fence, outbox: Outbox) {
     this.#first = first;
     this.#fence = fence;
+    this.#outbox = outbox;
     this.#dialogs = new Dialogs(first.context());
     first.context().on("page", () => {
       this.#chosen = undefined;
@@ -44,15 +49,21 @@ export class Tab {
   }
 
   /** Every action runs through here: its input, a wait for the page to settle, and a reading. */
-  async perform(call: Call, input: () => Promise<Outcome | undefined>): Promise<string> {
+  async perform(call: Call, input: () => Promise<Outcome | undefined>, form?: ApprovedForm): Promise<string> {
     this.#refuseDuringDialog();
+    return this.#outbox.act(call, (acting) => this.afterwards(acting, input), form);
+  }
+
+  async afterwards(call: Call, input?: () => Promise<Outcome | undefined>): Promise<string> {
     const note = await this.#dialogs.until(async () => {
-      const outcome = await input();
+      const outcome = await input?.();
       await this.#settle();
       return outcome?.();
     });
+    // A held form has answered the call already, and another reading would use up the notes.
+    call.signal?.throwIfAborted();
     // The input was given, so a page that is still moving must not make it look failed.
-    const reading = await this.read(0, call).catch(() => "The page is still loading: use browser_read.");
+    const reading = await this.#read(0, call).catch(() => "The page is still loading: use browser_read.");
     return note ? `${note}\n${reading}` : reading;
   }
 
@@ -67,9 +78,9 @@ export class Tab {
     });
   }
 
-  act(element: Claim & { ref: string }, action: ElementAction, call: Call): Promise<string> {
+  act(element: Claim & { ref: string }, action: ElementAction, call: Call, form?: ApprovedForm): Promise<string> {
     this.#fence.allow(call.rule);
-    return this.perform(call, () => actOn(this.#page, element, action, call.signal));
+    return this.perform(call, () => actOn(this.#page, element, action, call.signal), form);
   }
 
   async answer(answer: DialogAnswer, call: Call): Promise<string> {
@@ -106,7 +117,11 @@ export class Tab {
     });
   }
 
-  async read(offset: number, call: Call): Promise<string> {
+  read(offset: number, call: Call): Promise<string> {
+    return this.#outbox.look(call, (looking) => this.#read(offset, looking));
+  }
+
+  async #read(offset: number, call: Call): Promise<string> {
     const { text, notes = [] } = (await this.#dialogs.until(() => readPage(this.#page))) ?? {};
     const bytes = Buffer.from(text ?? "");
     const source = { size: bytes.length, read: (start: number, end: number) => bytes.subarray(start, end) };
@@ -117,10 +132,11 @@ export class Tab {
       .join("\n");
   }
 
-  async wait(
-    until: { text?: string | undefined; gone: boolean; seconds: number },
-    call: Call,
-  ): Promise<string> {
+  wait(until: Until, call: Call): Promise<string> {
+    return this.#outbox.look(call, (looking) => this.#wait(until, looking));
+  }
+
+  async #wait(until: Until, call: Call): Promise<string> {
     const { text, gone, seconds } = until;
     const end = performance.now() + seconds * 1000;
     // The reading is searched, so that waiting cannot probe hidden text or a secret.
@@ -135,10 +151,11 @@ export class Tab {
     }
     const note =
       text === undefined || isDone ? "" : `[The text ${gone ? "is still there" : "did not appear"}.]\n`;
-    return note + (await this.read(0, call));
+    return note + (await this.#read(0, call));
   }
 
   async screenshot({ secrets: { detector } }: Call): Promise<Buffer> {
+    if (this.#outbox.isPageWaiting) throw refusal(WAITING_NOTE);
     const isSecret = (text: string): boolean => detector.text(text) !== text;
     const image = await this.#dialogs.until(() => coveredScreenshot(this.#page, isSecret));
     if (!image) throw refusal(this.#dialogs.question ?? "");

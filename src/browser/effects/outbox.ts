@@ -33,7 +33,7 @@ type Work = (call: Call) => Promise<string>;
 
 const HELD_NOTE =
   "[Held, and NOT sent yet. To send one, give its line to browser_send. Your next action on the page drops the rest.]";
-const WAITING_NOTE = "The page waits for its held form, and cannot be read until that is sent or dropped.";
+export const WAITING_NOTE = "The page waits for its held form, and cannot be read until that is sent or dropped.";
 
 export class Outbox implements Watcher {
   allowed: readonly AllowedRequest[] = [];
@@ -57,6 +57,10 @@ export class Outbox implements Watcher {
   async watch(): Promise<void> {
     await this.#forms.watch(this.#context);
     await watchSockets(this.#context, this);
+  }
+
+  get isPageWaiting(): boolean {
+    return this.#waiting() !== undefined;
   }
 
   isForm(url: string): Promise<boolean> {
@@ -90,7 +94,7 @@ export class Outbox implements Watcher {
 
   /** Gives `work`'s reply, after the requests that are held or were dropped. */
   async look(call: Call, work: Work): Promise<string> {
-    const reply = this.#waiting() ? WAITING_NOTE : await this.#untilPageWaits(call, work);
+    const reply = this.isPageWaiting ? WAITING_NOTE : await this.#untilPageWaits(call, work);
     const notes = await this.#notes(call);
     return [...notes, reply].join("\n");
   }

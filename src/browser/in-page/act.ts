@@ -79,14 +79,13 @@ function prepareTyping(
 }
 
 function inputFor(element: HTMLElement, role: string, action: Action, memory: Memory): Prepared {
-  const { form, button } = submission(element, memory) ?? {};
+  const { form, button } = submission(element) ?? {};
   switch (action.kind) {
     case "type":
       return prepareTyping(element, role, action, memory);
     case "upload":
       return role === "file" ? { input: "files" } : { problem: "This element takes no file." };
     case "press":
-      if (button && /(Enter|Space| )$/.test(action.key)) break;
       return focus(element) || action.key === "Escape"
         ? { input: "keys" }
         : { problem: "This element takes no keys." };
@@ -98,12 +97,10 @@ function inputFor(element: HTMLElement, role: string, action: Action, memory: Me
       return { input: element.matches("input:read-write") && focus(element) ? "enter" : "pointer" };
     case "click":
       if (role === "file") return { problem: "This element takes a file. Use browser_upload." };
-      if (form) break;
       return { input: "pointer" };
     case "hover":
       return { input: "pointer" };
   }
-  return { problem: "This element submits a form. Use browser_submit." };
 }
 
 function wrongArgument(claimed: Claim, actual: Claim, { kind }: Action): keyof Claim | undefined {
@@ -125,12 +122,8 @@ export function prepare(memory: Memory, ref: string, claimed: Claim, action: Act
   const isDisabled = element.matches(":disabled") || memory.aria.get(element)?.states.disabled;
   if (isDisabled && action.kind !== "hover") return { problem: "The element is disabled." };
 
-  // Focusing runs the page's scripts, so forms are held from here on.
-  memory.acting = element;
-  memory.scripted = action.kind === "press";
   const prepared = inputFor(element, claim.role, action, memory);
   if ("problem" in prepared) return prepared;
-  if (action.kind === "submit") memory.acting = undefined;
   const target = prepared.input === "pointer" ? pointerTarget(element, claim.role, surface) : element;
   target.setAttribute(mark, "");
   const isEscape = action.kind === "press" && action.key === "Escape";

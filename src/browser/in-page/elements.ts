@@ -12,13 +12,6 @@ export interface Memory {
   aria: WeakMap<Element, AriaControl>;
   /** What stands in place of a value that is never read. */
   masks: WeakMap<Element, string>;
-  /** Elements whose script was seen to submit a form. */
-  submitters: WeakMap<Element, HTMLFormElement>;
-  /** The element of the last action that was not a submit. */
-  acting?: HTMLElement | undefined;
-  /** Whether that action lets the page's script handle a form, as long as the form itself is not sent. */
-  scripted?: boolean;
-  heldBack?: boolean;
   /** The action whose input is on its way. */
   armed?: { mark: Mark; check: ((event: Event) => boolean) | undefined; stopped: boolean } | undefined;
 }
@@ -155,16 +148,11 @@ function shownValue(field: Field, memory: Memory): string {
   return brief(field.value, 2000);
 }
 
-/** The form that a click on `element` submits, and the button that does it, if it is not a script. */
-export function submission(
-  element: HTMLElement,
-  memory: Memory,
-): { form: HTMLFormElement; button?: HTMLButtonElement } | undefined {
+/** The form that a click on `element` submits, and the button that does it. */
+export function submission(element: HTMLElement): { form: HTMLFormElement; button: HTMLButtonElement } | undefined {
   const control = element.closest("button, input") ?? element.closest("label")?.control;
   const button = control as HTMLButtonElement | null | undefined;
-  if (button?.form && /^(submit|image)$/.test(button.type)) return { form: button.form, button };
-  const form = memory.submitters.get(element);
-  return form && { form };
+  return button?.form && /^(submit|image)$/.test(button.type) ? { form: button.form, button } : undefined;
 }
 
 /** `state` also covers the values that are not shown. It never leaves the page. */
@@ -177,7 +165,7 @@ export function describe(
   const claim: Claim = { url: location.href, role, label: labelOf(element, memory, sight) };
   const checked = (element as HTMLInputElement).checked ?? element.ariaChecked;
   const unseen: unknown[] = [element.getAttribute("name"), checked];
-  const { form, button } = submission(element, memory) ?? {};
+  const { form, button } = submission(element) ?? {};
   if (form) {
     const own = <Key extends "action" | "method" | "elements">(key: Key): HTMLFormElement[Key] =>
       Reflect.get(HTMLFormElement.prototype, key, form);

@@ -20,22 +20,3 @@ export function guardInput(memory: Memory): void {
   }
   for (const type of INPUT_EVENTS) addEventListener(type, onInput, true);
 }
-
-/** After any action but a submit, a form that the page sends is held back. */
-export function holdForms(memory: Memory): void {
-  function holdBack(event: Event, source: unknown): void {
-    const form =
-      source instanceof HTMLButtonElement || source instanceof HTMLInputElement ? source.form : source;
-    if (!memory.acting || event.defaultPrevented || !(form instanceof HTMLFormElement)) return;
-    stop(event);
-    memory.submitters.set(memory.acting, form);
-    memory.heldBack = true;
-    // Playwright waits for a navigation that was asked for, until it sees one.
-    if (event.type === "navigate") setTimeout(() => history.replaceState(history.state, ""));
-  }
-  addEventListener("submit", (event) => memory.scripted || holdBack(event, event.target), true);
-  addEventListener("submit", (event) => holdBack(event, event.target));
-  // `form.submit()` fires no submit event.
-  const navigation: EventTarget = Reflect.get(window, "navigation");
-  navigation?.addEventListener("navigate", (event) => holdBack(event, Reflect.get(event, "sourceElement")));
-}

@@ -2,7 +2,7 @@
 import type { PageCalls } from "../page-calls.js";
 import { finish, prepare } from "./act.js";
 import { controlValue, type Memory } from "./elements.js";
-import { guardInput, holdForms } from "./guard.js";
+import { guardInput } from "./guard.js";
 import { cover, textBlocks, unmark } from "./marks.js";
 import { adopt, read } from "./read.js";
 import { isVisible, newSight } from "./visibility.js";
@@ -18,11 +18,9 @@ export function openCalls(prefix: string): PageCalls {
     latest: new WeakMap(),
     aria: new WeakMap(),
     masks: new WeakMap(),
-    submitters: new WeakMap(),
   };
   let blocks: Element[] = [];
   guardInput(memory);
-  holdForms(memory);
   return {
     adopt: (controls) => adopt(memory, controls),
     read: () => read(memory),

@@ -89,7 +89,5 @@ export function read(memory: Memory): Reading {
   visit(document);
   const lines = parts.join("").split("\n");
   const text = lines.map((line) => line.trim()).filter(Boolean);
-  const heldBack = memory.heldBack === true;
-  memory.heldBack = false;
-  return { url: location.href, text: text.join("\n"), hidden, heldBack };
+  return { url: location.href, text: text.join("\n"), hidden };
 }

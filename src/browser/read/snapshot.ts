@@ -47,8 +47,6 @@ export async function readPage(page: Page): Promise<{ text: string; notes: strin
   const hidden = readings.reduce((sum, reading) => sum + reading.hidden, 0);
   if (hidden + frames.length > 0)
     notes.push(`[Left out as hidden: ${hidden} pieces of text, ${frames.length} frames.]`);
-  if (readings.some(({ heldBack }) => heldBack))
-    notes.push("[A form was held back. Use browser_submit to send it.]");
   const parts = readings.map(({ url, text }, index) => `${index ? "Frame" : "Page"} url: ${url}\n${text}`);
   return { text: parts.join("\n\n").replaceAll("\0", ""), notes };
 }
