@@ -78,7 +78,12 @@ export class Tab {
     });
   }
 
-  act(element: Claim & { ref: string }, action: ElementAction, call: Call, form?: ApprovedForm): Promise<string> {
+  act(
+    element: Claim & { ref: string },
+    action: ElementAction,
+    call: Call,
+    form?: ApprovedForm,
+  ): Promise<string> {
     this.#fence.allow(call.rule);
     return this.perform(call, () => actOn(this.#page, element, action, call.signal), form);
   }

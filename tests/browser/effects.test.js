@@ -12,7 +12,9 @@ import { browse, element, serve } from "./support.js";
 const redirect = (status, location) => (response) => response.writeHead(status, { location }).end();
 const script = (code) => (response) => response.setHeader("content-type", "text/javascript").end(code);
 const changes = ({ seen }) =>
-  seen.filter(({ method }) => method !== "GET").map(({ method, url, body }) => `${method} ${url} ${body}`.trim());
+  seen
+    .filter(({ method }) => method !== "GET")
+    .map(({ method, url, body }) => `${method} ${url} ${body}`.trim());
 const held = (reply) => (reply.match(/^\{"id".*/gm) ?? []).map((line) => JSON.parse(line));
 const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
 const button = (label, code) => `<button type=button onclick='${code}'>${label}</button>`;
@@ -56,7 +58,9 @@ async function socketServer() {
     socket.on("error", () => {});
     socket.on("data", (frame) => {
       if (frame[0] !== 0x81) return socket.end();
-      messages.push(String(frame.subarray(6, 6 + (frame[1] & 127)).map((byte, at) => byte ^ frame[2 + (at % 4)])));
+      messages.push(
+        String(frame.subarray(6, 6 + (frame[1] & 127)).map((byte, at) => byte ^ frame[2 + (at % 4)])),
+      );
     });
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -80,7 +84,11 @@ describeInBrowser("held requests", () => {
     await click("Stay");
     await click("Sign in");
     const [login] = await holding(1);
-    expect(login).toMatchObject({ method: "POST", url: `${shop.url}/login`, body: "user=ann&pin=***&stay=on" });
+    expect(login).toMatchObject({
+      method: "POST",
+      url: `${shop.url}/login`,
+      body: "user=ann&pin=***&stay=on",
+    });
     await call("send", login, () => expect(changes(shop)).toEqual([]));
     await click("Add");
     await click("Cart");
@@ -92,7 +100,10 @@ describeInBrowser("held requests", () => {
     expect(await call("wait", { text: "Thanks" })).toContain("Thanks");
     expect(signed.map(({ args }) => args)).toEqual([login, order]);
     expect(await call("send", order)).toContain("No such request");
-    expect(changes(shop)).toEqual(["POST /login user=ann&pin=open+sesame&stay=on", `POST /order ${order.body}`]);
+    expect(changes(shop)).toEqual([
+      "POST /login user=ann&pin=open+sesame&stay=on",
+      `POST /order ${order.body}`,
+    ]);
   });
 
   test("a Delete behind confirm() asks once, for the request", async () => {
@@ -133,9 +144,9 @@ describeInBrowser("held requests", () => {
     expect(await call("open", { url: `${home.url}/next` })).toContain("[Dropped ");
     await call("wait", { seconds: 0.5 });
     expect([changes(home), changes(other)]).toEqual([[], []]);
-    expect(await page.evaluate("[typeof SharedWorker, typeof WebSocketStream, typeof WebTransport].join()")).toBe(
-      "undefined,undefined,undefined",
-    );
+    expect(
+      await page.evaluate("[typeof SharedWorker, typeof WebSocketStream, typeof WebTransport].join()"),
+    ).toBe("undefined,undefined,undefined");
   });
 
   test("a GET form is held, and one that is dropped stays filled in", async () => {
@@ -166,7 +177,9 @@ describeInBrowser("held requests", () => {
   });
 
   test("only the held request's own description sends it, and the page learns of a drop", async () => {
-    const home = await serve({ "/": button("Pay", `${post("/pay", '"900"')}.catch(() => this.after("Failed"))`) });
+    const home = await serve({
+      "/": button("Pay", `${post("/pay", '"900"')}.catch(() => this.after("Failed"))`),
+    });
     const { call, click, holding } = await visit([home]);
     await click("Pay");
     const [request] = await holding(1);
@@ -248,7 +261,10 @@ describeInBrowser("held requests", () => {
     ]);
     for (const request of requests) expect(await call("send", request)).toContain("Sent.");
     await expect.poll(() => changes(home)).toHaveLength(4);
-    expect(JSON.parse(home.seen.find(({ url }) => url === "/json").body)).toMatchObject({ word: value, note: long });
+    expect(JSON.parse(home.seen.find(({ url }) => url === "/json").body)).toMatchObject({
+      word: value,
+      note: long,
+    });
   });
 
   test("the option and a policy list requests that need nobody", async () => {
@@ -289,7 +305,10 @@ describeInBrowser("held requests", () => {
     const turns = [
       { name: "browser_open", args: { url: `${home.url}/` } },
       { name: "browser_click", args: { url: `${home.url}/`, ref: "1", role: "button", label: "Menu" } },
-      { name: "browser_click", args: { url: `${home.url}/`, ref: "1", role: "link", label: "Away", target: "https://else.example/" } },
+      {
+        name: "browser_click",
+        args: { url: `${home.url}/`, ref: "1", role: "link", label: "Away", target: "https://else.example/" },
+      },
     ];
     await WAYS_IN.middleware({ seal, tools, turns }).invoke(ask(`Look at ${home.url}/`), thread());
     expect(await seal.pending()).toMatchObject([{ args: { label: "Away" } }]);

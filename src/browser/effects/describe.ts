@@ -72,7 +72,9 @@ async function formFields({ body, contentType }: Outgoing): Promise<Field[] | un
 
 function jsonFields(value: unknown, name = ""): Field[] {
   if (typeof value !== "object" || value === null) return [[name, String(value)]];
-  return Object.entries(value).flatMap(([key, inner]) => jsonFields(inner, Array.isArray(value) ? name : key));
+  return Object.entries(value).flatMap(([key, inner]) =>
+    jsonFields(inner, Array.isArray(value) ? name : key),
+  );
 }
 
 /** The body's fields as `name=value`, if it is a form's or JSON. */
@@ -83,7 +85,8 @@ export async function fieldsOf(request: Outgoing): Promise<string[]> {
 }
 
 async function shownPart([name, value]: Field, masking: Masking): Promise<string> {
-  if (typeof value === "string") return `${JSON.stringify(name)}: ${JSON.stringify(shownValue(value, masking))}`;
+  if (typeof value === "string")
+    return `${JSON.stringify(name)}: ${JSON.stringify(shownValue(value, masking))}`;
   const content = Buffer.from(await value.arrayBuffer());
   return `${JSON.stringify(name)}: (file ${JSON.stringify(value.name)}, ${fingerprint(content)})`;
 }
@@ -96,9 +99,15 @@ async function shownBody(request: Outgoing, body: Buffer, masking: Masking): Pro
   if (parsedJson(text) !== undefined) return shownJson(text, masking);
   if (/urlencoded/i.test(request.contentType)) return shownQuery(text, masking);
   // With no values to compare, a password is masked wherever it stands. Its first letters were reported too.
-  const passwords = [...masking.passwords].filter(({ length }) => length >= 4).sort((a, b) => b.length - a.length);
+  const passwords = [...masking.passwords]
+    .filter(({ length }) => length >= 4)
+    .sort((a, b) => b.length - a.length);
   return passwords
-    .flatMap((password) => [password, JSON.stringify(password).slice(1, -1), encodeURIComponent(password.toWellFormed())])
+    .flatMap((password) => [
+      password,
+      JSON.stringify(password).slice(1, -1),
+      encodeURIComponent(password.toWellFormed()),
+    ])
     .reduce((masked, password) => masked.replaceAll(password, MASK), text);
 }
 

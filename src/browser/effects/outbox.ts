@@ -33,7 +33,8 @@ type Work = (call: Call) => Promise<string>;
 
 const HELD_NOTE =
   "[Held, and NOT sent yet. To send one, give its line to browser_send. Your next action on the page drops the rest.]";
-export const WAITING_NOTE = "The page waits for its held form, and cannot be read until that is sent or dropped.";
+export const WAITING_NOTE =
+  "The page waits for its held form, and cannot be read until that is sent or dropped.";
 
 export class Outbox implements Watcher {
   allowed: readonly AllowedRequest[] = [];
@@ -68,9 +69,11 @@ export class Outbox implements Watcher {
   }
 
   async take(request: Outgoing): Promise<void> {
-    if (isAllowed(this.allowed, request) || (await this.#spendsForm(request))) return request.send().catch(() => {});
+    if (isAllowed(this.allowed, request) || (await this.#spendsForm(request)))
+      return request.send().catch(() => {});
     if (!request.body) return this.#drop(request, "its body is a stream or a file that cannot be shown");
-    if (this.#held.size >= MAX_HELD && request.kind !== "page") return this.#drop(request, "too many are held");
+    if (this.#held.size >= MAX_HELD && request.kind !== "page")
+      return this.#drop(request, "too many are held");
     // Only a page's newest form is still on its way.
     const stale = request.kind === "page" ? this.#waiting() : undefined;
     this.#held.add({ request, body: request.body });
@@ -130,13 +133,15 @@ export class Outbox implements Watcher {
 
   async #spendsForm(request: Outgoing): Promise<boolean> {
     const form = this.#form;
-    if (!form || !(await isApprovedForm(form, request).catch(() => false)) || this.#form !== form) return false;
+    if (!form || !(await isApprovedForm(form, request).catch(() => false)) || this.#form !== form)
+      return false;
     this.#form = undefined;
     return true;
   }
 
   async #drop(request: Outgoing, why: string): Promise<void> {
-    if (this.#dropped.length < 2 * MAX_HELD) this.#dropped.push({ request: { method: request.method, url: request.url }, why });
+    if (this.#dropped.length < 2 * MAX_HELD)
+      this.#dropped.push({ request: { method: request.method, url: request.url }, why });
     await request.drop();
   }
 
@@ -158,7 +163,10 @@ export class Outbox implements Watcher {
     // The form that the page waits for comes first.
     for (const held of new Set([this.#waiting() ?? [], ...this.#held].flat())) {
       if (left <= 0) return [...notes, "[More are held. They are listed once these are sent.]"];
-      held.shown ??= { id: randomBytes(6).toString("hex"), ...(await describe(held.request, held.body, masking)) };
+      held.shown ??= {
+        id: randomBytes(6).toString("hex"),
+        ...(await describe(held.request, held.body, masking)),
+      };
       const line = JSON.stringify(held.shown);
       left -= Buffer.byteLength(line);
       notes.push(line);

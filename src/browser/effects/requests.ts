@@ -108,7 +108,8 @@ class Interceptor {
   }
 
   async #sourceOf(frameId: string): Promise<Source | undefined> {
-    const source = this.#sources.get(frameId) ?? (await this.#asTarget(frameId)) ?? (await this.#asFrame(frameId));
+    const source =
+      this.#sources.get(frameId) ?? (await this.#asTarget(frameId)) ?? (await this.#asFrame(frameId));
     if (this.#sources.size >= MAX_KNOWN_FRAMES) this.#sources.clear();
     if (source) this.#sources.set(frameId, source);
     return source;
@@ -117,7 +118,9 @@ class Interceptor {
   /** A page, a worker, or a frame in a process of its own. */
   async #asTarget(targetId: string): Promise<Source | undefined> {
     const found = await this.#session.send("Target.getTargetInfo", { targetId }).catch(ignore);
-    return found && { contextId: found.targetInfo.browserContextId, isPage: found.targetInfo.type === "page" };
+    return (
+      found && { contextId: found.targetInfo.browserContextId, isPage: found.targetInfo.type === "page" }
+    );
   }
 
   #asFrame(frameId: string): Promise<Source | undefined> {

@@ -4,7 +4,10 @@ import { builtin, type Call } from "../../tools/builtin.js";
 import type { Outbox } from "./outbox.js";
 
 /** `afterwards` waits for the page, and reads it. */
-export function sendTool(outbox: Outbox, afterwards: (call: Call) => Promise<string>): StructuredToolInterface {
+export function sendTool(
+  outbox: Outbox,
+  afterwards: (call: Call) => Promise<string>,
+): StructuredToolInterface {
   return builtin({
     name: "browser_send",
     description:

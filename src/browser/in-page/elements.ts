@@ -149,7 +149,9 @@ function shownValue(field: Field, memory: Memory): string {
 }
 
 /** The form that a click on `element` submits, and the button that does it. */
-export function submission(element: HTMLElement): { form: HTMLFormElement; button: HTMLButtonElement } | undefined {
+export function submission(
+  element: HTMLElement,
+): { form: HTMLFormElement; button: HTMLButtonElement } | undefined {
   const control = element.closest("button, input") ?? element.closest("label")?.control;
   const button = control as HTMLButtonElement | null | undefined;
   return button?.form && /^(submit|image)$/.test(button.type) ? { form: button.form, button } : undefined;
