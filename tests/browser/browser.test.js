@@ -38,7 +38,8 @@ describeInBrowser("browser tools", () => {
         navigator.serviceWorker.register("/${name}-sw.js"); open("${url}/pop-up")</script>`,
     });
     const home = await serve({ ...reaching(listed, "listed"), ...reaching(other, "other") });
-    const { call, page } = await browse([home, listed]);
+    const allowedRequests = [listed, other].map(({ url }) => ({ method: "POST", url: `${url}/beacon` }));
+    const { call, page } = await browse([home, listed], { allowedRequests });
     expect(await call("open", { url: `${home.url}/other` })).toContain(`connections to: ${other.host}`);
     expect(await call("open", { url: `${home.url}/other-hop` })).toMatch(/^ERROR.*blocked connections/s);
     expect(await call("open", { url: other.url })).toMatch(/^ERROR/);
@@ -97,15 +98,15 @@ describeInBrowser("browser tools", () => {
     const filled = await call("type", { ...element(empty, "Amount"), text: "12" });
     const { fields, target, ...button } = element(filled, "Pay");
     expect([target, fields]).toEqual([`${home.url}/pay`, ["amount=12", "action=(hidden)"]]);
-    expect(await call("click", button)).toContain("Use browser_submit");
+    expect(await call("click", button)).toContain("Held, and NOT sent");
     expect(await call("click", { ...element(filled, "More"), label: "Less" })).toContain('"label" is not');
     expect(await call("click", element(filled, "More"))).toContain("Opened");
     expect(await call("submit", { ...button, target, fields: ["amount=1"] })).toContain('"fields" is not');
     const held = await call("click", element(filled, "Next"));
-    expect(held).toContain("A form was held back");
+    expect(held).toContain("Held, and NOT sent");
     expect(posts(home)).toEqual([]);
-    expect(await call("submit", element(held, "Next"))).toContain("Paid");
-    expect([...new Set(signed.map(({ tool }) => tool))]).toEqual(["browser_click", "browser_submit"]);
+    expect(await call("submit", { ...button, target, fields })).toContain("Paid");
+    expect([...new Set(signed.map(({ tool }) => tool))]).toEqual(["browser_submit"]);
     expect(posts(home)).toEqual(["amount=12&action=bob"]);
   });
 
