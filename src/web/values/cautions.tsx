@@ -7,8 +7,8 @@ export function Cautions(): VNode {
     <>
       <div class="caution-if if-look-alike">
         <Notice tone="caution" icon="warning" title="This request holds look-alike letters">
-          Each underlined letter is not the one that it looks like, so a name or an address may not be the
-          one that you know.
+          Each underlined letter is not the one that it looks like, so a name or an address may not be the one
+          that you know.
         </Notice>
       </div>
       <div class="caution-if if-hidden">
