@@ -1,28 +1,24 @@
 // What an agent is told, and who the gate takes to have written each part.
-import { AIMessage, type BaseMessage, HumanMessage, ToolMessage } from "@langchain/core/messages";
-import { nodeOf } from "./plan.js";
+import { type BaseMessage, HumanMessage } from "@langchain/core/messages";
+import type { Seal } from "../seal.js";
 import type { CrewState } from "./state.js";
 
 export const INSTRUCTION_ID = "crew-instruction";
 
-/** As a tool's output, a result is wrapped as data, marks the thread and vouches for no destination. */
-function asToolOutput({ results, messages }: CrewState, tasks: readonly string[]): BaseMessage[] {
-  if (tasks.length === 0) return [];
-  const calls = tasks.map((task, at) => ({
-    id: `result_${messages.length}_${at}`,
-    name: nodeOf(task),
-    task,
-  }));
-  return [
-    new AIMessage({ content: "", tool_calls: calls.map(({ id, name }) => ({ id, name, args: {} })) }),
-    ...calls.map(
-      ({ id, name, task }) => new ToolMessage({ tool_call_id: id, name, content: results[task] ?? "" }),
-    ),
-  ];
-}
-
-/** The conversation, the results of `tasks`, then `instruction`, which must hold no model's words. */
-export function briefing(state: CrewState, tasks: readonly string[], instruction: string): BaseMessage[] {
-  const last = new HumanMessage({ id: INSTRUCTION_ID, content: instruction });
-  return [...state.messages, ...asToolOutput(state, tasks), last];
+/**
+ * The conversation, the results of `tasks`, then `instruction`, which must hold no model's words.
+ * Each result is wrapped as data, marks the thread and vouches for no destination.
+ */
+export function briefing(
+  seal: Seal,
+  { messages, results }: CrewState,
+  tasks: readonly string[],
+  instruction: string,
+): BaseMessage[] {
+  const handOffs = tasks.map((task) =>
+    seal.untrusted(results[task] ?? "", { source: `the result of the task "${task}"` }),
+  );
+  // Named outside the results, so that none can pass for another.
+  const key = tasks.length > 0 ? `Above are the results of these tasks, in order: ${tasks.join(", ")}.\n\n` : "";
+  return [...messages, ...handOffs, new HumanMessage({ id: INSTRUCTION_ID, content: key + instruction })];
 }

@@ -10,7 +10,7 @@ import type { Seal } from "../seal.js";
 import type { SealSource } from "../secured-agent.js";
 import { briefing } from "./briefing.js";
 import { createManager, type Manager } from "./manager.js";
-import { createMember, isStop, type Member } from "./member.js";
+import { createMember, type Member } from "./member.js";
 import { type CrewOptions, checkCrew } from "./options.js";
 import { nodeOf, type PlannedTask, planTasks } from "./plan.js";
 import { CrewAnnotation, type CrewState, type CrewUpdate } from "./state.js";
@@ -21,11 +21,11 @@ type Graph = StateGraph<typeof CrewAnnotation.spec, CrewState, CrewUpdate, strin
 /** With no `thread_id`, the first request names the thread that the tasks share. So there must be one. */
 function begin({ messages }: CrewState): CrewUpdate {
   const request = messages.every(({ type }) => type === "system") ? [new HumanMessage("Begin.")] : [];
-  return { messages: request, results: null, unfinished: null, management: { rounds: 0 } };
+  return { messages: request, results: null, structuredResponses: null, unfinished: null, management: { rounds: 0 } };
 }
 
 async function runTask(
-  { name, description, expectedOutput, agent, dependsOn }: PlannedTask,
+  { name, description, expectedOutput, agent, dependsOn, responseFormat }: PlannedTask,
   members: Map<string | undefined, Member>,
   state: CrewState,
   config: LangGraphRunnableConfig,
@@ -34,8 +34,15 @@ async function runTask(
   if (missing) return { unfinished: { [name]: `[skipped] "${missing}" did not finish.` } };
   const member = members.get(agent ?? state.management.assigned?.agent) as Member;
   const instruction = `Your task: ${description}${expectedOutput ? `\n\nAnswer with: ${expectedOutput}` : ""}`;
-  const answer = await member.work(briefing(state, dependsOn, instruction), config);
-  return { [isStop(answer) ? "unfinished" : "results"]: { [name]: answer.text } };
+  const messages = briefing(member.seal, state, dependsOn, instruction);
+  const outcome = await member.work(messages, config, { name, responseFormat });
+  if ("unfinished" in outcome) return { unfinished: { [name]: outcome.unfinished } };
+  const { reply, structuredResponse } = outcome;
+  if (structuredResponse === undefined) return { results: { [name]: reply.text } };
+  return {
+    results: { [name]: JSON.stringify(structuredResponse) },
+    structuredResponses: { [name]: structuredResponse },
+  };
 }
 
 /** Answers with the results that no finished task took further, and names every task that has none. */

@@ -1,12 +1,12 @@
 // The manager only chooses. Its one tool takes the crew's own names, and none of its words reach an agent.
-import type { BaseMessage, ToolMessage } from "@langchain/core/messages";
+import type { ToolMessage } from "@langchain/core/messages";
 import { tool } from "@langchain/core/tools";
 import type { LangGraphRunnableConfig } from "@langchain/langgraph";
 import { z } from "zod";
 import { withPolicy } from "../langchain/tool/with-policy.js";
 import type { Seal } from "../seal.js";
 import { briefing } from "./briefing.js";
-import { createMember, isStop } from "./member.js";
+import { createMember, type Outcome } from "./member.js";
 import type { CrewOptions } from "./options.js";
 import type { PlannedTask } from "./plan.js";
 import type { CrewState, CrewUpdate, Management } from "./state.js";
@@ -34,8 +34,9 @@ function board(ready: PlannedTask[], correction: string | undefined): string {
   return [correction, ask, ...lines].filter(Boolean).join("\n");
 }
 
-function choiceIn(reply: BaseMessage, ready: PlannedTask[]): Omit<Management, "rounds"> {
-  if (isStop(reply)) return { ended: reply.text };
+function choiceIn(outcome: Outcome, ready: PlannedTask[]): Omit<Management, "rounds"> {
+  if ("unfinished" in outcome) return { ended: outcome.unfinished };
+  const { reply } = outcome;
   if (reply.type !== "tool") return { ended: `[not_assigned] The manager said: ${reply.text}` };
   const assigned = (reply as ToolMessage).artifact as Management["assigned"];
   const task = ready.find(({ name }) => name === assigned?.task);
@@ -81,7 +82,7 @@ export function createManager(options: CrewOptions, plan: PlannedTask[], seal: S
       if (rounds >= maxRounds) {
         return { management: { rounds, ended: `[round_limit] The manager used its ${maxRounds} rounds.` } };
       }
-      const messages = briefing(state, Object.keys(state.results), board(ready, correction));
+      const messages = briefing(seal, state, Object.keys(state.results), board(ready, correction));
       return { management: { rounds: rounds + 1, ...choiceIn(await member.work(messages, config), ready) } };
     },
   };

@@ -1,6 +1,7 @@
 import type { LanguageModelLike } from "@langchain/core/language_models/base";
 import type { StructuredToolInterface } from "@langchain/core/tools";
 import type { BaseCheckpointSaver, BaseStore } from "@langchain/langgraph";
+import type { AnyAgentMiddleware, CreateAgentParams } from "langchain";
 import { z } from "zod";
 import { checkOptions, isObject, isText, option, text, wholeNumber } from "../check-options.js";
 import { CallsealError } from "../errors.js";
@@ -14,6 +15,8 @@ export interface CrewAgent {
   goal: string;
   backstory?: string;
   tools?: StructuredToolInterface[];
+  /** As in `createAgent`. The gate comes after it. */
+  middleware?: readonly AnyAgentMiddleware[];
   /** Default: the crew's. */
   model?: Model;
   /** Default `"stable"`. The gate is the same in both. */
@@ -25,6 +28,8 @@ export interface CrewAgent {
 export interface CrewTask {
   description: string;
   expectedOutput?: string;
+  /** As in `createAgent`. The parsed answer goes to `structuredResponses`, and its JSON to `results`. */
+  responseFormat?: CreateAgentParams["responseFormat"];
   /** Under a manager, leave it out to let the manager choose. */
   agent?: string;
   /** The tasks that must finish first. This one is given their results. */
@@ -68,6 +73,7 @@ const schema = z.strictObject({
       goal: text(),
       backstory: text().optional(),
       tools: z.array(object).optional(),
+      middleware: z.array(object).optional(),
       model,
       mode,
       maxSteps: count,
@@ -77,6 +83,7 @@ const schema = z.strictObject({
     z.strictObject({
       description: text(),
       expectedOutput: text().optional(),
+      responseFormat: option("a schema, a list of them or a strategy", (value) => isObject(value) || Array.isArray(value)).optional(),
       agent: text().optional(),
       dependsOn: z.array(text()).optional(),
     }),

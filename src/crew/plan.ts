@@ -2,7 +2,7 @@ import { type CrewOptions, type CrewTask, invalid } from "./options.js";
 
 export interface PlannedTask extends CrewTask {
   name: string;
-  /** Its node in the graph, and the tool that its result seems to come from. */
+  /** Its node in the graph. */
   node: string;
   dependsOn: string[];
 }

@@ -1,13 +1,13 @@
 import { Annotation, type BaseChannel, MessagesAnnotation } from "@langchain/langgraph";
 
-export type ByTask = Record<string, string>;
+type ByTask<Value> = Record<string, Value>;
 
 /** Parallel tasks each add an entry. `null` empties it for a new request. */
-function byTask(): BaseChannel<ByTask, ByTask | null> {
-  return Annotation<ByTask, ByTask | null>({
+function byTask<Value = string>(): BaseChannel<ByTask<Value>, ByTask<Value> | null> {
+  return Annotation<ByTask<Value>, ByTask<Value> | null>({
     reducer: (all, more) => (more === null ? {} : { ...all, ...more }),
     default: () => ({}),
-  }) as BaseChannel<ByTask, ByTask | null>;
+  }) as BaseChannel<ByTask<Value>, ByTask<Value> | null>;
 }
 
 export interface Management {
@@ -23,6 +23,8 @@ export const CrewAnnotation = Annotation.Root({
   ...MessagesAnnotation.spec,
   /** The answer of each finished task. */
   results: byTask(),
+  /** The parsed answer of each finished task that has a `responseFormat`. */
+  structuredResponses: byTask<unknown>(),
   /** Why each other task has none. */
   unfinished: byTask(),
   management: Annotation<Management>(),

@@ -74,6 +74,13 @@ function doubtsAbout({ message: given, generationInfo }: ChatGeneration, texts: 
   return hasDoubts ? { finishReason, calls, chunks } : undefined;
 }
 
+/** Only its finish reason shows that an answer in words was cut off or filtered. */
+function oddEnding({ generationInfo }: ChatGeneration): Doubts | undefined {
+  const finishReason = generationInfo?.finish_reason ?? generationInfo?.finishReason;
+  const isOdd = finishReason && !/^stop$/i.test(finishReason);
+  return isOdd ? { finishReason, calls: [], chunks: undefined } : undefined;
+}
+
 /** Writes on a reply what streaming dropped from it, so that its checkpoint has that too. */
 export function restoreStreamed(message: AIMessage): void {
   const doubts = doubtsByReply.get(message);
@@ -110,8 +117,7 @@ function followRun(): ModelRun {
     onEvent: (event) => observe(texts, event),
     onReply(generation) {
       const message = generation.message as AIMessage;
-      if (!message.tool_calls?.length) return;
-      const doubts = doubtsAbout(generation, texts);
+      const doubts = message.tool_calls?.length ? doubtsAbout(generation, texts) : oddEnding(generation);
       doubtsByReply.set(message, doubts);
       if (doubts && mayReachToolNodeElsewhere(message)) restoreStreamed(message);
     },

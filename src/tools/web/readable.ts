@@ -25,7 +25,7 @@ export async function readableText(response: Response, signal: AbortSignal | und
   const type = response.headers.get("content-type")?.toLowerCase() ?? "text/plain";
   if (!TEXT_TYPE.test(type)) {
     await response.body?.cancel();
-    throw new Error(`The response is ${type}, not text. Use download to save it.`);
+    throw new Error(`The response is ${type}, not text, so it cannot be read as a page.`);
   }
   const bytes = Buffer.from(await response.arrayBuffer());
   const markup = /html|xml/.test(type) ? bytes.toString("latin1", 0, 2048) : "";
