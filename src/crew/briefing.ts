@@ -19,6 +19,7 @@ export function briefing(
     seal.untrusted(results[task] ?? "", { source: `the result of the task "${task}"` }),
   );
   // Named outside the results, so that none can pass for another.
-  const key = tasks.length > 0 ? `Above are the results of these tasks, in order: ${tasks.join(", ")}.\n\n` : "";
+  const key =
+    tasks.length > 0 ? `Above are the results of these tasks, in order: ${tasks.join(", ")}.\n\n` : "";
   return [...messages, ...handOffs, new HumanMessage({ id: INSTRUCTION_ID, content: key + instruction })];
 }

@@ -21,7 +21,13 @@ type Graph = StateGraph<typeof CrewAnnotation.spec, CrewState, CrewUpdate, strin
 /** With no `thread_id`, the first request names the thread that the tasks share. So there must be one. */
 function begin({ messages }: CrewState): CrewUpdate {
   const request = messages.every(({ type }) => type === "system") ? [new HumanMessage("Begin.")] : [];
-  return { messages: request, results: null, structuredResponses: null, unfinished: null, management: { rounds: 0 } };
+  return {
+    messages: request,
+    results: null,
+    structuredResponses: null,
+    unfinished: null,
+    management: { rounds: 0 },
+  };
 }
 
 async function runTask(

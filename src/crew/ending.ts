@@ -11,7 +11,8 @@ const FILTERED =
 const INTERRUPTED =
   /^(?:pause_turn|error|failed|cancelled|model_length|(?:image_)?other|malformed_\w+|unexpected_tool_call|too_many_tool_calls)$/i;
 /** What LangChain's call limits and retries say in the model's place. They carry no other sign. */
-const GAVE_UP = /^(?:Model call limits exceeded|Model call failed after \d+ attempt|(?:'[\w-]+' t|T)ool call limit reached)/;
+const GAVE_UP =
+  /^(?:Model call limits exceeded|Model call failed after \d+ attempt|(?:'[\w-]+' t|T)ool call limit reached)/;
 const MAX_CAUSES = 20;
 
 export const stepLimitText = (limit: number): string =>
@@ -44,7 +45,8 @@ function faultIn(error: Error): string | undefined {
   const { name, message, aiMessage, toolName, errors, finishReason } = Object(error);
   if (name === "ModelRefusalError") return "[filtered] The model refused to answer.";
   if (ranOutOfRoom(error)) return "[cut_off] The reply reached its output limit.";
-  if (error.constructor.name === "ContentFilterFinishReasonError") return "[filtered] The provider withheld the reply.";
+  if (error.constructor.name === "ContentFilterFinishReasonError")
+    return "[filtered] The provider withheld the reply.";
   if (FILTERED.test(finishReason)) return `[filtered] The provider withheld the reply (${finishReason}).`;
   // LangChain's StructuredOutputParsingError, which has no name of its own.
   if (toolName && Array.isArray(errors))

@@ -56,7 +56,10 @@ function vouchFor(seal: Seal, messages: BaseMessage[], config: LangGraphRunnable
   for (const message of messages) if (message.type === "human") trust?.noteEarlyRequest(thread, message);
 }
 
-function outcomeOf(state: { messages: BaseMessage[]; structuredResponse?: unknown }, task: Assignment): Outcome {
+function outcomeOf(
+  state: { messages: BaseMessage[]; structuredResponse?: unknown },
+  task: Assignment,
+): Outcome {
   const { messages, structuredResponse } = state;
   const reply = messages.at(-1) as BaseMessage;
   const unfinished = faultInReply(reply);
@@ -86,7 +89,8 @@ export function createMember(name: string, agent: CrewAgent, source: SealSource)
   // LangChain fixes the format when it makes an agent.
   const byFormat = new Map<unknown, typeof plain>([[undefined, plain]]);
   function agentFor({ responseFormat }: Assignment): typeof plain {
-    const made = byFormat.get(responseFormat) ?? createSecuredAgent({ seal, ...options, responseFormat } as never);
+    const made =
+      byFormat.get(responseFormat) ?? createSecuredAgent({ seal, ...options, responseFormat } as never);
     byFormat.set(responseFormat, made as typeof plain);
     return made as typeof plain;
   }

@@ -83,7 +83,10 @@ const schema = z.strictObject({
     z.strictObject({
       description: text(),
       expectedOutput: text().optional(),
-      responseFormat: option("a schema, a list of them or a strategy", (value) => isObject(value) || Array.isArray(value)).optional(),
+      responseFormat: option(
+        "a schema, a list of them or a strategy",
+        (value) => isObject(value) || Array.isArray(value),
+      ).optional(),
       agent: text().optional(),
       dependsOn: z.array(text()).optional(),
     }),

@@ -16,7 +16,7 @@ function inWorkspace(options: InWorkspace | undefined, names: string[], agent: C
   return { ...agent, tools: only(["read_file", "list_dir", ...names], { workspaceRoot }), ...changes };
 }
 
-/** Reads files, tables and SQLite databases in one folder, and calculates. */
+/** Reads files in one folder, queries its CSV files and SQLite databases, and calculates. */
 export function analyst(options: InWorkspace): CrewAgent {
   return inWorkspace(options, ["calculate", "parse_csv", "query_sql"], {
     role: "Data analyst",

@@ -28,7 +28,10 @@ function pair(a, x = {}, options = {}) {
 
 function expectUnfinished({ results, unfinished }, code) {
   expect(results).toEqual({});
-  expect(unfinished).toEqual({ x: expect.stringContaining(`[${code}]`), y: expect.stringContaining("[skipped]") });
+  expect(unfinished).toEqual({
+    x: expect.stringContaining(`[${code}]`),
+    y: expect.stringContaining("[skipped]"),
+  });
 }
 
 async function standIn(turns) {
@@ -168,7 +171,9 @@ test("an agent's middleware runs at each step, for that agent alone", async () =
 });
 
 test("the researcher's error names no tool that it lacks", async () => {
-  const { url, host } = await site((response) => response.writeHead(200, { "content-type": "application/pdf" }).end());
+  const { url, host } = await site((response) =>
+    response.writeHead(200, { "content-type": "application/pdf" }).end(),
+  );
   const model = scriptedModel([{ name: "fetch_url", args: { url } }, (all) => all.at(-1).text]);
   const { results } = await pair(researcher({ privateHosts: [host], model })).invoke(ask(url), thread());
   expect(results.x).toContain("not text");

@@ -124,13 +124,21 @@ export interface CsvRequest {
   forceHeader: boolean;
   offset: number;
   limit: number;
+  /** The most rows times columns in the whole table. */
+  maxCells?: number;
   signal: AbortSignal | undefined;
 }
 
-export async function readCsv(
+interface Table {
+  columns: string[];
+  rows: string[][];
+  totalRows: number;
+}
+
+export async function findTable(
   whole: string,
-  { delimiter, skipLines, forceHeader, offset, limit, signal }: CsvRequest,
-): Promise<{ columns: string[]; rows: string[][]; totalRows: number }> {
+  { delimiter, skipLines, forceHeader, offset, limit, maxCells = Infinity, signal }: CsvRequest,
+): Promise<Table & { delimiter: string }> {
   const declared = /^"?sep=(.)"?[,;\t]*(?:\r\n?|\n)/i.exec(whole);
   // A table that was copied from a chat or a Markdown page.
   const isFenced = /^```\w*[\r\n]/.test(whole) && /[\r\n]```$/.test(whole.trimEnd());
@@ -178,9 +186,15 @@ export async function readCsv(
       );
     }
     if (row !== header && totalRows++ >= offset && rows.length < limit) rows.push(row);
+    if (totalRows * widest > maxCells) throw new Error(`It has over ${maxCells} cells.`);
   }
   const trims = isSpaced(sample);
   const even = ({ cells, quoted }: Row): string[] =>
     Array.from({ length: widest }, (_, at) => (trims && !quoted?.[at] ? cells[at]?.trim() : cells[at]) ?? "");
-  return { columns: header ? even(header) : [], rows: rows.map(even), totalRows };
+  return { columns: header ? even(header) : [], rows: rows.map(even), totalRows, delimiter: separator };
+}
+
+export async function readCsv(text: string, request: CsvRequest): Promise<Table> {
+  const { delimiter: _found, ...table } = await findTable(text, request);
+  return table;
 }

@@ -14,6 +14,19 @@ import { decodeFile, ENCODING_ADVICE, encodeFile, encodingField, encodingOf } fr
 import { locate, locateWritable } from "./locate.js";
 import { replaceFile } from "./replace-file.js";
 
+const MAX_QUERIED_FILES = 50;
+const csvOptions = z
+  .object({
+    table: z.string().describe("Left out, the options are for every CSV file"),
+    delimiter: z.string().length(1),
+    skip_lines: z.int().min(0).max(1000).describe("The number of lines above the header"),
+    force_header: z.boolean(),
+    encoding: z.string(),
+    decimal: z.enum([".", ","]),
+    text_columns: z.array(z.string()).describe("Columns to keep as written"),
+  })
+  .partial();
+
 function label(entry: Dirent): string {
   return entry.name + (entry.isDirectory() ? "/" : entry.isSymbolicLink() ? "@" : "");
 }
@@ -113,14 +126,20 @@ export function fileTools(workspaceRoot: string): StructuredToolInterface[] {
     jobTool(
       {
         name: "query_sql",
-        description: "Runs one SELECT on a SQLite file. See its tables with: SELECT sql FROM sqlite_schema",
+        description:
+          "Runs one SELECT on a SQLite file, on CSV files, or on both. Use it to total, group or join a CSV: " +
+          "sales-2024.csv is the table sales_2024. Heed a result's csvNotes. " +
+          "See a database's tables with: SELECT sql FROM sqlite_schema",
         schema: z.object({
-          path: pathField,
+          path: z
+            .union([pathField, z.array(pathField).min(1).max(MAX_QUERIED_FILES)])
+            .describe("One file, or a list of CSV files and at most one database"),
           sql: z.string(),
           params: z
             .array(z.union([z.string(), z.number(), z.null()]))
             .default([])
             .describe("A value for each ?"),
+          csv: z.array(csvOptions).optional().describe("Only when an error or a note calls for it"),
         }),
         policy: reading,
       },
