@@ -27,6 +27,14 @@ export interface AriaControl {
   >;
 }
 
+export interface Snapshot {
+  controls: AriaControl[];
+  /** The roles that count as controls. */
+  roles: string[];
+  /** No other will be taken. */
+  isLast: boolean;
+}
+
 /** The input that an element takes. With "done", the page has entered a secret itself. */
 export type Input = "pointer" | "enter" | "keys" | "fill" | "select" | "slide" | "files" | "done";
 export type Prepared = { problem: string } | { input: Input; blur?: boolean };
@@ -41,15 +49,16 @@ export interface Reading {
 }
 
 export interface PageCalls {
-  /** Pairs the snapshot's controls with their elements. False if some have moved since. */
-  adopt(controls: AriaControl[]): boolean;
-  read(): Reading;
+  /** Pairs the snapshot's controls with their elements. False if some have moved or appeared since. */
+  adopt(snapshot: Snapshot): boolean;
+  /** Adopts the snapshot and reads, in one turn. Gives nothing if it is out of date, unless it is the last. */
+  read(snapshot: Snapshot): Reading | undefined;
   hasRef(ref: string): boolean;
   /** Checks the element against the claim, marks it, and stops input that comes after it has changed. */
   prepare(ref: string, claim: Claim, action: Action, mark: Mark): Prepared;
   /** Ends what `prepare` began. Gives the reason if the input was stopped. */
   finish(): string | undefined;
-  /** A field's value as a reading shows it, or a slider's. */
+  /** A field's value as a reading shows it, a slider's, or whether a box is ticked. */
   valueAt(ref: string): string | undefined;
   isAnimating(): boolean;
   /** Whether a person could see an element. */

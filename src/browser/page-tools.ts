@@ -93,7 +93,7 @@ export function pageTools(tab: Tab, reach: Reach, secrets: readonly string[]): S
     builtin({
       name: "browser_hover",
       description: "Moves the pointer over an element, and reads the page.",
-      args: elementFields,
+      args: { ...elementFields, target: linkField },
       policy: acting,
       run: (element, call) => tab.act(element, { kind: "hover" }, call),
     }),

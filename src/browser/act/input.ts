@@ -93,7 +93,7 @@ function explain(error: Error): never {
   );
 }
 
-/** Gives a check to run once the page has settled, which says so if a field did not keep what was typed. */
+/** Gives a check to run once the page has settled, which says so if the control did not take the input. */
 export async function actOn(
   page: Page,
   { ref, ...claim }: Claim & { ref: string },
@@ -105,6 +105,8 @@ export async function actOn(
   const mark = newMark();
   const target = (await frameOf(page, world)).locator(`[${mark}]`);
   const value: ReadValue = () => runIn(world, "valueAt", ref).catch(() => undefined);
+  const toggles = action.kind === "click" && !action.double && /^(checkbox|switch)$/.test(claim.role);
+  const before = toggles ? await value() : undefined;
   signal?.throwIfAborted();
   const prepared = await runIn(
     world,
@@ -126,6 +128,7 @@ export async function actOn(
   }
   if (stopped) throw refusal(stopped);
   return async () => {
+    if (before !== undefined && before === (await value())) return `[The ${claim.role} did not change.]`;
     if (action.kind !== "type" || action.mask || claim.role === "password") return undefined;
     const held = await value();
     const squeeze = (text: string): string => text.replace(/\s+/g, "").slice(0, 1000);

@@ -72,7 +72,8 @@ function prepareTyping(
     return { problem: "The text is not in the form that this field takes." };
   }
   // Many fields give their text to the app only when they are left, but leaving would close a list of suggestions.
-  const blur = role !== "combobox" || element.ariaHasPopup === "dialog";
+  const suggests = element.closest("[role=combobox], [aria-autocomplete=list], [aria-autocomplete=both]");
+  const blur = !suggests || element.ariaHasPopup === "dialog";
   // A part of a date, such as its month, listens to single keys.
   if (role !== "spinbutton" || isField(element)) return { input: "fill", blur };
   return focus(element) ? { input: "keys", blur } : { problem: "The field does not take the focus." };

@@ -10,6 +10,8 @@ export interface Memory {
   latest: WeakMap<Element, string>;
   /** What the latest snapshot says of each control. */
   aria: WeakMap<Element, AriaControl>;
+  /** Controls that a snapshot has left out, and so that are not worth another. */
+  unpaired: WeakSet<Element>;
   /** What stands in place of a value that is never read. */
   masks: WeakMap<Element, string>;
   /** The action whose input is on its way. */
@@ -81,6 +83,10 @@ export function wrappersOf(element: Element, depth = 3): Element[] {
 /** What a person sees of a control: itself, or the label or wrapper that is drawn in place of its input. */
 export function surfaceOf(element: Element, role: string, sight: Sight): Element | undefined {
   if (isVisible(element, sight)) return element;
+  // The parts of an empty date field are transparent until they get the focus.
+  if (role === "spinbutton" && !isField(element) && element.checkVisibility()) {
+    return wrappersOf(element, 4).find((wrapper) => isVisible(wrapper, sight));
+  }
   if (!isField(element) || element.ariaHidden === "true") return undefined;
   if (!/^(checkbox|radio|switch|slider|combobox|select|file)$/.test(role)) return undefined;
   const isDrawn = element.checkVisibility({ visibilityProperty: true });
@@ -128,6 +134,8 @@ export function maskOf(element: Element, memory: Memory): string | undefined {
 export function controlValue(element: Element, memory: Memory, sight: Sight): string | undefined {
   const role = roleOf(element, memory) ?? "";
   if (isField(element)) {
+    // A switch that cancels its input's clicks keeps its state in ARIA alone.
+    if (role === "switch" && element.ariaChecked) return undefined;
     const isUnseen = role === "combobox" && !isVisible(element, sight);
     return isButton(element) || isUnseen ? undefined : shownValue(element, memory);
   }
@@ -165,7 +173,7 @@ export function describe(
 ): { claim: Claim; state: string } {
   const role = roleOf(element, memory) ?? "";
   const claim: Claim = { url: location.href, role, label: labelOf(element, memory, sight) };
-  const checked = (element as HTMLInputElement).checked ?? element.ariaChecked;
+  const checked = [(element as HTMLInputElement).checked, element.ariaChecked];
   const unseen: unknown[] = [element.getAttribute("name"), checked];
   const { form, button } = submission(element) ?? {};
   if (form) {
@@ -175,8 +183,10 @@ export function describe(
     const fields = [...own("elements")].filter(isField).filter((field) => !isButton(field));
     claim.target = action;
     claim.fields = fields.map((field) => {
-      const isSeen = surfaceOf(field, roleOf(field, memory) ?? "", sight);
-      const value = (isSeen && controlValue(field, memory, sight)) ?? "(hidden)";
+      const role = roleOf(field, memory) ?? "";
+      const isSeen = surfaceOf(field, role, sight);
+      const value =
+        isSeen && (isSeen === field || role !== "combobox") ? shownValue(field, memory) : "(hidden)";
       return `${brief(field.name || labelOf(field, memory, sight), 40)}=${value}`;
     });
     unseen.push(button?.formMethod || own("method"), button?.value);

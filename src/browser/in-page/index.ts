@@ -17,19 +17,22 @@ export function openCalls(prefix: string): PageCalls {
     refs: new Map(),
     latest: new WeakMap(),
     aria: new WeakMap(),
+    unpaired: new WeakSet(),
     masks: new WeakMap(),
   };
   let blocks: Element[] = [];
   guardInput(memory);
   return {
-    adopt: (controls) => adopt(memory, controls),
-    read: () => read(memory),
+    adopt: (snapshot) => adopt(memory, snapshot),
+    read: (snapshot) => (adopt(memory, snapshot) || snapshot.isLast ? read(memory) : undefined),
     hasRef: (ref) => memory.refs.has(ref),
     prepare: (ref, claim, action, mark) => prepare(memory, ref, claim, action, mark),
     finish: () => finish(memory),
     valueAt(ref) {
       const element = memory.refs.get(ref)?.element;
-      return element?.isConnected ? controlValue(element, memory, newSight()) : undefined;
+      return element?.isConnected
+        ? (controlValue(element, memory, newSight()) ?? element.ariaChecked ?? undefined)
+        : undefined;
     },
     isAnimating: () => document.getAnimations().some(willEnd),
     shows: (element) => isVisible(element as Element, newSight()),

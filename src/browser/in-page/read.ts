@@ -1,4 +1,4 @@
-import type { AriaControl, Reading } from "../page-calls.js";
+import type { AriaControl, Reading, Snapshot } from "../page-calls.js";
 import {
   brief,
   childrenOf,
@@ -16,7 +16,8 @@ const boxKey = ({ x, y, width, height }: AriaControl["box"]): string =>
   [x, y, width, height].map(Math.round).join();
 
 /** Playwright gives no ref to a control without a size, so its box is what leads to the element. */
-export function adopt(memory: Memory, controls: AriaControl[]): boolean {
+export function adopt(memory: Memory, { controls, roles }: Snapshot): boolean {
+  let isCurrent = true;
   const waiting = new Map<string, AriaControl[]>();
   for (const control of controls) {
     const key = boxKey(control.box);
@@ -24,19 +25,28 @@ export function adopt(memory: Memory, controls: AriaControl[]): boolean {
   }
   for (const element of elementsIn(document)) {
     const isNative = element.matches("a[href], area[href], button, input, select, textarea");
-    if (!(isNative || element.role) || element.closest("[aria-hidden=true]")) continue;
+    if (
+      !(isNative || element.role?.split(" ").some((role) => roles.includes(role))) ||
+      element.closest("[aria-hidden=true]")
+    )
+      continue;
     if (!element.checkVisibility({ visibilityProperty: true })) continue;
     const here = waiting.get(boxKey(element.getBoundingClientRect())) ?? [];
     const named = here.findIndex(({ role }) => element.role?.split(" ").includes(role));
     const [control] = named >= 0 || isNative ? here.splice(Math.max(named, 0), 1) : [];
     if (control) memory.aria.set(element, control);
+    else if (!memory.aria.has(element) && !memory.unpaired.has(element)) {
+      memory.unpaired.add(element);
+      isCurrent = false;
+    }
   }
-  return [...waiting.values()].flat().every(({ box }) => box.width * box.height === 0);
+  return isCurrent && [...waiting.values()].flat().every(({ box }) => box.width * box.height === 0);
 }
 
 function statesOf(element: Element, role: string, memory: Memory): AriaControl["states"] {
   const states = { ...memory.aria.get(element)?.states };
   if (/checkbox|radio|switch/.test(role)) states.checked ??= element.matches(":checked");
+  if (role === "switch" && element.ariaChecked) states.checked = element.ariaChecked === "true";
   if (element.matches(":disabled")) states.disabled = true;
   return states;
 }

@@ -1,7 +1,7 @@
 // Roles, names and states come from Playwright. Its text does not, since that holds hidden text and passwords.
 import type { Page } from "playwright-core";
 import { frameOf, runIn, visibleFrames, type World } from "../frames.js";
-import type { AriaControl } from "../page-calls.js";
+import type { AriaControl, Reading, Snapshot } from "../page-calls.js";
 
 type AriaNode = Omit<AriaControl, "states"> & AriaControl["states"] & { children?: (AriaNode | string)[] };
 
@@ -22,28 +22,40 @@ function controlsIn(node: AriaNode | string): AriaControl[] {
   return [{ role, name, box, states }, ...inner];
 }
 
+/** Takes snapshots until `use` finds one that the page has not moved on from. */
+async function withSnapshot<Result>(
+  page: Page,
+  world: World,
+  use: (snapshot: Snapshot) => Promise<Result>,
+): Promise<Result> {
+  const root = (await frameOf(page, world)).locator(":root");
+  for (let attempt = 1; ; attempt++) {
+    const nodes = (await root.ariaSnapshotJSON({ boxes: true, timeout: SNAPSHOT_MS })) as AriaNode[];
+    const isLast = attempt === ATTEMPTS;
+    const result = await use({ controls: nodes.flatMap(controlsIn), roles: [...CONTROL_ROLES], isLast });
+    if (result || isLast) return result;
+  }
+}
+
 /** Tells a world which of its elements are controls. */
 export async function takeSnapshot(page: Page, world: World): Promise<void> {
-  const root = (await frameOf(page, world)).locator(":root");
-  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    const nodes = (await root.ariaSnapshotJSON({ boxes: true, timeout: SNAPSHOT_MS })) as AriaNode[];
-    if (await runIn(world, "adopt", nodes.flatMap(controlsIn))) return;
-  }
+  await withSnapshot(page, world, (snapshot) => runIn(world, "adopt", snapshot));
 }
 
 /** The text of the page and its visible frames, and notes on what it leaves out. */
 export async function readPage(page: Page): Promise<{ text: string; notes: string[] }> {
   const { worlds, hidden: frames } = await visibleFrames(page);
   const notes: string[] = [];
-  const readings = await Promise.all(
-    worlds.map(async (world, index) => {
-      await takeSnapshot(page, world).catch((error) => {
+  const found = await Promise.all(
+    worlds.map((world, index) =>
+      withSnapshot(page, world, (snapshot) => runIn(world, "read", snapshot)).catch((error) => {
         if (index === 0) throw error;
-        notes.push("[A frame is still loading, and its controls may be missing.]");
-      });
-      return runIn(world, "read");
-    }),
+        notes.push("[A frame is still loading, and is left out.]");
+        return undefined;
+      }),
+    ),
   );
+  const readings: Reading[] = found.filter((reading) => reading !== undefined);
   const hidden = readings.reduce((sum, reading) => sum + reading.hidden, 0);
   if (hidden + frames.length > 0)
     notes.push(`[Left out as hidden: ${hidden} pieces of text, ${frames.length} frames.]`);
