@@ -35,8 +35,11 @@ const MAX_CELL = 60;
 
 const quoted = (cell: string): string => JSON.stringify(cell.slice(0, MAX_CELL));
 
+/** East Asian keyboards type digits and signs at full width. Normalizing all of a cell would make 2² into 22. */
+const narrowed = (cell: string): string => cell.trim().replace(/[！-～]/g, (wide) => wide.normalize("NFKC"));
+
 function figureIn(cell: string): Figure | undefined {
-  const text = cell.trim();
+  const text = narrowed(cell);
   if (text.length > MAX_CELL) return undefined;
   const opens = text.startsWith("(") ? "(" : "";
   const match = FIGURE.exec(text.slice(opens.length).replace(/E(?=[-+\d])/, "e"));
@@ -78,7 +81,7 @@ export function textColumn(cells: readonly string[], note?: string): Column {
 /** `decimal` is undefined when the file does not show it. Then a figure that needs it is an error. */
 export function typedColumn(cells: readonly string[], decimal: Decimal | undefined): Column {
   const filled = cells.filter((cell) => !MISSING.test(cell.trim()));
-  const code = filled.find((cell) => CODE.test(cell.trim()));
+  const code = filled.find((cell) => CODE.test(narrowed(cell)));
   if (code) return textColumn(cells, `is text, to keep values such as ${quoted(code)} whole.`);
   const figures = cells.map(figureIn);
   const count = figures.filter(Boolean).length;
