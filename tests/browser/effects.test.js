@@ -176,6 +176,50 @@ describeInBrowser("held requests", () => {
     expect(home.seen.filter(({ url }) => url.includes("?"))).toMatchObject([{ url: "/find?q=tea" }]);
   });
 
+  test.each(["get", "post"])("a %s form is held in a frame, and behind a service worker", async (method) => {
+    const form = `<form method=${method} action=/pay><input name=sum value=5><button>Pay</button></form>`;
+    const home = await serve({
+      "/": `Outer <iframe src=/form></iframe>`,
+      "/form": form,
+      "/pay": "Paid",
+      "/sw.js": script("onfetch = (event) => event.respondWith(fetch(event.request))"),
+    });
+    const paid = () => home.seen.filter(({ url }) => url.startsWith("/pay")).length;
+    const { call, click, find, holding, page } = await visit([home]);
+    await click("Pay");
+    const [framed] = await holding(1);
+    expect(paid()).toBe(0);
+    await call("send", framed);
+    await page.evaluate(
+      'navigator.serviceWorker.register("/sw.js"), navigator.serviceWorker.ready.then(() => {})',
+    );
+    await call("open", { url: `${home.url}/form` });
+    await click("Pay");
+    const [relayed] = await holding(1);
+    expect(paid()).toBe(1);
+    expect(await call("send", relayed)).toContain("Paid");
+    await call("open", { url: `${home.url}/form` });
+    await click("Pay");
+    expect(await call("open", { url: `${home.url}/form` })).toContain("[Dropped");
+    expect(await call("submit", await find("Pay"))).toContain("Paid");
+    expect(paid()).toBe(3);
+  });
+
+  test("a stream is dropped, and a request that the page gave up is not reported as sent", async () => {
+    const home = await serve({
+      "/": `<script>const halt = new AbortController()</script>${button(
+        "Go",
+        `fetch("/stream", { method: "POST", duplex: "half", body: new Blob(["x"]).stream() });
+        fetch("/slow", { method: "POST", signal: halt.signal })`,
+      )}`,
+    });
+    const { call, click, holding, page } = await visit([home]);
+    expect(await click("Go")).toMatch(/Dropped POST \S+stream: its body/);
+    const [request] = await holding(1);
+    expect(await call("send", request, () => page.evaluate("halt.abort()"))).toContain("Nothing was sent");
+    expect(changes(home)).toEqual([]);
+  });
+
   test("only the held request's own description sends it, and the page learns of a drop", async () => {
     const home = await serve({
       "/": button("Pay", `${post("/pay", '"900"')}.catch(() => this.after("Failed"))`),

@@ -7,7 +7,7 @@ import { describe, type Masking } from "./describe.js";
 import { Forms } from "./forms.js";
 import type { Outgoing } from "./outgoing.js";
 import { type AllowedRequest, type ApprovedForm, isAllowed, isApprovedForm } from "./permits.js";
-import type { Watcher } from "./requests.js";
+import { bypassServiceWorkers, type Watcher } from "./requests.js";
 import { WorkerSockets, watchSockets } from "./sockets.js";
 
 const MAX_HELD = 50;
@@ -85,7 +85,7 @@ export class Outbox implements Watcher {
   async act(call: Call, work: Work, form?: ApprovedForm): Promise<string> {
     this.isHolding = true;
     await this.#dropAll();
-    await this.workers.closeAll();
+    await Promise.all([this.workers.closeAll(), ...this.#context.pages().map(bypassServiceWorkers)]);
     this.#forms.forgetTargets();
     this.#form = form;
     try {

@@ -77,7 +77,9 @@ class Interceptor {
   async #route(paused: Paused): Promise<void> {
     const { method, url } = paused.request;
     const isDocument = paused.resourceType === "Document";
-    const mayBeForm = isDocument && url.includes("?") && !paused.redirectedRequestId;
+    // A service worker passes a form on as a request of its own.
+    const wantsPage = isDocument || header(paused, "accept").startsWith("text/html");
+    const mayBeForm = wantsPage && url.includes("?") && !paused.redirectedRequestId;
     const reads = onlyReads(paused);
     if ((reads && !mayBeForm) || ![...this.watchers.values()].some(({ isHolding }) => isHolding))
       return this.#send(paused);
@@ -139,6 +141,20 @@ class Interceptor {
       });
     return Promise.race([Promise.any(searches).catch(ignore), sleep(LOOKUP_MS, undefined, { ref: false })]);
   }
+}
+
+const direct = new WeakSet<Page>();
+
+/** Behind a service worker, a held form would look like a script's request, while its page hangs. */
+export async function bypassServiceWorkers(page: Page): Promise<void> {
+  if (direct.has(page)) return;
+  direct.add(page);
+  const bypass = async (): Promise<void> => {
+    const session = await page.context().newCDPSession(page);
+    await session.send("Network.enable", { maxTotalBufferSize: 0, maxResourceBufferSize: 0 });
+    await session.send("Network.setBypassServiceWorker", { bypass: true });
+  };
+  await Promise.race([bypass().catch(ignore), sleep(LOOKUP_MS, undefined, { ref: false })]);
 }
 
 const interceptors = new WeakMap<Browser, Promise<Interceptor>>();
