@@ -65,7 +65,7 @@ function sizeLimitOf(route, maxBodyBytes) {
   return route.startsWith("/api/console/") ? 2 ** 20 : 2 ** 16;
 }
 
-async function checkLimits(post, body, limit) {
+async function checkLimits(post, body, limit, forWrongItems) {
   const text = JSON.stringify(body);
   assert.equal(await post(text.padEnd(limit + 1), true), 413);
   assert.equal(await post(text.padEnd(limit + 1), false), 413);
@@ -77,7 +77,7 @@ async function checkLimits(post, body, limit) {
   const lists = pathsIn(body).filter((path) => Array.isArray(path.reduce((value, key) => value[key], body)));
   const items = `[${"0,".repeat((limit - text.length) / 2 - 2)}0]`;
   for (const path of lists)
-    assert.equal(await post(JSON.stringify(replaced(body, path, "…")).replace('"…"', items)), 400);
+    assert.equal(await post(JSON.stringify(replaced(body, path, "…")).replace('"…"', items)), forWrongItems);
 }
 
 /** Every route that the service's OpenAPI document gives a POST, on `callseal serve` with little memory. */
@@ -142,7 +142,8 @@ export async function requestBodies({ seed, bodiesARoute, maxBodyBytes }, store)
     );
     await fc.assert(answered, { seed, numRuns: bodiesARoute, endOnFailure: true });
     const limit = sizeLimitOf(route, maxBodyBytes);
-    await checkLimits(post, body, limit);
+    // Finding what is wrong with a policy is that route's work.
+    await checkLimits(post, body, limit, route.endsWith("/policies/check") ? 200 : 400);
     assert.notEqual(
       await post(JSON.stringify(body).padEnd(limit), true),
       413,

@@ -7,12 +7,16 @@ import { change, type Endpoint, guarded, listing } from "./endpoint.js";
 import { nameField } from "./member-endpoints.js";
 
 const access = "administrator";
+const MAX_PROBLEMS = 20;
 const checkBody = z.strictObject({ rules: z.unknown() });
 const membership = z.strictObject({ group: z.string().max(200), person: nameField });
 
 function problemsIn(rules: unknown): string[] {
   const { data, error } = servicePolicySchema.safeParse(rules);
-  if (error) return error.issues.map(({ path, message }) => `${path.join(".") || "The rules"}: ${message}`);
+  if (error)
+    return error.issues
+      .slice(0, MAX_PROBLEMS)
+      .map(({ path, message }) => `${path.join(".") || "The rules"}: ${message}`);
   const hasEnded = data.expiresAt !== undefined && Date.parse(data.expiresAt) <= Date.now();
   return hasEnded ? ["expiresAt: This time has passed, so every call would be refused."] : [];
 }
