@@ -66,8 +66,8 @@ export interface PageCalls {
   markRoot(mark: Mark): void;
   /** Each block's text and each field's value, for `cover` to pick from. */
   texts(): string[];
-  /** Marks those of `texts`, and every password and secret's field. */
-  cover(indexes: number[], mark: Mark): void;
+  /** Marks those of `texts`, and every password and secret's field. Gives how many had no mark yet. */
+  cover(indexes: number[], mark: Mark): number;
   /** Marks a frame's element. */
   markElement(element: unknown, mark: Mark): void;
   unmark(mark: Mark): void;

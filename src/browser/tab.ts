@@ -17,6 +17,8 @@ const SETTLE_MS = 200;
 const LOAD_MS = 5000;
 const ANIMATION_MS = 1000;
 const POLL_MS = 50;
+/** Chromium itself asks this host about every form. It is blocked, but is no news about the page. */
+const AUTOFILL_HOST = "content-autofill.googleapis.com:443";
 
 /** Says what an action failed to do, once the page has settled. */
 type Outcome = () => Promise<string | undefined>;
@@ -201,7 +203,7 @@ export class Tab {
   }
 
   #refusals(): string {
-    const hosts = this.#fence.takeRefused();
+    const hosts = this.#fence.takeRefused().filter((host) => host !== AUTOFILL_HOST);
     return hosts.length > 0 ? `[The URL policy blocked connections to: ${hosts.join(", ")}.]` : "";
   }
 }

@@ -67,6 +67,19 @@ describeInBrowser("browser input", () => {
     expect(await call("hover", element(reading, "More"))).toContain("Tip");
   });
 
+  test("undoing does not bring a password into a reading", async () => {
+    const { call, page, reading } = await open(
+      `<input name=pin type=password><button onclick="this.previousSibling.type = 'text'">Show</button>`,
+    );
+    await page.fill("input", "PLANTED");
+    const shown = await call("click", element(reading, "Show"));
+    const typed = await call("type", { ...element(shown, "pin"), text: "other" });
+    expect(typed).toContain('"value":"other"');
+    const undone = await call("press", { ...element(typed, "pin"), key: "Control+z" });
+    expect(await page.inputValue("input")).toBe("PLANTED");
+    expect(undone).not.toContain("PLANTED");
+  });
+
   test("a dialog stays open until the model answers it", async () => {
     const { call, reading } = await open(`
       <button onclick="this.after(confirm('Sure?') ? 'Deleted' : 'Kept')">Delete</button>

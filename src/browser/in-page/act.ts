@@ -33,6 +33,7 @@ function enterSecret(element: HTMLElement, text: string, mask: string, memory: M
   if (origin !== location.origin) return { problem: "A secret is typed only on its own origin." };
   if (!focus(element)) return { problem: "The field does not take the focus." };
   memory.masks.set(element, mask);
+  memory.typed.delete(element);
   if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) element.select();
   else getSelection()?.selectAllChildren(element);
   if (!document.execCommand("insertText", false, text))
@@ -133,17 +134,9 @@ export function prepare(memory: Memory, ref: string, claimed: Claim, action: Act
     describe(element, memory, newSight()).state === state;
   // Typing changes the element by design, and sends no form.
   memory.armed = { mark, check: action.kind === "type" ? undefined : check, stopped: false };
-  if (action.kind === "type" && !action.mask) {
-    // The mask stays until the secret has been typed over.
-    element.addEventListener("input", () => textIn(element) === action.text && memory.masks.delete(element), {
-      once: true,
-    });
-  }
+  if (action.kind === "type" && !action.mask) memory.typed.set(element, action.text);
   return prepared;
 }
-
-const textIn = (element: HTMLElement): string | null =>
-  isField(element) ? element.value : element.textContent;
 
 export function finish(memory: Memory): string | undefined {
   const { armed } = memory;

@@ -14,6 +14,8 @@ export interface Memory {
   unpaired: WeakSet<Element>;
   /** What stands in place of a value that is never read. */
   masks: WeakMap<Element, string>;
+  /** The plain text that the model last typed in each field. */
+  typed: WeakMap<Element, string>;
   /** The action whose input is on its way. */
   armed?: { mark: Mark; check: ((event: Event) => boolean) | undefined; stopped: boolean } | undefined;
 }
@@ -127,7 +129,9 @@ export function maskOf(element: Element, memory: Memory): string | undefined {
   // A "show password" button changes the type, so the mask is remembered.
   const isPassword = element instanceof HTMLInputElement && element.type === "password";
   if (isPassword && !memory.masks.has(element)) memory.masks.set(element, "(password)");
-  return memory.masks.get(element);
+  // Undo can bring a secret back, so the mask lifts only while the field holds what the model typed over it.
+  const text = isField(element) ? element.value : element.textContent;
+  return !isPassword && memory.typed.get(element) === text ? undefined : memory.masks.get(element);
 }
 
 /** The value in a control's line. A text field that nobody can see has none. */

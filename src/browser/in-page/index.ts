@@ -19,6 +19,7 @@ export function openCalls(prefix: string): PageCalls {
     aria: new WeakMap(),
     unpaired: new WeakSet(),
     masks: new WeakMap(),
+    typed: new WeakMap(),
   };
   let blocks: Element[] = [];
   guardInput(memory);

@@ -23,7 +23,9 @@ export function textBlocks(): Map<Element, string> {
   return blocks;
 }
 
-export function cover(memory: Memory, blocks: Element[], mark: Mark): void {
+export function cover(memory: Memory, blocks: Element[], mark: Mark): number {
   const masked = elementsIn(document).filter((element) => maskOf(element, memory));
-  for (const element of [...blocks, ...masked]) element.setAttribute(mark, "");
+  const bare = [...blocks, ...masked].filter((element) => !element.hasAttribute(mark));
+  for (const element of bare) element.setAttribute(mark, "");
+  return bare.length;
 }

@@ -1,6 +1,6 @@
 import type { Page } from "playwright-core";
 import { CallsealError } from "../../errors.js";
-import { markFrame, newMark, runIn, visibleFrames } from "../frames.js";
+import { markFrame, newMark, runIn, visibleFrames, type World } from "../frames.js";
 
 const ATTEMPTS = 3;
 
@@ -12,18 +12,12 @@ export async function coveredScreenshot(page: Page, isSecret: (text: string) => 
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     const { worlds, hidden } = await visibleFrames(page);
     const mark = newMark();
-    const findSecrets = (): Promise<[number, string][][]> =>
-      Promise.all(
-        worlds.map(async (world) =>
-          [...(await runIn(world, "texts")).entries()].filter(([, text]) => isSecret(text)),
-        ),
-      );
+    const coverIn = async (world: World): Promise<number> => {
+      const indexes = (await runIn(world, "texts")).flatMap((text, index) => (isSecret(text) ? [index] : []));
+      return runIn(world, "cover", indexes, mark);
+    };
     try {
-      const found = await findSecrets();
-      await Promise.all([
-        ...worlds.map((world, at) => runIn(world, "cover", found[at]?.map(([index]) => index) ?? [], mark)),
-        ...hidden.map((frame) => markFrame(frame, mark)),
-      ]);
+      await Promise.all([...worlds.map(coverIn), ...hidden.map((frame) => markFrame(frame, mark))]);
       const mask = page.frames().map((frame) => frame.locator(`[${mark}], input[type=password]`));
       const image = await page.screenshot({
         mask,
@@ -33,7 +27,7 @@ export async function coveredScreenshot(page: Page, isSecret: (text: string) => 
         scale: "css",
       });
       // A secret that appeared meanwhile was not covered.
-      if (JSON.stringify(await findSecrets()) === JSON.stringify(found)) return image;
+      if ((await Promise.all(worlds.map(coverIn))).every((added) => added === 0)) return image;
     } finally {
       await Promise.allSettled(worlds.map((world) => runIn(world, "unmark", mark)));
     }
