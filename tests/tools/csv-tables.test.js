@@ -95,6 +95,7 @@ test.each(["en-US", "de-DE", "fr-FR", "de-CH", "en-IN", "sv-SE"])(
 test("an unclear decimal mark is asked for", async () => {
   const sum = (cells, options) => query(column(cells), "SELECT sum(v) FROM t", options);
   await expect(sum(["1.234"])).rejects.toThrow(/"v" has "1.234" in row 1.*Give decimal/);
+  await expect(query('k,v\n"1,2",1.250\n', "SELECT sum(v) FROM t")).rejects.toThrow("Give decimal");
   await expect(sum(["1.5", "2,5"])).rejects.toThrow("Give decimal");
   await expect(sum(["1.5"], { decimal: "," })).rejects.toThrow("its decimal mark");
   expect((await sum(["1.234"], { decimal: "," })).rows).toEqual([[1234]]);
@@ -106,11 +107,33 @@ test("an unclear decimal mark is asked for", async () => {
 test.each([
   ["k,v\na,1\nb,2\nTotal,3\n", 3, "was left out"],
   ["k,v\na,1\nb,2\nTotal,7\n", 10, "Row 3 may be a total"],
+  ["k,v\na,1\nb,2\nAll regions,3\n", 6, "Row 3, the last, equals the sum"],
+  ["k,v\na,1\nb,2\n,3\n", 6, "Row 3, the last, equals the sum"],
+  ["k,v\na,1\nTotal North,1\nb,5\n", 7, "Row 2 may be a total"],
+  ["k,v\na,1\nNorth Total,1\nb,5\n", 7, "Row 2 may be a total"],
+  ['k,v\na,"1,200 MXN"\nb,"3,400 MXN"\n', 4, "a total would be wrong"],
+  ['k,v\na,"MXN 1,200"\nb,MXN 5\n', 0, "a total would be wrong"],
+  ["k,v\na,2M\nb,300k\n", 302, "a total would be wrong"],
+  ['k,v\na,"1,200"\nb,05\n', 6, "a total would be wrong"],
+  ["k;v\n1,2;1.250\n3,4;2.500\n", 3750, 'reads "1.250" with the decimal mark ","'],
   ["k,v\na,1\nk,v\nb,2\n", 3, "repeat the header"],
   ["k,v\na,1\nb,2\nc,tbd\n", 3, '"tbd" in row 3'],
 ])("%j totals %i, with a note", async (content, sum, note) => {
   const { rows, csvNotes } = await query(content, "SELECT sum(v) FROM t");
   expect([rows, csvNotes]).toEqual([[[sum]], [expect.stringContaining(note)]]);
+});
+
+test("a file with no header says so, and plain text needs no note", async () => {
+  const { csvNotes } = await query("a,10.5\nb,2\nc,4\n", "SELECT count(*) FROM t");
+  expect(csvNotes).toEqual([expect.stringContaining("may be data")]);
+  const plain = "id,city,day,2024\n1,Bern,2024-01-02,5\n2,Rome,2024-01-03,7\n3,Oslo,2024-01-04,9\n";
+  expect((await query(plain, "SELECT * FROM t")).csvNotes).toBeUndefined();
+});
+
+test("the notes of a wide file keep those on the columns in the query", async () => {
+  const row = (cell, last) => `${Array.from({ length: 40 }, (_, at) => cell(at))},${last}\n`;
+  const content = row((at) => `c${at}`, "amount") + row(() => "$1", 5) + row(() => "$2", "tbd");
+  expect((await query(content, "SELECT sum(Amount) FROM t")).csvNotes.join()).toContain('"tbd"');
 });
 
 test("headers are only names, and a wrong name lists them", async () => {

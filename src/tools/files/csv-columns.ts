@@ -31,6 +31,10 @@ const SPELLING: Record<Decimal, RegExp> = {
 /** A leading zero, a phone number, or more digits than 64 bits hold. */
 const CODE = /^(?:0\d+|\+\d{8,}|\d{19,})$/;
 const LOCAL_DATE = /^\d{1,2}[./-]\d{1,2}[./-]\d{2,4}\b/;
+/** A number with a short unit that is not known here, such as "1,200 MXN", "R$ 5 mil" or "300k". */
+const AMOUNT =
+  /^[-+(']?(?:\p{L}{1,3}\.?\s|\p{L}*\p{Sc}\s?)?[-+]?\d[\d.,'’\s]*(?:[\p{L}\p{Sc}]{1,4}\.?|\*+)?\)?$/u;
+const NO_TOTAL = "As it stands, a total would be wrong: convert the values in the query.";
 const MAX_CELL = 60;
 
 const quoted = (cell: string): string => JSON.stringify(cell.slice(0, MAX_CELL));
@@ -66,6 +70,12 @@ export function decimalsIn(cells: readonly string[]): Decimal[] {
   return figures > others ? [...proven] : [];
 }
 
+/** The first figure whose value depends on the decimal mark. */
+export const unclearIn = (cells: readonly string[]): string | undefined =>
+  cells.find((cell) => /[.,]/.test(cell) && /[.,]/.test(figureIn(cell)?.digits ?? ""));
+
+export const isNumber = (cell: string): boolean => figureIn(cell) !== undefined;
+
 function numberOf({ negative, digits, exponent }: Figure, decimal: Decimal): number | bigint {
   const [whole = "", fraction] = digits.split(decimal);
   const plain = `${negative ? "-" : ""}${whole.replace(/\D/g, "")}`;
@@ -82,7 +92,10 @@ export function textColumn(cells: readonly string[], note?: string): Column {
 export function typedColumn(cells: readonly string[], decimal: Decimal | undefined): Column {
   const filled = cells.filter((cell) => !MISSING.test(cell.trim()));
   const code = filled.find((cell) => CODE.test(narrowed(cell)));
-  if (code) return textColumn(cells, `is text, to keep values such as ${quoted(code)} whole.`);
+  if (code) {
+    const warning = filled.every((cell) => /^\+?\d+$/.test(cell.trim())) ? "" : ` ${NO_TOTAL}`;
+    return textColumn(cells, `is text, to keep values such as ${quoted(code)} whole.${warning}`);
+  }
   const figures = cells.map(figureIn);
   const count = figures.filter(Boolean).length;
   if (count === 0 || count * 2 < filled.length) {
@@ -91,6 +104,9 @@ export function typedColumn(cells: readonly string[], decimal: Decimal | undefin
         cells,
         `holds dates such as ${quoted(filled[0] ?? "")} as text, which does not sort by date.`,
       );
+    const amounts = filled.filter((cell) => cell.length <= MAX_CELL && AMOUNT.test(narrowed(cell)));
+    if (amounts.length * 2 > filled.length)
+      return textColumn(cells, `is text, such as ${quoted(amounts[0] ?? "")}. ${NO_TOTAL}`);
     return textColumn(cells, count > 0 ? "is text: most of its values are not numbers." : undefined);
   }
   const units = [...new Set(figures.map((figure) => figure?.unit).filter(Boolean))];

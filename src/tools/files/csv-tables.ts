@@ -4,7 +4,15 @@ import type Database from "better-sqlite3";
 import { Vault } from "../../content/secrets/vault.js";
 import { CallsealError, messageOf } from "../../errors.js";
 import { findTable } from "./csv.js";
-import { type Column, type Decimal, decimalsIn, textColumn, typedColumn } from "./csv-columns.js";
+import {
+  type Column,
+  type Decimal,
+  decimalsIn,
+  isNumber,
+  textColumn,
+  typedColumn,
+  unclearIn,
+} from "./csv-columns.js";
 import { readWhole } from "./descriptors.js";
 import { decodeFile } from "./encoding.js";
 
@@ -26,6 +34,10 @@ const MAX_CELLS = 10_000_000;
 const MAX_COLUMNS = 2000;
 const TOTAL_LABEL =
   /^(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|gesamtsumme|totale|totaal|合计|总计|合計)\s?:?$/i;
+/** Such as "Total North" or "North Total". It may also be a name, so it only earns a note. */
+const TOTAL_WORD =
+  /^(?:(?:grand |sub-?)?totals?|summe|gesamt|totale|totaal)\b|\b(?:sub-?)?total:?$|[小合总總][计計]/i;
+const YEAR = /^(?:19|20)\d\d$/;
 
 export const quoteName = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 
@@ -79,11 +91,15 @@ function columnsOf(names: string[], rows: string[][], delimiter: string, options
     const marks = own.length > 0 ? own : inFile;
     // Between commas, a bare 1.234 is a fraction.
     const isPlain = marks.length === 0 && delimiter === "," && !column.some((cell) => /\d,\d/.test(cell));
+    const decimal = options.decimal ?? (marks.length === 1 ? marks[0] : isPlain ? "." : undefined);
+    const isBorrowed = !options.decimal && own.length === 0 && !(decimal === "." && delimiter === ",");
+    const unclear = isBorrowed ? unclearIn(column) : undefined;
     try {
-      return typedColumn(
-        column,
-        options.decimal ?? (marks.length === 1 ? marks[0] : isPlain ? "." : undefined),
-      );
+      // Between commas, another column's "1,2" may well be a list.
+      const typed = typedColumn(column, delimiter === "," && unclear?.includes(".") ? undefined : decimal);
+      if (!unclear || typed.type === "TEXT") return typed;
+      const guess = `reads ${JSON.stringify(unclear)} with the decimal mark "${decimal}" of other columns.`;
+      return { ...typed, note: [guess, typed.note].filter(Boolean).join(" It ") };
     } catch (error) {
       throw new Error(`The column ${quoteName(name)} ${messageOf(error)}`);
     }
@@ -96,6 +112,12 @@ function endsInSum({ type, values }: Column): boolean {
   const sum = values.slice(0, -1).reduce<number>((all, value) => all + (Number(value) || 0), 0);
   return sum !== 0 && Math.abs(sum - Number(values.at(-1))) < 0.005;
 }
+
+/** Rows that are numbered 1, 2, 3 end in their sum too. */
+const looksTotalled = (column: Column, at: number): boolean =>
+  endsInSum(column) && !(at === 0 && column.values.join() === "1,2,3");
+
+const isData = (name: string): boolean => isNumber(name) && !YEAR.test(name.trim());
 
 async function load(
   database: Database.Database,
@@ -113,8 +135,15 @@ async function load(
   if (isTotal(rows.at(-1)) && columns.some(endsInSum)) {
     rows.pop();
     notes.push("The last row is a total of the others, and was left out.");
-  }
-  const total = rows.findIndex(isTotal);
+  } else if (rows.length > 2 && !isTotal(rows.at(-1)) && columns.some(looksTotalled))
+    notes.push(
+      `Row ${rows.length}, the last, equals the sum of the rows above. If it is a total, leave it out.`,
+    );
+  if (columns.some(({ type }, at) => type !== "TEXT" && isData(header[at] as string)))
+    notes.push(
+      "The first line was taken as the header, but may be data. If so, it is missing from the table.",
+    );
+  const total = rows.findIndex((row) => isTotal(row) || row.some((cell) => TOTAL_WORD.test(cell.trim())));
   if (total >= 0)
     notes.push(`Row ${total + 1} may be a total of other rows. If so, leave such rows out of a sum.`);
   if (names.length > 2 && rows.at(-1)?.filter((cell) => cell.trim()).length === 1)

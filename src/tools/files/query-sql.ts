@@ -109,6 +109,10 @@ export default async function querySql(
   if (second) throw new Error(`A query can read one database only. ${CSV_ADVICE}`);
   return withDatabase(location, async (database) => {
     const all = files.length > 0 ? await loadCsvTables(database, files, csv) : [];
+    // The notes on columns that the query does not name are the first to be dropped.
+    const isAside = (note: string): boolean =>
+      !sql.toLowerCase().includes(/^\S+: "(.*?)" /.exec(note)?.[1]?.toLowerCase() ?? "");
+    if (all.length > MAX_NOTES) all.sort((a, b) => Number(isAside(a)) - Number(isAside(b)));
     const csvNotes =
       all.length > MAX_NOTES ? [...all.slice(0, MAX_NOTES), `${all.length - MAX_NOTES} more notes.`] : all;
     return JSON.stringify({ ...select(database, sql, params), ...(all.length > 0 && { csvNotes }) });
