@@ -1,5 +1,6 @@
 import { AIMessage, HumanMessage, SystemMessage, ToolMessage } from "@langchain/core/messages";
 import { MemorySaver } from "@langchain/langgraph";
+import { ChatOpenAICompletions } from "@langchain/openai";
 import { createSecuredAgent } from "callseal";
 import { deepseekModel, runBatch } from "callseal/deepseek";
 import { expect, onTestFinished, test } from "vitest";
@@ -96,6 +97,39 @@ test("a budget makes room for linked images", async () => {
   const { messages } = await agent.invoke({ messages: said(...Array(5).fill(sentAs(LINK))) });
   expect(messages.at(-1).text).toContain("[budget_exceeded]");
   expect(bodies()).toEqual([]);
+});
+
+test("a budget counts a large image as one image, from the user or a tool", async () => {
+  const photo = { ...PNG, data: "A".repeat(400_000) };
+  const { model, bodies } = await open([{ calls: [{ name: "look" }] }, "A cat."]);
+  const seal = openSeal({ tools: { look: { risk: "read" } }, budget: { run: { tokens: 20_000 } } });
+  const agent = createSecuredAgent({ model, tools: [spyTool("look", undefined, () => [photo])], seal });
+  const { messages } = await agent.invoke({ messages: said(photo) });
+  expect(messages.at(-1).text).toBe("A cat.");
+  expect(JSON.stringify(bodies()[1]).length).toBeGreaterThan(800_000);
+});
+
+test.each([
+  ["gpt-4o", 30_000, 1],
+  ["gpt-4o", 5000, 0],
+  ["gpt-4o-mini", 30_000, 0],
+])("a large image for %s under %i tokens makes %i requests", async (name, tokens, count) => {
+  const { api, bodies } = await open(["A cat."]);
+  const { apiKey, baseURL } = api;
+  const model = new ChatOpenAICompletions({ model: name, apiKey, configuration: { baseURL } });
+  const seal = openSeal({ tools: {}, budget: { run: { tokens } } });
+  const messages = said(sentAs(INLINE + "A".repeat(400_000)));
+  await createSecuredAgent({ model, tools: [], seal }).invoke({ messages });
+  expect(bodies()).toHaveLength(count);
+});
+
+test("a batch inside a tool has the user_id of the tool's user", async () => {
+  const { api, model, bodies } = await open([{ calls: [{ name: "look" }] }]);
+  const look = spyTool("look", undefined, async () => (await runBatch(["Inner."], api)).results[0].status);
+  const seal = openSeal({ tools: { look: { risk: "read" } } }, { user: () => ({ id: "ann" }) });
+  await createSecuredAgent({ model, tools: [look], seal }).invoke(ask());
+  const ids = bodies().map((body) => body.user_id);
+  expect(ids).toEqual(Array(3).fill(ids[0]));
 });
 
 test("strict mode keeps the formats that the API has, and describes the others", async () => {

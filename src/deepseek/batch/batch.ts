@@ -6,6 +6,8 @@ import { checkOptions } from "../../check-options.js";
 import { CallsealError, messageOf } from "../../errors.js";
 import { usageDespite } from "../../gate/budget/failures.js";
 import { maxInputTokens, type Usage } from "../../gate/budget/prices.js";
+import { runningTool } from "../../gate/run/caller.js";
+import { hashedUser } from "../../langchain/user.js";
 import { checked, connect, readReply, USAGE } from "../plain-api.js";
 import { mayPass } from "../transport.js";
 import { type BatchBudget, SharedBudget } from "./budget.js";
@@ -72,7 +74,7 @@ export async function runBatch(
   const pace = new Pace(given);
   const settings = {
     model,
-    user_id: userId,
+    user_id: userId ?? hashedUser(runningTool()?.call.user),
     max_tokens: maxTokens,
     thinking: { type: thinking ? "enabled" : "disabled" },
   };

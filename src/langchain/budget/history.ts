@@ -3,27 +3,26 @@ import type { AIMessage, BaseMessage } from "@langchain/core/messages";
 import { sha256 } from "#crypto";
 import { CallsealError } from "../../errors.js";
 import type { Meter } from "../../gate/budget/meter.js";
-import { maxInputTokens, NO_USAGE, type Usage } from "../../gate/budget/prices.js";
+import { NO_USAGE, type Usage } from "../../gate/budget/prices.js";
 import { describeShortfall } from "../../gate/budget/report.js";
 import { chargePast, type PastRequest } from "../../gate/budget/unreserved.js";
 import { type Step, spenderOf } from "../step.js";
+import { maxPromptTokens, sentParts } from "./input.js";
 import {
   isCharged,
   keepModelNames,
   modelBehind,
   noteCharged,
   noteStop,
-  sentParts,
   usageOf,
   wasStopped,
 } from "./message.js";
 
 const isReply = (message: BaseMessage): message is AIMessage => message.type === "ai";
 
-function boundOf(messages: readonly BaseMessage[], at: number): Usage {
-  const parts = messages.slice(0, at + 1).map(sentParts);
-  const output = Buffer.byteLength(JSON.stringify(parts.pop()));
-  return { ...NO_USAGE, cacheMiss: maxInputTokens(parts), output };
+function boundOf(model: string, messages: readonly BaseMessage[], at: number): Usage {
+  const output = Buffer.byteLength(JSON.stringify(sentParts(messages[at] as BaseMessage)));
+  return { ...NO_USAGE, cacheMiss: maxPromptTokens(model, messages.slice(0, at)), output };
 }
 
 /** Where the present run's messages start. After its first step, whatever is new in the state is its own. */
@@ -44,11 +43,12 @@ function unchargedIn(
     if (!isReply(message) || isCharged(message)) continue;
     const reported = usageOf(message);
     if (!reported && !(isLimited && message === asking)) continue;
-    const usage = reported ?? boundOf(messages, at);
+    const model = modelBehind(message) ?? modelBehind(asking) ?? "unnamed";
+    const usage = reported ?? boundOf(model, messages, at);
     const id = sha256(JSON.stringify([message.id ?? at, reported, message.tool_calls?.map(({ id }) => id)]));
     found.set(message, {
       id,
-      model: modelBehind(message) ?? modelBehind(asking) ?? "unnamed",
+      model,
       usage,
       isBound: !reported,
       fromEarlierRun: at < start,

@@ -9,12 +9,6 @@ import type { Shortfall } from "../../service/ledger/budgets.js";
 import { modelNameIn, setFields } from "../internals.js";
 import { listenToModels, ReplyNotes } from "../model/model-runs.js";
 
-/** All of a message that a provider may be sent. */
-export function sentParts(message: BaseMessage): unknown[] {
-  const { content, name, tool_calls, additional_kwargs } = message as AIMessage;
-  return [content, name, tool_calls, additional_kwargs, Object(message).tool_call_id];
-}
-
 export function usageOf({ usage_metadata: usage }: AIMessage): Usage | undefined {
   if (!usage) return undefined;
   const { input_tokens: input, output_tokens: output } = usage;

@@ -4,11 +4,12 @@ import { AIMessage, coerceMessageLikeToMessage } from "@langchain/core/messages"
 import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
 import { ranOutOfRoom, usageDespite } from "../../gate/budget/failures.js";
 import type { Account } from "../../gate/budget/meter.js";
-import { maxInputTokens, totalUsage, type Usage } from "../../gate/budget/prices.js";
+import { totalUsage, type Usage } from "../../gate/budget/prices.js";
 import { type Sent, spend } from "../../gate/budget/request.js";
 import { chargePast } from "../../gate/budget/unreserved.js";
 import type { ChatRequest, Fields } from "../model/model-hooks.js";
-import { isCharged, meansOutOfRoom, noteCharged, sentParts, stopMessage, usageOf } from "./message.js";
+import { maxPromptTokens } from "./input.js";
+import { isCharged, meansOutOfRoom, noteCharged, stopMessage, usageOf } from "./message.js";
 import { capped, nameOf, type OutputLimits, outputLimitsOf } from "./model.js";
 
 export interface Answer<Result> {
@@ -19,19 +20,14 @@ export interface Answer<Result> {
   reasons: unknown[];
 }
 
-/** The most that DeepSeek counts for an image, however short its address or its data. */
-const IMAGE_TOKENS = 1024;
-
-function inputBound({ prompts, options }: ChatRequest): number {
+function inputBound({ model, prompts, options }: ChatRequest): number {
   const tools = ((options.tools ?? []) as never[]).map((tool) => convertToOpenAITool(tool));
   // An agent gives its answer's schema under each provider's name for it.
   const format = options.response_format ?? options.outputConfig ?? options.responseSchema ?? options.format;
   const bounds = prompts.map((messages) =>
-    maxInputTokens([...messages.map(coerceMessageLikeToMessage).map(sentParts), ...tools, format]),
+    maxPromptTokens(nameOf(model), messages.map(coerceMessageLikeToMessage), [...tools, format]),
   );
-  const blocks = prompts.flat().flatMap((message): unknown => coerceMessageLikeToMessage(message).content);
-  const images = blocks.filter((block) => /image/.test(Object(block).type));
-  return bounds.reduce((sum, bound) => sum + bound, images.length * IMAGE_TOKENS);
+  return bounds.reduce((sum, bound) => sum + bound, 0);
 }
 
 function abortable(request: ChatRequest, signal: AbortSignal | undefined): ChatRequest {
