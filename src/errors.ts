@@ -41,3 +41,17 @@ export function invalidOption(message: string): CallsealError {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+export type ReplyFault = "cut_off" | "empty_reply" | "invalid_response";
+
+/** The provider took the request, and its reply is no answer. */
+export class ReplyError extends CallsealError {
+  readonly fault: ReplyFault;
+  readonly finishReason: string | undefined;
+
+  constructor(fault: ReplyFault, message: string, options?: ErrorOptions & { finishReason?: string }) {
+    super(fault === "cut_off" ? "service_unavailable" : "invalid_request", message, options);
+    this.fault = fault;
+    this.finishReason = options?.finishReason;
+  }
+}

@@ -1,6 +1,6 @@
 // Whether an agent's work ended in an answer, and if not, why.
 import type { AIMessage, BaseMessage } from "@langchain/core/messages";
-import { CallsealError } from "../errors.js";
+import { CallsealError, ReplyError } from "../errors.js";
 import { ranOutOfRoom } from "../gate/budget/failures.js";
 import { blocksOf, finishReasons, meansCutShort } from "../langchain/model/raw-calls.js";
 
@@ -51,11 +51,10 @@ function faultIn(error: Error): string | undefined {
   // LangChain's StructuredOutputParsingError, which has no name of its own.
   if (toolName && Array.isArray(errors))
     return (aiMessage && providerFault(aiMessage)) ?? `[invalid_response] ${message}`;
-  if (!(error instanceof CallsealError)) return undefined;
-  if (/broke off|insufficient_system_resource/.test(message)) return `[cut_off] ${message}`;
-  if (message.includes("no usable reply"))
-    return `[${message.includes("output limit") ? "cut_off" : "empty_reply"}] ${message}`;
-  return message.includes("structured answer is unreadable") ? `[invalid_response] ${message}` : undefined;
+  if (error instanceof ReplyError)
+    return `[${finishReason === "length" ? "cut_off" : error.fault}] ${message}`;
+  const isUnreadable = error instanceof CallsealError && error.code === "invalid_json";
+  return isUnreadable ? `[invalid_response] ${message}` : undefined;
 }
 
 /** Some replies that are no answer arrive as errors, which each middleware wraps. Any other error fails the run. */

@@ -1,4 +1,4 @@
-import { CallsealError, messageOf } from "../errors.js";
+import { CallsealError, messageOf, ReplyError } from "../errors.js";
 import { withUsage } from "../gate/budget/failures.js";
 import { NO_USAGE } from "../gate/budget/prices.js";
 
@@ -6,9 +6,9 @@ import { NO_USAGE } from "../gate/budget/prices.js";
 const KEEP_ALIVE_FACTOR = 10;
 
 /** DeepSeek closes a request that has waited ten minutes in its queue. */
-export class ClosedInQueue extends CallsealError {
+export class ClosedInQueue extends ReplyError {
   constructor(cause?: unknown) {
-    super("service_unavailable", "DeepSeek's reply broke off before any output.", { cause });
+    super("cut_off", "DeepSeek's reply broke off before any output.", { cause });
   }
 }
 
@@ -48,7 +48,7 @@ export async function fetchUnlessStalled(
       signal.throwIfAborted();
       if (!hasOutput) throw new ClosedInQueue(cause);
       const message = `DeepSeek's reply broke off (${messageOf(cause)}).`;
-      throw new CallsealError("service_unavailable", message, { cause });
+      throw new ReplyError("cut_off", message, { cause });
     });
     const idle = decoder.decode(value).replaceAll(": keep-alive", "").trim() === "";
     idleMs = idle ? idleMs + performance.now() - start : 0;

@@ -93,10 +93,27 @@ test.each(
   ]),
 )("%s's client: %s after %j is %s, streamed or not", async (client, finish, content, code) => {
   const a = clerk((await standIn(() => ({ content, finish })))[client]);
-  // DeepSeek's model reports a blank reply alike, whatever ended it.
-  const expected = client === "deepseek" && !content ? "empty_reply" : code;
-  expectUnfinished(await pair(a).invoke(ask(), thread()), expected);
-  expectUnfinished(await streamed(pair(a)), expected);
+  expectUnfinished(await pair(a).invoke(ask(), thread()), code);
+  expectUnfinished(await streamed(pair(a)), code);
+});
+
+test("DeepSeek's errors are told apart by what happened, whatever they say", async () => {
+  const run = async (status, type, body) => {
+    const { url } = await site((response) => response.writeHead(status, { "content-type": type }).end(body));
+    return pair(clerk(deepseekModel({ baseURL: url, apiKey: "key", maxRetries: 0 }))).invoke(ask(), thread());
+  };
+  const error = (message) => JSON.stringify({ error: { message } });
+  await expect(run(401, "application/json", error("The login broke off."))).rejects.toThrow("401");
+  const start = JSON.stringify({ choices: [{ delta: { content: "Revenue was 1" } }] });
+  const stream = `data: ${start}\n\ndata: ${error("Busy.")}\n\n`;
+  expectUnfinished(await run(200, "text/event-stream", stream), "cut_off");
+  expectUnfinished(await run(200, "text/event-stream", ": keep-alive\n\n"), "cut_off");
+});
+
+test("DeepSeek's words in place of a responseFormat are no empty reply", async () => {
+  const { deepseek } = await standIn(() => "Twelve.");
+  const state = await pair(clerk(deepseek), { responseFormat: REVENUE }).invoke(ask(), thread());
+  expectUnfinished(state, "invalid_response");
 });
 
 test("Anthropic's streamed reply is cut off", async () => {

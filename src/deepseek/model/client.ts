@@ -1,5 +1,5 @@
 import { installed, isBundled } from "../../built-file.js";
-import { CallsealError, messageOf } from "../../errors.js";
+import { CallsealError, messageOf, ReplyError } from "../../errors.js";
 import { isMissingPackage, Lazy, outsideRun } from "../../lazy.js";
 import { printable } from "../../visible.js";
 import { type ConnectionOptions, resolveConnection } from "../connection.js";
@@ -60,7 +60,7 @@ export function chatClient(options: ConnectionOptions & TransportOptions, beta: 
     } catch (cause) {
       if (cause instanceof CallsealError || signal?.aborted) throw cause;
       const message = `DeepSeek's reply could not be read: ${printable(messageOf(cause).slice(0, 500))}`;
-      throw new CallsealError("service_unavailable", message, { cause });
+      throw new ReplyError("cut_off", message, { cause });
     }
     signal?.throwIfAborted();
   };

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { CallsealError } from "../../errors.js";
+import { CallsealError, ReplyError } from "../../errors.js";
 import { asOutOfRoom, withUsage } from "../../gate/budget/failures.js";
 import { NO_USAGE, tokensOf } from "../../gate/budget/prices.js";
 import { printable } from "../../visible.js";
@@ -165,7 +165,7 @@ export async function* exchange(
         continue;
       }
       const message = `DeepSeek's reply broke off (${reply.finish || "the stream ended early"}).`;
-      throw afterAttempts(withUsage(new CallsealError("service_unavailable", message), NO_USAGE), usages);
+      throw afterAttempts(withUsage(new ReplyError("cut_off", message), NO_USAGE), usages);
     }
     yield* held;
     const fault = faultOf(reply, plan)?.slice(0, 300);
@@ -183,7 +183,9 @@ export async function* exchange(
     }
     if (usages.length === MAX_ATTEMPTS) {
       const message = `DeepSeek gave no usable reply in ${MAX_ATTEMPTS} attempts: ${printable(fault)}`;
-      throw afterAttempts(withUsage(new CallsealError("invalid_request", message), NO_USAGE), usages);
+      const kind = reply.isBlank ? "empty_reply" : "invalid_response";
+      const error = new ReplyError(kind, message, { finishReason: reply.finish });
+      throw afterAttempts(withUsage(error, NO_USAGE), usages);
     }
     request = {
       ...request,

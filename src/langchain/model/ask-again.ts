@@ -1,5 +1,5 @@
 import { AIMessage, type BaseMessage, HumanMessage, ToolMessage } from "@langchain/core/messages";
-import { CallsealError } from "../../errors.js";
+import { CallsealError, ReplyError } from "../../errors.js";
 import type { Reading } from "../../gate/repair/read.js";
 import { malformed, type Target } from "../../gate/repair/repair.js";
 import { meansOutOfRoom } from "../budget/message.js";
@@ -71,9 +71,10 @@ export async function askUntilWhole<Response>(
     const fault = calls.length === 0 && faultOf(message, reasons);
     if (fault) {
       if (repeats === MAX_REPEATS) {
-        throw new CallsealError(
-          "invalid_request",
+        throw new ReplyError(
+          reasons.includes(MALFORMED) ? "invalid_response" : "empty_reply",
           `The model gave no usable reply in ${repeats + 1} attempts: ${fault}.`,
+          reasons.some(meansOutOfRoom) ? { finishReason: "length" } : {},
         );
       }
       corrections.push(new HumanMessage(`Your reply was discarded and nothing ran: ${fault}. Reply again.`));
