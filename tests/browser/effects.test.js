@@ -257,6 +257,71 @@ describeInBrowser("held requests", () => {
     expect([changes(home), signed.length]).toEqual([['POST /api {"note":"hello"}'], 1]);
   });
 
+  test("a signed form that the page changes as it leaves is held", async () => {
+    const form = (method, code) => `<form method=${method} action=/pay onsubmit='${code}'>
+      <input name=sum value=5><input type=hidden name=token><input name=off value=1 disabled>
+      <select name=to><option value=7>Ann<option value=8>Bob</select><textarea name=note>a\n b</textarea>
+      <input type=checkbox name=fast checked><button>Pay</button></form>`;
+    const home = await serve({
+      "/": form("post", 'this.token.value = "t"'),
+      "/sum": form("post", "this.sum.value = 900"),
+      "/to": form("post", "this.to.value = 8"),
+      "/get": form("get", "this.sum.value = 900"),
+      "/pay": "Paid",
+    });
+    const { call, find } = await visit([home]);
+    expect(await call("submit", await find("Pay"))).toContain("Paid");
+    for (const path of ["/sum", "/to", "/get"]) {
+      await call("open", { url: home.url + path });
+      expect(await call("submit", await find("Pay")), path).toContain("waits for its held form");
+    }
+    expect(home.seen.filter(({ url }) => url.startsWith("/pay"))).toHaveLength(1);
+  });
+
+  test("nothing leaves past the cap, or when the context closes", async () => {
+    const home = await serve({
+      "/": button(
+        "Go",
+        `for (let i = 0; i < 60; i++) navigator.sendBeacon("/" + i); onpagehide = () => navigator.sendBeacon("/bye")`,
+      ),
+    });
+    const { click, holding, page } = await visit([home]);
+    await click("Go");
+    await holding(50);
+    await page.context().close();
+    await visit([home]);
+    expect(changes(home)).toEqual([]);
+  });
+
+  test("a synchronous request, which stops its page, is listed and can be sent", async () => {
+    const home = await serve({
+      "/": button(
+        "Save",
+        'const x = new XMLHttpRequest(); x.open("POST", "/save", false); x.send("a"); this.after("Saved")',
+      ),
+    });
+    const { call, click, holding } = await visit([home]);
+    expect(held(await click("Save"))).toHaveLength(1);
+    expect(await call("send", (await holding(1))[0])).toContain("Saved");
+    expect(changes(home)).toEqual(["POST /save a"]);
+  });
+
+  test("a password is masked inside a longer value, and as a number", async () => {
+    const home = await serve({
+      "/": `<input type=password id=word><input type=password id=pin>${button("Go", "go()")}<script>function go() {
+        ${post("/a", 'JSON.stringify({ query: "enter(w: " + JSON.stringify(word.value) + ")", n: +pin.value, sum: 1482913 })')};
+        ${post("/b", "new URLSearchParams({ data: JSON.stringify([word.value]) })")} }</script>`,
+    });
+    const { click, holding, page } = await visit([home]);
+    await page.fill("#word", 'open "sesame"');
+    await page.fill("#pin", "4829");
+    await click("Go");
+    expect((await holding(2)).map(({ body }) => body).sort()).toEqual([
+      'data=["***"]',
+      '{"query":"enter(w: \\"***\\")","n":***,"sum":1482913}',
+    ]);
+  });
+
   test("a page's socket messages are held, and a worker's are blocked", async () => {
     const server = await socketServer();
     const home = await serve({

@@ -9,7 +9,7 @@ import type { Outgoing } from "./outgoing.js";
 const MASK = "***";
 const MAX_VALUE = 2000;
 const MAX_TEXT = 8000;
-const JSON_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
+const JSON_VALUE = /"[^"\\]*(?:\\.[^"\\]*)*"|[-\d][\d.eE+-]*/g;
 
 export interface Masking {
   detector: Redactor;
@@ -32,9 +32,24 @@ function withoutSecrets(text: string, { detector }: Masking): string {
   return detector.text(text).replace(HANDLE_LIKE, MASK);
 }
 
+/** Masks a password wherever it stands, but not digits that are part of a longer number. */
+function withoutPasswords(text: string, { passwords }: Masking): string {
+  // Its first letters were reported too, so the longest goes first.
+  return [...passwords]
+    .filter(({ length }) => length >= 4)
+    .sort((a, b) => b.length - a.length)
+    .flatMap((password): (string | RegExp)[] =>
+      /^\d+$/.test(password)
+        ? [new RegExp(`(?<!\\d)${password}(?!\\d)`, "g")]
+        : [password, JSON.stringify(password).slice(1, -1), encodeURIComponent(password.toWellFormed())],
+    )
+    .reduce<string>((masked, password) => masked.replaceAll(password, MASK), text);
+}
+
 /** Each value is cut by itself, so that a long one cannot push the next out of sight. */
 function shownValue(value: string, masking: Masking): string {
-  return masking.passwords.has(value) ? MASK : shortened(withoutSecrets(value, masking), MAX_VALUE);
+  if (masking.passwords.has(value)) return MASK;
+  return shortened(withoutPasswords(withoutSecrets(value, masking), masking), MAX_VALUE);
 }
 
 function shownQuery(query: string, masking: Masking): string {
@@ -46,7 +61,9 @@ function shownQuery(query: string, masking: Masking): string {
 }
 
 function shownJson(text: string, masking: Masking): string {
-  return text.replace(JSON_STRING, (written) => {
+  return text.replace(JSON_VALUE, (written) => {
+    if (!written.startsWith('"'))
+      return written.length >= 4 && masking.passwords.has(written) ? MASK : written;
     const value: string = JSON.parse(written);
     const shown = shownValue(value, masking);
     return shown === value ? written : JSON.stringify(shown);
@@ -77,11 +94,21 @@ function jsonFields(value: unknown, name = ""): Field[] {
   );
 }
 
-/** The body's fields as `name=value`, if it is a form's or JSON. */
+/** Files share their field, as in a reading. */
+function fieldLine([name, value]: Field, fields: Field[]): string {
+  if (typeof value === "string") return `${name}=${value}`;
+  const files = fields.flatMap(([key, file]) =>
+    key === name && typeof file !== "string" ? [file.name] : [],
+  );
+  return `${name}=${files.join(", ")}`;
+}
+
+/** The fields as `name=value`: a GET's query, or a body that is a form's or JSON. */
 export async function fieldsOf(request: Outgoing): Promise<string[]> {
+  if (request.method === "GET") return [...new URL(request.url).searchParams].map((field) => field.join("="));
   const json = parsedJson(String(request.body));
   const fields = json === undefined ? await formFields(request) : jsonFields(json);
-  return (fields ?? []).map(([name, value]) => `${name}=${typeof value === "string" ? value : value.name}`);
+  return fields?.map((field) => fieldLine(field, fields)) ?? [];
 }
 
 async function shownPart([name, value]: Field, masking: Masking): Promise<string> {
@@ -98,17 +125,7 @@ async function shownBody(request: Outgoing, body: Buffer, masking: Masking): Pro
   const text = String(body);
   if (parsedJson(text) !== undefined) return shownJson(text, masking);
   if (/urlencoded/i.test(request.contentType)) return shownQuery(text, masking);
-  // With no values to compare, a password is masked wherever it stands. Its first letters were reported too.
-  const passwords = [...masking.passwords]
-    .filter(({ length }) => length >= 4)
-    .sort((a, b) => b.length - a.length);
-  return passwords
-    .flatMap((password) => [
-      password,
-      JSON.stringify(password).slice(1, -1),
-      encodeURIComponent(password.toWellFormed()),
-    ])
-    .reduce((masked, password) => masked.replaceAll(password, MASK), text);
+  return withoutPasswords(text, masking);
 }
 
 export async function describe(

@@ -25,6 +25,7 @@ export interface Shown {
 interface Held {
   request: Outgoing;
   body: Buffer;
+  stopsPage: boolean;
   shown?: Shown;
 }
 
@@ -34,7 +35,7 @@ type Work = (call: Call) => Promise<string>;
 const HELD_NOTE =
   "[Held, and NOT sent yet. To send one, give its line to browser_send. Your next action on the page drops the rest.]";
 export const WAITING_NOTE =
-  "The page waits for its held form, and cannot be read until that is sent or dropped.";
+  "The page waits for its held form or request, and cannot be read until that is sent or dropped.";
 
 export class Outbox implements Watcher {
   allowed: readonly AllowedRequest[] = [];
@@ -76,8 +77,10 @@ export class Outbox implements Watcher {
       return this.#drop(request, "too many are held");
     // Only a page's newest form is still on its way.
     const stale = request.kind === "page" ? this.#waiting() : undefined;
-    this.#held.add({ request, body: request.body });
-    if (request.kind === "page") this.#onPageWaits?.();
+    const held = { request, body: request.body, stopsPage: request.kind === "page" };
+    this.#held.add(held);
+    held.stopsPage ||= await this.#forms.isSynchronous(request.url);
+    if (held.stopsPage && this.#held.has(held)) this.#onPageWaits?.();
     if (stale && this.#held.delete(stale)) await this.#drop(stale.request, "a newer form replaced it");
   }
 
@@ -86,7 +89,7 @@ export class Outbox implements Watcher {
     this.isHolding = true;
     await this.#dropAll();
     await Promise.all([this.workers.closeAll(), ...this.#context.pages().map(bypassServiceWorkers)]);
-    this.#forms.forgetTargets();
+    this.#forms.forgetLastAction();
     this.#form = form;
     try {
       return await this.look(call, work);
@@ -115,7 +118,7 @@ export class Outbox implements Watcher {
   }
 
   #waiting(): Held | undefined {
-    return [...this.#held].find(({ request }) => request.kind === "page");
+    return [...this.#held].find(({ stopsPage }) => stopsPage);
   }
 
   /** Chromium answers nothing about a page whose navigation is paused. */
@@ -133,7 +136,11 @@ export class Outbox implements Watcher {
 
   async #spendsForm(request: Outgoing): Promise<boolean> {
     const form = this.#form;
-    if (!form || !(await isApprovedForm(form, request).catch(() => false)) || this.#form !== form)
+    if (
+      !form ||
+      !(await isApprovedForm(form, request, this.#forms).catch(() => false)) ||
+      this.#form !== form
+    )
       return false;
     this.#form = undefined;
     return true;
