@@ -10,6 +10,7 @@ import { type Outbox, WAITING_NOTE } from "./effects/outbox.js";
 import type { ApprovedForm } from "./effects/permits.js";
 import { runIn, visibleFrames } from "./frames.js";
 import type { Claim } from "./page-calls.js";
+import { Addresses } from "./read/addresses.js";
 import { coveredScreenshot } from "./read/screenshot.js";
 import { readPage } from "./read/snapshot.js";
 
@@ -30,12 +31,14 @@ export class Tab {
   readonly #fence: Fence;
   readonly #outbox: Outbox;
   readonly #dialogs: Dialogs;
+  readonly #addresses: Addresses;
   #chosen: Page | undefined;
 
   constructor(first: Page, fence: Fence, outbox: Outbox) {
     this.#first = first;
     this.#fence = fence;
     this.#outbox = outbox;
+    this.#addresses = new Addresses(outbox.passwords);
     this.#dialogs = new Dialogs(first.context());
     first.context().on("page", () => {
       this.#chosen = undefined;
@@ -87,7 +90,13 @@ export class Tab {
     form?: ApprovedForm,
   ): Promise<string> {
     this.#fence.allow(call.rule);
-    return this.perform(call, () => actOn(this.#page, element, action, call.signal), form);
+    const { url, target } = element;
+    const real = {
+      ...element,
+      url: this.#addresses.real(url),
+      target: target && this.#addresses.real(target),
+    };
+    return this.perform(call, () => actOn(this.#page, real, action, call.signal), form);
   }
 
   async answer(answer: DialogAnswer, call: Call): Promise<string> {
@@ -112,7 +121,7 @@ export class Tab {
     if (index === undefined && !close) {
       const line = (page: Page, at: number): string =>
         JSON.stringify({ index: at, url: page.url(), current: page === this.#page || undefined });
-      return this.#pages.map(line).join("\n");
+      return this.#addresses.masked(this.#pages.map(line).join("\n"));
     }
     const page = index === undefined ? this.#page : this.#pages[index];
     if (!page) throw refusal("There is no such tab.");
@@ -130,7 +139,7 @@ export class Tab {
 
   async #read(offset: number, call: Call): Promise<string> {
     const { text, notes = [] } = (await this.#dialogs.until(() => readPage(this.#page))) ?? {};
-    const bytes = Buffer.from(text ?? "");
+    const bytes = Buffer.from(this.#addresses.masked(text ?? ""));
     const source = { size: bytes.length, read: (start: number, end: number) => bytes.subarray(start, end) };
     const shown = text === undefined ? this.#dialogs.question : await textPage(source, offset, call);
     const tabs = this.#pages.length > 1 && `[${this.#pages.length} tabs are open. browser_tabs lists them.]`;
@@ -149,7 +158,10 @@ export class Tab {
     // The reading is searched, so that waiting cannot probe hidden text or a secret.
     const isMet = async (wanted: string): Promise<boolean> => {
       const page = await readPage(this.#page).catch(() => undefined);
-      return page !== undefined && call.secrets.detector.text(page.text).includes(wanted) !== gone;
+      return (
+        page !== undefined &&
+        call.secrets.detector.text(this.#addresses.masked(page.text)).includes(wanted) !== gone
+      );
     };
     let isDone = false;
     while (!isDone && !this.#dialogs.question && performance.now() < end) {

@@ -149,6 +149,19 @@ describeInBrowser("held requests", () => {
     ).toBe("undefined,undefined,undefined");
   });
 
+  test("a password that a GET form puts in the address is not read, and the page still takes actions", async () => {
+    const home = await serve({
+      "/": "<form action=/in><input type=password name=pin><button>Enter</button></form>",
+      "/in": button("More", 'this.after("Opened")'),
+    });
+    const { call, find, page } = await visit([home]);
+    await page.fill("input", "plum tree");
+    const reading = await call("submit", await find("Enter"));
+    expect(reading).toContain(`Page url: ${home.url}/in?pin=***`);
+    expect(reading + (await call("tabs"))).not.toContain("plum");
+    expect(await call("click", element(reading, "More"))).toContain("Opened");
+  });
+
   test("a GET form is held, and one that is dropped stays filled in", async () => {
     const home = await serve({
       "/": `<form action=/find><input name=q><button>Find</button>${button("Script", "this.form.submit()")}

@@ -61,6 +61,11 @@ export class Outbox implements Watcher {
     await watchSockets(this.#context, this);
   }
 
+  /** Those that were typed into a page. */
+  get passwords(): ReadonlySet<string> {
+    return this.#forms.passwords;
+  }
+
   get isPageWaiting(): boolean {
     return this.#waiting() !== undefined;
   }
