@@ -51,7 +51,6 @@ export class Pool {
   #refill(): void {
     warm.touch(this);
     const mounts = this.#currentMounts();
-    // Many conversations run one command or none.
     const wanted = Math.min(this.#backend.spares, Math.max(1, this.#taken));
     while (this.#spares.length < wanted) this.#spares.push(this.#start(mounts));
   }

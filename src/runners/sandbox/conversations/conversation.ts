@@ -21,6 +21,7 @@ export class Conversation {
   readonly #network: Network;
   readonly #tmp: KeptTmp | undefined;
   readonly #running = new Set<Promise<unknown>>();
+  #hasRun = false;
 
   constructor({ settings, backend, mounts }: Parts, keepsTmp: boolean) {
     this.#settings = settings;
@@ -79,7 +80,9 @@ export class Conversation {
       tmp?.empty();
       notes.push(`/tmp passed its limit of ${this.#settings.keptTmpMb} MB, and was emptied.`);
     }
-    this.#pool.refillSoon();
+    // Many conversations run one command, and need no spares of their own.
+    if (!tmp || this.#hasRun) this.#pool.refillSoon();
+    this.#hasRun = true;
     return { ...result, notes };
   }
 }
