@@ -69,6 +69,9 @@ export function roleOf(element: Element, memory: Memory): string | undefined {
   if (type === "password" || type === "file") return type;
   const role = memory.aria.get(element)?.role;
   if (role) return role;
+  // A list may open after the snapshot. As a "button", its item would seem changed by the time of the click.
+  if (element.matches("[role=option], [role^=menuitem]") && looksClickable(element))
+    return element.role ?? "";
   if (type === "checkbox" || type === "radio") return type;
   if (element.matches("[contenteditable]:read-write")) return "textbox";
   return !isField(element) && looksClickable(element) ? "button" : undefined;
