@@ -4,6 +4,7 @@ import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { isStricter } from "../../policy/types.js";
 import type { Claim, Lease } from "../../protocol/authority.js";
+import { isDead } from "../../runners/process/liveness.js";
 import type { Approval } from "../approve/approve.js";
 import type { Call, CheckedCall, ToolCall, Wait } from "../call.js";
 import type { Decided } from "../decide/decide.js";
@@ -41,13 +42,7 @@ function leaseFor(call: Call): Lease {
 /** Saves waiting out the lease after a crash on this machine. A wrong guess never reruns a side effect. */
 function holderHasDied({ holder }: Claim): boolean {
   const pid = Number.parseInt(holder, 10);
-  if (!holder.startsWith(`${pid}@${HOST} `) || pid <= 0) return false;
-  try {
-    process.kill(pid, 0);
-    return false;
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "ESRCH";
-  }
+  return holder.startsWith(`${pid}@${HOST} `) && pid > 0 && isDead(pid);
 }
 
 async function claimFirst(
