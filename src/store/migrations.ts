@@ -3,6 +3,7 @@ import { ACTIVITY_TABLES } from "./schema/activity.js";
 import { AUDIT_PAGE_TABLES, AUDIT_TABLES } from "./schema/audit.js";
 import {
   ANSWER_COLUMNS,
+  ANSWER_TIMES,
   CALL_TABLES,
   OVERRUN_TABLES,
   REQUEST_COLUMNS,
@@ -31,6 +32,7 @@ const MIGRATIONS: readonly (readonly string[])[] = [
     ...ANSWER_COLUMNS,
     ...ACTIVITY_TABLES,
   ],
+  [...ANSWER_TIMES],
 ];
 
 export function* migrate(): SqlTask {

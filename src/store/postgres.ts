@@ -3,6 +3,7 @@ import type { Client, Pool, PoolClient, PoolConfig, QueryConfig } from "pg";
 import { CallsealError, messageOf } from "../errors.js";
 import { isMissingPackage } from "../lazy.js";
 import { migrate } from "./migrations.js";
+import { NOT_LISTENING, PostgresListening } from "./postgres-listener.js";
 import { type Database, first, type SqlTask, type Statement } from "./sql.js";
 
 const READ_CONNECTIONS = 8;
@@ -79,8 +80,10 @@ class PostgresDatabase implements Database {
   /** Apart from the readers, so that a crowd of them cannot starve it. */
   readonly #writer: Pool;
   readonly #queryOf: QueryOf;
+  readonly listen: Database["listen"];
 
-  constructor(readers: Pool, writer: Pool, queryOf: QueryOf) {
+  constructor(readers: Pool, writer: Pool, queryOf: QueryOf, listen: Database["listen"]) {
+    this.listen = listen;
     this.#queryOf = queryOf;
     this.#readers = readers;
     this.#writer = writer;
@@ -169,6 +172,7 @@ async function connect(url: string): Promise<Database> {
     new pg.Pool({ ...config, max: READ_CONNECTIONS }),
     new pg.Pool({ ...config, max: 1, pipeline: true }),
     pooled ? unnamedQuery : namedQuery,
+    (listener) => (pooled ? NOT_LISTENING : new PostgresListening(() => new pg.Client(config), listener)),
   );
 }
 

@@ -13,6 +13,19 @@ export interface Statement {
 
 export type SqlTask<Result = void> = Generator<Statement, Result, unknown[]>;
 
+export interface Listener {
+  /** A transaction that called `notify` with this has ended. */
+  heard(payload: string): void;
+  /** Notifications are arriving from now on, and earlier ones may have been lost. */
+  missed(): void;
+}
+
+export interface Listening {
+  /** Whether other processes' notifications arrive at present. */
+  readonly hearsAll: boolean;
+  close(): void;
+}
+
 export interface Database {
   read<Result>(work: SqlTask<Result>): Promise<Result>;
   /**
@@ -20,6 +33,8 @@ export interface Database {
    * A commit always survives a crash of the process. A durable one also survives a power cut.
    */
   write<Result>(work: SqlTask<Result>, options: { durable: boolean }): Promise<Result>;
+  /** It never keeps the process alive. */
+  listen(listener: Listener): Listening;
   close(): Promise<void>;
 }
 
@@ -33,4 +48,12 @@ export function* first<Row>(text: readonly string[], ...parameters: Value[]): Sq
 
 export function* run(text: readonly string[], ...parameters: Value[]): SqlTask {
   yield { text, parameters, rowsUnread: true };
+}
+
+export const CHANNEL = "callseal";
+export const NOTIFY: readonly string[] = [`select pg_notify('${CHANNEL}', `, ")"];
+
+/** On PostgreSQL the commit then takes a lock on the whole server, so this is only for what a person does. */
+export function notify(payload: string): SqlTask {
+  return run(NOTIFY, payload);
 }

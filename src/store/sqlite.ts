@@ -2,7 +2,7 @@ import { closeSync, existsSync, openSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CallsealError, messageOf } from "../errors.js";
 import { migrate } from "./migrations.js";
-import type { Database, SqlTask, Statement } from "./sql.js";
+import { type Database, type Listener, type Listening, NOTIFY, type SqlTask, type Statement } from "./sql.js";
 import { type Connection, connect, type Prepared } from "./sqlite-connection.js";
 
 const LOCK_TIMEOUT_MS = 5000;
@@ -12,6 +12,7 @@ const COMMIT: Statement = { text: ["commit"], parameters: [] };
 class SqliteDatabase implements Database {
   readonly #connection: Connection;
   readonly #prepared = new WeakMap<readonly string[], Prepared>();
+  readonly #listeners = new Set<Listener>();
   #durable: boolean | undefined;
 
   constructor(connection: Connection) {
@@ -40,6 +41,12 @@ class SqliteDatabase implements Database {
     }
   }
 
+  /** Only this connection's own notifications arrive. */
+  listen(listener: Listener): Listening {
+    this.#listeners.add(listener);
+    return { hearsAll: false, close: () => this.#listeners.delete(listener) };
+  }
+
   async close(): Promise<void> {
     this.#connection.close();
   }
@@ -51,6 +58,11 @@ class SqliteDatabase implements Database {
   }
 
   #execute({ text, parameters }: Statement): unknown[] {
+    if (text === NOTIFY) {
+      // A transaction never yields, so it has ended by then.
+      for (const { heard } of this.#listeners) queueMicrotask(() => heard(String(parameters[0])));
+      return [];
+    }
     let statement = this.#prepared.get(text);
     if (!statement) {
       statement = this.#connection.prepare(text.join("?"));

@@ -1,5 +1,5 @@
 import { CallsealError } from "../../errors.js";
-import { all, first, run, type SqlTask } from "../../store/sql.js";
+import { all, first, notify, run, type SqlTask } from "../../store/sql.js";
 import type { Grant } from "../../verify/grant.js";
 import type { PasskeyApproval } from "../../verify/passkey.js";
 import type { Confirmation } from "../../verify/receipt.js";
@@ -129,6 +129,16 @@ export function* requestStatus(id: string): SqlTask<RequestStatus | undefined> {
   return row && statusOf(row);
 }
 
+/** When a pending request expires. Undefined for any other. */
+export function* pendingUntil(id: string): SqlTask<number | undefined> {
+  const row = yield* first<Row>`select status, expires_at from requests where id = ${id}`;
+  return row && statusOf(row) === "pending" ? row.expires_at : undefined;
+}
+
+export function answeredSince(time: number): SqlTask<Pick<Row, "id" | "status" | "expires_at">[]> {
+  return all`select id, status, expires_at from requests where answered_at >= ${time}`;
+}
+
 export function* pendingRequests(agent?: string): SqlTask<StoredRequest[]> {
   const rows = yield* all<Row>`
     select * from requests where status = 'pending' and expires_at > ${Date.now()}
@@ -151,11 +161,15 @@ export function* describeAsked({ id, intent, summary, files, pausedAt }: Asking)
 }
 
 export function* saveApprovals(id: string, approvals: PasskeyApproval[], complete: boolean): SqlTask {
-  yield* run`update requests set status = ${complete ? "approved" : "pending"}, approvals = ${JSON.stringify(approvals)} where id = ${id}`;
+  yield* run`update requests set status = ${complete ? "approved" : "pending"}, approvals = ${JSON.stringify(approvals)},
+    answered_at = ${Date.now()} where id = ${id}`;
+  yield* notify(id);
 }
 
 export function* saveConfirmation(id: string, confirmation: Confirmation): SqlTask {
-  yield* run`update requests set status = 'approved', confirmation = ${toJson(confirmation)} where id = ${id}`;
+  yield* run`update requests set status = 'approved', confirmation = ${toJson(confirmation)},
+    answered_at = ${Date.now()} where id = ${id}`;
+  yield* notify(id);
 }
 
 /** False when the request was already used, replaced, rejected or expired. */
@@ -164,8 +178,10 @@ export function* markEdited(
   changes: Changes,
   answer: EditorsAnswer | undefined,
 ): SqlTask<boolean> {
-  const row = yield* first`update requests set status = 'edited', edit = ${toJson({ changes, answer })}
+  const row = yield* first`update requests set status = 'edited', edit = ${toJson({ changes, answer })},
+    answered_at = ${Date.now()}
     where id = ${id} and status in ('pending', 'approved', 'edited') and expires_at > ${Date.now()} returning id`;
+  if (row) yield* notify(id);
   return row !== undefined;
 }
 
@@ -185,13 +201,20 @@ export function* saveAnswers(id: string, answers: number): SqlTask {
   yield* run`update requests set answers = ${answers} where id = ${id} and answers is null`;
 }
 
+export function* markWithdrawn(id: string): SqlTask {
+  yield* run`update requests set status = 'rejected', withdrawn = 1, answered_at = ${Date.now()} where id = ${id}`;
+  yield* notify(id);
+}
+
 export function* markUsed(id: string): SqlTask {
   yield* run`update requests set status = 'used' where id = ${id}`;
 }
 
 /** False when the request was already used, rejected or expired. */
 export function* markRejected(id: string, reason?: string): SqlTask<boolean> {
-  const row = yield* first`update requests set status = 'rejected', reason = ${toJson(reason)}
+  const row =
+    yield* first`update requests set status = 'rejected', reason = ${toJson(reason)}, answered_at = ${Date.now()}
     where id = ${id} and status in ('pending', 'approved', 'edited') and expires_at > ${Date.now()} returning id`;
+  if (row) yield* notify(id);
   return row !== undefined;
 }

@@ -1,10 +1,10 @@
 // A paused call can only be woken while its thread still stands at that pause. After that, nobody should sign it.
 import type { Log } from "../../audit/journal.js";
-import { all, run, type SqlTask } from "../../store/sql.js";
+import { all, type SqlTask } from "../../store/sql.js";
 import type { Backing } from "../core.js";
 import { threadKey } from "../ledger/marks.js";
 import type { Withdrawal } from "../shapes.js";
-import { requestById } from "./request-rows.js";
+import { markWithdrawn, requestById } from "./request-rows.js";
 
 function* leftBehind(agent: string, { thread, checkpoint, which }: Withdrawal): SqlTask<string[]> {
   const rows = yield* all<{ id: string; status: string; paused_at: string }>`
@@ -31,7 +31,7 @@ export async function withdraw(
   if ((await database.read(leftBehind(agent, asked))).length === 0) return;
   await journal.commit(function* (log: Log) {
     for (const id of yield* leftBehind(agent, asked)) {
-      yield* run`update requests set status = 'rejected', withdrawn = 1 where id = ${id}`;
+      yield* markWithdrawn(id);
       log({ kind: "rejected", agent, thread: asked.thread, request: id, by: "withdrawal" });
     }
   });

@@ -55,6 +55,12 @@ export const ANSWER_COLUMNS: readonly string[] = ["confirmation", "reason", "edi
   (name) => `alter table requests add column ${name} text`,
 );
 
+/** When a request was last answered, so that a poll reads only the latest answers. */
+export const ANSWER_TIMES: readonly string[] = [
+  "alter table requests add column answered_at bigint",
+  "create index requests_by_answer on requests (answered_at) where answered_at is not null",
+];
+
 export const WEBHOOK_TABLES: readonly string[] = [
   `create table webhook_messages (
     request text not null, type text not null, outbox text not null, body text, attempts integer not null,
