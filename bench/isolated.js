@@ -31,7 +31,7 @@ const tinypool = new Tinypool({ filename: file, runtime: "child_process", minThr
 const fields = { name: "print", description: "Prints.", schema: z.object({ size: z.string() }) };
 const WAYS = {
   alone: (args, output) => [
-    alone(() => runner.ready().then(() => runner.run(args)), output),
+    alone(() => runner.ready().then(() => runner.run(args, undefined, () => {})), output),
     alone(() => tinypool.run(args), output),
   ],
   middleware: (args, output) => [
