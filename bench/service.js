@@ -101,7 +101,7 @@ async function storeTenfold(store) {
     for (let copy = 1; copy < 10; copy++) yield* run`insert into copies values (${String(copy)})`;
     yield* run`insert into claims select call_key || n, args_hash, challenge, signed_by, answers, state, attempt,
       holder, deadline, claimed_at, parsed, result, grant_id, grant_use from claims cross join copies`;
-    yield* run`insert into audit_records select writer || n, seq, at, thread, body, hash
+    yield* run`insert into audit_records select writer || n, seq, at, thread, body, hash, args_id
       from audit_records cross join copies`;
   });
   await core.close();

@@ -33,16 +33,27 @@ export function threadColumn(thread: string | undefined): string | null {
   return quoted.length > MAX_INDEXED_LENGTH ? sha256(quoted) : quoted;
 }
 
-const insertRecords = overRows("insert into audit_records (writer, seq, at, thread, body, hash) values ...");
+const insertRecords = overRows(
+  "insert into audit_records (writer, seq, at, thread, body, hash, args_id) values ...",
+);
+
+/** `body` is hashed, and `stored` is written. The view `audit_log` turns the second back into the first. */
+function textsOf(entry: AuditEntry): { body: string; stored?: string; argsId?: string } {
+  if (!("shared" in entry && entry.shared)) return { body: JSON.stringify(entry) };
+  const { id, json } = entry.shared;
+  const body = JSON.stringify({ ...entry, shared: undefined });
+  // The view would replace the id wherever it stood.
+  return body.includes(id) ? { body } : { body, stored: body.replace(json, `"${id}"`), argsId: id };
+}
 
 /** Adds entries to a chain and signs its new head. */
 export function* append(from: Head, entries: readonly AuditEntry[], signer: Signer): SqlTask<Head> {
   if (entries.length === 0) return from;
   let head = from;
   const rows = entries.map((entry) => {
-    const body = JSON.stringify(entry);
+    const { body, stored = body, argsId = null } = textsOf(entry);
     head = extend(head, body);
-    return [head.writer, head.seq, entry.at, threadColumn(entry.thread), body, head.hash];
+    return [head.writer, head.seq, entry.at, threadColumn(entry.thread), stored, head.hash, argsId];
   });
   yield* insertRecords(rows);
   yield* run`insert into audit_heads (writer, seq, hash, signature)

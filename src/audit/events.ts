@@ -14,12 +14,18 @@ interface InThread {
   thread: string;
 }
 
+/** A call's arguments as JSON, in the row `id` of `shared_args`. It says how a record is stored, and is no part of it. */
+export interface SharedArgs {
+  id: string;
+  json: string;
+}
+
 export type AuditEvent =
   | ({ kind: "call" } & InThread & CallRecord)
   /** An unsigned call is about to run. Its `call` record has the same `pass`. */
   | ({ kind: "started"; task: string; tool: string; user?: string } & InThread & CallStart)
   /** By its `deadline`, the call should have ended. */
-  | ({ kind: "authorized"; receipt: Receipt; deadline?: number } & InThread)
+  | ({ kind: "authorized"; receipt: Receipt; deadline?: number; shared?: SharedArgs } & InThread)
   | ({ kind: "reentered"; challenge: string; attempt: number; deadline?: number } & InThread)
   | ({
       kind: "requested";
@@ -28,6 +34,7 @@ export type AuditEvent =
       why: string;
       needs?: string;
       summary?: string;
+      shared?: SharedArgs;
     } & InThread)
   /** `complete` says that no other signature is needed. */
   | ({

@@ -24,7 +24,7 @@ export function broken(writer: string, seq: number, problem: string): CallsealEr
 }
 
 export function recordsAfter({ writer, seq }: Head, lastSeq: number): SqlTask<RecordRow[]> {
-  return all<RecordRow>`select seq, at, thread, body, hash from audit_records
+  return all<RecordRow>`select seq, at, thread, body, hash from audit_log
     where writer = ${writer} and seq > ${seq} and seq <= ${lastSeq} order by seq limit ${PAGE_SIZE}`;
 }
 

@@ -18,9 +18,9 @@ export async function* readLog(database: Database, thread?: string): AsyncGenera
     const { at, writer, seq } = last;
     const page: StoredRecord[] = await database.read(
       wanted === null
-        ? all<StoredRecord>`select writer, seq, at, body from audit_records
+        ? all<StoredRecord>`select writer, seq, at, body from audit_log
             where (at, writer, seq) > (${at}, ${writer}, ${seq}) order by at, writer, seq limit ${PAGE_SIZE}`
-        : all<StoredRecord>`select writer, seq, at, body from audit_records where thread = ${wanted}
+        : all<StoredRecord>`select writer, seq, at, body from audit_log where thread = ${wanted}
             and (at, writer, seq) > (${at}, ${writer}, ${seq}) order by at, writer, seq limit ${PAGE_SIZE}`,
     );
     yield* page;

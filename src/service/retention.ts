@@ -5,6 +5,7 @@ import { messageOf } from "../errors.js";
 import { pruneWire } from "../store/schema/wire.js";
 import { all, run, type SqlTask } from "../store/sql.js";
 import { pruneActivity } from "./activity/rows.js";
+import { pruneSharedArgs } from "./approvals/shared-args.js";
 import type { Backing } from "./core.js";
 import { pruneBudgets } from "./ledger/budgets.js";
 import { pruneFindings } from "./ledger/marks.js";
@@ -25,7 +26,7 @@ const ROWS_A_STEP = 200;
 type Step = (time: number, limit: number) => SqlTask<number>;
 
 function* dropResults(time: number): SqlTask<number> {
-  const pruned = yield* all`update claims set result = null, parsed = null where call_key in (
+  const pruned = yield* all`update claims set result = null, parsed = null, args_id = null where call_key in (
     select call_key from claims where deadline < ${time} and (result is not null or parsed is not null)
     limit ${ROWS_A_STEP}) returning call_key`;
   return pruned.length;
@@ -46,7 +47,7 @@ function* dropArguments(time: number): SqlTask<number> {
   const why = JSON.stringify("Its arguments are no longer kept.");
   for (const { id, intent } of rows) {
     const emptied = JSON.stringify({ ...JSON.parse(intent), args: {} });
-    yield* run`update requests set intent = ${emptied}, why = ${why}, origins = null, summary = null, reason = null, edit = null, changes = null, input_hash = '' where id = ${id}`;
+    yield* run`update requests set intent = ${emptied}, args_id = null, why = ${why}, origins = null, summary = null, reason = null, edit = null, changes = null, input_hash = '' where id = ${id}`;
   }
   return rows.length;
 }
@@ -130,7 +131,7 @@ export class Retention {
     );
     let rows = 0;
     // The index goes last, or it could take in again what the cuts then remove.
-    for (const step of [...STEPS, ...cuts, pruneActivity]) {
+    for (const step of [...STEPS, ...cuts, pruneSharedArgs, pruneActivity]) {
       while (!this.#closed) {
         const pruned = await journal
           .commit(() => step(time, ROWS_A_STEP))

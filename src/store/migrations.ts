@@ -1,6 +1,6 @@
 import { CallsealError } from "../errors.js";
 import { ACTIVITY_TABLES } from "./schema/activity.js";
-import { AUDIT_PAGE_TABLES, AUDIT_TABLES } from "./schema/audit.js";
+import { AUDIT_PAGE_TABLES, AUDIT_TABLES, SHARED_ARGS } from "./schema/audit.js";
 import {
   ANSWER_COLUMNS,
   ANSWER_TIMES,
@@ -32,7 +32,7 @@ const MIGRATIONS: readonly (readonly string[])[] = [
     ...ANSWER_COLUMNS,
     ...ACTIVITY_TABLES,
   ],
-  [...ANSWER_TIMES],
+  [...ANSWER_TIMES, ...SHARED_ARGS],
 ];
 
 export function* migrate(): SqlTask {

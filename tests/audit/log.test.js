@@ -60,7 +60,7 @@ describe("callseal audit verify", () => {
     return seal.home;
   }
   const copyLast = (writer, seq) =>
-    `insert into audit_records select ${writer}, ${seq}, at, thread, body, hash from audit_records where seq = 4`;
+    `insert into audit_records select ${writer}, ${seq}, at, thread, body, hash, args_id from audit_records where seq = 4`;
   const move = (from, to) => `update audit_records set seq = ${to} where seq = ${from};`;
 
   test.each([

@@ -52,7 +52,10 @@ test.each([
   ["edited", "update audit_records set body = replace(body, '\"ran\"', '\"refused\"')"],
   ["hidden from its thread", "update audit_records set thread = null where seq = 1"],
   ["dropped", "delete from audit_records where seq = 1"],
-  ["added", "insert into audit_records select 'other', seq, at, thread, body, hash from audit_records"],
+  [
+    "added",
+    "insert into audit_records select 'other', seq, at, thread, body, hash, args_id from audit_records",
+  ],
 ])("no trace is signed once a record was %s", async (_change, sql) => {
   const { seal, start } = bank(SIGNED);
   await start();

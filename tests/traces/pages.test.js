@@ -33,7 +33,7 @@ describeOnEachStore("a later trace", (newStore) => {
     "delete from audit_records where seq = 450",
     "update audit_records set thread = null, body = replace(body, 'mine', 'not') where seq = 450",
     "delete from audit_heads",
-    "insert into audit_records select writer, 2001, at, thread, body, hash from audit_records where seq = 450",
+    "insert into audit_records select writer, 2001, at, thread, body, hash, args_id from audit_records where seq = 450",
   ])("is not signed after: %s", async (change) => {
     const { summary, sql } = await walkedLog();
     await sql(change);

@@ -25,7 +25,7 @@ export function* entriesWith(thread: string, text: string, since = 0): SqlTask<A
     .slice(0, 200)
     .replace(/[^ -~]+|[%\\]/g, "%")}%`;
   return entriesIn(
-    yield* all<Stored>`select at, body from audit_records
+    yield* all<Stored>`select at, body from audit_log
       where thread = ${threadColumn(thread)} and at >= ${since} and body like ${pattern} order by at, writer, seq`,
   );
 }
@@ -52,7 +52,7 @@ function* requestRow(id: string): SqlTask<RequestRow | undefined> {
   };
 }
 
-export function* intentOfRequest(id: string): SqlTask<Intent | undefined> {
+export function* intentOfRequest(id: string): SqlTask<Omit<Intent, "args"> | undefined> {
   const row = yield* first<{ intent: string }>`select intent from requests where id = ${id}`;
   return row && JSON.parse(row.intent);
 }
@@ -72,7 +72,7 @@ function* entriesOfNoThread(request: string): SqlTask<AuditEntry[]> {
     union all select issued_at as at from delegations where request = ${request}`;
   const entries: AuditEntry[] = [];
   for (const { at } of times) {
-    const records = yield* all<Stored>`select at, body from audit_records
+    const records = yield* all<Stored>`select at, body from audit_log
       where at >= ${at} and at <= ${at + SAME_COMMIT_MS} and thread is null and body like ${`%${request}%`}`;
     entries.push(...entriesIn(records));
   }

@@ -1,3 +1,4 @@
+import type { SharedArgs } from "../../audit/events.js";
 import { CallsealError } from "../../errors.js";
 import { all, first, notify, run, type SqlTask } from "../../store/sql.js";
 import type { Grant } from "../../verify/grant.js";
@@ -5,6 +6,7 @@ import type { PasskeyApproval } from "../../verify/passkey.js";
 import type { Confirmation } from "../../verify/receipt.js";
 import { threadKey } from "../ledger/marks.js";
 import type { Asking, Changes, RecordedRequest } from "../shapes.js";
+import { jsonWithoutArgs, parseWithArgs } from "./shared-args.js";
 import type { FileState, Origin, RequestStatus, Terms } from "./views.js";
 
 /** An editor's yes to the intent with this challenge. */
@@ -34,6 +36,7 @@ interface Row {
   call_key: string;
   paused_at: string | null;
   intent: string;
+  args: string | null;
   challenge: string;
   input_hash: string;
   why: string;
@@ -75,7 +78,7 @@ function fromRow(row: Row): StoredRequest {
     callKey: row.call_key,
     pausedAt: row.paused_at ?? undefined,
     status: statusOf(row),
-    intent: JSON.parse(row.intent),
+    intent: parseWithArgs(row.intent, row.args),
     challenge: row.challenge,
     inputHash: row.input_hash,
     why: JSON.parse(row.why),
@@ -99,7 +102,8 @@ function fromRow(row: Row): StoredRequest {
 }
 
 export function* requestById(id: string): SqlTask<StoredRequest | undefined> {
-  const row = yield* first<Row>`select * from requests where id = ${id}`;
+  const row = yield* first<Row>`select *, (select json from shared_args where id = args_id) as args
+    from requests where id = ${id}`;
   return row && fromRow(row);
 }
 
@@ -111,7 +115,8 @@ export function* existingRequest(id: string): SqlTask<StoredRequest> {
 
 /** Those that paused one thread at one checkpoint, for one user, soonest to expire first. With no checkpoint, a request is alone. */
 export function* requestsOfTurn(request: StoredRequest): SqlTask<StoredRequest[]> {
-  const rows = yield* all<Row>`select other.* from requests own
+  const rows = yield* all<Row>`select other.*, (select json from shared_args where id = other.args_id) as args
+    from requests own
     join requests other on other.thread_key = own.thread_key and other.paused_at = own.paused_at
     where own.id = ${request.id} order by other.id`;
   const turn = rows.map(fromRow).filter(({ intent }) => intent.user === request.intent.user);
@@ -120,7 +125,8 @@ export function* requestsOfTurn(request: StoredRequest): SqlTask<StoredRequest[]
 }
 
 export function* requestForCall(callKey: string): SqlTask<StoredRequest | undefined> {
-  const row = yield* first<Row>`select * from requests where call_key = ${callKey}`;
+  const row = yield* first<Row>`select *, (select json from shared_args where id = args_id) as args
+    from requests where call_key = ${callKey}`;
   return row && fromRow(row);
 }
 
@@ -141,17 +147,21 @@ export function answeredSince(time: number): SqlTask<Pick<Row, "id" | "status" |
 
 export function* pendingRequests(agent?: string): SqlTask<StoredRequest[]> {
   const rows = yield* all<Row>`
-    select * from requests where status = 'pending' and expires_at > ${Date.now()}
+    select *, (select json from shared_args where id = args_id) as args
+    from requests where status = 'pending' and expires_at > ${Date.now()}
       and agent = coalesce(${agent ?? null}, agent) order by expires_at, id`;
   return rows.map(fromRow);
 }
 
-export function* insertRequest(request: Omit<StoredRequest, "status" | "approvals" | "needs">): SqlTask {
+export function* insertRequest(
+  request: Omit<StoredRequest, "status" | "approvals" | "needs">,
+  shared?: SharedArgs,
+): SqlTask {
   const { id, callKey, intent, challenge, inputHash, why, terms, origins, changes } = request;
-  yield* run`insert into requests (id, call_key, agent, intent, challenge, input_hash, why, terms, status, approvals, expires_at, origins, changes)
-    values (${id}, ${callKey}, ${intent.agent}, ${JSON.stringify(intent)}, ${challenge}, ${inputHash},
+  yield* run`insert into requests (id, call_key, agent, intent, challenge, input_hash, why, terms, status, approvals, expires_at, origins, changes, args_id)
+    values (${id}, ${callKey}, ${intent.agent}, ${jsonWithoutArgs(intent, shared)}, ${challenge}, ${inputHash},
       ${JSON.stringify(why)}, ${JSON.stringify(terms)}, 'pending', '[]', ${Date.parse(intent.expiresAt)},
-      ${toJson(origins)}, ${toJson(changes)})`;
+      ${toJson(origins)}, ${toJson(changes)}, ${shared?.id ?? null})`;
 }
 
 /** What only an agent's request has. */

@@ -18,6 +18,7 @@ import {
   requestForCall,
   requestStatus,
 } from "../approvals/request-rows.js";
+import { shareArgs } from "../approvals/shared-args.js";
 import type { Backing } from "../core.js";
 import type {
   Asking,
@@ -187,16 +188,20 @@ function* recordRequest(
   if (yield* requestStatus(id)) throw new CallsealError("conflict", "Another request has this id.");
   if (earlier) yield* markReplaced(earlier);
   const terms = { quorum, approvers, also, grant, needs, editable };
-  yield* insertRequest({
-    id,
-    ...names,
-    intent,
-    inputHash,
-    why,
-    origins,
-    terms,
-    changes: replaces?.changes,
-  });
+  const shared = yield* shareArgs(names.challenge, intent.args);
+  yield* insertRequest(
+    {
+      id,
+      ...names,
+      intent,
+      inputHash,
+      why,
+      origins,
+      terms,
+      changes: replaces?.changes,
+    },
+    shared,
+  );
   yield* describeAsked(asking);
   log({
     kind: "requested",
@@ -207,6 +212,7 @@ function* recordRequest(
     why,
     needs,
     summary: asking.summary,
+    shared,
   });
   const request = { id, challenge: names.challenge, intent, terms, agentKey: agent.publicKey };
   if (yield* carryAnswer(earlier?.editorsAnswer, request, log)) return "answered";

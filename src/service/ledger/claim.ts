@@ -8,6 +8,7 @@ import { RECEIPT_VERSION, receiptPayload } from "../../verify/receipt.js";
 import { type Consent, consentOfRequest, consentWithoutRequest } from "../approvals/consent.js";
 import { saveUse, useByCall } from "../approvals/grants.js";
 import { markUsed } from "../approvals/request-rows.js";
+import { shareArgs } from "../approvals/shared-args.js";
 import type { Claimed, Claiming, Denial, Raced } from "../shapes.js";
 import { findAgent, type RegisteredAgent } from "../team/agents.js";
 import { type History, historiesOf } from "./call-status.js";
@@ -116,12 +117,15 @@ function* claimCall(
   if (request) yield* markUsed(request.id);
   const argsHash = sha256(canonicalJson(intent.args));
   const parsed = argsHash === inputHash ? undefined : { inputHash, args: intent.args };
+  // With neither, the receipt is the only copy.
+  const shared = request || parsed ? yield* shareArgs(challenge, intent.args) : undefined;
   const signedBy = approvals.length > 0 ? "passkey" : consent.confirmation ? "confirm" : "agent";
   won.set(key, {
     key,
     user: intent.user,
     argsHash,
     parsed,
+    shared: parsed && shared,
     challenge,
     answers,
     signedBy,
@@ -137,6 +141,7 @@ function* claimCall(
     thread: intent.thread,
     receipt: { ...claimed.receipt, intent },
     deadline: claimedAt + lease.ms,
+    shared,
   });
   return claimed;
 }

@@ -1,7 +1,9 @@
 // One row a call, written before its effect. This is what makes an approval good for one effect at most.
 import { sha256 } from "#crypto";
+import type { SharedArgs } from "../../audit/events.js";
 import { overRows } from "../../store/rows.js";
 import { first, run, type SqlTask } from "../../store/sql.js";
+import { jsonWithoutArgs, parseWithArgs } from "../approvals/shared-args.js";
 import type { CallName, Claim, Finish, Lease, SeenClaim } from "../shapes.js";
 import { threadKey } from "./marks.js";
 
@@ -14,17 +16,19 @@ export function* findClaim(key: string): SqlTask<Claim | undefined> {
     Omit<Claim, "overdue" | "parsed" | "user"> & {
       deadline: number;
       parsed: string | null;
+      args: string | null;
       user: string | null;
     }
   >`
     select state, args_hash as "argsHash", challenge, signed_by as "signedBy", answers, attempt, holder,
-      deadline, claimed_at as "claimedAt", parsed, result, user_id as "user" from claims where call_key = ${key}`;
+      deadline, claimed_at as "claimedAt", parsed, result, user_id as "user",
+      (select json from shared_args where id = args_id) as args from claims where call_key = ${key}`;
   if (!row) return undefined;
-  const { deadline, parsed, user, ...claim } = row;
+  const { deadline, parsed, args, user, ...claim } = row;
   return {
     ...claim,
     user: user ? JSON.parse(user) : undefined,
-    parsed: parsed ? JSON.parse(parsed) : undefined,
+    parsed: parsed ? parseWithArgs(parsed, args) : undefined,
     overdue: Date.now() > deadline,
   };
 }
@@ -34,30 +38,35 @@ export interface NewClaim
   key: string;
   lease: Lease;
   grant: { id: string; use: number } | undefined;
+  /** Holds the arguments of `parsed`. */
+  shared: SharedArgs | undefined;
 }
 
 const insertRows = overRows(`insert into claims
   (call_key, args_hash, challenge, signed_by, answers, state, attempt, holder, deadline, claimed_at, parsed,
-    grant_id, grant_use, user_id) values ...`);
+    grant_id, grant_use, user_id, args_id) values ...`);
 
 export function* insertClaims(claims: readonly NewClaim[]): SqlTask {
   yield* insertRows(
-    claims.map(({ key, argsHash, challenge, signedBy, answers, lease, claimedAt, parsed, grant, user }) => [
-      key,
-      argsHash,
-      challenge,
-      signedBy,
-      answers,
-      "running",
-      1,
-      lease.holder,
-      claimedAt + lease.ms,
-      claimedAt,
-      parsed ? JSON.stringify(parsed) : null,
-      grant?.id ?? null,
-      grant?.use ?? null,
-      user === undefined ? null : JSON.stringify(user),
-    ]),
+    claims.map(
+      ({ key, argsHash, challenge, signedBy, answers, lease, claimedAt, parsed, grant, user, shared }) => [
+        key,
+        argsHash,
+        challenge,
+        signedBy,
+        answers,
+        "running",
+        1,
+        lease.holder,
+        claimedAt + lease.ms,
+        claimedAt,
+        parsed ? jsonWithoutArgs(parsed, shared) : null,
+        grant?.id ?? null,
+        grant?.use ?? null,
+        user === undefined ? null : JSON.stringify(user),
+        shared?.id ?? null,
+      ],
+    ),
   );
 }
 

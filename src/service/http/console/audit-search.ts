@@ -21,9 +21,9 @@ export const auditQuery = z.strictObject({
 
 function olderThan({ at, writer, seq }: z.infer<typeof place>, thread?: string): SqlTask<StoredRecord[]> {
   return thread
-    ? all<StoredRecord>`select writer, seq, at, body from audit_records where thread = ${threadColumn(thread)}
+    ? all<StoredRecord>`select writer, seq, at, body from audit_log where thread = ${threadColumn(thread)}
         and (at, writer, seq) < (${at}, ${writer}, ${seq}) order by at desc, writer desc, seq desc limit ${BATCH}`
-    : all<StoredRecord>`select writer, seq, at, body from audit_records
+    : all<StoredRecord>`select writer, seq, at, body from audit_log
         where (at, writer, seq) < (${at}, ${writer}, ${seq}) order by at desc, writer desc, seq desc limit ${BATCH}`;
 }
 
