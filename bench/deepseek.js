@@ -1,14 +1,20 @@
 // deepseekModel beside @langchain/deepseek, on a loopback stand-in that answers at once from another process.
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { buffer } from "node:stream/consumers";
 import { deepseekStandIn } from "../tests/support/deepseek.js";
 import { againstPeer } from "./support/apart.js";
 import { notes, times } from "./support/inputs.js";
 import { printTable } from "./support/measure.js";
 
-const SIZES = [
-  { size: 1, rounds: 11, warmUp: 8 },
-  { size: 10, rounds: 3, warmUp: 0 },
-];
+const SIZES = {
+  plain: [1, 10].map((size) => ({ size, rounds: 51, warmUp: 50 })),
+  streamed: [
+    { size: 1, rounds: 11, warmUp: 8 },
+    { size: 10, rounds: 3, warmUp: 0 },
+  ],
+};
 const TOOLS = times(8, (n) => ({
   type: "function",
   function: {
@@ -72,13 +78,39 @@ const compare = await againstPeer(import.meta.url, async ({ work, mode, ...setti
   return async () => assert.deepEqual(whatWasSaid(await MODES[mode](model, messages)), expected);
 });
 
-const { baseURL, apiKey, close } = await deepseekStandIn(({ messages }) => {
+/**
+ * Answers a request that it has met before with the same bytes, in one write. Otherwise most of the time would be the
+ * stand-in's, which takes several milliseconds to compose 4,000 events. Each event is still an HTTP chunk of its own.
+ */
+async function replaying({ baseURL, apiKey }) {
+  const replies = new Map();
+  async function record(path, body) {
+    const headers = { authorization: `Bearer ${apiKey}` };
+    const reply = await fetch(baseURL + path, { method: "POST", headers, body });
+    const events = (await reply.text()).split(/(?<=\n\n)/);
+    const chunks = [...events, ""].map((event) => `${Buffer.byteLength(event).toString(16)}\r\n${event}\r\n`);
+    return { type: reply.headers.get("content-type"), bytes: Buffer.from(chunks.join("")) };
+  }
+  const server = createServer(async (request, response) => {
+    const body = await buffer(request);
+    const key = `${body.length} ${body.subarray(0, 1000)} ${body.subarray(-1000)}`;
+    if (!replies.has(key)) replies.set(key, await record(request.url, body));
+    const { type, bytes } = replies.get(key);
+    response.writeHead(200, { "content-type": type, "transfer-encoding": "chunked" });
+    response.chunkedEncoding = false;
+    response.end(bytes);
+  });
+  await once(server.listen(0, "127.0.0.1").unref(), "listening");
+  return { baseURL: `http://127.0.0.1:${server.address().port}`, apiKey };
+}
+
+const standIn = await deepseekStandIn(({ messages }) => {
   const [work, size] = JSON.parse(messages[0].content);
   return WORK[work](size).reply;
 });
+const api = await replaying(standIn);
 const rows = [];
 for (const work of Object.keys(WORK))
-  for (const mode of Object.keys(MODES))
-    rows.push(...(await compare({ work, mode }, SIZES, { baseURL, apiKey })));
-close();
+  for (const mode of Object.keys(MODES)) rows.push(...(await compare({ work, mode }, SIZES[mode], api)));
+standIn.close();
 printTable("One request beside @langchain/deepseek. Streams come in pieces of five characters", rows);

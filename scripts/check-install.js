@@ -98,7 +98,7 @@ function checkFirstUse(spec, source) {
 }
 
 function checkEntries(project) {
-  const peers = ["deepagents", "@langchain/deepseek", "@langchain/openai@^1.6.2", "@langchain/mcp-adapters"];
+  const peers = ["deepagents", "@langchain/mcp-adapters"];
   install(project, ...peers, "playwright-core", "@types/node@20");
   const imports = entries.map((entry, index) => `export * as entry${index} from "${entry}";\n`).join("");
   runFile(project, "entries.mjs", imports);

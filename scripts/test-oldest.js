@@ -38,7 +38,8 @@ const TESTS = [
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const { dependencies, peerDependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
-const ranges = { ...dependencies, ...peerDependencies };
+// Some tests use DeepSeek's own client, whose later versions ask for a later core.
+const ranges = { ...dependencies, ...peerDependencies, "@langchain/deepseek": "1.0.27" };
 const specs = LOWERED.map((name) => `${name}@${/\d+\.\d+\.\d+/.exec(ranges[name])}`);
 
 /** Installs once for each set of versions. None of them has an addon to build. */

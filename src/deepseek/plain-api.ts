@@ -1,9 +1,11 @@
-// What FIM, balance and batch share: one JSON request, with no LangChain client.
+// What the model, FIM, balance and batch share: one JSON request.
 
+import { json } from "node:stream/consumers";
 import { z } from "zod";
 import { text } from "../check-options.js";
 import { CallsealError, type CallsealErrorCode, messageOf } from "../errors.js";
 import { type ConnectionOptions, resolveConnection } from "./connection.js";
+import type { Answer } from "./stall.js";
 import { deepseekFetch, TRANSPORT_OPTIONS, type TransportOptions } from "./transport.js";
 import { usageOf } from "./usage.js";
 
@@ -38,19 +40,28 @@ export function checked<Value>(
   throw new CallsealError(code, `${what}${path.length ? `, at "${path.join(".")}"` : ""}: ${message}.`);
 }
 
-export type Send = (path: string, body?: object, signal?: AbortSignal) => Promise<Response>;
+export type Send = (
+  path: string,
+  body?: object,
+  signal?: AbortSignal,
+  onLost?: () => void,
+) => Promise<Answer>;
 
 export function connect(options: ApiOptions): Send {
   const { apiKey, baseURL } = resolveConnection(options);
   const send = deepseekFetch(options);
   const headers = { authorization: `Bearer ${apiKey}`, "content-type": "application/json" };
-  return (path, body, signal) =>
-    send(baseURL + path, { method: body ? "POST" : "GET", headers, body: JSON.stringify(body), signal });
+  return (path, body, signal, onLost) =>
+    send(
+      baseURL + path,
+      { method: body ? "POST" : "GET", headers, body: JSON.stringify(body), signal },
+      onLost,
+    );
 }
 
-export async function readReply<Value>(response: Response, schema: z.ZodType<Value>): Promise<Value> {
-  const json = await response.json().catch((error: unknown) => {
+export async function readReply<Value>({ body }: Answer, schema: z.ZodType<Value>): Promise<Value> {
+  const reply = await json(body).catch((error: unknown) => {
     throw new CallsealError("service_unavailable", `DeepSeek's reply could not be read: ${messageOf(error)}`);
   });
-  return checked(schema, json, "DeepSeek's reply", "service_unavailable");
+  return checked(schema, reply, "DeepSeek's reply", "service_unavailable");
 }

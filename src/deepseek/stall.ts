@@ -12,6 +12,17 @@ export class ClosedInQueue extends ReplyError {
   }
 }
 
+export interface Answer {
+  head: Pick<Response, "ok" | "status" | "statusText" | "headers">;
+  body: AsyncIterable<Uint8Array>;
+}
+
+const BRACE = "{".charCodeAt(0);
+
+function isKeepAlive(part: Uint8Array = new Uint8Array()): boolean {
+  return !part.includes(BRACE) && Buffer.from(part).toString().replaceAll(": keep-alive", "").trim() === "";
+}
+
 /**
  * One fetch, which fails when its headers, or the next part of its body, take longer than `stallMs`.
  * A success is given only once its output starts, so that a request which is closed before then can be sent again.
@@ -20,7 +31,7 @@ export async function fetchUnlessStalled(
   input: string | URL,
   init: RequestInit,
   stallMs: number,
-): Promise<Response> {
+): Promise<Answer> {
   const stall = new AbortController();
   async function within<Value>(work: Promise<Value>, ms: number): Promise<Value> {
     const timer = setTimeout(
@@ -35,13 +46,11 @@ export async function fetchUnlessStalled(
   }
   const signal = AbortSignal.any(init.signal ? [init.signal, stall.signal] : [stall.signal]);
   const response = await within(fetch(input, { ...init, signal }), stallMs);
-  if (!response.body) return response;
-
-  const reader = response.body.getReader();
-  const decoder = new TextDecoder();
+  const reader = response.body?.getReader();
   let idleMs = 0;
   let hasOutput = false;
   async function next(): Promise<Uint8Array | undefined> {
+    if (!reader) return undefined;
     const start = performance.now();
     const ms = Math.min(stallMs, stallMs * KEEP_ALIVE_FACTOR - idleMs);
     const { value } = await within(reader.read(), ms).catch((cause: unknown) => {
@@ -50,7 +59,7 @@ export async function fetchUnlessStalled(
       const message = `DeepSeek's reply broke off (${messageOf(cause)}).`;
       throw new ReplyError("cut_off", message, { cause });
     });
-    const idle = decoder.decode(value).replaceAll(": keep-alive", "").trim() === "";
+    const idle = isKeepAlive(value);
     idleMs = idle ? idleMs + performance.now() - start : 0;
     hasOutput ||= !idle;
     return value;
@@ -63,13 +72,14 @@ export async function fetchUnlessStalled(
     if (!part) throw withUsage(new ClosedInQueue(), NO_USAGE);
     early.push(part);
   }
-  const body = new ReadableStream<Uint8Array>({
-    async pull(controller): Promise<void> {
-      const part = early.shift() ?? (await next());
-      if (part) controller.enqueue(part);
-      else controller.close();
-    },
-    cancel: (reason) => reader.cancel(reason),
-  });
-  return new Response(body, response);
+  async function* body(): AsyncGenerator<Uint8Array> {
+    try {
+      yield* early;
+      for (let part = await next(); part; part = await next()) yield part;
+    } finally {
+      // Closes the connection if the reader left early.
+      reader?.cancel().catch(() => {});
+    }
+  }
+  return { head: response, body: body() };
 }

@@ -1,3 +1,4 @@
+import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { CircuitBreakerPolicy } from "cockatiel";
 import { z } from "zod";
@@ -7,7 +8,7 @@ import { usageDespite, withUsage } from "../gate/budget/failures.js";
 import { NO_USAGE } from "../gate/budget/prices.js";
 import { Lazy, outsideRun } from "../lazy.js";
 import { printable } from "../visible.js";
-import { ClosedInQueue, fetchUnlessStalled } from "./stall.js";
+import { type Answer, ClosedInQueue, fetchUnlessStalled } from "./stall.js";
 
 export interface TransportOptions {
   /** Attempts after the first. Default 4. */
@@ -24,7 +25,8 @@ export interface TransportOptions {
   breakMs?: number;
 }
 
-export type DeepseekFetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
+/** `onLost` is told of each attempt that may have been billed, before it is repeated. */
+export type DeepseekFetch = (url: string | URL, init: RequestInit, onLost?: () => void) => Promise<Answer>;
 
 const countFrom = (least: number) => wholeNumber(least, 2 ** 31 - 1);
 
@@ -54,26 +56,24 @@ export const retryAfterOf = (error: unknown): number => askedWaits.get(Object(er
 export const backoffMs = (firstMs: number, attempt: number): number =>
   firstMs * 2 ** attempt * (0.75 + Math.random() / 2);
 
-async function errorOf(response: Response, init: RequestInit): Promise<CallsealError> {
-  const { status } = response;
+async function errorOf({ head, body: parts }: Answer, init: RequestInit): Promise<CallsealError> {
+  const { status } = head;
   const key = new Headers(init.headers).get("authorization")?.replace("Bearer ", "");
-  const body = (await response.json().catch(() => undefined)) as
-    | { error?: { message?: unknown } }
-    | undefined;
-  const said = String(body?.error?.message ?? response.statusText);
+  const body = (await json(parts).catch(() => undefined)) as { error?: { message?: unknown } } | undefined;
+  const said = String(body?.error?.message ?? head.statusText);
   const [code, advice] = STATUSES[status] ?? [
     status >= 500 ? "service_unavailable" : "invalid_request",
     status < 400 ? " Redirects are not followed." : "",
   ];
   const shown = printable((key ? said.replaceAll(key, "<key>") : said).slice(0, 500));
   const error = new CallsealError(code, `DeepSeek answered ${status} (${shown}).${advice}`);
-  askedWaits.set(error, retryAfterMs(response));
+  askedWaits.set(error, retryAfterMs(head.headers));
   return error;
 }
 
 /** `Retry-After` is a number of seconds or a date. */
-function retryAfterMs(response: Response): number {
-  const value = response.headers.get("retry-after") ?? "";
+function retryAfterMs(headers: Headers): number {
+  const value = headers.get("retry-after") ?? "";
   return (/^[\d.]+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now()) || 0;
 }
 
@@ -81,20 +81,23 @@ async function withRetries(
   url: string | URL,
   init: RequestInit,
   settings: Required<TransportOptions>,
-): Promise<Response> {
+  onLost: (() => void) | undefined,
+): Promise<Answer> {
   let deadline = Date.now() + settings.deadlineMs;
   let mayBeBilled = false;
   for (let attempt = 0; ; attempt++) {
     const start = Date.now();
     let failure: unknown;
+    let isLost = false;
     try {
-      const response = await fetchUnlessStalled(url, { ...init, redirect: "manual" }, settings.stallMs);
-      if (response.ok) return response;
-      failure = await errorOf(response, init);
+      const answer = await fetchUnlessStalled(url, { ...init, redirect: "manual" }, settings.stallMs);
+      if (answer.head.ok) return answer;
+      failure = await errorOf(answer, init);
     } catch (error) {
       init.signal?.throwIfAborted();
       if (error instanceof ClosedInQueue) deadline += Date.now() - start;
-      mayBeBilled ||= !usageDespite(error);
+      isLost = !usageDespite(error);
+      mayBeBilled ||= isLost;
       const reason = messageOf((error as Error).cause ?? error);
       failure =
         error instanceof CallsealError
@@ -106,6 +109,7 @@ async function withRetries(
     const wait = Math.max(retryAfterOf(failure), backoffMs(settings.retryDelayMs, attempt));
     if (!mayPass(failure) || attempt >= settings.maxRetries || Date.now() + wait > deadline)
       throw withUsage(failure, mayBeBilled ? undefined : NO_USAGE);
+    if (isLost) onLost?.();
     await sleep(wait, undefined, { signal: init.signal ?? undefined });
   }
 }
@@ -123,9 +127,9 @@ export function deepseekFetch(options: TransportOptions = {}): DeepseekFetch {
       breaker: new ConsecutiveBreaker(settings.breakAfter),
     });
   });
-  return async (url, init = {}) => {
+  return async (url, init, onLost) => {
     try {
-      return await (await breaker.get()).execute(() => withRetries(url, init, settings));
+      return await (await breaker.get()).execute(() => withRetries(url, init, settings, onLost));
     } catch (error) {
       if (!Object(error).isBrokenCircuitError) throw error;
       const message = `DeepSeek keeps failing, so requests are paused for up to ${settings.breakMs} ms.`;

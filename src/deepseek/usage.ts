@@ -15,6 +15,13 @@ export function usageOf(usage: WireUsage): Usage {
   return { cacheHit, cacheMiss: usage.prompt_tokens - cacheHit, output: usage.completion_tokens };
 }
 
+/**
+ * What an attempt that was lost before any output is taken to have used, going by the repeat that was answered.
+ * The API may have read its prompt and billed it, at worst with no cache hit.
+ */
+export const lostUsage = (repeat: WireUsage | undefined): WireUsage | undefined =>
+  repeat && { prompt_tokens: repeat.prompt_tokens, completion_tokens: 0 };
+
 /** Several attempts as one. If any reported nothing, so does the sum, which would be too low. */
 export function joinedUsage(
   attempts: readonly (WireUsage | undefined)[],

@@ -210,3 +210,18 @@ test("with no budget, cost splits hits, misses and output, and nothing is capped
 test.each([{ usd: -1 }, { usd: undefined }, { dollars: 1 }])("the limit %j is refused", (run) => {
   expect(() => openSeal({ budget: { run } })).toThrow(/budget\.run/);
 });
+
+test.each([
+  [{ closed: "reset" }, 2],
+  [{ stall: "headers" }, 2],
+  [{ closed: "end" }, 1],
+  [{ status: 503 }, 1],
+])("a request that is repeated after %j is charged for %i prompts", async (failure, prompts) => {
+  const api = await openDeepSeek([failure, "Whole."]);
+  const seal = openSeal({ tools, budget: { thread: { tokens: 1_000_000 } } });
+  const model = deepseekModel({ apiKey: api.apiKey, baseURL: api.baseURL, retryDelayMs: 1, stallMs: 500 });
+  const { messages } = await agentOn(seal, model).invoke(ask("Go."), config("t"));
+  const { prompt_tokens, completion_tokens } = api.requests[1].usage;
+  expect(messages.at(-1).text).toBe("Whole.");
+  expect((await seal.cost("t")).tokens.total).toBe(prompts * prompt_tokens + completion_tokens);
+});

@@ -52,7 +52,7 @@ async function serve(database) {
 }
 
 async function main([home, database]) {
-  const model = deepseekModel({ apiKey: "unused", baseURL: "http://127.0.0.1:1" });
+  const model = deepseekModel({ apiKey: "unused", baseURL: "http://127.0.0.1:1", maxRetries: 0 });
   return {
     ...(await runAgent(home)),
     service: await serve(database),

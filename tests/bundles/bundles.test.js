@@ -46,7 +46,7 @@ function expectWorking({ status, stdout, stderr }, querySql) {
     codes: ["ok", "condition_failed", "ok", "command_denied", querySql],
     page: ["text/css; charset=utf-8", "text/javascript; charset=utf-8"],
     service: 200,
-    deepseek: expect.stringContaining("npm install @langchain/deepseek"),
+    deepseek: expect.stringContaining("DeepSeek could not be reached"),
   });
   expect(stderr).not.toContain("Warning");
 }

@@ -1,5 +1,3 @@
-import { cpSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { MemorySaver } from "@langchain/langgraph";
 import { createSecuredAgent } from "callseal";
@@ -11,7 +9,6 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { ask, openSeal, spyTool, thread } from "../support/agents.js";
 import { deepseekStandIn } from "../support/deepseek.js";
-import { scratchFolder } from "../support/scratch.js";
 import { runNode } from "../support/workers.js";
 import { MODES } from "./model-modes.js";
 
@@ -243,22 +240,3 @@ test("a missing key, a wrong option and a schema that cannot be strict are named
   await expect(model.withStructuredOutput(empty).invoke("Go.")).rejects.toThrow("extract.extra");
   expect(() => model.bindTools([{ type: "deepseek_web_search" }])).toThrow("only function tools");
 });
-
-test("without the peer, callseal loads and a DeepSeek model gives the install command", async () => {
-  const [root, copy] = [fileURLToPath(new URL("../..", import.meta.url)), scratchFolder()];
-  for (const part of ["dist", "package.json"])
-    cpSync(join(root, part), join(copy, part), { recursive: true });
-  for (const folder of ["node_modules", "node_modules/@langchain"]) {
-    mkdirSync(join(copy, folder));
-    for (const name of readdirSync(join(root, folder))) {
-      if (name !== "@langchain" && name !== "deepseek")
-        symlinkSync(join(root, folder, name), join(copy, folder, name));
-    }
-  }
-  const script = join(copy, "main.js");
-  writeFileSync(
-    script,
-    'import { createSecuredAgent } from "callseal"; createSecuredAgent({ model: "deepseek:x" });',
-  );
-  expect((await runNode(script)).stderr).toContain("Run: npm install @langchain/deepseek");
-}, 60_000);

@@ -5,7 +5,7 @@ import { asOutOfRoom, withUsage } from "../../gate/budget/failures.js";
 import { NO_USAGE, tokensOf } from "../../gate/budget/prices.js";
 import { printable } from "../../visible.js";
 import { backoffMs } from "../transport.js";
-import { afterAttempts, joinedUsage, usageOf, type WireUsage } from "../usage.js";
+import { afterAttempts, joinedUsage, lostUsage, usageOf, type WireUsage } from "../usage.js";
 import type { Send } from "./client.js";
 import { DsmlFilter } from "./dsml.js";
 import type { Plan } from "./plan.js";
@@ -126,14 +126,15 @@ export async function* exchange(
   const usages: Reply["usage"][] = [];
   let { request, allowance, textOnly } = plan;
   let { messages } = request;
-  let breaks = 0;
+  let [attempts, breaks, lost] = [0, 0, 0];
+  const sending = { signal, isLive, onLost: () => void lost++ };
   for (;;) {
     request = {
       ...request,
       ...(allowance < Infinity && { max_tokens: Math.min(allowance, request.max_tokens ?? allowance) }),
     };
     const held: WireChunk[] = [];
-    const reading: AsyncIterator<WireDelta, Reply> = read(send(request, signal), plan.mustCall.length > 0);
+    const reading: AsyncIterator<WireDelta, Reply> = read(send(request, sending), plan.mustCall.length > 0);
     let step: IteratorResult<WireDelta, Reply>;
     try {
       for (step = await reading.next(); !step.done; step = await reading.next()) {
@@ -154,12 +155,15 @@ export async function* exchange(
       await reading.return?.();
     }
     const reply = step.value;
-    usages.push(reply.usage);
+    attempts++;
+    const used = [...Array.from({ length: lost }, () => lostUsage(reply.usage)), reply.usage];
+    lost = 0;
+    usages.push(...used);
     // A prompt token never costs more than an output token, so paying for the prompt again out of the allowance keeps a budget.
     if (allowance < Infinity)
-      allowance -= reply.usage ? tokensOf(usageOf(reply.usage)) + COMPLAINT_TOKENS : allowance;
+      allowance -= reply.usage ? tokensOf(usageOf(joinedUsage(used))) + COMPLAINT_TOKENS : allowance;
     if (BROKEN_OFF.includes(reply.finish)) {
-      const hasRoom = allowance >= 1 && usages.length < MAX_ATTEMPTS && breaks < plan.retry.maxRetries;
+      const hasRoom = allowance >= 1 && attempts < MAX_ATTEMPTS && breaks < plan.retry.maxRetries;
       if (hasRoom && mayRepeat(reply, isLive && plan.mustCall.length === 0)) {
         await sleep(backoffMs(plan.retry.retryDelayMs, breaks++), undefined, { signal });
         continue;
@@ -181,7 +185,7 @@ export async function* exchange(
         : { delta: remainder(reply, plan), finish_reason: reply.finish };
       return yield { choices: [last], usage: joinedUsage(usages) };
     }
-    if (usages.length === MAX_ATTEMPTS) {
+    if (attempts === MAX_ATTEMPTS) {
       const message = `DeepSeek gave no usable reply in ${MAX_ATTEMPTS} attempts: ${printable(fault)}`;
       const kind = reply.isBlank ? "empty_reply" : "invalid_response";
       const error = new ReplyError(kind, message, { finishReason: reply.finish });
