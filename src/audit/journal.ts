@@ -1,19 +1,95 @@
 import { randomUUID } from "node:crypto";
 import { CallsealError, messageOf } from "../errors.js";
 import type { Signer } from "../store/key-file.js";
-import type { Database, SqlTask } from "../store/sql.js";
+import { type Database, MAX_KEYS, type SqlTask, together, type WriteOptions } from "../store/sql.js";
 import type { AuditEntry, AuditEvent } from "./events.js";
 import { appendToPage, firstPage, type Page } from "./page-summaries.js";
 
 export type Log = (event: AuditEvent) => void;
+/** For a key that only the rows can name. If the change lacks one of these, it is rolled back and run again with them. */
+export type Hold = (keys: readonly string[]) => void;
 /** A change to the store, with the audit events that describe it. It may be run again after a rollback. */
-export type Change<Result> = (log: Log) => SqlTask<Result>;
+export type Change<Result> = (log: Log, hold: Hold) => SqlTask<Result>;
+/** One change for many items, so that they can share statements. It gives a result for each. */
+export type GroupChange<Item, Result> = (items: Item[], log: Log, hold: Hold) => SqlTask<Result[]>;
 
-interface Queued {
-  change: Change<unknown>;
-  durable: boolean;
+interface Queued extends WriteOptions {
+  change: GroupChange<unknown, unknown>;
+  item?: unknown;
+  result?: unknown;
   resolve(result: unknown): void;
   reject(error: unknown): void;
+}
+
+/** The members of a batch that have the same change. */
+interface Group {
+  change: Queued["change"];
+  members: Queued[];
+  keys: Set<string> | undefined;
+}
+
+class KeyMissing extends CallsealError {
+  constructor() {
+    super("conflict", "A change needs another lock.");
+  }
+}
+
+function keysOf(batch: readonly Queued[]): Set<string> | undefined {
+  return batch.every(({ keys }) => keys) ? new Set(batch.flatMap(({ keys }) => keys ?? [])) : undefined;
+}
+
+function groupsIn(batch: readonly Queued[], locksByKey: boolean): Group[] {
+  const groups = new Map<Queued["change"], Queued[]>();
+  for (const queued of batch) {
+    const members = groups.get(queued.change);
+    if (members) members.push(queued);
+    else groups.set(queued.change, [queued]);
+  }
+  return Array.from(groups, ([change, members]) => ({
+    change,
+    members,
+    keys: locksByKey ? keysOf(members) : undefined,
+  }));
+}
+
+/** Groups in one wave share no key, and so can run in lockstep. Those that do share one keep their order. */
+function wavesOf(groups: readonly Group[]): Group[][] {
+  const waves: Group[][] = [];
+  const freeFrom = new Map<string, number>();
+  let earliest = 0;
+  for (const group of groups) {
+    let place = group.keys ? earliest : waves.length;
+    for (const key of group.keys ?? []) place = Math.max(place, freeFrom.get(key) ?? 0);
+    for (const key of group.keys ?? []) freeFrom.set(key, place + 1);
+    if (!group.keys) earliest = place + 1;
+    if (!waves[place]?.push(group)) waves.push([group]);
+  }
+  return waves;
+}
+
+/** False when the group lacked a key. Its first member then has that key for the next try. */
+function* applyGroup({ change, members, keys }: Group, log: Log): SqlTask<boolean> {
+  const hold: Hold = (needed) => {
+    const missing = keys ? needed.filter((key) => !keys.has(key)) : [];
+    if (missing.length === 0) return;
+    const [first] = members as [Queued];
+    first.keys = first.keys?.concat(missing);
+    throw new KeyMissing();
+  };
+  try {
+    const items = members.map(({ item }) => item);
+    const results = yield* change(items, log, hold);
+    for (const [index, member] of members.entries()) member.result = results[index];
+    return true;
+  } catch (error) {
+    if (error instanceof KeyMissing) return false;
+    throw error;
+  }
+}
+
+// biome-ignore lint/correctness/useYield: there is no statement but the log's own.
+function* noChange(): SqlTask<unknown[]> {
+  return [];
 }
 
 const MAX_BATCH = 256;
@@ -41,18 +117,34 @@ export class Journal {
     return this.#failing;
   }
 
-  commit<Result>(change: Change<Result>, { durable } = { durable: true }): Promise<Result> {
+  /** It is durable unless `options` says otherwise. */
+  commit<Result>(change: Change<Result>, options?: Partial<WriteOptions>): Promise<Result> {
+    function* alone(_: unknown, log: Log, hold: Hold): SqlTask<Result[]> {
+      return [yield* change(log, hold)];
+    }
+    return this.commitInGroup(alone, undefined, options);
+  }
+
+  /** `change` is given the items of all the calls that pass it in the same batch. */
+  commitInGroup<Item, Result>(
+    change: GroupChange<Item, Result>,
+    item: Item,
+    { durable = true, keys }: Partial<WriteOptions> = {},
+  ): Promise<Result> {
     return new Promise((resolve, reject) => {
-      if (this.#queue.push({ change, durable, resolve, reject }) === 1) setImmediate(() => this.#drain());
+      const queued = { change, item, durable, keys, resolve, reject } as Queued;
+      if (this.#queue.push(queued) === 1) setImmediate(() => this.#drain());
     });
   }
 
   /** Commits events that go with no change. If that fails, it rejects and they are the caller's to keep. */
   log(events: readonly AuditEvent[], options?: { durable: boolean }): Promise<void> {
-    // biome-ignore lint/correctness/useYield: there is no statement but the log's own.
-    return this.commit(function* (log) {
+    function change(log: Log): SqlTask<unknown> {
       for (const event of events) log(event);
-    }, options);
+      return noChange();
+    }
+    // Each journal has a chain of its own, so the log needs no key.
+    return this.commit(change, { ...options, keys: [] }).then(() => {});
   }
 
   /**
@@ -66,7 +158,7 @@ export class Journal {
     }
     this.#recorded ??= new Promise((resolve) => {
       const done = (): void => resolve();
-      const queued = { change: function* () {}, durable: false, resolve: done, reject: done };
+      const queued = { change: noChange, durable: false, keys: [], resolve: done, reject: done };
       // A tick is long enough for parallel calls to join, and costs no turn of the event loop.
       if (this.#queue.push(queued) === 1) process.nextTick(() => this.#drain());
     });
@@ -77,7 +169,7 @@ export class Journal {
   flush(): Promise<void> {
     const idle = this.#queue.length === 0 && this.#unwritten.length === 0 && !this.#draining;
     if (idle && !this.#failing) return Promise.resolve();
-    const flushed = this.commit(function* () {});
+    const flushed = this.log([]);
     void this.#drain();
     return flushed;
   }
@@ -85,8 +177,18 @@ export class Journal {
   async #drain(): Promise<void> {
     if (this.#draining) return;
     this.#draining = true;
-    while (this.#queue.length > 0) await this.#write(this.#queue.splice(0, MAX_BATCH));
+    while (this.#queue.length > 0) await this.#write(this.#nextBatch());
     this.#draining = false;
+  }
+
+  #nextBatch(): Queued[] {
+    if (!this.#database.locksByKey) return this.#queue.splice(0, MAX_BATCH);
+    const keys = new Set<string>();
+    const end = this.#queue.findIndex((queued, index) => {
+      for (const key of queued.keys ?? []) keys.add(key);
+      return index === MAX_BATCH || (index > 0 && keys.size > MAX_KEYS);
+    });
+    return this.#queue.splice(0, end < 0 ? MAX_BATCH : end);
   }
 
   async #write(batch: Queued[]): Promise<void> {
@@ -95,16 +197,21 @@ export class Journal {
     if (lost > 0) waiting.push({ at: Date.now(), kind: "records_lost", count: lost });
     try {
       const durable = batch.some((queued) => queued.durable);
-      const { page, results } = await this.#database.write(this.#apply(batch, waiting), { durable });
-      this.#page = page;
+      const keys = this.#database.locksByKey ? keysOf(batch) : undefined;
+      this.#page = await this.#database.write(this.#apply(batch, waiting), {
+        durable,
+        keys: keys && [...keys],
+      });
       this.#failing = false;
-      for (const [index, queued] of batch.entries()) queued.resolve(results[index]);
+      for (const { resolve, result } of batch) resolve(result);
     } catch (cause) {
       this.#unwritten = waiting.concat(this.#unwritten);
+      if (cause instanceof KeyMissing) return this.#write(batch);
       if (!(cause instanceof CallsealError)) return this.#fail(batch, cause);
-      // One change refused to go on, which rolled its neighbours back. Each now gets a transaction of its own.
-      if (batch.length === 1) batch[0]?.reject(cause);
-      else for (const queued of batch) await this.#write([queued]);
+      if (batch.length === 1) return batch[0]?.reject(cause);
+      // One change refused to go on, which rolled its neighbours back. Halving finds it.
+      await this.#write(batch.slice(0, batch.length >> 1));
+      await this.#write(batch.slice(batch.length >> 1));
     }
   }
 
@@ -118,11 +225,13 @@ export class Journal {
     for (const queued of batch) queued.reject(error);
   }
 
-  *#apply(batch: Queued[], waiting: AuditEntry[]): SqlTask<{ page: Page; results: unknown[] }> {
+  *#apply(batch: Queued[], waiting: AuditEntry[]): SqlTask<Page> {
     const entries = [...waiting];
     const log: Log = (event) => entries.push({ at: Date.now(), ...event });
-    const results: unknown[] = [];
-    for (const { change } of batch) results.push(yield* change(log));
-    return { page: yield* appendToPage(this.#page, entries, this.#signer), results };
+    for (const wave of wavesOf(groupsIn(batch, this.#database.locksByKey))) {
+      const applied = yield* together(wave.map((group) => applyGroup(group, log)));
+      if (applied.includes(false)) throw new KeyMissing();
+    }
+    return yield* appendToPage(this.#page, entries, this.#signer);
   }
 }

@@ -6,12 +6,12 @@ import { CallsealError } from "../errors.js";
 import { requestById } from "../service/approvals/request-rows.js";
 import { withdraw } from "../service/approvals/withdraw.js";
 import type { Core } from "../service/core.js";
-import { billsOf, reserve, settle } from "../service/ledger/budgets.js";
+import { billsOf, keysOfSteps, reserve, settle } from "../service/ledger/budgets.js";
 import { type Agent, NO_DELEGATION } from "../service/ledger/delegated.js";
 import { leaseOverrun } from "../service/ledger/ledger.js";
-import { addMark, useMemory } from "../service/ledger/marks.js";
+import { addMark, threadKey, useMemory } from "../service/ledger/marks.js";
 import { preview } from "../service/ledger/preview.js";
-import { changeSeen, seenScope, seenSince } from "../service/ledger/seen.js";
+import { changeSeen, findScope, seenScope, seenSince } from "../service/ledger/seen.js";
 import type * as Shapes from "../service/shapes.js";
 import type {
   CallName,
@@ -213,7 +213,10 @@ export const OPERATIONS = {
     access: "owner",
     body: (s) => s.marking,
     reply: (s) => s.mark,
-    handle: ({ journal }, agent, marking) => journal.commit((log) => addMark(agent.id, marking, log)),
+    handle: ({ journal }, agent, marking) =>
+      journal.commit((log) => addMark(agent.id, marking, log), {
+        keys: [threadKey(agent.id, marking.thread)],
+      }),
   }),
 
   seen: operation({
@@ -226,11 +229,12 @@ export const OPERATIONS = {
       const scope = seenScope(agent.id, owner);
       if (!changes) return database.read(seenSince(scope, since));
       function* change(): SqlTask<SeenNews> {
-        yield* changeSeen(scope, changes as SeenChanges);
+        yield* changeSeen(scope, yield* findScope(scope), changes as SeenChanges);
         return yield* seenSince(scope, since);
       }
+      const keys = [threadKey(agent.id, owner.thread)];
       // Only a doubt has to outlast a power cut: without the rest, a rule finds no record and fails.
-      return journal.commit(change, { durable: Boolean(changes.doubt?.length) });
+      return journal.commit(change, { durable: Boolean(changes.doubt?.length), keys });
     },
   }),
 
@@ -241,7 +245,9 @@ export const OPERATIONS = {
     body: (s) => s.memoryUse,
     reply: (s) => s.z.object({ untrusted: s.z.boolean() }),
     handle: async ({ journal }, agent, use) => ({
-      untrusted: await journal.commit((log) => useMemory(agent.id, use, log)),
+      untrusted: await journal.commit((log) => useMemory(agent.id, use, log), {
+        keys: [threadKey(agent.id, use.thread), ...use.read, ...use.written],
+      }),
     }),
     method: (send) => async (use: Shapes.MemoryUse) => (await send(use)).untrusted,
   }),
@@ -252,7 +258,10 @@ export const OPERATIONS = {
     access: "owner",
     body: (s) => s.reservation,
     reply: (s) => s.reserved,
-    handle: ({ journal }, agent, reservation) => journal.commit((log) => reserve(agent.id, reservation, log)),
+    handle: ({ journal }, agent, reservation) =>
+      journal.commit((log, hold) => reserve(agent.id, reservation, log, hold), {
+        keys: keysOfSteps(agent.id, [reservation]),
+      }),
   }),
 
   settle: operation({
@@ -263,7 +272,12 @@ export const OPERATIONS = {
     reply: (s) => s.nothing,
     // Losing this to a power cut leaves the worst case charged, so it needs no fsync.
     handle: ({ journal }, agent, { settlements }) =>
-      journal.commit((log) => settle(agent.id, settlements, log), { durable: false }).then(nothing),
+      journal
+        .commit((log, hold) => settle(agent.id, settlements, log, hold), {
+          durable: false,
+          keys: keysOfSteps(agent.id, settlements),
+        })
+        .then(nothing),
     method: (send) => async (settlements: Settlement[]) => void (await send({ settlements })),
   }),
 

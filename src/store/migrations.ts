@@ -5,6 +5,7 @@ import {
   ANSWER_COLUMNS,
   ANSWER_TIMES,
   CALL_TABLES,
+  EFFECT_TABLES,
   OVERRUN_TABLES,
   REQUEST_COLUMNS,
   SEEN_TABLES,
@@ -32,7 +33,7 @@ const MIGRATIONS: readonly (readonly string[])[] = [
     ...ANSWER_COLUMNS,
     ...ACTIVITY_TABLES,
   ],
-  [...ANSWER_TIMES, ...SHARED_ARGS],
+  [...ANSWER_TIMES, ...EFFECT_TABLES, ...SHARED_ARGS],
 ];
 
 export function* migrate(): SqlTask {

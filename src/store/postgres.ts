@@ -1,10 +1,11 @@
-import { createHash } from "node:crypto";
-import type { Client, Pool, PoolClient, PoolConfig, QueryConfig } from "pg";
+import type { Client, Pool, PoolClient, PoolConfig } from "pg";
+import { sha256 } from "#crypto";
 import { CallsealError, messageOf } from "../errors.js";
 import { isMissingPackage } from "../lazy.js";
 import { migrate } from "./migrations.js";
 import { NOT_LISTENING, PostgresListening } from "./postgres-listener.js";
-import { type Database, first, type SqlTask, type Statement } from "./sql.js";
+import { type Dialect, roundTrip } from "./postgres-round-trip.js";
+import { type Database, first, MAX_KEYS, type SqlTask, type Statement, type WriteOptions } from "./sql.js";
 
 const READ_CONNECTIONS = 8;
 const CONNECT_TIMEOUT_MS = 10_000;
@@ -13,29 +14,26 @@ const STATEMENT_TIMEOUT_MS = 15_000;
 const FROZEN_WRITER_MS = 5000;
 const WRITER_LOCK = Buffer.from("callseal").readBigInt64BE();
 
-// Under "read committed", each statement after the lock sees all that the last writer committed.
-const BEGIN = `begin isolation level read committed;
-  set local statement_timeout = ${STATEMENT_TIMEOUT_MS};
-  select set_config('idle_in_transaction_session_timeout', '${FROZEN_WRITER_MS}', true),
-    case current_setting('synchronous_commit') when 'off' then set_config('synchronous_commit', 'on', true) end,
-    pg_advisory_xact_lock(${WRITER_LOCK})`;
+const command = (text: string): Statement => ({ text: [text], parameters: [], rowsUnread: true });
 
-const prepared = new WeakMap<readonly string[], { name: string; text: string }>();
+// Under "read committed", each statement after a lock sees all that the lock's last holder committed.
+const BEGIN = [
+  command("begin isolation level read committed"),
+  command(`select set_config('statement_timeout', '${STATEMENT_TIMEOUT_MS}', true),
+    set_config('idle_in_transaction_session_timeout', '${FROZEN_WRITER_MS}', true),
+    case current_setting('synchronous_commit') when 'off' then set_config('synchronous_commit', 'on', true) end`),
+];
+const LOCK_ALL = command(`select pg_advisory_xact_lock(${WRITER_LOCK})`);
+const SHARE = command(`select pg_advisory_xact_lock_shared(${WRITER_LOCK})`);
+const LOCK_KEYS = ["select count(pg_advisory_xact_lock(id)) from unnest(cast(", " as bigint[])) as id"];
+const COMMIT = command("commit");
+const ROLLBACK = command("rollback");
 
-type QueryOf = (statement: Statement) => QueryConfig;
-
-function namedQuery({ text: parts, parameters }: Statement): QueryConfig {
-  let query = prepared.get(parts);
-  if (!query) {
-    const text = parts.reduce((joined, part, index) => `${joined}$${index}${part}`);
-    query = { name: createHash("sha256").update(text).digest("base64url"), text };
-    prepared.set(parts, query);
-  }
-  return { name: query.name, text: query.text, values: [...parameters] };
-}
-
-function unnamedQuery(statement: Statement): QueryConfig {
-  return { ...namedQuery(statement), name: undefined };
+/** Every transaction takes all its locks first, and in one order, so none can wait for another in a circle. */
+function locksFor(keys: readonly string[]): Statement[] {
+  if (keys.length === 0) return [SHARE];
+  const ids = keys.map((key) => String(Buffer.from(sha256(key), "base64url").readBigInt64BE())).sort();
+  return [SHARE, { text: LOCK_KEYS, parameters: [`{${ids.join()}}`], rowsUnread: true }];
 }
 
 /** A value that PostgreSQL cannot hold, such as text with a NUL, is its sender's fault and not an outage. */
@@ -44,47 +42,54 @@ function blamed(error: unknown): unknown {
   return new CallsealError("invalid_request", "A value in the request cannot be stored.", { cause: error });
 }
 
+type Send = (statements: readonly Statement[]) => Promise<unknown[][]>;
+
+/** Sends what is asked after what is `unsent`, and gives the rows as a task expects them. */
+async function answer(
+  send: Send,
+  asked: Statement | Statement[],
+  unsent: Statement[] = [],
+): Promise<unknown[]> {
+  const replies = (await send(unsent.concat(asked))).slice(unsent.length);
+  return Array.isArray(asked) ? replies : (replies[0] ?? []);
+}
+
+/** It waits only where the work reads rows, and at the commit. */
 async function transact<Result>(
-  client: PoolClient,
+  send: Send,
   work: SqlTask<Result>,
-  queryOf: QueryOf,
+  keys: WriteOptions["keys"],
 ): Promise<Result> {
-  await client.query(BEGIN);
-  const { stream } = client.connection;
-  let failure: unknown;
-  const noteFailure = (error: unknown): undefined => {
-    failure ??= error;
-  };
-  for (let rows: unknown[] = []; ; ) {
-    // All that is sent before the next wait leaves in one packet.
-    stream.cork();
-    let step: IteratorResult<Statement, Result>;
-    let reply: Promise<{ rows: unknown[] }>;
-    try {
-      for (step = work.next(rows); !step.done && step.value.rowsUnread; step = work.next([])) {
-        client.query(queryOf(step.value)).catch(noteFailure);
-      }
-      reply = step.done ? client.query("commit") : client.query(queryOf(step.value));
-    } finally {
-      stream.uncork();
-    }
-    rows = (await reply.catch(noteFailure))?.rows ?? [];
-    // After a failed statement, "commit" rolls back and reports no error of its own.
-    if (failure) throw failure;
-    if (step.done) return step.value;
+  const unsent: Statement[] = [];
+  if (keys && keys.length <= MAX_KEYS) unsent.push(...BEGIN, ...locksFor(keys));
+  else await send([...BEGIN, LOCK_ALL]);
+  const atCommit = new Map<string, Statement>();
+  let step = work.next([]);
+  while (!step.done) {
+    const asked = step.value;
+    let rows: unknown[] = [];
+    if (Array.isArray(asked) || !asked.rowsUnread) rows = await answer(send, asked, unsent.splice(0));
+    else if (asked.atCommit) atCommit.set(JSON.stringify([asked.text, asked.parameters]), asked);
+    else unsent.push(asked);
+    step = work.next(rows);
   }
+  // Sorted, since these lock rows.
+  const last = [...atCommit].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, statement]) => statement);
+  await send([...unsent, ...last, COMMIT]);
+  return step.value;
 }
 
 class PostgresDatabase implements Database {
+  readonly locksByKey = true;
   readonly #readers: Pool;
   /** Apart from the readers, so that a crowd of them cannot starve it. */
   readonly #writer: Pool;
-  readonly #queryOf: QueryOf;
+  readonly #dialect: Dialect;
   readonly listen: Database["listen"];
 
-  constructor(readers: Pool, writer: Pool, queryOf: QueryOf, listen: Database["listen"]) {
+  constructor(readers: Pool, writer: Pool, dialect: Dialect, listen: Database["listen"]) {
     this.listen = listen;
-    this.#queryOf = queryOf;
+    this.#dialect = dialect;
     this.#readers = readers;
     this.#writer = writer;
     // A lost connection fails its queries and is replaced. With no listener it would also end the process.
@@ -95,25 +100,26 @@ class PostgresDatabase implements Database {
   }
 
   async read<Result>(work: SqlTask<Result>): Promise<Result> {
-    try {
-      let step = work.next([]);
-      while (!step.done) step = work.next((await this.#readers.query(this.#queryOf(step.value))).rows);
-      return step.value;
-    } catch (error) {
-      throw blamed(error);
-    }
+    const send: Send = (statements) => this.#on(this.#readers, (sendOnOne) => sendOnOne(statements));
+    let step = work.next([]);
+    while (!step.done) step = work.next(await answer(send, step.value));
+    return step.value;
   }
 
   /** Always durable: other replicas act on a commit at once, so none may be taken back. */
-  async write<Result>(work: SqlTask<Result>): Promise<Result> {
-    const client = await this.#writer.connect();
+  write<Result>(work: SqlTask<Result>, { keys }: WriteOptions): Promise<Result> {
+    return this.#on(this.#writer, (send) => transact(send, work, keys));
+  }
+
+  async #on<Result>(pool: Pool, use: (send: Send) => Promise<Result>): Promise<Result> {
+    const client: PoolClient = await pool.connect();
+    const send: Send = (statements) => roundTrip(client, statements, this.#dialect);
     let reusable = true;
     try {
-      return await transact(client, work, this.#queryOf);
+      return await use(send);
     } catch (error) {
       // Dropping the connection rolls back too, and is the only sure way after the server's own error.
-      reusable =
-        error instanceof CallsealError && (await client.query("rollback").then(Boolean, () => false));
+      reusable = error instanceof CallsealError && (await send([ROLLBACK]).then(Boolean, () => false));
       throw blamed(error);
     } finally {
       client.release(!reusable);
@@ -144,7 +150,7 @@ async function isPooled(client: Client): Promise<boolean> {
   try {
     await client.connect();
     const { rows } = await client.query("select pg_backend_pid() as pid");
-    return rows[0].pid !== Reflect.get(client, "processID");
+    return Number(rows[0].pid) !== Reflect.get(client, "processID");
   } finally {
     void client.end();
   }
@@ -154,9 +160,8 @@ async function connect(url: string): Promise<Database> {
   const pg = await loadPg();
   // Counts and epoch milliseconds are all safe integers.
   const numbers = [pg.types.builtins.INT8, pg.types.builtins.NUMERIC];
-  const types: PoolConfig["types"] = {
-    getTypeParser: (type, format) => (numbers.includes(type) ? Number : pg.types.getTypeParser(type, format)),
-  };
+  const parserOf: Dialect["parserOf"] = (type) =>
+    numbers.includes(type) ? Number : pg.types.getTypeParser(type, "text");
   const config: PoolConfig = {
     connectionString: url,
     fallback_application_name: "callseal",
@@ -164,14 +169,13 @@ async function connect(url: string): Promise<Database> {
     query_timeout: STATEMENT_TIMEOUT_MS + CONNECT_TIMEOUT_MS,
     keepAlive: true,
     allowExitOnIdle: true,
-    types,
   };
   const pooled = await isPooled(new pg.Client(config));
   if (!pooled) config.statement_timeout = STATEMENT_TIMEOUT_MS;
   return new PostgresDatabase(
     new pg.Pool({ ...config, max: READ_CONNECTIONS }),
-    new pg.Pool({ ...config, max: 1, pipeline: true }),
-    pooled ? unnamedQuery : namedQuery,
+    new pg.Pool({ ...config, max: 1 }),
+    { prepares: !pooled, parserOf },
     (listener) => (pooled ? NOT_LISTENING : new PostgresListening(() => new pg.Client(config), listener)),
   );
 }

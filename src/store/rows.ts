@@ -1,4 +1,4 @@
-import type { SqlTask, Value } from "./sql.js";
+import type { SqlTask, Statement, Value } from "./sql.js";
 
 const ROWS_A_STATEMENT = 32;
 
@@ -10,7 +10,7 @@ export function overRows<Row = never>(sql: string): (rows: readonly Value[][]) =
   const textsByCount: string[][] = [];
   const rowsUnread = sql.startsWith("insert") || undefined;
   return function* (rows) {
-    const found: Row[] = [];
+    const reads: Statement[] = [];
     for (let start = 0; start < rows.length; start += ROWS_A_STATEMENT) {
       const some = rows.slice(start, start + ROWS_A_STATEMENT);
       const text =
@@ -18,8 +18,9 @@ export function overRows<Row = never>(sql: string): (rows: readonly Value[][]) =
         sql.replace("...", some.map((row) => `(${row.map(() => "?").join(", ")})`).join(", ")).split("?");
       textsByCount[some.length] = text;
       const parameters = ([] as Value[]).concat(...some);
-      found.push(...((yield { text, parameters, rowsUnread }) as Row[]));
+      if (rowsUnread) yield { text, parameters, rowsUnread };
+      else reads.push({ text, parameters });
     }
-    return found;
+    return reads.length === 0 ? [] : ([] as Row[]).concat(...((yield reads) as Row[][]));
   };
 }

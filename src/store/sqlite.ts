@@ -10,6 +10,7 @@ const BEGIN: Statement = { text: ["begin immediate"], parameters: [] };
 const COMMIT: Statement = { text: ["commit"], parameters: [] };
 
 class SqliteDatabase implements Database {
+  readonly locksByKey = false;
   readonly #connection: Connection;
   readonly #prepared = new WeakMap<readonly string[], Prepared>();
   readonly #listeners = new Set<Listener>();
@@ -53,7 +54,12 @@ class SqliteDatabase implements Database {
 
   #drive<Result>(work: SqlTask<Result>): Result {
     let step = work.next([]);
-    while (!step.done) step = work.next(this.#execute(step.value));
+    while (!step.done) {
+      const asked = step.value;
+      step = work.next(
+        Array.isArray(asked) ? asked.map((each) => this.#execute(each)) : this.#execute(asked),
+      );
+    }
     return step.value;
   }
 

@@ -8,6 +8,9 @@ import { loadCalls, saveCalls } from "./rows.js";
 /** Small, because every other write waits for a step. */
 const RECORDS_A_STEP = 256;
 
+/** Only retention also changes the index, and it runs alone. */
+const INDEX_WRITE = { durable: false, keys: ["activity"] };
+
 export interface Lag {
   writer: string;
   /** The last of its records that the index reflects. */
@@ -76,7 +79,7 @@ function* saveNews({ writer, seq }: Lag, news: NotedCall[], last: number): SqlTa
 /** Takes in some of a writer's records, and gives what is left. It goes round the journal, whose calls it must not fail. */
 export async function indexSome(database: Database, lag: Lag): Promise<Lag> {
   const { news, last } = await database.read(readNews(lag));
-  const seq = await database.write(saveNews(lag, news, last), { durable: false });
+  const seq = await database.write(saveNews(lag, news, last), INDEX_WRITE);
   return { ...lag, seq, behind: lag.behind - Math.max(1, seq - lag.seq) };
 }
 
@@ -93,5 +96,5 @@ export async function refoldLapsed(database: Database): Promise<boolean> {
     yield* saveCalls(calls.values(), now);
     return calls.size > 0;
   }
-  return database.write(refold(), { durable: false });
+  return database.write(refold(), INDEX_WRITE);
 }

@@ -1,8 +1,9 @@
 // What each thread and run has spent. A step is charged its worst case first, so a crash can only overcharge.
 import { sha256 } from "#crypto";
-import type { Log } from "../../audit/journal.js";
+import type { Hold, Log } from "../../audit/journal.js";
 import { BUDGET_KINDS, type BudgetAmounts } from "../../policy/budget.js";
-import { all, first, run, type SqlTask } from "../../store/sql.js";
+import { overRows } from "../../store/rows.js";
+import { all, run, type SqlTask, together, type Value } from "../../store/sql.js";
 import type { Bill, Reservation, Reserved, Settlement, Shortfall } from "../shapes.js";
 import { threadKey } from "./marks.js";
 
@@ -27,42 +28,110 @@ interface Step {
 
 const keyOf = (...names: string[]): string => sha256(JSON.stringify(names));
 
-function* findAccount(key: string): SqlTask<Account> {
-  const row = yield* first<{
-    account: string;
-  }>`select account from budget_accounts where account_key = ${key}`;
-  return row ? JSON.parse(row.account) : { key, spent: {} };
+type Named = Pick<Settlement, "id" | "thread" | "run">;
+
+/** The keys of the accounts that the steps name. A step may still turn out to belong to an earlier run. */
+export function keysOfSteps(agent: string, steps: readonly Omit<Named, "id">[]): string[] {
+  return steps.flatMap(({ thread, run }) => [
+    threadKey(agent, thread),
+    ...(run === undefined ? [] : [keyOf(agent, run)]),
+  ]);
 }
 
-function* findAccounts(agent: string, thread: string, given?: string): SqlTask<Accounts & { runId: string }> {
-  const ofThread = yield* findAccount(threadKey(agent, thread));
-  const runId = given ?? ofThread.run ?? ofThread.key;
-  return { thread: ofThread, run: yield* findAccount(keyOf(agent, runId)), runId };
-}
+const selectAccounts = overRows<{ account: string | null; key: string }>(
+  `with wanted (key) as (values ...)
+    select key, (select account from budget_accounts where account_key = wanted.key) as account from wanted`,
+);
+const selectSteps = overRows<{ step: string | null; key: string }>(
+  `with wanted (key) as (values ...)
+    select key, (select step from budget_steps where step_key = wanted.key) as step from wanted`,
+);
+const upsertAccounts = overRows(`insert into budget_accounts (account_key, account, at) values ...
+  on conflict (account_key) do update set account = excluded.account, at = excluded.at`);
+const upsertSteps = overRows(`insert into budget_steps (step_key, thread_key, step, bill, at) values ...
+  on conflict (step_key) do update set step = excluded.step, bill = excluded.bill, at = excluded.at`);
 
-function* charge(accounts: Accounts, amounts: BudgetAmounts, before: BudgetAmounts = {}): SqlTask {
-  for (const account of [accounts.run, accounts.thread]) {
-    for (const kind of BUDGET_KINDS) {
-      const amount = amounts[kind];
-      if (amount === undefined) continue;
-      account.spent[kind] = Math.max(0, (account.spent[kind] ?? 0) - (before[kind] ?? 0)) + amount;
-    }
-    // A thread can be resumed at any time, so retention never takes its total.
-    const at = account === accounts.run ? Date.now() : null;
-    yield* run`insert into budget_accounts (account_key, account, at) values (${account.key}, ${JSON.stringify(account)}, ${at})
-      on conflict (account_key) do update set account = excluded.account, at = excluded.at`;
+/** The accounts and steps that one change works on. It reads them at the start, and writes them at the end. */
+class Books {
+  readonly #agent: string;
+  readonly #accounts = new Map<string, Account>();
+  readonly #steps = new Map<string, Step>();
+  /** Each with its time for retention. */
+  readonly #charged = new Map<Account, number | null>();
+  readonly #stepRows = new Map<string, Value[]>();
+
+  constructor(agent: string) {
+    this.#agent = agent;
   }
-}
 
-function* findStep(key: string): SqlTask<Step | undefined> {
-  const row = yield* first<{ step: string }>`select step from budget_steps where step_key = ${key}`;
-  return row && JSON.parse(row.step);
-}
+  *open(named: readonly Named[], hold: Hold): SqlTask {
+    const [steps] = yield* together([
+      selectSteps(named.map((each) => [this.#keyOfStep(each)])),
+      this.#load(keysOfSteps(this.#agent, named)),
+    ]);
+    for (const { key, step } of steps) if (step) this.#steps.set(key, JSON.parse(step));
+    const runs = named.map((each) => ({ own: threadKey(this.#agent, each.thread), id: this.#runOf(each) }));
+    // A thread that has had no run counts as one, which no other thread shares.
+    hold(runs.filter(({ own, id }) => id !== own).map(({ id }) => keyOf(this.#agent, id)));
+    yield* this.#load(runs.map(({ id }) => keyOf(this.#agent, id)));
+  }
 
-function* saveStep(key: string, thread: Account, step: Step, bill?: Bill): SqlTask {
-  yield* run`insert into budget_steps (step_key, thread_key, step, bill, at)
-    values (${key}, ${thread.key}, ${JSON.stringify(step)}, ${bill ? JSON.stringify(bill) : null}, ${Date.now()})
-    on conflict (step_key) do update set step = excluded.step, bill = excluded.bill, at = excluded.at`;
+  step(named: Named): Step | undefined {
+    return this.#steps.get(this.#keyOfStep(named));
+  }
+
+  accounts(named: Named): Accounts & { runId: string } {
+    const runId = this.#runOf(named);
+    const [thread, run] = [threadKey(this.#agent, named.thread), keyOf(this.#agent, runId)];
+    return { thread: this.#accounts.get(thread) as Account, run: this.#accounts.get(run) as Account, runId };
+  }
+
+  charge(accounts: Accounts, amounts: BudgetAmounts, before: BudgetAmounts = {}): void {
+    for (const account of new Set([accounts.run, accounts.thread])) {
+      for (const kind of BUDGET_KINDS) {
+        const amount = amounts[kind];
+        if (amount === undefined) continue;
+        account.spent[kind] = Math.max(0, (account.spent[kind] ?? 0) - (before[kind] ?? 0)) + amount;
+      }
+      // A thread can be resumed at any time, so retention never takes its total.
+      this.#charged.set(account, account === accounts.thread ? null : Date.now());
+    }
+  }
+
+  setStep(named: Named, step: Step, bill?: Bill): void {
+    const [key, thread] = [this.#keyOfStep(named), threadKey(this.#agent, named.thread)];
+    this.#steps.set(key, step);
+    this.#stepRows.set(key, [
+      key,
+      thread,
+      JSON.stringify(step),
+      bill ? JSON.stringify(bill) : null,
+      Date.now(),
+    ]);
+  }
+
+  *save(): SqlTask {
+    yield* upsertAccounts(
+      Array.from(this.#charged, ([account, at]) => [account.key, JSON.stringify(account), at]),
+    );
+    yield* upsertSteps([...this.#stepRows.values()]);
+  }
+
+  #keyOfStep({ thread, id }: Named): string {
+    return keyOf(this.#agent, thread, id);
+  }
+
+  #runOf(named: Named): string {
+    const key = threadKey(this.#agent, named.thread);
+    const step = this.step(named);
+    return (step?.reserved && step.run) ?? named.run ?? this.#accounts.get(key)?.run ?? key;
+  }
+
+  *#load(keys: readonly string[]): SqlTask {
+    const wanted = [...new Set(keys)].filter((key) => !this.#accounts.has(key));
+    for (const { key, account } of yield* selectAccounts(wanted.map((key) => [key])))
+      this.#accounts.set(key, account ? JSON.parse(account) : { key, spent: {} });
+  }
 }
 
 /** The most output that every limit has room for, and the limit that is tightest. */
@@ -90,8 +159,10 @@ export function* shortfallOfCall(
   thread: string,
   limits: BudgetAmounts,
 ): SqlTask<Shortfall | undefined> {
-  const accounts = yield* findAccounts(agent, thread);
-  return fit(accounts, { limits: { thread: limits }, fixed: { toolCalls: 1, timeMs: 1 } }).shortfall;
+  const [books, next] = [new Books(agent), { id: "", thread }];
+  yield* books.open([next], () => {});
+  return fit(books.accounts(next), { limits: { thread: limits }, fixed: { toolCalls: 1, timeMs: 1 } })
+    .shortfall;
 }
 
 function stopRun(agent: string, thread: string, account: Account, stop: Shortfall, log: Log): void {
@@ -101,12 +172,13 @@ function stopRun(agent: string, thread: string, account: Account, stop: Shortfal
   log({ kind: "budget_event", agent, thread, budget, ...figures });
 }
 
-export function* reserve(agent: string, reservation: Reservation, log: Log): SqlTask<Reserved> {
+export function* reserve(agent: string, reservation: Reservation, log: Log, hold: Hold): SqlTask<Reserved> {
   const { thread, fixed, output, canWait } = reservation;
-  const key = keyOf(agent, thread, reservation.id);
-  const earlier = yield* findStep(key);
+  const books = new Books(agent);
+  yield* books.open([reservation], hold);
+  const earlier = books.step(reservation);
   if (earlier?.reserved) return earlier.reserved;
-  const accounts = yield* findAccounts(agent, thread, reservation.run);
+  const accounts = books.accounts(reservation);
   if (accounts.run.stop) return { shortfall: accounts.run.stop };
   const reserved = fit(accounts, reservation);
   if (reserved.shortfall && canWait) return { shortfall: reserved.shortfall };
@@ -115,23 +187,27 @@ export function* reserve(agent: string, reservation: Reservation, log: Log): Sql
     for (const kind of BUDGET_KINDS) {
       spent[kind] = (fixed[kind] ?? 0) + reserved.output * (output?.each[kind] ?? 0);
     }
-    yield* saveStep(key, accounts.thread, { run: accounts.runId, spent, reserved });
+    books.setStep(reservation, { run: accounts.runId, spent, reserved });
   } else if (reserved.shortfall) stopRun(agent, thread, accounts.run, reserved.shortfall, log);
   accounts.thread.run = accounts.runId;
-  yield* charge(accounts, spent);
+  books.charge(accounts, spent);
+  yield* books.save();
   return reserved;
 }
 
-export function* settle(agent: string, settlements: readonly Settlement[], log: Log): SqlTask {
-  for (const { id, thread, run: runId, spent, bill, stop } of settlements) {
-    const key = keyOf(agent, thread, id);
-    const step = yield* findStep(key);
+export function* settle(agent: string, settlements: readonly Settlement[], log: Log, hold: Hold): SqlTask {
+  const books = new Books(agent);
+  yield* books.open(settlements, hold);
+  for (const settlement of settlements) {
+    const { thread, spent, bill, stop } = settlement;
+    const step = books.step(settlement);
     if (step?.settled) continue;
-    const accounts = yield* findAccounts(agent, thread, step?.run ?? runId);
+    const accounts = books.accounts(settlement);
     if (stop) stopRun(agent, thread, accounts.run, stop, log);
-    yield* charge(accounts, spent, step?.spent);
-    yield* saveStep(key, accounts.thread, { run: accounts.runId, spent, settled: true }, bill);
+    books.charge(accounts, spent, step?.spent);
+    books.setStep(settlement, { run: accounts.runId, spent, settled: true }, bill);
   }
+  yield* books.save();
 }
 
 export function* billsOf(agent: string, thread: string): SqlTask<Bill[]> {

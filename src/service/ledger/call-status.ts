@@ -1,5 +1,5 @@
 import { overRows } from "../../store/rows.js";
-import type { SqlTask } from "../../store/sql.js";
+import { type SqlTask, together } from "../../store/sql.js";
 import { requestForCall, type StoredRequest } from "../approvals/request-rows.js";
 import type { CallStatus, Claim } from "../shapes.js";
 import { findClaim } from "./ledger.js";
@@ -39,7 +39,7 @@ const selectSummaries = overRows<{
   mark: string | null;
 }>(
   `with wanted (call_key, agent, scope, thread_key, seen_scope, at) as (values ...) select call_key,
-    (select effects from agents where id = wanted.agent) as effects,
+    (select sum(count) from effects where agent = wanted.agent) as effects,
     (select mark from marks where thread_key = wanted.thread_key) as mark,
     (select version from seen_scopes where scope = wanted.seen_scope) as seen_at,
     (select count(*) from grants where scope = wanted.scope and expires_at > cast(wanted.at as bigint)
@@ -49,17 +49,18 @@ const selectSummaries = overRows<{
     ${KNOWN} as known from wanted`,
 );
 
-function* historyOf(key: string): SqlTask<History> {
-  return { request: yield* requestForCall(key), claim: yield* findClaim(key) };
+function* historyOf(key: string): SqlTask<[string, History]> {
+  const [request, claim] = yield* together([requestForCall(key), findClaim(key)]);
+  return [key, { request, claim }];
+}
+
+function* historiesByKey(known: readonly { call_key: string }[]): SqlTask<Map<string, History>> {
+  return new Map(known.length === 0 ? [] : yield* together(known.map((row) => historyOf(row.call_key))));
 }
 
 /** The calls that were asked about or claimed before, by key. */
 export function* historiesOf(keys: readonly string[]): SqlTask<Map<string, History>> {
-  const histories = new Map<string, History>();
-  for (const { call_key: key } of yield* selectKnown(keys.map((key) => [key]))) {
-    histories.set(key, yield* historyOf(key));
-  }
-  return histories;
+  return yield* historiesByKey(yield* selectKnown(keys.map((key) => [key])));
 }
 
 /** What the store holds on each call. Nearly all are new, and one statement answers for all of those. */
@@ -69,6 +70,7 @@ export function* statusesOf(calls: readonly Wanted[]): SqlTask<Recorded[]> {
     calls.map(({ key, agent, scope, thread, seen }) => [key, agent, scope, thread, seen, now]),
   );
   const summaries = new Map(rows.map((row) => [row.call_key, row]));
+  const histories = yield* historiesByKey(rows.filter(({ known }) => known > 0));
   const statuses: Recorded[] = [];
   for (const { key } of calls) {
     const summary = summaries.get(key);
@@ -78,7 +80,7 @@ export function* statusesOf(calls: readonly Wanted[]): SqlTask<Recorded[]> {
     const seenAt = summary?.seen_at ?? undefined;
     if (summary?.known === 0)
       statuses.push({ effects, mark, hasOverrun, seenAt, hasGrant: summary.grants > 0 });
-    else statuses.push({ effects, mark, hasOverrun, seenAt, ...(yield* historyOf(key)) });
+    else statuses.push({ effects, mark, hasOverrun, seenAt, ...histories.get(key) });
   }
   return statuses;
 }

@@ -5,7 +5,7 @@ import type { CallRecord } from "../../audit/events.js";
 import type { Log } from "../../audit/journal.js";
 import { CallsealError } from "../../errors.js";
 import { secretOf } from "../../store/key-file.js";
-import type { SqlTask } from "../../store/sql.js";
+import { type SqlTask, together } from "../../store/sql.js";
 import { challengeOf } from "../../verify/intent.js";
 import { refuseDestructive } from "../approvals/consent.js";
 import { carryAnswer, hashOfEdit } from "../approvals/edits.js";
@@ -35,10 +35,10 @@ import type {
 } from "../shapes.js";
 import { findAgent } from "../team/agents.js";
 import { type Recorded, statusesOf, type Wanted } from "./call-status.js";
-import { claimCalls, RACED, type Verified } from "./claim.js";
+import { claimCalls, expectedCharges, keysOfClaim, RACED } from "./claim.js";
 import { type Agent, admitCall, denial } from "./delegated.js";
 import { inGroups } from "./groups.js";
-import { callKey, findClaim, finishClaim, retakeClaim } from "./ledger.js";
+import { callKey, countEffect, findClaim, finishClaim, retakeClaim } from "./ledger.js";
 import { threadKey } from "./marks.js";
 import { seenScope } from "./seen.js";
 
@@ -47,11 +47,9 @@ export class Calls {
   readonly #nonceSecret: string;
   #outbox: string | undefined;
   readonly #statusOf: (call: Wanted) => Promise<Recorded>;
-  readonly #claim: (call: Verified) => Promise<Claimed | Denial | Raced>;
 
   constructor(backing: Backing) {
     this.#statusOf = inGroups((calls) => backing.database.read(statusesOf(calls)));
-    this.#claim = inGroups((calls) => backing.journal.commit((log) => claimCalls(calls, log)));
     this.#backing = backing;
     this.#nonceSecret = sha256(secretOf(backing.signer, "nonces"));
   }
@@ -88,8 +86,9 @@ export class Calls {
     const [key, challenge] = [callKey(agent.id, asking.intent), challengeOf(asking.intent)];
     const reply =
       this.#check(agent, asking, key, challenge) ??
-      (await this.#backing.journal.commit((log) =>
-        recordRequest({ outbox: this.#outbox, ...agent }, asking, { callKey: key, challenge }, log),
+      (await this.#backing.journal.commit(
+        (log) => recordRequest({ outbox: this.#outbox, ...agent }, asking, { callKey: key, challenge }, log),
+        { keys: [threadKey(agent.id, asking.intent.thread), asking.id] },
       ));
     if (typeof reply !== "string") return reply;
     return reply === "answered" ? { status: "asked", answered: true } : { status: "asked" };
@@ -97,50 +96,55 @@ export class Calls {
 
   async verify(agent: Agent, claiming: Claiming): Promise<Claimed | Denial | Raced> {
     const [key, challenge] = [callKey(agent.id, claiming.intent), challengeOf(claiming.intent)];
-    const { signer } = this.#backing;
-    return (
-      this.#check(agent, claiming, key, challenge) ?? this.#claim({ agent, claiming, key, challenge, signer })
-    );
+    const refused = this.#check(agent, claiming, key, challenge);
+    if (refused) return refused;
+    const { journal, signer } = this.#backing;
+    const call = { agent, claiming, key, challenge, signer, expected: expectedCharges(agent, claiming) };
+    return journal.commitInGroup(claimCalls, call, { keys: keysOfClaim(call) });
   }
 
   reenter(agent: Agent, call: CallName, seen: SeenClaim, { holder, ms }: Lease): Promise<boolean> {
     // The winner asks again when the reply was lost, and wins again only on the same terms.
     const lease = { holder: `${holder} ${seen.state} ${seen.signedBy} ${seen.argsHash}`, ms };
     const key = callKey(agent.id, call);
-    return this.#backing.journal.commit(function* (log) {
-      if (agent.delegated) {
-        const issuedAt = (yield* findAgent(agent.id))?.delegation?.issuedAt ?? Number.POSITIVE_INFINITY;
-        if (issuedAt > ((yield* findClaim(key))?.claimedAt ?? 0)) {
-          throw new CallsealError(
-            "forbidden",
-            "The delegation that this call began under has ended. Make the call anew.",
-          );
+    return this.#backing.journal.commit(
+      function* (log) {
+        if (agent.delegated) {
+          const issuedAt = (yield* findAgent(agent.id))?.delegation?.issuedAt ?? Number.POSITIVE_INFINITY;
+          if (issuedAt > ((yield* findClaim(key))?.claimedAt ?? 0)) {
+            throw new CallsealError(
+              "forbidden",
+              "The delegation that this call began under has ended. Make the call anew.",
+            );
+          }
         }
-      }
-      const challenge = yield* retakeClaim(key, seen, lease);
-      if (challenge === undefined) return (yield* findClaim(key))?.holder === lease.holder;
-      log({
-        kind: "reentered",
-        agent: agent.id,
-        thread: call.thread,
-        challenge,
-        attempt: seen.attempt + 1,
-        deadline: Date.now() + ms,
-      });
-      return true;
-    });
+        const challenge = yield* retakeClaim(key, seen, lease);
+        if (challenge === undefined) return (yield* findClaim(key))?.holder === lease.holder;
+        log({
+          kind: "reentered",
+          agent: agent.id,
+          thread: call.thread,
+          challenge,
+          attempt: seen.attempt + 1,
+          deadline: Date.now() + ms,
+        });
+        return true;
+      },
+      { keys: [key] },
+    );
   }
 
   finish(agent: Agent, finish: Finish, record: CallRecord): Promise<void> {
+    const key = callKey(agent.id, finish);
     function* change(log: Log): SqlTask {
       // A repeated finish is not logged twice. An attempt that was taken over still ended, so it is logged.
       const isNew =
-        (yield* finishClaim(agent.id, finish)) ||
-        ((yield* findClaim(callKey(agent.id, finish)))?.attempt ?? 0) > finish.attempt;
+        (yield* finishClaim(key, finish)) || ((yield* findClaim(key))?.attempt ?? 0) > finish.attempt;
+      if (finish.sideEffect) yield* countEffect(agent.id);
       if (isNew) log({ ...record, kind: "call", agent: agent.id });
     }
     // Losing this to a power cut leaves the outcome unknown, which is safe. So it needs no fsync of its own.
-    return this.#backing.journal.commit(change, { durable: false });
+    return this.#backing.journal.commit(change, { durable: false, keys: [key] });
   }
 
   /** A nonce names its call and expiry, and a call is claimed once. So none has to be stored to be single-use. */
@@ -171,21 +175,21 @@ function* recordRequest(
 ): SqlTask<"new" | "answered" | "repeated" | Denial | Raced> {
   const { id, intent, why, origins, inputHash, quorum, approvers, also, grant, needs, editable, replaces } =
     asking;
-  const earlier = yield* requestForCall(names.callKey);
+  const [earlier, claim, current, idsStatus] = yield* together([
+    requestForCall(names.callKey),
+    findClaim(names.callKey),
+    findAgent(agent.id),
+    requestStatus(id),
+  ]);
   if (earlier?.id === id) return replaces && earlier.status !== "pending" ? "answered" : "repeated";
   const isNext = replaces
     ? earlier?.id === replaces.id && earlier.status === "edited" && hashOfEdit(earlier.edit) === replaces.edit
     : !earlier;
-  if (!isNext || (yield* findClaim(names.callKey))) return RACED;
+  if (!isNext || claim) return RACED;
   // Nobody is asked to sign a call that the delegation or a limit would refuse anyway.
-  const usage = yield* admitCall(
-    agent,
-    yield* findAgent(agent.id),
-    asking,
-    !grant && (needs ?? "passkey") === "passkey",
-  );
+  const usage = yield* admitCall(agent, current, asking, !grant && (needs ?? "passkey") === "passkey");
   if ("status" in usage) return usage;
-  if (yield* requestStatus(id)) throw new CallsealError("conflict", "Another request has this id.");
+  if (idsStatus) throw new CallsealError("conflict", "Another request has this id.");
   if (earlier) yield* markReplaced(earlier);
   const terms = { quorum, approvers, also, grant, needs, editable };
   const shared = yield* shareArgs(names.challenge, intent.args);

@@ -6,7 +6,7 @@ import type { SqlTask } from "../../store/sql.js";
 import type { Denial, SignedIntent } from "../shapes.js";
 import type { RegisteredAgent } from "../team/agents.js";
 import { judgeAction } from "../team/service-policy.js";
-import { afterCharges, type Charged } from "./limits.js";
+import { afterCharges, type Charged, Counters, type KeyedCharge, withKeys } from "./limits.js";
 
 export interface Agent extends Partial<Pick<RegisteredAgent, "delegation" | "isSuccessor">> {
   id: string;
@@ -29,27 +29,28 @@ export const NO_DELEGATION: Denial = denial(
 );
 
 /** A delegation's counters are apart from the agent's own, which it names itself. No agent's id has a space. */
+const delegationOf = (agent: string): string => `${agent} delegation`;
+
 export function afterDelegatedCharges(
   agent: string,
   thread: string,
   charges: readonly Charge[],
 ): SqlTask<Charged[] | Denial> {
-  return afterCharges({ agent: `${agent} delegation`, thread }, charges);
+  return afterCharges({ agent: delegationOf(agent), thread }, charges);
 }
 
-/**
- * The counters after a call that the delegation and every limit allow, or else why not.
- * Read `current` under the write lock, so that no call is claimed once a revocation has committed.
- */
-export function* admitCall(
+/** All that a call would charge, its delegation's counters first, or else why the delegation refuses it. */
+export function chargesOf(
   agent: Agent,
-  current: RegisteredAgent | undefined,
+  current: Pick<Agent, "delegation" | "publicKey"> | undefined,
   { intent, recipients, source, charges }: SignedIntent,
   byPerson: boolean,
-): SqlTask<Charged[] | Denial> {
-  if (!agent.delegated) return yield* afterCharges(intent, charges);
+): KeyedCharge[] | Denial {
+  if (!agent.delegated) return withKeys(intent, charges);
   if (!current?.delegation || current.publicKey !== agent.publicKey) return NO_DELEGATION;
-  const { rules } = current.delegation;
+  const { rules, expiresAt } = current.delegation;
+  // It may have run out while the transaction waited for a lock.
+  if (Date.now() >= expiresAt) return NO_DELEGATION;
   const { tool, args, thread, user } = intent;
   const judged = judgeAction(rules, {
     action: tool,
@@ -62,8 +63,19 @@ export function* admitCall(
   if ("code" in judged) return denial(judged.code, judged.message);
   if (rules.requireBiometric && !byPerson)
     return denial("biometric_required", "A person must sign this call.");
-  const delegated = yield* afterDelegatedCharges(agent.id, thread, judged.charges);
-  if ("status" in delegated) return delegated;
-  const own = yield* afterCharges(intent, charges);
-  return "status" in own ? own : [...delegated, ...own];
+  return [
+    ...withKeys({ agent: delegationOf(agent.id), thread }, judged.charges),
+    ...withKeys(intent, charges),
+  ];
+}
+
+/** The counters after a call that the delegation and every limit allow, or else why not. It charges nothing. */
+export function* admitCall(
+  agent: Agent,
+  current: RegisteredAgent | undefined,
+  signed: SignedIntent,
+  byPerson: boolean,
+): SqlTask<Charged[] | Denial> {
+  const charges = chargesOf(agent, current, signed, byPerson);
+  return "status" in charges ? charges : yield* new Counters().after(charges);
 }

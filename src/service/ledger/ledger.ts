@@ -1,8 +1,9 @@
 // One row a call, written before its effect. This is what makes an approval good for one effect at most.
+import { randomInt } from "node:crypto";
 import { sha256 } from "#crypto";
 import type { SharedArgs } from "../../audit/events.js";
 import { overRows } from "../../store/rows.js";
-import { first, run, type SqlTask } from "../../store/sql.js";
+import { first, run, runAtCommit, type SqlTask } from "../../store/sql.js";
 import { jsonWithoutArgs, parseWithArgs } from "../approvals/shared-args.js";
 import type { CallName, Claim, Finish, Lease, SeenClaim } from "../shapes.js";
 import { threadKey } from "./marks.js";
@@ -80,16 +81,19 @@ export function* retakeClaim(key: string, seen: SeenClaim, lease: Lease): SqlTas
 }
 
 /** False when the attempt was already finished, or taken over. */
-export function* finishClaim(agent: string, finish: Finish): SqlTask<boolean> {
+export function* finishClaim(key: string, finish: Finish): SqlTask<boolean> {
   const changed = yield* first`update claims set state = ${finish.state}, result = ${finish.result}
-    where call_key = ${callKey(agent, finish)} and attempt = ${finish.attempt} and state = 'running' returning state`;
-  if (finish.sideEffect) yield* countEffect(agent);
+    where call_key = ${key} and attempt = ${finish.attempt} and state = 'running' returning state`;
   return changed !== undefined;
 }
 
+/** An agent's count is the sum of up to 32 rows, so that its replicas seldom wait for one another's commit. */
+const EFFECTS_SLOT = randomInt(32);
+
 /** Counted at the claim as well as the result, because a crash can leave an effect with no result. */
 export function countEffect(agent: string): SqlTask {
-  return run`update agents set effects = effects + 1 where id = ${agent}`;
+  return runAtCommit`insert into effects (agent, slot, count) values (${agent}, ${EFFECTS_SLOT}, 1)
+    on conflict (agent, slot) do update set count = effects.count + 1`;
 }
 
 /** Holds back a thread's side effects for `ms` more. With 0, the overrun has ended, and may have had its effect. */

@@ -2,7 +2,7 @@
 // keeps a copy and asks only for what is new.
 import { sha256 } from "#crypto";
 import { overRows } from "../../store/rows.js";
-import { all, first, run, type SqlTask } from "../../store/sql.js";
+import { all, first, run, type SqlTask, together } from "../../store/sql.js";
 import type { SeenChanges, SeenNews } from "../shapes.js";
 
 const MAX_ENTRIES = 10_000;
@@ -22,19 +22,18 @@ export function seenScope(agent: string, { thread, user }: { thread: string; use
   return sha256(JSON.stringify([agent, thread, user ?? null]));
 }
 
-const findScope = (scope: string): SqlTask<Scope | undefined> =>
+export const findScope = (scope: string): SqlTask<Scope | undefined> =>
   first<Scope>`select version, oldest, entries, characters from seen_scopes where scope = ${scope}`;
-
-export function* seenVersion(scope: string): SqlTask<number> {
-  return (yield* findScope(scope))?.version ?? 0;
-}
 
 /** An entry that is in doubt has no value. */
 export function* seenSince(scope: string, since: number): SqlTask<SeenNews> {
-  const { version = 0, oldest = 0 } = (yield* findScope(scope)) ?? {};
-  const rows = yield* all<{ kind: string; name: string; version: number; value: string | null }>`
-    select kind, name, version, case when doubted_by is null then value end as value
-    from seen where scope = ${scope} and version > ${since}`;
+  const [state, rows] = yield* together([
+    findScope(scope),
+    all<{ kind: string; name: string; version: number; value: string | null }>`
+      select kind, name, version, case when doubted_by is null then value end as value
+      from seen where scope = ${scope} and version > ${since}`,
+  ]);
+  const { version = 0, oldest = 0 } = state ?? {};
   return { version, oldest, entries: rows.map(({ name, ...row }) => ({ ...row, key: JSON.parse(name) })) };
 }
 
@@ -62,11 +61,12 @@ function* evict(scope: string, state: Scope): SqlTask<Scope> {
   return kept;
 }
 
+/** `before` is what `findScope` gave in this transaction. */
 export function* changeSeen(
   scope: string,
+  before: Scope | undefined,
   { by, doubt = [], restore, put = [], readAt }: SeenChanges,
 ): SqlTask {
-  const before = yield* findScope(scope);
   // From the clock, so that a scope that was pruned never comes back under versions that an agent still holds.
   const version = Math.max((before?.version ?? 0) + 1, Date.now());
   if (restore)

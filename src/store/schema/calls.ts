@@ -61,6 +61,11 @@ export const ANSWER_TIMES: readonly string[] = [
   "create index requests_by_answer on requests (answered_at) where answered_at is not null",
 ];
 
+/** In place of `agents.effects`, which every replica of an agent had to wait for. */
+export const EFFECT_TABLES: readonly string[] = [
+  "create table effects (agent text not null, slot integer not null, count bigint not null, primary key (agent, slot))",
+];
+
 export const WEBHOOK_TABLES: readonly string[] = [
   `create table webhook_messages (
     request text not null, type text not null, outbox text not null, body text, attempts integer not null,
