@@ -7,10 +7,10 @@ import { tool } from "@langchain/core/tools";
 import { z } from "zod";
 import { createSeal } from "../dist/index.js";
 import { testService } from "../dist/testing/index.js";
+import { atADistance } from "../tests/support/distance.js";
 import { newKey, POSTGRES_FOLDER, startPostgres } from "../tests/support/postgres-server.js";
 import { startReplica } from "../tests/support/replica.js";
 import { conversation, repliesIn } from "./support/agents.js";
-import { atADistance } from "./support/distance.js";
 import { times } from "./support/inputs.js";
 import { printTable, race } from "./support/measure.js";
 

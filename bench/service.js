@@ -97,12 +97,13 @@ async function memoryUse(url, approve) {
 async function storeTenfold(store) {
   const core = await openCore(store);
   await core.journal.commit(function* () {
-    yield* run`create temporary table copies (n text)`;
-    for (let copy = 1; copy < 10; copy++) yield* run`insert into copies values (${String(copy)})`;
-    yield* run`insert into claims select call_key || n, args_hash, challenge, signed_by, answers, state, attempt,
-      holder, deadline, claimed_at, parsed, result, grant_id, grant_use from claims cross join copies`;
-    yield* run`insert into audit_records select writer || n, seq, at, thread, body, hash, args_id
-      from audit_records cross join copies`;
+    for (const [table, key] of Object.entries({ claims: "call_key", audit_records: "writer" })) {
+      yield* run([`create temporary table copied_${table} as select * from ${table}`]);
+      for (let copy = 1; copy < 10; copy++) {
+        yield* run([`update copied_${table} set ${key} = ${key} || '+'`]);
+        yield* run([`insert into ${table} select * from copied_${table}`]);
+      }
+    }
   });
   await core.close();
 }

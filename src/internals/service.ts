@@ -21,6 +21,6 @@ export { homeFiles } from "../store/home.js";
 export { ensureKeyFile, keyFileText, newSeed, readKeyFile, signerFromSeed } from "../store/key-file.js";
 export { openPostgres } from "../store/postgres.js";
 export { pruneWire } from "../store/schema/wire.js";
-export { all, first, run } from "../store/sql.js";
+export { all, first, run, together } from "../store/sql.js";
 export { enrollSoftwarePasskey } from "../testing/enroll.js";
 export { SoftwarePasskey } from "../testing/software-passkey.js";

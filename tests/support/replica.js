@@ -42,16 +42,16 @@ export function connectAgent({ url, apiKey, agentKey }, settings) {
   return connect(resolveService({ url, apiKey, agentKey, ...settings }), "");
 }
 
-export const payCall = (task) => ({ thread: "thread", task, tool: "pay" });
+export const payCall = (task, thread = "thread") => ({ thread, task, tool: "pay" });
 export const newLease = () => ({ holder: randomBytes(8).toString("hex"), ms: 30_000 });
 
 /** Asks for a challenge and signs it. The result suits both `ask` and `verify`. */
-export async function signCall(agent, task, args = { to: "acct-1", amount: 25 }) {
-  const { nonce, expiresAt } = await agent.challenge(payCall(task), 60_000);
+export async function signCall(agent, task, args = { to: "acct-1", amount: 25 }, thread = undefined) {
+  const { nonce, expiresAt } = await agent.challenge(payCall(task, thread), 60_000);
   const intent = {
     version: INTENT_VERSION,
     agent: agent.agentId,
-    ...payCall(task),
+    ...payCall(task, thread),
     args,
     policy: HASH,
     nonce,
