@@ -4,7 +4,7 @@ import { apart } from "./support/apart.js";
 import { seeded } from "./support/inputs.js";
 import { printTable, scratchFolder } from "./support/measure.js";
 
-const TARGET_RATIO = 50;
+const TARGET_RATIO = 120;
 const CALLS = 1000;
 const SIZES = [10, 100, 1000].map((size) => ({ size, rounds: 7 }));
 const CURRENCIES = ["EUR", "USD", "GBP"];

@@ -25,21 +25,29 @@ const ANY_ARGUMENTS = { type: "object", additionalProperties: true };
 
 const hasSchema = (tool: NamedTool): tool is Required<NamedTool> => typeof tool.schema === "object";
 
+const policyOf = ({ policy, readyTools }: SealContext, tool: string): SealContext["policy"] =>
+  (readyTools.size > 0 && readyTools.get(tool)?.policy) || policy;
+
 /** Throws a `Refusal` for a tool with no policy. One that is known only by name gets the isolation that it needs. */
 function ruleOf(seal: SealContext, tool: NamedTool, isNameOnly: boolean): Rule {
-  const { policy } = (!attachedPolicy(tool) && seal.readyTools.get(tool.name)) || seal;
+  const policy = attachedPolicy(tool) ? seal.policy : policyOf(seal, tool.name);
   return admit(policy, isNameOnly ? { name: tool.name, kind: "module" } : describeTool(tool));
 }
 
 export function checkCall(
   seal: SealContext,
-  named: string | NamedTool,
+  tool: string | NamedTool,
   args: unknown,
   facts?: Pick<Facts, "user" | "seen" | "now">,
 ): CheckResult {
-  const tool = typeof named === "string" ? { name: named } : named;
+  return typeof tool === "string"
+    ? policyOf(seal, tool).decide(tool, args, undefined, "module", facts)
+    : checkWithTool(seal, tool, args, facts);
+}
+
+function checkWithTool(seal: SealContext, tool: NamedTool, args: unknown, facts?: Facts): CheckResult {
   try {
-    const rule = ruleOf(seal, tool, tool !== named);
+    const rule = ruleOf(seal, tool, false);
     if (!hasSchema(tool) || rule.standingDenial) return rule.decide(args, facts);
     const [schema, given] = [acceptedBy(tool), inClientTerms(tool, args)];
     snapshot(given, rule.maxInputBytes);

@@ -253,9 +253,10 @@ export function compileRule(tool: ToolPolicy, entry: string, scope: Scope): Rule
   };
   const ruleAs = (kind: ToolKind, denied?: Decision): Rule =>
     Object.freeze({
-      ...shared,
-      runner: runnerOf(tool, kind),
+      // With the spread first, V8 gives each rule a shape of its own, which slows every read of one.
       decide: decideAs(kind),
+      runner: runnerOf(tool, kind),
+      ...shared,
       timeoutMs: tool.timeoutMs ?? (kind === "command" ? COMMAND_TIMEOUT_MS : 30_000),
       ...compileUntrusted(tool, runnerOf(tool, kind)),
       ...(denied && { unconditional: false, standingDenial: denied, decide: () => denied }),

@@ -7,7 +7,24 @@ import { withDeadline } from "./deadline.js";
 import { anyOf, globMatcher, type Matcher, patternMatcher, recipientMatcher } from "./match.js";
 
 /** Undefined is a value of the wrong type: it fails, and `not` leaves it failing. */
-type Test = (item: unknown, list?: readonly unknown[]) => boolean | undefined;
+type Outcome = boolean | undefined;
+
+/**
+ * A condition's tests, as data for `passes`. A closure for each test would be simpler, but a decision would then
+ * spend most of its time in calls that V8 cannot inline.
+ */
+interface CompiledTests {
+  min: number | undefined;
+  max: number | undefined;
+  /** A short list is quicker to search than a set. */
+  oneOf: readonly unknown[] | Set<unknown> | undefined;
+  /** The types in `oneOf`, but for null's. */
+  types: readonly string[];
+  maxLength: number | undefined;
+  glob: Matcher | undefined;
+  pattern: Matcher | undefined;
+  not: CompiledTests | undefined;
+}
 
 export interface Check {
   /** Only `true` passes. A function may give anything, or throw. */
@@ -25,31 +42,15 @@ const PLACE_WORDS = wordSet("host hostname domain account wallet url");
 const ADDRESS_GLOB = /^[^/\s@]*@(?!\dx\.)[^/\s]+$|^\+\d|^https?:\/\//;
 const FILE_GLOB = /\/|^\*+\.[\w{},]+$/;
 const MAX_VALUES_SHOWN = 20;
+const MAX_SHORT_LIST = 8;
 const MAX_UNWATCHED_ITEMS = 4;
 
-function rangeTest(min = -Number.MAX_VALUE, max = Number.MAX_VALUE): Test {
-  return (item) => (Number.isFinite(item) ? (item as number) >= min && (item as number) <= max : undefined);
-}
-
-function oneOfTest(values: readonly unknown[]): Test {
-  const listed = new Set(values);
-  const types = new Set(values.filter((value) => value !== null).map((value) => typeof value));
-  const onlyNull = types.size === 0;
-  return (item) => {
-    if (listed.has(item)) return true;
-    const comparable = onlyNull ? item !== undefined : types.has(typeof item);
-    return comparable && !Number.isNaN(item) ? false : undefined;
-  };
-}
-
-function textTest(compile: () => Matcher, keyPath: KeyPath): Test {
-  let matches: Matcher;
+function compileMatcher(compile: () => Matcher, keyPath: KeyPath): Matcher {
   try {
-    matches = compile();
+    return compile();
   } catch (error) {
     throw new Problem(keyPath, messageOf(error));
   }
-  return (item) => (typeof item === "string" ? matches(item) : undefined);
 }
 
 /** Whether globs on this argument are about who receives something. A file's name may hold commas and spaces. */
@@ -72,32 +73,57 @@ function lowest({ min, max = 0 }: Tests, negated: boolean): number | undefined {
   return min ?? (max > 0 && !negated ? 0 : undefined);
 }
 
-function lengthTest(max: number): Test {
-  return (item, list) => {
-    if (list) return list.length <= max;
-    if (typeof item !== "string") return undefined;
-    // A character is one or two UTF-16 units, so only lengths in between need counting.
-    return item.length <= max || (item.length <= 2 * max && [...item].length <= max);
-  };
+function isInRange(item: unknown, min: number | undefined, max: number | undefined): Outcome {
+  if (typeof item !== "number" || !Number.isFinite(item)) return undefined;
+  return (min === undefined || item >= min) && (max === undefined || item <= max);
 }
 
-function negation(test: Test): Test {
-  return (item, list) => {
-    const result = test(item, list);
-    return result === undefined ? undefined : !result;
-  };
+function isListed(
+  item: unknown,
+  listed: readonly unknown[] | Set<unknown>,
+  types: readonly string[],
+): Outcome {
+  if (Array.isArray(listed) ? listed.some((value) => value === item) : (listed as Set<unknown>).has(item))
+    return true;
+  const comparable = types.length === 0 ? item !== undefined : types.some((type) => type === typeof item);
+  return comparable && !Number.isNaN(item) ? false : undefined;
 }
 
-function both(first: Test, second: Test): Test {
-  return (item, list) => {
-    const result = first(item, list);
-    if (result === undefined) return undefined;
-    const other = second(item, list);
-    return other && result;
-  };
+function isWithinLength(item: unknown, list: readonly unknown[] | undefined, max: number): Outcome {
+  if (list) return list.length <= max;
+  if (typeof item !== "string") return undefined;
+  // A character is one or two UTF-16 units, so only lengths in between need counting.
+  return item.length <= max || (item.length <= 2 * max && [...item].length <= max);
 }
 
-function compileTests(tests: Tests, keyPath: KeyPath, compileGlobs: GlobCompiler, negated = false): Test {
+const textMatches = (item: unknown, matches: Matcher): Outcome =>
+  typeof item === "string" ? matches(item) : undefined;
+const inverse = (outcome: Outcome): Outcome => (outcome === undefined ? undefined : !outcome);
+const both = (first: boolean, second: Outcome): Outcome => second && first;
+
+/** A test that fails does not end the search, since a later one may find the value to be of the wrong type. */
+function passes(tests: CompiledTests, item: unknown, list?: readonly unknown[]): Outcome {
+  const { min, max, oneOf, maxLength, glob, pattern, not } = tests;
+  let all = min === undefined && max === undefined ? true : isInRange(item, min, max);
+  if (oneOf && all !== undefined) all = both(all, isListed(item, oneOf, tests.types));
+  if (maxLength !== undefined && all !== undefined) all = both(all, isWithinLength(item, list, maxLength));
+  if (glob && all !== undefined) all = both(all, textMatches(item, glob));
+  if (pattern && all !== undefined) all = both(all, textMatches(item, pattern));
+  if (not && all !== undefined) all = both(all, inverse(passes(not, item, list)));
+  return all;
+}
+
+function allPass(tests: CompiledTests, list: readonly unknown[]): boolean {
+  for (const item of list) if (passes(tests, item, list) !== true) return false;
+  return true;
+}
+
+function compileTests(
+  tests: Tests,
+  keyPath: KeyPath,
+  compileGlobs: GlobCompiler,
+  negated = false,
+): CompiledTests {
   const { min, max, oneOf, glob, pattern, maxLength, not } = tests;
   const numeric = min !== undefined || max !== undefined;
   if (min !== undefined && max !== undefined && min > max) {
@@ -106,17 +132,18 @@ function compileTests(tests: Tests, keyPath: KeyPath, compileGlobs: GlobCompiler
   if (numeric && (glob || pattern)) {
     throw new Problem(keyPath, "min and max test numbers, but glob and pattern test text. Keep one kind.");
   }
-  const parts = [
-    numeric && rangeTest(lowest(tests, negated), max),
-    oneOf && oneOfTest(oneOf),
-    maxLength !== undefined && lengthTest(maxLength),
-    glob && textTest(() => compileGlobs([glob].flat()), [...keyPath, "glob"]),
-    pattern && textTest(() => patternMatcher(pattern), [...keyPath, "pattern"]),
-    not && negation(compileTests(not, [...keyPath, "not"], compileGlobs, !negated)),
-  ].filter((part) => typeof part === "function");
-  if (parts.length === 0)
+  if (!numeric && maxLength === undefined && !(oneOf || glob || pattern || not))
     throw new Problem(keyPath, "the condition is empty. Add a test, such as max or oneOf.");
-  return parts.reduce(both);
+  return {
+    min: lowest(tests, negated),
+    max,
+    oneOf: oneOf && (oneOf.length > MAX_SHORT_LIST ? new Set(oneOf) : [...oneOf]),
+    types: [...new Set(oneOf?.filter((value) => value !== null).map((value) => typeof value))],
+    maxLength,
+    glob: glob ? compileMatcher(() => compileGlobs([glob].flat()), [...keyPath, "glob"]) : undefined,
+    pattern: pattern ? compileMatcher(() => patternMatcher(pattern), [...keyPath, "pattern"]) : undefined,
+    not: not && compileTests(not, [...keyPath, "not"], compileGlobs, !negated),
+  };
 }
 
 function listed(values: readonly unknown[]): string {
@@ -139,64 +166,63 @@ function describe(tests: Tests, negated = false): string {
   return phrases.filter(Boolean).join(" and ");
 }
 
-function valueTest(
-  condition: Condition,
-  keyPath: KeyPath,
-  compileGlobs: GlobCompiler,
-): (value: unknown, args: unknown) => unknown {
-  if (typeof condition === "function") {
-    return (value, args) => value !== undefined && condition(value, args);
-  }
-  const test = compileTests(condition, keyPath, compileGlobs);
-  // To many tools an empty list means "all", so it passes only a condition on nothing but its length.
-  const emptyPasses = Object.keys(condition).join() === "maxLength";
-  return (value) => {
-    if (!Array.isArray(value)) return test(value) === true;
-    for (const item of value) if (test(item, value) !== true) return false;
-    return value.length > 0 || emptyPasses;
-  };
-}
-
 function matchesText({ glob, pattern, not }: Tests): boolean {
   return Boolean(glob || pattern || (not && matchesText(not)));
 }
 
-function argumentTest(
-  name: string,
-  condition: Condition,
-  keyPath: KeyPath,
-  tool: ArgumentRoles,
-): Check["test"] {
-  const accepts = valueTest(condition, keyPath, (globs) =>
-    namesRecipients(name, globs, tool) ? recipientMatcher(globs) : anyOf(globs.map(globMatcher)),
-  );
-  const canBeSlow = typeof condition !== "function" && matchesText(condition);
-  const firstFailure = (values: unknown[], args: unknown): unknown => {
-    for (const value of values) {
-      const result = accepts(value, args);
-      if (result !== true) return result;
-    }
-    return true;
-  };
-  // One deadline for the lot, or a long list would multiply the time allowed for each match.
-  const acceptsAll = (values: unknown[], args: unknown): unknown =>
-    canBeSlow && values.flat().length > MAX_UNWATCHED_ITEMS
-      ? withDeadline(() => firstFailure(values, args)) === true
-      : firstFailure(values, args);
-  if (name.includes(".")) return (args) => acceptsAll(argumentValues(args, name), args);
-  return (args) => {
-    const value = ownValue(args, name);
-    return canBeSlow && Array.isArray(value) ? acceptsAll([value], args) : accepts(value, args);
-  };
-}
+/** The condition on one argument. */
+class ArgumentCondition implements Check {
+  readonly isFunction: boolean;
+  readonly requirement: string;
+  readonly #name: string;
+  readonly #isNested: boolean;
+  readonly #tests: CompiledTests | Exclude<Condition, Tests>;
+  readonly #canBeSlow: boolean;
+  readonly #emptyPasses: boolean;
 
-function compileCheck(name: string, condition: Condition, keyPath: KeyPath, tool: ArgumentRoles): Check {
-  const wanted = typeof condition === "function" ? "accepted by the policy's own check" : describe(condition);
-  return {
-    test: argumentTest(name, condition, keyPath, tool),
-    isFunction: typeof condition === "function",
-    requirement: `"${name}" must be ${wanted}`,
-  };
+  constructor(name: string, condition: Condition, keyPath: KeyPath, tool: ArgumentRoles) {
+    const isFunction = typeof condition === "function";
+    const compileGlobs: GlobCompiler = (globs) =>
+      namesRecipients(name, globs, tool) ? recipientMatcher(globs) : anyOf(globs.map(globMatcher));
+    this.isFunction = isFunction;
+    this.requirement = `"${name}" must be ${isFunction ? "accepted by the policy's own check" : describe(condition)}`;
+    this.#name = name;
+    this.#isNested = name.includes(".");
+    this.#tests = isFunction ? condition : compileTests(condition, keyPath, compileGlobs);
+    this.#canBeSlow = !isFunction && matchesText(condition);
+    // To many tools an empty list means "all", so it passes only a condition on nothing but its length.
+    this.#emptyPasses = !isFunction && Object.keys(condition).join() === "maxLength";
+  }
+
+  test(args: unknown): unknown {
+    if (this.#isNested) return this.#acceptsAll(argumentValues(args, this.#name), args);
+    const value = ownValue(args, this.#name);
+    return this.#canBeSlow && Array.isArray(value)
+      ? this.#acceptsAll([value], args)
+      : this.#accepts(value, args);
+  }
+
+  #accepts(value: unknown, args: unknown): unknown {
+    const tests = this.#tests;
+    if (typeof tests === "function") return value !== undefined && tests(value, args);
+    return Array.isArray(value)
+      ? allPass(tests, value) && (value.length > 0 || this.#emptyPasses)
+      : passes(tests, value) === true;
+  }
+
+  #acceptsAll(values: unknown[], args: unknown): unknown {
+    const firstFailure = (): unknown => {
+      for (const value of values) {
+        const result = this.#accepts(value, args);
+        if (result !== true) return result;
+      }
+      return true;
+    };
+    // One deadline for the lot, or a long list would multiply the time allowed for each match.
+    return this.#canBeSlow && values.flat().length > MAX_UNWATCHED_ITEMS
+      ? withDeadline(firstFailure) === true
+      : firstFailure();
+  }
 }
 
 export function compileConditions(
@@ -211,5 +237,5 @@ export function compileConditions(
   }
   const entries = Object.entries(conditions);
   if (entries.length === 0) throw new Problem(keyPath, "it has no conditions. Add one, or remove it.");
-  return entries.map(([name, condition]) => compileCheck(name, condition, [...keyPath, name], tool));
+  return entries.map(([name, condition]) => new ArgumentCondition(name, condition, [...keyPath, name], tool));
 }

@@ -32,11 +32,14 @@ function approvalDecision(tool: ToolPolicy): Decision {
   return decision("passkey", "passkey_required", `${why} a person must approve each call.`);
 }
 
-function conditionJudge(tool: ToolPolicy, { judge }: CompiledRules): Judge {
+function conditionJudge(tool: ToolPolicy, rules: CompiledRules): Judge {
   const passed = approvalDecision(tool);
-  return (args, facts = NO_FACTS) => {
-    const failure = judge(args, facts);
-    return failure ? strictest(failure, passed) : passed;
+  const judge = rules.judgeOr(passed);
+  // A failure denies or needs a person, which is stricter than either of these.
+  if (passed === ALLOWED || passed === SIGNED) return judge;
+  return (args, facts) => {
+    const outcome = judge(args, facts);
+    return outcome === passed || outcome.verdict === "deny" ? outcome : strictest(outcome, passed);
   };
 }
 

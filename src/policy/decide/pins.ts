@@ -48,7 +48,7 @@ export function pinTest(tool: ToolPolicy, name: string): PinTest {
       const stranger = typeof value === "number" ? Number(text) : text;
       const probe = mapArgument(args, name, (held) => (Array.isArray(held) ? [stranger] : stranger));
       try {
-        return !checks.every(({ test }) => test(probe) === true);
+        return !checks.every((check) => check.test(probe) === true);
       } catch {
         return true;
       }

@@ -62,6 +62,7 @@ function compilePolicy(input: unknown, home: string, policyFile?: string, narrow
   const kinds = [...new Set(rules.flatMap(([, { closure }]) => closure.remember.map(({ kind }) => kind)))];
   if (!narrows) checkKinds(rules, kinds);
   const exact = new Map(rules.filter(([entry]) => !isGlob(entry)));
+  const judges = new Map([...exact].map(([entry, { module }]) => [entry, module.decide]));
   const globs = rules.filter(([entry]) => isGlob(entry));
   const lookupAs = (kind: ToolKind): ReturnType<typeof globLookup> =>
     globLookup(globs.map(([glob, byKind]) => [glob, byKind[kind]]));
@@ -93,8 +94,10 @@ function compilePolicy(input: unknown, home: string, policyFile?: string, narrow
     entries: new Set(exact.keys()),
     kinds,
     rule,
-    decide: (tool, args, attached, kind = "module", facts) =>
-      rule(tool, attached, kind)?.decide(args, facts) ?? NO_POLICY,
+    decide(tool, args, attached, kind = "module", facts) {
+      const judge = (kind === "module" && judges.get(tool)) || rule(tool, attached, kind)?.decide;
+      return judge ? judge(args, facts) : NO_POLICY;
+    },
   };
 }
 

@@ -5,16 +5,28 @@ import { type Decision, decision, strictest } from "../decide/decision.js";
 import type { KeyPath } from "../load/problem.js";
 import type { PolicyRule, ToolPolicy } from "../types.js";
 import { causeOf, compileExpression } from "./cel.js";
-import { type Answer, type Facts, kindsIn, seenAsObjects, strictArguments } from "./facts.js";
+import {
+  type Answer,
+  type Facts,
+  kindsIn,
+  NO_FACTS,
+  type RuleResult,
+  seenAsObjects,
+  strictArguments,
+} from "./facts.js";
 
 const FUNCTION_TIMEOUT_MS = 10_000;
 const NOT_AWAITED = "It is async, so only the gate and seal.explain can judge it.";
 
+interface Predicate {
+  /** May throw, or give a promise. */
+  test(args: unknown, facts: Facts): unknown;
+}
+
 interface Check {
   name: string;
   requirement: string;
-  /** May throw, or give a promise. */
-  test(args: unknown, facts: Facts): unknown;
+  predicate: Predicate;
   /** From `rules`, and not a short form. */
   isRule: boolean;
   /** A function of `rules`. */
@@ -26,27 +38,27 @@ export interface CompiledRules {
   /** What the expressions read, each as a variable and the fields under it. */
   paths: string[][];
   hasFunction: boolean;
-  /** Undefined when every check passes. */
-  judge(args: unknown, facts: Facts): Decision | undefined;
+  /** A judge that gives `passed` when every check passes, and otherwise the failure. */
+  judgeOr(passed: Decision): (args: unknown, facts?: Facts) => Decision;
 }
 
 function shortForms(tool: ToolPolicy, field: "allow" | "autoApprove", keyPath: KeyPath): Check[] {
-  return compileConditions(tool[field], [...keyPath, field], tool).map(
-    ({ test, requirement, isFunction }) => ({
-      name: field,
-      requirement,
-      test: isFunction ? (args, { declares }) => test(strictArguments(args, declares)) : test,
-      isRule: false,
-      failure:
-        field === "allow"
-          ? decision("deny", "condition_failed", `The policy says that ${requirement}.`)
-          : decision(
-              "passkey",
-              "outside_auto_approve",
-              `To run without a person's approval, ${requirement}.`,
-            ),
-    }),
-  );
+  return compileConditions(tool[field], [...keyPath, field], tool).map((condition) => ({
+    name: field,
+    requirement: condition.requirement,
+    predicate: condition.isFunction
+      ? { test: (args, { declares }) => condition.test(strictArguments(args, declares)) }
+      : condition,
+    isRule: false,
+    failure:
+      field === "allow"
+        ? decision("deny", "condition_failed", `The policy says that ${condition.requirement}.`)
+        : decision(
+            "passkey",
+            "outside_auto_approve",
+            `To run without a person's approval, ${condition.requirement}.`,
+          ),
+  }));
 }
 
 /** A rule that names nobody has the tool's signers. */
@@ -83,14 +95,14 @@ function compileRule(rule: PolicyRule, tool: ToolPolicy, keyPath: KeyPath, paths
     failure: failureOf(rule, tool, requirement),
   };
   if (typeof require === "function") {
-    const test: Check["test"] = (args, facts) =>
+    const test: Predicate["test"] = (args, facts) =>
       require({
         args: strictArguments(args, facts.declares),
         user: facts.user as never,
         seen: seenAsObjects(facts),
         now: new Date(facts.now ?? Date.now()),
       });
-    return { ...common, test, mayBeAsync: true };
+    return { ...common, predicate: { test }, mayBeAsync: true };
   }
   const expression = compileExpression(
     require,
@@ -100,14 +112,14 @@ function compileRule(rule: PolicyRule, tool: ToolPolicy, keyPath: KeyPath, paths
   );
   paths.push(...expression.paths);
   const [kinds, readsNow] = [kindsRead(expression.paths), expression.reads("now")];
-  const test: Check["test"] = (args, facts) =>
+  const test: Predicate["test"] = (args, facts) =>
     expression.evaluate({
       args,
       user: facts.user,
       seen: kindsIn(facts, kinds),
       now: readsNow ? (facts.now ?? new Date()) : undefined,
     });
-  return { ...common, test };
+  return { ...common, predicate: { test } };
 }
 
 export function kindsRead(paths: readonly string[][]): string[] {
@@ -129,30 +141,43 @@ function withinTime(result: PromiseLike<unknown>): Promise<Answer> {
   });
 }
 
+/** The answer of a check that gave something other than `true` or `false`. */
+function oddAnswer(check: Check, result: unknown, isAwaited: boolean): Answer | Promise<Answer> {
+  if (typeof Object(result).then !== "function") return asAnswer(result);
+  if (isAwaited) return withinTime(result as PromiseLike<unknown>);
+  // Its rejection must not end the process.
+  Promise.resolve(result).catch(() => {});
+  return check.isRule ? NOT_AWAITED : "It is async, which only a function in rules may be.";
+}
+
+function ask(check: Check, args: unknown, facts: Facts, isAwaited: boolean): Answer | Promise<Answer> {
+  try {
+    const result = check.predicate.test(args, facts);
+    return typeof result === "boolean" ? result : oddAnswer(check, result, isAwaited);
+  } catch (error) {
+    return causeOf(error);
+  }
+}
+
 function answerOf(check: Check, args: unknown, facts: Facts): Answer {
   const answers = check.mayBeAsync ? facts.answers : undefined;
-  let answer = answers?.get(check);
-  if (answer === undefined) {
-    try {
-      const result = check.test(args, facts);
-      if (typeof result === "boolean" || typeof Object(result).then !== "function") answer = asAnswer(result);
-      else if (answers) answer = withinTime(result as PromiseLike<unknown>);
-      else {
-        // Its rejection must not end the process.
-        Promise.resolve(result).catch(() => {});
-        answer = check.isRule ? NOT_AWAITED : "It is async, which only a function in rules may be.";
-      }
-    } catch (error) {
-      answer = causeOf(error);
-    }
-    answers?.set(check, answer);
-  }
+  if (!answers) return ask(check, args, facts, false) as Answer;
+  const answer = answers.get(check) ?? ask(check, args, facts, true);
+  answers.set(check, answer);
   return answer instanceof Promise ? NOT_AWAITED : answer;
 }
 
+function resultOf({ name, requirement }: Check, answer: Answer): RuleResult {
+  return {
+    rule: name,
+    requirement,
+    passed: answer === true,
+    cause: typeof answer === "string" ? answer : undefined,
+  };
+}
+
 /** Of two failures that need the same answer, each is told and each one's signers are needed. */
-function together(first: Decision | undefined, second: Decision): Decision {
-  if (!first) return second;
+function together(first: Decision, second: Decision): Decision {
   const stricter = strictest(first, second);
   if (first.verdict !== second.verdict || first.verdict === "deny") return stricter;
   const causes = [...(first.causes ?? []), ...(second.causes ?? [])];
@@ -160,6 +185,24 @@ function together(first: Decision | undefined, second: Decision): Decision {
     ? first.message
     : `${first.message} ${second.message}`;
   return { ...stricter, message, ...(causes.length > 0 && { causes }) };
+}
+
+function judgeAll(checks: readonly Check[], args: unknown, facts: Facts): Decision | undefined {
+  const { results, skipsRules } = facts;
+  let found: Decision | undefined;
+  for (let at = 0; at < checks.length; at++) {
+    const check = checks[at] as Check;
+    if (check.isRule && skipsRules) continue;
+    // The short forms all have the tool's signers, so one failure says as much as several.
+    const isSettled = found !== undefined && (found.verdict === "deny" || !check.isRule);
+    if (isSettled && !results) continue;
+    const answer = answerOf(check, args, facts);
+    results?.push(resultOf(check, answer));
+    if (answer === true || isSettled) continue;
+    const failure = answer ? { ...check.failure, causes: [`${check.name}: ${answer}`] } : check.failure;
+    found = found ? together(found, failure) : failure;
+  }
+  return found;
 }
 
 export function compileRules(tool: ToolPolicy, keyPath: KeyPath): CompiledRules {
@@ -178,29 +221,10 @@ export function compileRules(tool: ToolPolicy, keyPath: KeyPath): CompiledRules 
   return {
     paths,
     hasFunction: rules.some(({ mayBeAsync }) => mayBeAsync),
-    judge(args, facts) {
-      let found: Decision | undefined;
-      for (const check of checks) {
-        if (check.isRule && facts.skipsRules) continue;
-        // The short forms all have the tool's signers, so one failure says as much as several.
-        const isSettled = found !== undefined && (found.verdict === "deny" || !check.isRule);
-        if (isSettled && !facts.results) continue;
-        const answer = answerOf(check, args, facts);
-        const cause = typeof answer === "string" ? answer : undefined;
-        facts.results?.push({
-          rule: check.name,
-          requirement: check.requirement,
-          passed: answer === true,
-          cause,
-        });
-        if (answer === true || isSettled) continue;
-        found = together(
-          found,
-          cause ? { ...check.failure, causes: [`${check.name}: ${cause}`] } : check.failure,
-        );
-      }
-      return found;
-    },
+    judgeOr:
+      (passed) =>
+      (args, facts = NO_FACTS) =>
+        judgeAll(checks, args, facts) ?? passed,
   };
 }
 
