@@ -1,4 +1,4 @@
-// A shared service logs an unsigned call twice: its start, before it runs, and its record, after it is answered.
+// A shared service logs an unsigned call twice: its start, before it runs, and its record, before it is answered.
 // Readers see each pass through the gate once, and see one whose record never came as `unknown`.
 import { LRUCache } from "lru-cache";
 import type { Database } from "../store/sql.js";

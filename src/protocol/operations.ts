@@ -110,7 +110,7 @@ export const OPERATIONS = {
       // A call that was claimed or asked about is in the log already.
       if (!start || status.claim || status.request) return status;
       await journal.log([{ kind: "started", agent: agent.id, ...call, ...start }], { durable: false });
-      return { ...status, started: true };
+      return status;
     },
     method: (send) => (call: CallName & { user?: { id: string } }, lifetimeMs: number, start?: CallStart) =>
       send({ ...nameOf(call), user: call.user?.id, lifetimeMs, start }),
@@ -200,7 +200,10 @@ export const OPERATIONS = {
       const events = records.map((record) => ({ ...record, kind: "call", agent: agent.id }) as const);
       // When the store fails, a shared service's agent keeps its records. The journal keeps the embedded agent's.
       if (!agent.delegated) await journal.record(...events);
-      else await journal.log(lost ? [...events, { kind: "records_lost", count: lost }] : events);
+      else
+        await journal.log(lost ? [...events, { kind: "records_lost", count: lost }] : events, {
+          durable: false,
+        });
       return {};
     },
     // It never rejects. A record that cannot be written is kept, and later calls are denied until it is.

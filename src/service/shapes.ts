@@ -367,8 +367,6 @@ export const callStatus = z.object({
   hasGrant: z.boolean().optional(),
   /** A side effect in this thread was given up on, and is still running. */
   hasOverrun: z.boolean().optional(),
-  /** The call's start is in the log. */
-  started: z.boolean().optional(),
   /** The version of what this user's thread has seen, if it has seen anything. */
   seenAt: seenVersion.optional(),
   mark: mark.optional(),

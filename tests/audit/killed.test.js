@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
 import { bank, pay } from "../gate/bank.js";
@@ -47,13 +48,25 @@ describe("a shared service", () => {
     const real = await openService({ home });
     return { home, real, service: await behindProxy(real, meddle) };
   }
-  const never = () => new Promise(() => {});
+
+  test.each([
+    ["eight reads", EIGHT],
+    ["eight parallel reads", [EIGHT]],
+  ])("has the records of %s before the model has their answers", async (_what, turns) => {
+    // A record that was sent but not waited for would still be here at the kill.
+    const { home, real, service } = await proxied(async ({ path, forward }) => {
+      if (path === "/v1/records") await sleep(50);
+      return forward();
+    });
+    await kill({ service, turns });
+    expect(await told(home, real)).toEqual({ outcomes: eight("ran"), hasGaps: false });
+  });
 
   test("shows reads whose records never came as unknown, and admits the gap", async () => {
-    const { home, real, service } = await proxied(({ path, forward }) =>
-      path === "/v1/records" ? never() : forward(),
+    const { home, real, service } = await proxied(async ({ path, forward }) =>
+      path === "/v1/records" ? { status: 200, json: {} } : forward(),
     );
-    await kill({ service: { ...service, deadlineMs: 60_000 }, turns: [...EIGHT.slice(1), look(2)] });
+    await kill({ service, turns: EIGHT });
     expect(await told(home, real)).toEqual({ outcomes: eight("unknown"), hasGaps: true });
     expect((await runNode(CLI, "audit", "verify", "--home", home)).status).toBe(0);
   });
@@ -63,14 +76,6 @@ describe("a shared service", () => {
     const service = await openService({ home });
     await kill({ service, turns: [look(1), look(500), { name: "missing" }] });
     expect(await told(home, service)).toEqual({ outcomes: ["ran", "refused", "refused"], hasGaps: false });
-  });
-
-  test("that cannot log a start has each read's record before the model has its answer", async () => {
-    const { home, real, service } = await proxied(({ body, forward }) =>
-      forward(body && { ...body, start: undefined }),
-    );
-    await kill({ service, turns: EIGHT });
-    expect(await told(home, real)).toEqual({ outcomes: eight("ran"), hasGaps: false });
   });
 
   test("shows each read once, even when every request arrives twice", async () => {

@@ -12,9 +12,6 @@ import { connectAgent, payCall, signCall } from "../support/replica.js";
 import { answerIn } from "./payer.js";
 import { intentsIn, startService, verifiedLog } from "./support.js";
 
-/** A read's outcome is sent to a shared service after 100 ms. The rest is for a busy machine. */
-const MAX_LOST_AGE_MS = 1000;
-
 const names = (prefix, count) => Array.from({ length: count }, (_, index) => `${prefix}-${index}`);
 
 /** Yields `count` processes. The next one starts while the last is at work, as start-up is most of a kill's cost. */
@@ -51,18 +48,14 @@ function checkAnswers(amounts, log) {
   return receipts.filter(({ confirmation }) => confirmation).length;
 }
 
-/** Checks what became of each answer that an agent received. Resolves to the age of each read that has only its start. */
+/** Each answer that an agent received has its record, and a signed call's has its result too. */
 async function checkReceived(received, log, store) {
-  const recorded = new Set(
-    log.filter(({ resultHash }) => resultHash).map(({ thread, tool }) => `${thread} ${tool}`),
-  );
-  const started = new Set(
-    log.filter(({ kind }) => kind === "started").map(({ thread, tool }) => `${thread} ${tool}`),
-  );
+  const recorded = new Map();
+  for (const { thread, tool } of log.filter(({ resultHash }) => resultHash))
+    recorded.set(`${thread} ${tool}`, (recorded.get(`${thread} ${tool}`) ?? 0) + 1);
   const challenges = new Map(
     log.filter(({ receipt }) => receipt).map(({ thread, receipt }) => [thread, receipt.challenge]),
   );
-  const lastSeen = new Map(received.map(([, , round, at]) => [round, at]));
   const { database, close } = await openCore(store);
   const kept = new Set(
     (await database.read(all`select challenge from claims where result is not null`)).map(
@@ -70,19 +63,13 @@ async function checkReceived(received, log, store) {
     ),
   );
   await close();
-  const ages = [];
-  for (const [thread, tool, round, at] of received) {
+  for (const [thread, tool] of received) {
     if (tool === "pay") assert(kept.has(challenges.get(thread)), `The ledger lost the result of ${thread}.`);
-    if (recorded.has(`${thread} ${tool}`)) continue;
-    assert(tool === "look" && started.has(`${thread} ${tool}`), `The log lost "${tool}" in ${thread}.`);
-    const age = Math.round(lastSeen.get(round) - at);
-    assert(
-      age < MAX_LOST_AGE_MS,
-      `The record of "${tool}" in ${thread} was lost ${age} ms after its answer.`,
-    );
-    ages.push(age);
+    // A thread that is taken up again may repeat a read, and that record must not stand in for a lost one.
+    const key = `${thread} ${tool}`;
+    assert(recorded.get(key) > 0, `The log lost "${tool}" in ${thread}.`);
+    recorded.set(key, recorded.get(key) - 1);
   }
-  return ages;
 }
 
 /** Node spends most of a victim's life on finding LangChain's modules. Bundled, it starts in a third of the time. */
@@ -124,12 +111,12 @@ export async function killAgents({ scratch, random, kills }, store) {
     startVictim(program),
   )) {
     const isLast = round > kills;
-    child.send({ folder, options, round, threads: [...unanswered(), ...names(round, isLast ? 4 : 2000)] });
+    child.send({ folder, options, threads: [...unanswered(), ...names(round, isLast ? 4 : 2000)] });
     if (!isLast) {
       // One kill in four lands while the store is opened or an earlier call is recovered.
       if (round % 4 > 0) await speaks();
-      // One in sixteen may come late enough to show a record that waits too long for its commit.
-      await sleep(random(random(16) > 0 ? 150 : 3 * MAX_LOST_AGE_MS));
+      // One in sixteen may come late, once the process is at full speed.
+      await sleep(random(random(16) > 0 ? 150 : 3000));
       child.kill("SIGKILL");
     }
     assert.equal(await exited, isLast ? 0 : "SIGKILL");
@@ -148,7 +135,7 @@ export async function killAgents({ scratch, random, kills }, store) {
   );
   assert(confirmed >= 3, "Too few calls were confirmed or edited.");
   const received = lines("received").map((line) => line.split(" "));
-  const lost = await checkReceived(received, log, store);
+  await checkReceived(received, log, store);
   assert.deepEqual(unanswered(), []);
   const happened = new Set(effects);
   let unknown = 0;
@@ -156,8 +143,7 @@ export async function killAgents({ scratch, random, kills }, store) {
     if (code === "outcome_unknown") unknown++;
     else assert(code === "ok" && happened.has(thread), `${thread} was answered "${code}".`);
   }
-  const grouped = `${lost.length} of ${received.length} answers logged only as started, from the last ${Math.max(0, ...lost)} ms`;
-  return `${kills} kills, ${effects.length} effects, ${confirmed} confirmed or edited, ${unknown} outcomes reported as unknown, ${grouped}`;
+  return `${kills} kills, ${effects.length} effects, ${confirmed} confirmed or edited, ${unknown} outcomes reported as unknown, ${received.length} answers, each with its record`;
 }
 
 function finishCall(agent, task) {

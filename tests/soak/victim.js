@@ -29,7 +29,7 @@ async function answering(agent, input, config) {
   return state;
 }
 
-async function work({ folder, options, round, threads }) {
+async function work({ folder, options, threads }) {
   const note = (file, line) => appendFileSync(join(folder, file), `${line}\n`);
   const checkpointer = SqliteSaver.fromConnString(join(folder, "checkpoints.db"));
   async function effect(thread, amount) {
@@ -43,7 +43,7 @@ async function work({ folder, options, round, threads }) {
     async wrapToolCall(request, handler) {
       const reply = await handler(request);
       const { thread_id: thread } = request.runtime.configurable;
-      if (codeOf(reply) === "ok") note("received", `${thread} ${reply.name} ${round} ${performance.now()}`);
+      if (codeOf(reply) === "ok") note("received", `${thread} ${reply.name}`);
       return reply;
     },
   };

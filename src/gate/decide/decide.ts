@@ -109,7 +109,7 @@ export async function decide(call: Call): Promise<Decided> {
   noteDecision(call, asGiven);
   draft.note({ kept: loggedCall(call, asGiven, asGiven.decision.paths) });
 
-  // An unsigned call makes no other request before it is answered, so a shared service logs it in this one.
+  // An unsigned call makes no other request before it runs, so a shared service logs its start in this one.
   const isUnsigned = asGiven.decision.verdict === "allow" && !asGiven.decision.charges?.length;
   const lifetimeMs = asksAtOnce ? rule.approvalTimeoutMs : AGENT_CHALLENGE_MS;
   let status = await authority.challenge(call, lifetimeMs, isUnsigned ? draft.start() : undefined);

@@ -1,11 +1,9 @@
-import { LRUCache } from "lru-cache";
 import type { CallRecord } from "../../audit/events.js";
 import { MAX_NAME_LENGTHS } from "../../audit/shapes.js";
 import { messageOf } from "../../errors.js";
 import type { BodyOf } from "../operations.js";
 import { bodyWasRefused } from "./http.js";
 
-const FLUSH_DELAY_MS = 100;
 const BATCH_SIZE = 500;
 /** Below the limit that common proxies set. */
 const BATCH_BYTES = 512 * 1024;
@@ -24,10 +22,7 @@ export class Outbox {
   readonly #unsent: CallRecord[] = [];
   /** Tells the call that waits for a record that it was delivered, or could not be. */
   readonly #waiting = new Map<CallRecord, () => void>();
-  /** The passes whose start the service has logged. */
-  readonly #started = new LRUCache<string, true>({ maxSize: MAX_UNSENT, sizeCalculation: () => 1 });
   #lost = 0;
-  #timer: NodeJS.Timeout | undefined;
   #sending: Promise<void> | undefined;
   #failing = false;
 
@@ -40,32 +35,19 @@ export class Outbox {
     return this.#failing;
   }
 
-  noteStarted(pass: string): void {
-    this.#started.set(pass, true);
-  }
-
-  /** Resolves once the log knows of the call, or a delivery has failed. The record is kept until one succeeds. */
+  /** Resolves once the log has the record, or a delivery has failed. The record is kept until one succeeds. */
   async add(given: CallRecord): Promise<void> {
     const record = withFittedNames(given);
-    const isStarted = record.pass !== undefined && this.#started.delete(record.pass);
     // Calls are denied while delivery fails, so only refusals can pile up this far.
     if (this.#unsent.length >= MAX_UNSENT) return void this.#lost++;
     this.#unsent.push(record);
-    const flushQuietly = (): void => void this.flush().catch(() => {});
-    if (isStarted && record.outcome !== "refused" && record.outcome !== "paused") {
-      // The timer holds the process open, so a script that just ends still delivers its records.
-      this.#timer ??= setTimeout(flushQuietly, FLUSH_DELAY_MS);
-      return;
-    }
     await new Promise<void>((resolve) => {
       this.#waiting.set(record, resolve);
-      flushQuietly();
+      this.flush().catch(() => {});
     });
   }
 
   async flush(): Promise<void> {
-    clearTimeout(this.#timer);
-    this.#timer = undefined;
     if (this.#unsent.length > 0) this.#sending ??= this.#sendAll();
     await this.#sending;
   }

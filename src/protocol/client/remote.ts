@@ -125,17 +125,16 @@ export function remoteAuthority(connection: Connection, database: string): Autho
     async challenge(call, lifetimeMs, start) {
       // No call goes on while the records of earlier ones cannot be delivered.
       if (outbox.failing) await outbox.flush();
-      const status = await service.challenge(call, lifetimeMs, start);
-      if (start && status.started) outbox.noteStarted(start.pass);
-      return status;
+      return service.challenge(call, lifetimeMs, start);
     },
     ask: (asking) => service.ask({ ...asking, source: settings.source }),
     preview: (call) => service.preview({ ...call, source: settings.source }),
     verify: (claiming) => service.verify({ ...claiming, source: settings.source }),
     async record(record) {
       const delivered = outbox.add(record);
-      // The call has just waited out one deadline. Its answer does not wait out another.
-      if (!http.isDown) await delivered;
+      // A refused or signed call may have just waited out one deadline. Its answer does not wait out another.
+      const hasWaited = http.isDown && (record.outcome === "refused" || record.challenge !== undefined);
+      if (!hasWaited) await delivered;
     },
     lookUp: (request) =>
       service.lookUp(request).catch((error: unknown) => {
