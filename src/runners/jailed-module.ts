@@ -5,7 +5,7 @@ import type { Jail, JailOptions } from "./jail.js";
 import { probe } from "./jail.js";
 import type { ModuleJob } from "./job.js";
 import { filesNeededBy } from "./module-files.js";
-import { decodeReply, encodeRequest, maxReplyBytes } from "./process/protocol.js";
+import { decodeReply, END, encodeRequest, maxReplyBytes } from "./process/protocol.js";
 import { quote } from "./quote.js";
 import { CrashError, type Runner } from "./runner.js";
 
@@ -42,7 +42,7 @@ export function jailedModuleRunner(
         timeoutMs,
       });
       if (timedOut) throw new TimeoutError(timeoutMs);
-      if (stdout.endsWith("\n")) return decodeReply(stdout);
+      if (stdout.endsWith(END)) return decodeReply(stdout);
       const lastWords = stderr.slice(-MAX_CRASH_TEXT).toWellFormed();
       throw new CrashError(`The tool's process ended with code ${exitCode}. ${lastWords}`.trim());
     },

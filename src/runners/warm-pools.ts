@@ -17,10 +17,11 @@ export class WarmPools {
 
   touch(pool: WarmPool): void {
     const timer = this.#timers.get(pool)?.refresh() ?? whenIdle(() => this.#cool(pool));
-    this.#timers.delete(pool);
+    if (this.#timers.size > 1) this.#timers.delete(pool);
     this.#timers.set(pool, timer);
+    if (this.#timers.size <= this.#max) return;
     const [oldest] = this.#timers.keys();
-    if (oldest && this.#timers.size > this.#max) this.#cool(oldest);
+    if (oldest) this.#cool(oldest);
   }
 
   forget(pool: WarmPool): void {

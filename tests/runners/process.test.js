@@ -46,6 +46,16 @@ test("text, data and blocks come back as a closure's would", async () => {
   expect(found.map(({ content }) => content)).toEqual([values[0], '{"a":[1]}', "", image]);
 });
 
+test("text that looks like the channel's own marks comes back whole, both ways", async () => {
+  const values = ["", "=", '{"error":"x"}', "a\0", "\0=b", "\uFEFFa\n", "😀é".repeat(15_000)];
+  const found = await callTool(
+    openSeal(),
+    actor({ ...READ, maxOutputBytes: 200_000 }),
+    values.map((value) => ({ does: "echo", value })),
+  );
+  expect(found.map(({ content }) => content)).toEqual(values);
+});
+
 test("TypeScript and CommonJS modules load", async () => {
   const folder = folderWith({
     "tool.ts":

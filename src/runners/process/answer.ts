@@ -3,7 +3,7 @@ import { pathToFileURL } from "node:url";
 import { textBudget } from "../../content/bound.js";
 import { mapContentText, toContent } from "../content.js";
 import type { IsolatedContext } from "../job.js";
-import { maxReplyBytes, type Reply, type Request } from "./protocol.js";
+import { decodeRequest, encodeReply, maxReplyBytes } from "./protocol.js";
 
 type ToolFunction = (args: unknown, context: IsolatedContext) => unknown;
 
@@ -25,10 +25,6 @@ export async function loadTool(file: string): Promise<ToolFunction> {
   throw new TypeError(`${file} needs a default export that is a function.`);
 }
 
-export function encodeReply(reply: Reply): string {
-  return `${JSON.stringify(reply)}\n`;
-}
-
 export function encodeError(error: unknown, maxBytes = MAX_LOAD_ERROR_BYTES): string {
   const { code, status } = Object(error);
   return encodeReply({
@@ -38,8 +34,8 @@ export function encodeError(error: unknown, maxBytes = MAX_LOAD_ERROR_BYTES): st
   });
 }
 
-export async function answer(tool: ToolFunction, line: string): Promise<string> {
-  const request: Request = JSON.parse(line);
+export async function answer(tool: ToolFunction, message: string): Promise<string> {
+  const request = decodeRequest(message);
   const { args, workspaceRoot, protectedPaths, maxOutputBytes } = request;
   try {
     const content = toContent(await tool(args, { workspaceRoot, protectedPaths }));

@@ -3,13 +3,13 @@ import type { Socket } from "node:net";
 import { builtFile } from "../../built-file.js";
 import { CrashError } from "../runner.js";
 import { HAS_PROCESS_GROUPS, killGroup, killTree } from "./kill-tree.js";
-import { CHANNEL_FD, LIFELINE_FD, lineReader } from "./protocol.js";
+import { CHANNEL_FD, LIFELINE_FD, messageReader } from "./protocol.js";
 
 const PROGRAM = builtFile("runners/process/serve.js");
 const MAX_GREETING_BYTES = 100_000;
 const STDERR = 2;
 
-/** Gets the child's next line, or the reason why none will come. */
+/** Gets the child's next message, or the reason why none will come. */
 export type OnReply = (reply: string | CrashError) => void;
 
 /** One warm process. It never keeps this one alive. */
@@ -42,7 +42,9 @@ export class Child {
     const [channel] = [CHANNEL_FD, LIFELINE_FD].map((fd) =>
       (this.#process.stdio?.[fd] as Socket | undefined)?.unref().on("error", () => {}),
     );
-    const read = lineReader((line) => (this.#onReply ? this.#reply(line) : this.kill("spoke out of turn")));
+    const read = messageReader((message) =>
+      this.#onReply ? this.#reply(message) : this.kill("spoke out of turn"),
+    );
     this.#channel = channel?.setEncoding("utf8").on("data", (chunk: string) => {
       if (read(chunk) > this.#maxReplyBytes) this.kill("sent too much");
     });

@@ -1,4 +1,4 @@
-// One line of JSON each way.
+// One message each way: JSON, or a reply that is plain text as it stands.
 import { type Content, toContent } from "../content.js";
 import { CrashError, type RunLimits } from "../runner.js";
 
@@ -6,6 +6,11 @@ import { CrashError, type RunLimits } from "../runner.js";
 export const CHANNEL_FD = 3;
 /** Nothing is ever sent on this one. It closes when the parent dies. */
 export const LIFELINE_FD = 4;
+
+/** Ends a message. JSON never holds it unescaped. */
+export const END = "\0";
+/** Starts a reply that is the result's own text. JSON never starts so. */
+const PLAIN = "=";
 
 const MAX_REPLY_BYTES = 100_000_000;
 const MAX_BLOCK_BYTES = 32_000_000;
@@ -32,14 +37,26 @@ export function maxReplyBytes({ maxOutputBytes }: Pick<RunLimits, "maxOutputByte
 
 export function encodeRequest(args: Request["args"], limits: RunLimits): string {
   const { maxOutputBytes, workspaceRoot, protectedPaths } = limits;
-  return `${JSON.stringify({ args, maxOutputBytes, workspaceRoot, protectedPaths } satisfies Request)}\n`;
+  return `${JSON.stringify({ args, maxOutputBytes, workspaceRoot, protectedPaths } satisfies Request)}${END}`;
+}
+
+export function decodeRequest(message: string): Request {
+  return JSON.parse(message.slice(0, -END.length));
+}
+
+/** Escaping a long text and reading it back would cost more than sending it. */
+export function encodeReply(reply: Reply): string {
+  const text = "content" in reply && reply.content;
+  const isPlain = typeof text === "string" && !text.includes(END) && text.isWellFormed();
+  return `${isPlain ? PLAIN + text : JSON.stringify(reply)}${END}`;
 }
 
 /** Gives the module's result, or throws its error. */
-export function decodeReply(line: string): Content {
+export function decodeReply(message: string): Content {
+  if (message.startsWith(PLAIN)) return message.slice(PLAIN.length, -END.length);
   let reply: Record<string, unknown>;
   try {
-    reply = Object(JSON.parse(line));
+    reply = Object(JSON.parse(message.slice(0, -END.length)));
   } catch {
     throw new CrashError("The tool's process sent something that is not a reply.");
   }
@@ -47,15 +64,15 @@ export function decodeReply(line: string): Content {
   throw Object.assign(new ModuleError(String(reply.error)), { code: reply.code, status: reply.status });
 }
 
-/** Makes a reader for a channel that carries one line at a time. It returns how much of a line it holds. */
-export function lineReader(onLine: (line: string) => void): (chunk: string) => number {
+/** Makes a reader for a channel that carries one message at a time. It returns how much of one it holds. */
+export function messageReader(onMessage: (message: string) => void): (chunk: string) => number {
   let held = "";
   return (chunk) => {
     held += chunk;
-    if (!chunk.endsWith("\n")) return held.length;
-    const line = held;
+    if (!chunk.endsWith(END)) return held.length;
+    const message = held;
     held = "";
-    onLine(line);
+    onMessage(message);
     return 0;
   };
 }

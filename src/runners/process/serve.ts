@@ -1,21 +1,30 @@
 // The program of a warm child. Its first reply says whether the module loaded.
-import { Socket } from "node:net";
+import { type OnReadOpts, Socket, type SocketConstructorOpts } from "node:net";
+import { StringDecoder } from "node:string_decoder";
 import { Worker } from "node:worker_threads";
 import { builtFile } from "../../built-file.js";
-import { answer, encodeError, encodeReply, loadTool } from "./answer.js";
-import { CHANNEL_FD, lineReader } from "./protocol.js";
+import { answer, encodeError, loadTool } from "./answer.js";
+import { CHANNEL_FD, encodeReply, messageReader } from "./protocol.js";
 
 new Worker(builtFile("runners/process/lifeline.js"));
 
-const channel = new Socket({ fd: CHANNEL_FD }).setEncoding("utf8");
+let read: (chunk: string) => unknown = () => {};
+const buffer = Buffer.alloc(65_536);
+const decoder = new StringDecoder();
+// Reading into one buffer is much quicker than a stream's events.
+const onread: OnReadOpts = {
+  buffer,
+  callback(size) {
+    read(decoder.write(buffer.subarray(0, size)));
+    return true;
+  },
+};
+const channel = new Socket({ fd: CHANNEL_FD, onread } as SocketConstructorOpts);
 // The parent has gone, and the lifeline is about to end this process with its descendants.
 channel.on("error", () => {});
 try {
   const tool = await loadTool(process.argv[2] as string);
-  channel.on(
-    "data",
-    lineReader(async (line) => channel.write(await answer(tool, line))),
-  );
+  read = messageReader(async (message) => channel.write(await answer(tool, message)));
   channel.write(encodeReply({ content: "" }));
 } catch (error) {
   channel.write(encodeError(error));
