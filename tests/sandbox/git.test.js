@@ -80,6 +80,26 @@ describeWith(BUBBLEWRAP, "git in the sandbox", () => {
     expect(backups(folder).split("\n").sort()).toEqual(dropped.sort());
   });
 
+  test("a new backup deletes those over 90 days old, and no other ref", async () => {
+    const folder = repository();
+    const aged = (days) =>
+      `backup/${new Date(Date.now() - days * 86_400_000).toISOString().replace(/[-:.]/g, "")}/heads/é`;
+    const kept = ["backup/0-mine", aged(89), "mine/20000101T000000000Z/a"];
+    for (const name of [...kept, aged(91), aged(900)])
+      onHost(folder, `git update-ref refs/callseal/${name} HEAD`);
+    onHost(folder, `git branch side; git symbolic-ref refs/callseal/${aged(100)} refs/heads/side`);
+    await commands(folder)("git commit -q --allow-empty -m second");
+    const left = onHost(folder, "git for-each-ref --format='%(refname:lstrip=2)' refs/callseal refs/heads");
+    expect(left.split("\n")).toEqual([
+      kept[0],
+      kept[1],
+      expect.stringMatching(/heads\/main$/),
+      kept[2],
+      "main",
+      "side",
+    ]);
+  });
+
   test("a change that the user made meanwhile stands, and the command's commit is kept aside", async () => {
     const folder = repository();
     const noted = commands(folder).notes(

@@ -15,9 +15,24 @@ import {
 
 export const BACKUPS = "refs/callseal/backup";
 const REASON = "callseal: a sandboxed command";
+/** As long as git keeps a reflog's entries. */
+const BACKUP_MS = 90 * 24 * 3_600_000;
+const BACKUP_NAME = new RegExp(`^${BACKUPS}/(\\d{8}T\\d{9}Z)/`);
+
+/** It sorts as the time does. */
+const timeName = (ms: number): string => new Date(ms).toISOString().replace(/[-:.]/g, "");
+
+async function pruneBackups(repository: Repository): Promise<void> {
+  const oldest = timeName(Date.now() - BACKUP_MS);
+  const names = linesOf(await repository.git(["for-each-ref", "--format=%(refname)", BACKUPS]));
+  const expired = names.filter((name) => (BACKUP_NAME.exec(name)?.[1] ?? oldest) < oldest);
+  if (expired.length === 0) return;
+  const commands = expired.map((name) => `delete ${name}\n`);
+  await repository.git(["update-ref", "--no-deref", "--stdin"], commands.join(""));
+}
 
 function backupCommands(tips: (readonly [name: string, id: string])[]): string {
-  const time = new Date().toISOString().replace(/[-:.]/g, "");
+  const time = timeName(Date.now());
   return tips
     .map(([name, id]) => `update ${BACKUPS}/${time}/${name.replace(/^refs\//, "")} ${id}\n`)
     .join("");
@@ -97,7 +112,10 @@ async function applyStash(repository: Repository, from: GitState, to: GitState):
 /** Throws `CannotCross`, with the new commits kept as backups, if the repository has changed in the same places. */
 export async function applyState(repository: Repository, from: GitState, to: GitState): Promise<void> {
   const backUp = async (tips: (readonly [string, string])[]): Promise<void> => {
-    if (tips.length > 0) await repository.git(["update-ref", "--stdin"], backupCommands(tips));
+    if (tips.length === 0) return;
+    await repository.git(["update-ref", "--stdin"], backupCommands(tips));
+    // A ref that is locked now goes with the next backup.
+    await pruneBackups(repository).catch(() => {});
   };
   const moved = changedKeys(from.refs, to.refs);
   const [before, after] = [tipsOf(from), tipsOf(to)];
