@@ -1,4 +1,5 @@
 import type { Readable } from "node:stream";
+import { StringDecoder } from "node:string_decoder";
 
 export const DEFAULT_TIMEOUT_MS = 30_000;
 export const DEFAULT_OUTPUT_BYTES = 1_000_000;
@@ -23,8 +24,8 @@ export function capture(stream: Readable, maxBytes: number): () => Captured {
     room = Math.max(0, room - chunk.length);
   });
   return () => {
-    // Streaming mode holds back a character that the limit cut in half.
-    const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
-    return { text: decoder.decode(Buffer.concat(chunks), { stream: truncated }), truncated };
+    const bytes = Buffer.concat(chunks);
+    // A decoder holds back a character that the limit cut in half.
+    return { text: truncated ? new StringDecoder().write(bytes) : bytes.toString(), truncated };
   };
 }

@@ -8,6 +8,7 @@ import {
   readFileSync,
   realpathSync,
   renameSync,
+  rmSync,
   symlinkSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
@@ -104,6 +105,19 @@ describeWith(BUBBLEWRAP, "a sandbox", () => {
     await sandbox.exec("sleep 0.2");
     renameSync(plant(`${policy}.new`), policy);
     expect((await sandbox.exec("cat policy.yaml; echo ran")).stdout).toBe("ran\n");
+  });
+
+  test("still hides a place that turns from a folder into a file, or is removed", async () => {
+    const workspaceRoot = scratchFolder();
+    const place = join(workspaceRoot, "private");
+    const sandbox = openSandbox({ workspaceRoot, hidden: [place] });
+    const command = "cat private private/a; touch private/b; echo ran";
+    for (const change of [() => {}, () => {}, () => plant(join(place, "a")), () => plant(place)]) {
+      rmSync(place, { recursive: true, force: true });
+      change();
+      expect((await sandbox.exec(command)).stdout).toBe("ran\n");
+      expect(existsSync(join(place, "b"))).toBe(false);
+    }
   });
 
   test("refuses what it cannot hide", async () => {

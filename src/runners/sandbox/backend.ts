@@ -37,8 +37,23 @@ export function inBackground(socket: Socket): Socket {
   return socket.unref().on("error", () => {});
 }
 
-export function whenClosed(socket: Socket): Promise<void> {
-  return new Promise((resolve) => (socket.closed ? resolve() : socket.once("close", () => resolve())));
+/** The reader waits for the end of its input, which `end` alone would send some turns of the event loop later. */
+export function sendAll(socket: Socket, text: string): void {
+  if (text) socket.write(text);
+  if (socket.writableLength === 0) socket.destroy();
+  else socket.end();
+}
+
+/** Resolves once nothing more can arrive on any of them. */
+export function whenEnded(sockets: Socket[]): Promise<void> {
+  const open = new Set(sockets.filter((socket) => !socket.closed));
+  return new Promise((resolve) => {
+    if (open.size === 0) resolve();
+    for (const socket of open) {
+      const ended = (): void => void (open.delete(socket) && open.size === 0 && resolve());
+      socket.on("end", ended).on("close", ended);
+    }
+  });
 }
 
 /** Node gives a child sockets, on which /dev/stdout and the like cannot be opened. This puts real pipes in between. */

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname } from "node:path";
 import { capture, KILLED } from "../capture.js";
-import { type Backend, type Started, startDirectly, unavailable, whenClosed } from "./backend.js";
+import { type Backend, type Started, startDirectly, unavailable, whenEnded } from "./backend.js";
 import { withSettingsLinked } from "./conversations/etc.js";
 import { networkVariables, startBridge } from "./conversations/network.js";
 import { CAN_LAUNCH, Launcher, STATUS_FD } from "./launcher.js";
@@ -99,7 +99,7 @@ export function bubblewrap(settings: Settings, layout: Layout): Backend {
     ]);
     const report = capture(status, MAX_STATUS_BYTES);
     // A bubblewrap that is killed reports nothing.
-    const exitCode = Promise.all([status, job.stdout, job.stderr].map(whenClosed)).then(() =>
+    const exitCode = whenEnded([status, job.stdout, job.stderr]).then(() =>
       Number(/"exit-code": *(\d+)/.exec(report().text)?.[1] ?? KILLED),
     );
     return { ...job, exitCode };

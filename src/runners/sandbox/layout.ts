@@ -16,6 +16,8 @@ export interface Mount {
   path: string;
   /** What is shown at `path`, if that is another place. */
   source?: string;
+  /** It is the operating system's, outside the workspace, so a sandbox that waits need not notice its replacement. */
+  isSystem?: boolean;
 }
 
 export interface Layout {
@@ -94,7 +96,11 @@ export function surroundingsOf({ workspaceRoot, readOnly = [] }: JailOptions): u
 /** Without `findToolchain`, none of this machine's programs are shown. */
 export function openLayout(
   { workspaceRoot, readOnly = [], hidden = [] }: JailOptions,
-  findToolchain = (_workspace: string | undefined): Toolchain => ({ readable: [], environment: {} }),
+  findToolchain = (_workspace: string | undefined): Toolchain => ({
+    readable: [],
+    system: [],
+    environment: {},
+  }),
 ): Layout {
   const workspace = workspaceRoot === undefined ? undefined : existing(workspaceRoot, "workspaceRoot");
   if (workspace !== undefined && (workspace === "/" || !statSync(workspace).isDirectory())) {
@@ -110,15 +116,17 @@ export function openLayout(
   const realPaths = new Map([...toolchain.readable, ...shared].map((path) => [path, realpathSync(path)]));
   // Chosen once: a name that commands were ever free to change could turn into a link while it is being mounted.
   const frozen = workspace ? frozenIn(workspace) : [];
+  const system = new Set(
+    toolchain.system.filter((path) => !isWithin(path, workspace) && !shared.includes(path)),
+  );
 
-  function mounts(more: readonly Mount[] = []): Mount[] {
-    const places = secrets.map((path) => locate(path, workspace));
+  function arrange(places: string[], plain: string[], more: readonly Mount[]): Mount[] {
     const isHidden = (path: string): boolean => places.some((place) => isWithin(path, place));
     if (workspace && isHidden(workspace))
       throw invalidOption(`The workspace ${workspace} lies in a hidden folder.`);
-    const visible: Mount[] = [...realPaths.keys(), ...frozen.filter(isPlain)]
+    const visible: Mount[] = [...realPaths.keys(), ...plain]
       .filter((path) => !isHidden(realPaths.get(path) ?? path))
-      .map((path) => ({ access: "read", path }));
+      .map((path) => ({ access: "read", path, isSystem: system.has(path) }));
     if (workspace) visible.unshift({ access: "write", path: workspace });
     const covers = [...new Set(places)]
       .filter((place) => !places.some((other) => other !== place && isWithin(place, other)))
@@ -131,14 +139,30 @@ export function openLayout(
     return [...unique.values()].sort((a, b) => a.path.length - b.path.length);
   }
 
+  let last: { facts: string; mounts: readonly Mount[] } | undefined;
+
+  /** It looks at the disk each time, and arranges the mounts anew only if something there has changed. */
+  function mounts(more: readonly Mount[] = []): Mount[] {
+    const places = secrets.map((path) => locate(path, workspace));
+    const plain = frozen.filter(isPlain);
+    const look = (): string => JSON.stringify([places, places.map((at) => entryAt(at)?.mode), plain, more]);
+    const facts = look();
+    if (last?.facts === facts) return [...last.mounts];
+    const arranged = arrange(places, plain, more);
+    // Arranging may have made a folder, which has to be made again if it goes.
+    last = look() === facts ? { facts, mounts: arranged } : undefined;
+    return [...arranged];
+  }
+
   return { workspace, environment: toolchain.environment, mounts };
 }
 
 /** Changes when a mounted file is replaced, which silently removes the mount from a sandbox that is waiting. */
 export function stampOf(mounts: Mount[]): string {
-  const identities = mounts.map(({ access, path, source = path }) => {
-    const entry = entryAt(source);
-    return [access, path, source, entry?.dev, entry?.ino, entry?.birthtimeMs];
-  });
-  return JSON.stringify(identities);
+  let stamp = "";
+  for (const { access, path, source = path, isSystem } of mounts) {
+    const entry = isSystem ? undefined : entryAt(source);
+    stamp += `${access}\0${path}\0${source}\0${entry && `${entry.dev} ${entry.ino} ${entry.birthtimeMs}`}\0`;
+  }
+  return stamp;
 }

@@ -3,7 +3,8 @@ import { delimiter, dirname, isAbsolute, join, sep } from "node:path";
 
 /** True for the folder itself too. Both paths are absolute and normalised. */
 export function isWithin(path: string, folder: string | undefined): boolean {
-  return folder !== undefined && (path === folder || path.startsWith(join(folder, sep)));
+  if (folder === undefined || !path.startsWith(folder)) return false;
+  return path.length === folder.length || path[folder.length] === sep || folder.endsWith(sep);
 }
 
 /** What is at a path, without following a last link; nothing when this user cannot reach it. */

@@ -1,6 +1,6 @@
 import { capture, DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_MS, KILLED } from "../capture.js";
 import type { ExecOptions, ExecResult } from "../jail.js";
-import { type Backend, type Started, unavailable } from "./backend.js";
+import { type Backend, type Started, sendAll, unavailable } from "./backend.js";
 import type { Mount } from "./layout.js";
 import type { Settings } from "./options.js";
 import { commandMessage } from "./shell.js";
@@ -13,6 +13,8 @@ export class SandboxProcess {
   readonly ended: Promise<void>;
   /** Rejects with the cause when the sandbox ends before it can take a command. */
   readonly #ready: Promise<Started>;
+  /** What `#ready` resolved to. */
+  #waiting: Started | undefined;
   #group: number | undefined;
   #alive = true;
 
@@ -43,6 +45,8 @@ export class SandboxProcess {
 
   async run(command: string, options: ExecOptions, settings: Settings): Promise<ExecResult> {
     const { timeoutMs = DEFAULT_TIMEOUT_MS, signal } = options;
+    // First, so that the shell works while the rest is set up.
+    const running = this.#send(command, options);
     const kill = (): void => this.kill();
     let timedOut = false;
     let passed: string | undefined;
@@ -61,7 +65,7 @@ export class SandboxProcess {
     );
     signal?.addEventListener("abort", kill);
     try {
-      const result = await this.#send(command, options).catch((error: unknown) => {
+      const result = await running.catch((error: unknown) => {
         if (!timedOut && !signal?.aborted) throw error;
         return { stdout: "", stderr: "", exitCode: KILLED, truncated: false };
       });
@@ -81,27 +85,26 @@ export class SandboxProcess {
     if (!this.#alive) this.kill();
     const complaint = capture(started.stderr, MAX_COMPLAINT_BYTES);
     return new Promise((resolve, reject) => {
-      let isReady = false;
       started.stdout.once("data", () => {
-        isReady = true;
+        this.#waiting = started;
         resolve(started);
       });
       void started.exitCode.then(() => {
         started.stdin.destroy();
         started.command.destroy();
-        if (!isReady) reject(unavailable(`it did not start (${complaint().text.trim()})`, remedy));
+        if (!this.#waiting) reject(unavailable(`it did not start (${complaint().text.trim()})`, remedy));
       });
     });
   }
 
   async #send(command: string, options: ExecOptions): Promise<Omit<ExecResult, "timedOut">> {
     const { maxOutputBytes = DEFAULT_OUTPUT_BYTES, stdin } = options;
-    const started = await this.#ready;
+    const started = this.#waiting ?? (await this.#ready);
+    // The shell outlives a kill by a moment.
+    if (this.#alive) sendAll(started.command, commandMessage(command));
+    sendAll(started.stdin, stdin ?? "");
     const stdout = capture(started.stdout, maxOutputBytes);
     const stderr = capture(started.stderr, maxOutputBytes);
-    // The shell outlives a kill by a moment.
-    if (this.#alive) started.command.end(commandMessage(command));
-    started.stdin.end(stdin ?? "");
     const exitCode = await started.exitCode;
     const [out, err] = [stdout(), stderr()];
     return { stdout: out.text, stderr: err.text, exitCode, truncated: out.truncated || err.truncated };

@@ -10,6 +10,8 @@ const SYSTEM_PATH = ["/usr/local/bin", "/usr/bin", "/bin"];
 
 export interface Toolchain {
   readable: string[];
+  /** The part of `readable` that is the operating system's own. */
+  system: string[];
   environment: Record<string, string>;
 }
 
@@ -29,7 +31,8 @@ export function findToolchain(workspace: string | undefined): Toolchain {
     ...(workspace ? pythonsOf(workspace, isOutside) : []),
   ].filter(isOwn);
   const outermost = own.filter((path) => !own.some((other) => other !== path && isWithin(path, other)));
-  const readable = [...new Set([...SYSTEM_FOLDERS, ...systemSettings(), ...outermost])].filter(existsSync);
+  const system = [...SYSTEM_FOLDERS, ...systemSettings()].filter(existsSync);
+  const readable = [...new Set([...system, ...outermost])];
   const isShown = (folder: string): boolean =>
     isWithin(folder, workspace) ||
     readable.some((path) => isWithin(folder, path) || dirname(path) === folder);
@@ -37,6 +40,7 @@ export function findToolchain(workspace: string | undefined): Toolchain {
   const nodeFolder = path.includes(dirname(node)) ? [] : [dirname(node)];
   return {
     readable,
+    system,
     environment: { ...managed.variables, PATH: [...nodeFolder, ...path].join(":"), LANG: "C.UTF-8" },
   };
 }
