@@ -90,6 +90,25 @@ describeWith(TMUX, "the coding agent in a terminal", () => {
     expect(["first", "second"].map((name) => existsSync(join(place.folder, name)))).toEqual([false, true]);
   });
 
+  test("/diff and /undo say why a snapshot failed, and the agent carries on", async () => {
+    const tooDeep = "mkdir -p deep/$(printf '%0200d/' $(seq 22))";
+    const place = await project([call("execute", { command: `echo x > a; ${tooDeep}` }), "Made."]);
+    const { say, shows } = terminal(place);
+    try {
+      await say("Make it.");
+      await shows(/cannot be undone.*›$/s);
+      for (const command of ["/diff", "/undo"]) {
+        await say(command);
+        await shows(new RegExp(`${command} failed: ENAMETOOLONG.*›$`, "s"));
+      }
+    } finally {
+      execFileSync("rm", ["-rf", join(place.folder, "deep")]);
+    }
+    await say("/undo");
+    await shows("Undone: a");
+    expect(existsSync(join(place.folder, "a"))).toBe(false);
+  });
+
   test("a reply shows before it ends, and Ctrl-C ends a single message with 130", async () => {
     const place = await project([{ content: "Half a thought", stall: true }]);
     const { shows, press } = terminal(place, "--message", "Think.");

@@ -71,7 +71,7 @@ function hostsOf(allowed: string[] = []): { allowedDomains: string[]; privateHos
 function takeTurn(chat: Chat, keyboard: Keyboard, message?: string): Promise<void> {
   const { conversation, screen, seal, thread, history, summarizer } = chat;
   const command = message && slashCommand(message);
-  if (command) return keyboard.cancellable(async () => void (await command(chat)));
+  if (command) return keyboard.cancellable(() => command(chat));
   const cannotUndo = (error: unknown): void =>
     screen.line(["yellow", `This turn cannot be undone. ${messageOf(error)}`]);
   return keyboard.cancellable(async (signal) => {

@@ -1,4 +1,5 @@
 // What the user can type in place of a message.
+import { messageOf } from "../../errors.js";
 import type { Conversation } from "./conversation.js";
 import type { Screen } from "./screen.js";
 import type { History } from "./undo/history.js";
@@ -28,13 +29,22 @@ async function undo({ conversation, screen, history }: Parts): Promise<void> {
   );
 }
 
+const help = ({ screen }: Parts): void => screen.line(["dim", HELP]);
+
 const COMMANDS: Record<string, (parts: Parts) => unknown> = {
   "/undo": undo,
   "/diff": async ({ history, screen }) => (await history.show(screen)) || screen.line(["dim", NOTHING]),
-  "/help": ({ screen }) => screen.line(["dim", HELP]),
 };
 
-/** Undefined for a message. A mistyped command is not sent to the model. */
-export function slashCommand(typed: string): ((parts: Parts) => unknown) | undefined {
-  return /^\/[a-z]+$/i.test(typed) ? (COMMANDS[typed.toLowerCase()] ?? COMMANDS["/help"]) : undefined;
+/** Undefined for a message. A mistyped command is not sent to the model, and one that fails does not end the agent. */
+export function slashCommand(typed: string): ((parts: Parts) => Promise<void>) | undefined {
+  if (!/^\/[a-z]+$/i.test(typed)) return undefined;
+  return async (parts) => {
+    try {
+      await (COMMANDS[typed.toLowerCase()] ?? help)(parts);
+    } catch (error) {
+      parts.screen.line(["red", `${typed} failed: ${messageOf(error)}`]);
+      process.exitCode = 1;
+    }
+  };
 }
