@@ -20,7 +20,7 @@ const REPLICAS = 4;
 const NEAR_MS = 2;
 /** So far that four agents' processes leave this machine's cores some rest. */
 const FAR_MS = 50;
-const WRITE = { risk: "write", autoApprove: { amount: { max: 100 } } };
+const WRITE = { risk: "write", trustedOutput: true, autoApprove: { amount: { max: 100 } } };
 const RULES = {
   plain: WRITE,
   limited: { ...WRITE, limits: [{ sum: "amount", max: 1e9, per: "24h", by: "args.account" }] },
