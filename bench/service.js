@@ -1,6 +1,7 @@
 // Durable signed approvals a second, against the ceiling of their parts. Add --memory for 100,000 approvals.
 import { fork } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
@@ -126,10 +127,12 @@ async function compare(approvers, warmUp) {
 }
 
 async function measure(name, store, bare) {
-  // The person's approval goes to this other replica, which is the slower case for the waiting agent.
   const credentials = await testService(store);
   const replica = await startReplica(store, { quiet: true });
-  const agent = await connectAgent({ ...credentials, url: replica.url });
+  const agentKey = readFileSync(credentials.agentKey, "utf8");
+  const agent = await connectAgent({ ...credentials, agentKey, url: replica.url });
+  // The person's approval goes to another replica, which is the slower case for the waiting agent.
+  const wakeUps = await wakeUpTimes(store, credentials.url, agent).finally(credentials.close);
   async function approve(args = USUAL_ARGUMENTS) {
     const { status } = await agent.verify(await signCall(agent, `task ${tasks++}`, args));
     if (status !== "claimed") throw new Error(`An approval was ${status}.`);
@@ -145,7 +148,6 @@ async function measure(name, store, bare) {
     await storeTenfold(store);
     rows.push(await row("10× stored rows", USUAL_ARGUMENTS, 1));
     printTable(`Signed approvals on ${name}, with ${CLIENTS} clients`, rows);
-    const wakeUps = await wakeUpTimes(store, credentials.url, agent);
     printTable(`An approval reaches an agent on another replica, on ${name}`, [
       { "median ms": median(wakeUps), "slowest ms": Math.max(...wakeUps) },
     ]);
@@ -153,7 +155,7 @@ async function measure(name, store, bare) {
       printTable(`Memory on ${name}`, await memoryUse(replica.url, approve));
   } finally {
     await agent.close();
-    await Promise.all([replica.stop(), credentials.close()]);
+    await replica.stop();
   }
 }
 
