@@ -30,9 +30,12 @@ async function prepare({ feature: name, ...settings }, size, atEnd) {
     runs.push(args);
     return output;
   }
-  const tools = [tool(work, { name: "work", description: "Does the work.", schema: schemaOf(turns) })];
+  const rules = { ...policy?.tools, work: rule };
+  const tools = Object.keys(rules).map((name) =>
+    tool(work, { name, description: "Does the work.", schema: schemaOf(turns) }),
+  );
   const seal = sealed
-    ? await openSeal({ ...options, policy: { ...policy, tools: { work: rule } } }, atEnd)
+    ? await openSeal({ ...options, policy: { ...policy, tools: rules } }, atEnd)
     : undefined;
   const agent = { way, tools, request, ...(sealed ? { seal } : { middleware: feature.middleware }) };
 

@@ -1,5 +1,6 @@
 // What bench/features.js times. Each entry takes `{ size, way, sealed, service, handle }`, and gives:
-// - `rule`, `policy`, `options`: the policy of the one tool `work`, the rest of the policy, and the seal's options
+// - `rule`, `policy`, `options`: the policy of the tool `work`, the rest of the policy, and the seal's options.
+//   Any other tool in `policy` does the same work
 // - `request`, `turns`: the user's message and the model's calls. `work(args)` answers, by default with 2 kB of text
 // - `resume(state, seal)`: what answers a pause
 // - `middleware`: LangChain's own for the same job. A tool node takes none
@@ -37,6 +38,10 @@ const mail = (n) => ({ to: `buyer${n % 10}@team.example`, body: notes(400, n) })
 const pathOf = (n) => `src/part${n % 7}/notes${n}.md`;
 const workspace = (files) => folderWith(times(files, (n) => [pathOf(n), notes(2000, n)]));
 const WRITE = { risk: "write", afterUntrusted: "allow" };
+const USER = { id: "customer-1", tier: "gold", limit: 500 };
+const AS_USER = { user: () => USER };
+const record = (id, length) => ({ id, customer: USER.id, left: 100, note: notes(length, id) });
+const longCalls = (kb) => calls(10, (id) => ({ id, body: notes(kb * 1000, id) }));
 
 function cachedReads({ size, sealed }) {
   const files = size / 5;
@@ -49,27 +54,84 @@ function cachedReads({ size, sealed }) {
   };
 }
 
-/** The time includes the person's side. On a tool node, the peer's tool calls `interrupt` itself. */
-function passkey({ size, sealed, way }) {
+/** Gives a function that answers a request, as the approval page would. With a `url`, it goes through the handler. */
+async function signing(seal) {
+  const approver = await (await import("../../dist/testing/index.js")).testApprover(seal);
+  return ({ id }) => approver.approve(id);
+}
+
+const confirming =
+  (seal) =>
+  ({ id, user }) =>
+    seal.confirm(id, { user });
+
+/**
+ * Each of `turns` waits for a person, and the time includes the person's side.
+ * On a tool node, the peer's tool calls `interrupt` itself.
+ */
+function asking({ sealed, way }, { answering, ...feature }) {
   const approve = { decisions: [{ type: "approve" }] };
-  let [approver, pauses] = [undefined, 0];
+  let [answer, pauses] = [undefined, 0];
   return {
-    rule: { risk: "destructive" },
-    turns: calls(size, order),
+    ...feature,
     middleware: [humanInTheLoopMiddleware({ interruptOn: { work: true } })],
     ...(!sealed && way === "tool node" && { work: (args) => interrupt(args) && notes(2000, args.id) }),
     async resume({ __interrupt__: [{ value }] }, seal) {
       pauses++;
       if (sealed) {
-        approver ??= await (await import("../../dist/testing/index.js")).testApprover(seal);
-        await approver.approve(value.callseal.id);
+        answer ??= await answering(seal);
+        await answer(value.callseal);
       }
       return new Command({ resume: approve });
     },
     check() {
-      assert.equal(pauses, size);
+      assert.equal(pauses, feature.turns.length);
       pauses = 0;
     },
+  };
+}
+
+const PASSKEY = { answering: signing, rule: { risk: "destructive" } };
+const HANDLER = { ...PASSKEY, options: { url: "https://shop.example/approvals" } };
+const CONFIRM = { answering: confirming, rule: { ...WRITE, approval: "confirm" }, options: AS_USER };
+
+/** Look-ups and refunds in turn. A refund is judged by the record that was looked up, and replaces it. */
+function seenRecords({ size }) {
+  const require = "seen.order[args.id].customer == user.id && args.amount <= seen.order[args.id].left";
+  const remember = { order: "args.id" };
+  return {
+    options: AS_USER,
+    policy: { tools: { look: { risk: "read", remember } } },
+    rule: { ...WRITE, remember, rules: [{ require }] },
+    turns: times(size, (n) => ({ name: n % 2 ? "work" : "look", args: order(n >> 1) })),
+    work: ({ id }) => JSON.stringify(record(id, 1900)),
+    refuses: [[call(order(0))], "condition_failed"],
+  };
+}
+
+/** Ten lists of ten records for each kB of `size`, each read by the rule of the call after it. */
+function seenLists({ size }) {
+  const length = 10 * size;
+  const lists = times(10, (list) => JSON.stringify(times(length, (n) => record(list * length + n, 40))));
+  return {
+    options: AS_USER,
+    rule: {
+      risk: "read",
+      remember: { order: { each: "result", key: "item.id" } },
+      rules: [{ require: "args.page == 0 || seen.order[args.after].customer == user.id" }],
+    },
+    turns: calls(10, (page) => ({ page, after: page * length - 1 })),
+    work: ({ page }) => lists[page],
+    refuses: [[call({ page: 1, after: 0 })], "condition_failed"],
+  };
+}
+
+function ruled({ size }, require) {
+  return {
+    options: AS_USER,
+    rule: { ...WRITE, rules: [{ require }, { require: "args.amount <= 100", else: "confirm" }] },
+    turns: calls(size, order),
+    refuses: [[call({ amount: 1000 })], "condition_failed"],
   };
 }
 
@@ -160,7 +222,13 @@ export const FEATURES = {
     }),
     check: ({ runs }) => assert.deepEqual(runs, times(size, order)),
   }),
-  passkey,
+  rules: (settings) => ruled(settings, 'user.tier in ["gold", "silver"] && args.amount <= user.limit'),
+  "rules as functions": (settings) =>
+    ruled(settings, async ({ args, user }) => user.tier === "gold" && args.amount <= user.limit),
+  seen: seenRecords,
+  confirmations: (settings) => asking(settings, { ...CONFIRM, turns: calls(settings.size, order) }),
+  passkey: (settings) => asking(settings, { ...PASSKEY, turns: calls(settings.size, order) }),
+  handler: (settings) => asking(settings, { ...HANDLER, turns: calls(settings.size, order) }),
   "parallel reads": ({ size }) => ({ rule: { risk: "read" }, turns: [calls(size, order)] }),
   "parallel writes": ({ size }) => ({ rule: WRITE, turns: [calls(size, order)] }),
   "observe mode": ({ size }) => ({
@@ -174,6 +242,11 @@ export const FEATURES = {
     turns: calls(size, order),
     refuses: [[call({ amount: 2 * SERVICE_POLICY.maxAmountPerAction })], "amount"],
   }),
+  "HTTP service, reads": ({ size, service }) => ({
+    options: { service },
+    rule: { risk: "read" },
+    turns: calls(size, order),
+  }),
   // Here the size is in kB, over ten calls.
   "long outputs": ({ size }) => {
     const outputs = times(10, (n) => notes(size * 1000, n));
@@ -184,8 +257,8 @@ export const FEATURES = {
       check: ({ replies }) => assert.deepEqual(replies, outputs),
     };
   },
-  "long arguments": ({ size }) => ({
-    rule: WRITE,
-    turns: calls(10, (n) => ({ body: notes(size * 1000, n) })),
-  }),
+  "long arguments": ({ size }) => ({ rule: WRITE, turns: longCalls(size) }),
+  "seen, long lists": seenLists,
+  "confirmations, long": (settings) => asking(settings, { ...CONFIRM, turns: longCalls(settings.size) }),
+  "handler, long": (settings) => asking(settings, { ...HANDLER, turns: longCalls(settings.size) }),
 };
