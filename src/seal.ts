@@ -223,7 +223,7 @@ export function sealFor(project: Project | undefined, options: SealOptions): Sea
     forModel(messages) {
       // This is all that the gate sees of a hand-built graph's model.
       withdrawLeftBehind(context.gate, ambientConfig()).catch(() => {});
-      return forModel(messages.map(messageMasker(vault)));
+      return forModel(messageMasker(vault)(messages));
     },
     run: (agent, input, config) =>
       runToEnd({ ...running, askHere }, agent, input, config as RunnableConfig | undefined) as never,

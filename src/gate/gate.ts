@@ -1,10 +1,11 @@
 import type { Finding } from "../content/scan/finding.js";
 import { CallsealError } from "../errors.js";
+import { extended } from "../platform/extended.js";
 import type { MemoryUse } from "../protocol/authority.js";
 import { withAuthority } from "../service/in-flight.js";
 import { hasPaused } from "./approve/waiting.js";
 import type { Meter } from "./budget/meter.js";
-import type { Checkpoints, Outcome, SealState, ToolCall } from "./call.js";
+import type { Arrival, Checkpoints, Outcome, SealState, ToolCall } from "./call.js";
 import { ThreadLock } from "./claim/thread-lock.js";
 import {
   findingsInNewText,
@@ -51,11 +52,15 @@ export class Gate {
   }
 
   pass(call: ToolCall): Promise<Outcome> {
-    return pipeline({ ...call, seal: this.#state, draft: new AuditDraft(call), progress: {} }, this.#attempt);
+    return pipeline(this.#arrival(call), this.#attempt);
   }
 
   explain(call: ToolCall, knowsSchema: boolean): Promise<Explanation> {
-    return explain({ ...call, seal: this.#state, draft: new AuditDraft(call), progress: {} }, knowsSchema);
+    return explain(this.#arrival(call), knowsSchema);
+  }
+
+  #arrival(call: ToolCall): Arrival {
+    return extended(call, { seal: this.#state, draft: new AuditDraft(call), progress: {} });
   }
 
   /** Records a call that cannot enter the pipeline, such as one of a tool with no policy. */

@@ -4,6 +4,7 @@ import type { AIMessage, BaseMessage, ToolMessage } from "@langchain/core/messag
 import type { ToolCall } from "@langchain/core/messages/tool";
 import { sha256 } from "#crypto";
 import { visitOf } from "./checkpoints.js";
+import { textOf } from "./history.js";
 import {
   type Config,
   checkpointerOf,
@@ -29,7 +30,7 @@ function contentOf(message: BaseMessage): unknown {
   return [
     message.type,
     message.id ?? "",
-    message.text,
+    textOf(message),
     calls ?? [],
     (message as ToolMessage).tool_call_id ?? "",
   ];

@@ -98,7 +98,7 @@ export async function explainCall(
       run: neverRun,
     }),
     nameFor: async () => ({ task }),
-    transcript: { graph: "root", length: 0, seen: 0, at: neverRun, turn: () => undefined },
+    transcript: { graph: "root", entries: () => [], seen: 0, turn: () => undefined },
     unseenSource: undefined,
     caller: undefined,
     run: undefined,

@@ -269,7 +269,7 @@ export function sourceOf({
 }
 
 /** Older versions leave the reviewer's reply unlabelled, so only its stock words tell it from a tool's. */
-export const isStockRejection = ({ text, name, tool_call_id: id }: ToolMessage): boolean =>
+export const isStockRejection = ({ name, tool_call_id: id }: ToolMessage, text: string): boolean =>
   text === `User rejected the tool call for \`${name}\` with id ${id}`;
 
 /** The `additional_kwargs` of a message that `source` wrote in the user's place. */

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { CutShortError } from "./runner.js";
 
 export class TimeoutError extends CutShortError {
@@ -32,12 +33,12 @@ export function runInProcess<Result>(
     let timer = setTimeout(timeUp, timeoutMs, timeoutMs);
     const forwardAbort = (): void => stop(outer?.reason);
     // Parallel calls share `outer`, and Node warns of a leak at its eleventh listener.
-    const watched = outer && AbortSignal.any([outer]);
-    watched?.addEventListener("abort", forwardAbort);
+    if (outer) setMaxListeners(0, outer);
+    outer?.addEventListener("abort", forwardAbort);
 
     function stopWatching(): void {
       clearTimeout(timer);
-      watched?.removeEventListener("abort", forwardAbort);
+      outer?.removeEventListener("abort", forwardAbort);
     }
     function timeUp(spentMs: number): void {
       const limitMs = extendedMs?.() ?? spentMs;

@@ -1,4 +1,4 @@
-import { ToolMessage } from "@langchain/core/messages";
+import { AIMessage, HumanMessage, ToolMessage } from "@langchain/core/messages";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { openSeal, replies } from "../support/agents.js";
@@ -42,4 +42,46 @@ test("content cannot close its wrapper, even with a tag that it has seen", () =>
     expect(wrapped.split(closer(wrapped))).toHaveLength(2);
   };
   fc.assert(fc.property(fc.string(), staysOpen), { seed: 5 });
+});
+
+test("a history that grows, is trimmed or is edited in place reads as it would the first time", () => {
+  const { forModel } = openSeal({}, { secrets: { token: "hunter2-hunter2" } });
+  const callsOf = (ids) => ids.map((id) => ({ id, name: "fetch", args: {} }));
+  const [id, text] = [fc.constantFrom("a", "b", "c"), fc.constantFrom("one", "two", "hunter2-hunter2")];
+  const message = fc.oneof(
+    text.map((content) => () => new HumanMessage(content)),
+    fc.uniqueArray(id).map((ids) => () => new AIMessage({ content: "", tool_calls: callsOf(ids) })),
+    fc.tuple(id, text).map(
+      ([tool_call_id, content]) =>
+        () =>
+          new ToolMessage({ tool_call_id, content }),
+    ),
+  );
+  const changes = {
+    append: (history, _at, make) => history.push(make(), make()),
+    insert: (history, at, make) => history.splice(at, 0, make()),
+    remove: (history, at) => history.splice(at, 1),
+    trim: (history, at) => history.splice(0, at),
+    rewrite: (history, at, make) => Object.assign(history[at] ?? {}, { content: make().content }),
+    recall: (history, at) =>
+      history[at]?.type === "ai" && Object.assign(history[at], { tool_calls: callsOf(["d"]) }),
+  };
+  const shown = (messages) =>
+    forModel(messages).map(({ type, content, tool_call_id, tool_calls }) => [
+      type,
+      content,
+      tool_call_id,
+      tool_calls,
+    ]);
+  const steps = fc.array(fc.tuple(fc.constantFrom("append", ...Object.keys(changes)), fc.nat(), message), {
+    minLength: 8,
+  });
+  const agrees = (given) => {
+    const history = [];
+    for (const [change, at, make] of given) {
+      changes[change](history, at % (history.length + 1), make);
+      expect(shown(history)).toEqual(shown(history.map((each) => new each.constructor({ ...each }))));
+    }
+  };
+  fc.assert(fc.property(steps, agrees), { seed: 5, numRuns: 200 });
 });

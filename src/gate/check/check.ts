@@ -2,6 +2,7 @@
 import { CallSecrets } from "../../content/secrets/call-secrets.js";
 import type { Vault } from "../../content/secrets/vault.js";
 import { mapDeep } from "../../content/secrets/walk.js";
+import { extended } from "../../platform/extended.js";
 import { findUndeclared, misnamedArguments, type Rule } from "../../policy/index.js";
 import { printable } from "../../visible.js";
 import type { Arrival, CheckedCall } from "../call.js";
@@ -81,13 +82,13 @@ export async function check(call: Arrival, repaired: unknown): Promise<CheckedCa
   call.draft.note({ task: name.task });
   checkNames(seal.vault, call.schema(), given);
   const { args, signal, run } = await call.parse(repaired);
-  return {
-    ...call,
-    ...name,
+  return extended(call, {
+    task: name.task,
+    formerTask: name.formerTask,
     input,
     args: checkParsed(rule, call.schema(), repaired, args),
     signal,
     secrets: new CallSecrets(seal.vault, call),
     runClosure: isPlainObject(args) ? run : (final, ...rest) => run(final.input, ...rest),
-  };
+  } satisfies Partial<CheckedCall>);
 }

@@ -1,4 +1,5 @@
 // Decide: the policy's verdict on the final arguments, raised if the conversation holds untrusted content.
+import { extended } from "../../platform/extended.js";
 import { type Decision, decideAwaiting, type Facts, misnamedArguments } from "../../policy/index.js";
 import { asksPerson } from "../../policy/types.js";
 import type { CallStatus } from "../../protocol/authority.js";
@@ -132,5 +133,5 @@ export async function decide(call: Call): Promise<Decided> {
     status = { ...status, nonce, expiresAt };
   }
   noteDecision(call, judged);
-  return { ...judged, status, taint };
+  return extended(judged, { status, taint });
 }

@@ -1,6 +1,7 @@
 // Promise 5: once untrusted content is in the conversation, the policy confines a side effect or a person approves it.
 
 import type { Counts } from "../../content/untrusted/stands-in.js";
+import { extended } from "../../platform/extended.js";
 import { type Decision, decision, denial, strictest } from "../../policy/decide/decision.js";
 import type { Rule } from "../../policy/index.js";
 import { asksPerson } from "../../policy/types.js";
@@ -88,11 +89,10 @@ export function escalate(taint: CallTaint, judged: Judged): Judged {
   const both = asksPerson(before.verdict) && asksPerson(raised.verdict) && raised !== before;
   const message = both ? `${before.message} ${raised.message}` : raised.message;
   const isOwnDoing = raised.reason === "untrusted_content" && rule.asksByDefault && taint.isOwnResultsOnly;
-  return {
-    ...judged,
+  return extended(judged, {
     butForOwnResults: isOwnDoing ? before : undefined,
-    decision: { ...before, ...raised, message },
+    decision: raised === before ? before : { ...before, ...raised, message },
     origins: origins.slice(0, MAX_ORIGINS_SHOWN),
     strangers: origins.filter(({ trusted }) => !trusted),
-  };
+  });
 }

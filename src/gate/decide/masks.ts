@@ -9,8 +9,7 @@ const MAX_MASKS_SHOWN = 10;
 
 function* toolMessages(call: Call): Generator<string> {
   for (let link: Call | undefined = call; link; link = link.caller?.call) {
-    for (let index = 0; index < link.transcript.length; index++) {
-      const entry = link.transcript.at(index);
+    for (const entry of link.transcript.entries()) {
       if (entry.author === "tool") yield entry.body.text;
     }
   }

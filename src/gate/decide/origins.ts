@@ -42,8 +42,7 @@ export type Entry =
 export interface Transcript {
   /** Whose messages these are. A subgraph's first ones, and all of a subagent's, may be a model's work. */
   graph: "root" | "subgraph" | "subagent";
-  length: number;
-  at(index: number): Entry;
+  entries(): readonly Entry[];
   /** How many of them the model had seen or written when it made the call. */
   seen: number;
   /** Names the model's message that holds the call. Undefined when none does. */
@@ -91,9 +90,6 @@ export class TrustCache {
 
 const keyOf = (...parts: unknown[]): string => sha256(JSON.stringify(parts));
 
-const entriesOf = (transcript: Transcript): Entry[] =>
-  Array.from({ length: transcript.length }, (_, index) => transcript.at(index));
-
 /** A summary counts, because it may stand for results that the gate never saw. */
 function untrustedSourceOf(trust: TrustCache, thread: string, entry: Entry): string | undefined {
   if (entry.author === "model") return entry.usedProviderTool ? PROVIDER_TOOL : undefined;
@@ -110,8 +106,9 @@ export function firstUntrustedSource(
   transcript: Transcript,
   exceptTool?: string,
 ): string | undefined {
+  const entries = transcript.entries();
   for (let index = 0; index < transcript.seen; index++) {
-    const entry = transcript.at(index);
+    const entry = entries[index] as Entry;
     if (exceptTool && entry.author === "tool" && entry.tool === exceptTool) continue;
     const source = untrustedSourceOf(trust, thread, entry);
     if (source) return source.slice(0, 200).toWellFormed();
@@ -123,7 +120,7 @@ export function firstUntrustedSource(
 export function findingsInNewText(transcript: Transcript, scanners: readonly Scanner[]): Finding[] {
   const findings: Finding[] = [];
   for (let index = transcript.seen - 1; index >= 0; index--) {
-    const entry = transcript.at(index);
+    const entry = transcript.entries()[index] as Entry;
     if (entry.author === "tool" || (entry.author === "model" && index < transcript.seen - 1)) break;
     if (entry.author === "outsider") findings.push(...scan(entry.body.text, entry.source, scanners));
   }
@@ -133,7 +130,7 @@ export function findingsInNewText(transcript: Transcript, scanners: readonly Sca
 /** While a thread has no mark, nobody but its user can have chosen a subgraph's input. */
 export function noteUnmarked({ seal, thread, transcript }: Arrival): void {
   if (transcript.graph !== "subgraph") return;
-  for (const entry of entriesOf(transcript)) {
+  for (const entry of transcript.entries()) {
     if (entry.author === "user") seal.trust.noteEarlyRequest(thread, entry.body);
   }
 }
@@ -170,7 +167,7 @@ export function echoTest(args: unknown): (value: string) => boolean {
   };
 }
 
-function vouches(entries: Entry[], reply: ToolReply, value: string): boolean {
+function vouches(entries: readonly Entry[], reply: ToolReply, value: string): boolean {
   const asker = entries.slice(0, entries.indexOf(reply)).findLast((entry) => entry.author === "model");
   const calls = asker?.calls.filter(({ id = "" }) => id === reply.callId) ?? [];
   return !reply.failed && calls.length > 0 && !calls.some(({ args }) => echoTest(args)(value));
@@ -181,7 +178,7 @@ export function findValue(call: Arrival, value: string, counts: Counts): ValueOr
   // A checked URL has its masks escaped.
   const written = value.replace(HANDLE_LIKE, (mask) => decodeURIComponent(mask));
   const [isIn, isGiven] = [standsIn(written, "whole"), standsIn(written, counts)];
-  const entries = entriesOf(call.transcript);
+  const entries = call.transcript.entries();
   const isListed = (listed: string): boolean => listed.length === value.length && isIn(listed);
   for (const entry of entries) {
     if (entry.author === "user" && isGiven(entry.body.text) && !syntheticAuthor(call, entry))
@@ -192,7 +189,9 @@ export function findValue(call: Arrival, value: string, counts: Counts): ValueOr
   }
   let other: string | undefined;
   for (const entry of entries) {
-    if (entry.author === "model" || entry.author === "system" || !isIn(unescaped(entry.body.text))) continue;
+    if (entry.author === "model" || entry.author === "system") continue;
+    const mayVouch = entry.author === "tool" && entry.label === "trusted";
+    if ((other !== undefined && !mayVouch) || !isIn(unescaped(entry.body.text))) continue;
     if (entry.author === "outsider") other ??= entry.source;
     else if (entry.author !== "tool") other ??= syntheticAuthor(call, entry);
     else if (entry.label === "trusted") {

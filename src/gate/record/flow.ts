@@ -6,7 +6,7 @@ import { type Signer, secretOf } from "../../store/key-file.js";
 import { isRecord } from "../../verify/arguments.js";
 import type { Call } from "../call.js";
 import type { Decided } from "../decide/decide.js";
-import { type Entry, echoTest, findValue } from "../decide/origins.js";
+import { echoTest, findValue } from "../decide/origins.js";
 import { choicesIn, parsed } from "../result/remember.js";
 
 const MAX_VALUES = 100;
@@ -81,10 +81,7 @@ function freeTextIn(call: Call, text: string): string[] {
 /** For each of `values`, the fields of earlier results that held it, and did not just repeat their own call. */
 function sourcesOf(call: Call, values: ReadonlySet<string>): Map<string, Map<string, Source>> {
   const { transcript, secrets } = call;
-  const first = Math.max(0, transcript.seen - MAX_ENTRIES);
-  const entries: Entry[] = Array.from({ length: transcript.seen - first }, (_, at) =>
-    transcript.at(first + at),
-  );
+  const entries = transcript.entries().slice(Math.max(0, transcript.seen - MAX_ENTRIES), transcript.seen);
   const found = new Map<string, Map<string, Source>>();
   let room = MAX_CHARACTERS;
   for (const [at, entry] of [...entries.entries()].reverse()) {

@@ -55,7 +55,7 @@ export class AuditDraft {
 
   end(outcome: CallOutcome, last?: Partial<CallRecord>): CallRecord {
     const ms = Math.round((performance.now() - this.#startedAt) * 1000) / 1000;
-    const record: CallRecord = { ...this.facts, outcome, ms, ...last };
+    const record: CallRecord = Object.assign({}, this.facts, { outcome, ms }, last);
     reportCall(record);
     return record;
   }

@@ -1,5 +1,6 @@
 import { AIMessage, type BaseMessage, HumanMessage, ToolMessage } from "@langchain/core/messages";
 import { wrapperFor } from "../../content/untrusted/wrap.js";
+import { byTurn } from "../history.js";
 import { isScreenshot, mapReplyText } from "../tool/blocks.js";
 import { isUntrustedOutput, outsideOf } from "../trust/provenance.js";
 import { rawCalls, replaceCalls } from "./raw-calls.js";
@@ -63,40 +64,27 @@ function withEveryCall(message: AIMessage): AIMessage {
  * A new user message during a pause leaves a call with no reply, and providers refuse such a history.
  * This fills the gaps in the model's copy only.
  */
-function answerEveryCall(messages: BaseMessage[]): BaseMessage[] {
-  const complete: BaseMessage[] = [];
-  let asking: AIMessage | undefined;
-  let open: NonNullable<AIMessage["tool_calls"]> = [];
-  let notes: BaseMessage[] = [];
-  const answer = (given: ToolMessage): void => {
+function answerEveryCall(turn: BaseMessage[]): BaseMessage[] {
+  const [first] = turn as [BaseMessage];
+  const opening = first.type === "ai" ? withEveryCall(first as AIMessage) : first;
+  const asking = opening.type === "tool" ? undefined : (opening as AIMessage);
+  const replies = (asking ? turn.slice(1) : turn) as ToolMessage[];
+  const answered = new Set(replies.map(({ tool_call_id }) => tool_call_id ?? ""));
+  for (const { id = "", name } of asking?.tool_calls ?? []) {
+    if (!answered.has(id))
+      replies.push(new ToolMessage({ status: "error", name, tool_call_id: id, content: NO_REPLY }));
+  }
+  const complete: BaseMessage[] = asking ? [asking] : [];
+  const notes: BaseMessage[] = [];
+  for (const given of replies) {
     const { reply, note } = inFormOfCall(given, asking);
     complete.push(reply);
     if (note) notes.push(note);
-  };
-  const closeOpenCalls = (): void => {
-    for (const { id = "", name } of open) {
-      answer(new ToolMessage({ status: "error", name, tool_call_id: id, content: NO_REPLY }));
-    }
-    complete.push(...notes);
-    notes = [];
-  };
-  for (const given of messages) {
-    const message = given.type === "ai" ? withEveryCall(given as AIMessage) : given;
-    if (message.type === "tool") {
-      open = open.filter(({ id = "" }) => id !== ((message as ToolMessage).tool_call_id ?? ""));
-      answer(message as ToolMessage);
-    } else {
-      closeOpenCalls();
-      asking = message as AIMessage;
-      open = asking.tool_calls ?? [];
-      complete.push(message);
-    }
   }
-  closeOpenCalls();
-  return complete;
+  return complete.concat(notes);
 }
 
 /** The model's copy of a history: untrusted output is marked as data, and every call has a reply in the form that it needs. */
-export function forModel(messages: readonly BaseMessage[]): BaseMessage[] {
-  return answerEveryCall(messages.map(asData));
-}
+export const forModel: (messages: readonly BaseMessage[]) => BaseMessage[] = byTurn((turn) =>
+  answerEveryCall(turn.map(asData)),
+);

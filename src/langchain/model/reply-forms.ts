@@ -10,9 +10,10 @@ const BLANK_SCREEN =
 
 /** The type of the item that asked for a call. A streamed call has no flag of its own. */
 function itemTypeOf({ tool_calls, additional_kwargs, response_metadata }: AIMessage, id: string): unknown {
-  const call: Record<string, unknown> = { ...tool_calls?.find((made) => made.id === id) };
+  const call = Object(tool_calls?.find((made) => made.id === id));
   if (call.isComputerTool) return "computer_call";
   if (call.isCustomTool) return "custom_tool_call";
+  if (!response_metadata?.output && !additional_kwargs?.tool_outputs) return undefined;
   const items = [response_metadata?.output, additional_kwargs?.tool_outputs].flat();
   return Object(items.find((item) => Object(item).call_id === id)).type;
 }

@@ -178,7 +178,7 @@ const holdsSummary = (update: unknown): boolean =>
 /** The summarizer cuts and joins the history before it asks, and a secret would no longer be found in that text. */
 async function summarize({ vault }: SealContext, state: NodeRun["state"], run: RunNode): Promise<unknown> {
   const history = state.messages ?? [];
-  const messages = history.map(messageMasker(vault));
+  const messages = messageMasker(vault)(history);
   const update = (await run({ ...state, messages })) as NodeRun["state"] | undefined;
   if (!Array.isArray(update?.messages)) return update;
   // What it keeps goes back into the state as it was.

@@ -1,4 +1,5 @@
 import {
+  type AIMessage,
   type BaseMessage,
   type BaseMessageLike,
   coerceMessageLikeToMessage,
@@ -6,6 +7,7 @@ import {
   ToolMessage,
 } from "@langchain/core/messages";
 import type { Vault } from "../../content/secrets/vault.js";
+import { byTurn, textOf } from "../history.js";
 import { labelOf, outsideOf } from "../trust/provenance.js";
 
 interface ModelRequest {
@@ -25,7 +27,9 @@ function describeHandles({ known }: Vault): string {
   ].join("\n");
 }
 
-const maskers = new WeakMap<Vault, (given: BaseMessageLike) => BaseMessage>();
+type Masker = (messages: readonly BaseMessageLike[]) => BaseMessage[];
+
+const maskers = new WeakMap<Vault, Masker>();
 
 function masked({ known, knownRedactor, redactor, discovers }: Vault, message: BaseMessage): BaseMessage {
   const copy = known.length > 0 ? knownRedactor.deep(message) : message;
@@ -36,36 +40,35 @@ function masked({ known, knownRedactor, redactor, discovers }: Vault, message: B
   return content === copy.content ? copy : new ToolMessage({ ...(copy as ToolMessage), content });
 }
 
-/** Gives the model's copy of a message. Each is searched once, however many turns follow it. */
-export function messageMasker(vault: Vault): (given: BaseMessageLike) => BaseMessage {
+/** Gives the model's copy of each message. Each is searched once, even in a history that is trimmed at every step. */
+export function messageMasker(vault: Vault): Masker {
   const made = maskers.get(vault);
   if (made) return made;
-  const copies = new WeakMap<object, { content: unknown; copy: BaseMessage }>();
+  const copies = new WeakMap<object, { content: unknown; calls: unknown; copy: BaseMessage }>();
   const mask = (given: BaseMessageLike): BaseMessage => {
     if (typeof given === "string" || Array.isArray(given))
       return masked(vault, coerceMessageLikeToMessage(given));
-    const { content } = given as BaseMessage;
+    const { content, tool_calls: calls } = given as AIMessage;
     const last = copies.get(given);
-    if (last && last.content === content) return last.copy;
+    if (last && last.content === content && last.calls === calls) return last.copy;
     const copy = masked(vault, coerceMessageLikeToMessage(given));
-    copies.set(given, { content, copy });
-    if (copy !== given) copies.set(copy, { content: copy.content, copy });
+    copies.set(given, { content, calls, copy });
+    if (copy !== given) copies.set(copy, { content: copy.content, calls: (copy as AIMessage).tool_calls, copy });
     return copy;
   };
-  maskers.set(vault, mask);
-  return mask;
+  const masker = byTurn((turn) => turn.map(mask)) as Masker;
+  maskers.set(vault, masker);
+  return masker;
 }
 
 /** Tells the model its handles, and masks its copy of the conversation. */
 export function secretsForModel(vault: Vault): <Request extends ModelRequest>(request: Request) => Request {
   const mask = messageMasker(vault);
-  if (vault.known.length === 0) return (request) => ({ ...request, messages: request.messages.map(mask) });
+  if (vault.known.length === 0) return (request) => ({ ...request, messages: mask(request.messages) });
   const note = describeHandles(vault);
   return (request) => {
-    const system = mask(request.systemMessage);
-    const systemMessage = system.text
-      ? (system as SystemMessage).concat(`\n\n${note}`)
-      : new SystemMessage(note);
-    return { ...request, systemMessage, messages: request.messages.map(mask) };
+    const [system] = mask([request.systemMessage]) as [SystemMessage];
+    const systemMessage = textOf(system) ? system.concat(`\n\n${note}`) : new SystemMessage(note);
+    return { ...request, systemMessage, messages: mask(request.messages) };
   };
 }

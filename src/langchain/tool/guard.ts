@@ -162,7 +162,7 @@ class GuardedCall {
         };
         invoked = standIn(target, { _call }).invoke(args === input.args ? input : { ...input, args }, config);
         invoked.then(
-          () => reject(new Refusal("unguardable_tool", "This tool answered without the gate.")),
+          () => parsed || reject(new Refusal("unguardable_tool", "This tool answered without the gate.")),
           (error: unknown) =>
             reject(
               isInstance(error, ToolInputParsingException)

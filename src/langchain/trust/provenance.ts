@@ -12,6 +12,7 @@ import { sha256 } from "#crypto";
 import type { Trust } from "../../gate/call.js";
 import { isPlainObject } from "../../gate/check/arguments.js";
 import type { Entry, Transcript } from "../../gate/decide/origins.js";
+import { byTurn, textOf } from "../history.js";
 import { isStockRejection, namespaceOf, nodesOf, sourceOf, writtenBy } from "../internals.js";
 import { isInTool, type Step } from "../step.js";
 import { copyCommand } from "../tool/output.js";
@@ -69,8 +70,9 @@ function trustIn(reply: ToolMessage): "trusted" | "untrusted" | "neutral" | unde
       : isUntrustedOutput(reply)
         ? "untrusted"
         : "neutral";
-  const byReviewer = sourceOf(reply) === "reviewer" || isStockRejection(reply);
-  return byReviewer || CALL_LIMIT_REPLY.test(reply.text) ? "neutral" : undefined;
+  const text = textOf(reply);
+  const byReviewer = sourceOf(reply) === "reviewer" || isStockRejection(reply, text);
+  return byReviewer || CALL_LIMIT_REPLY.test(text) ? "neutral" : undefined;
 }
 
 const OUTSIDE = "callseal_untrusted";
@@ -95,14 +97,15 @@ export function outsideOf({
   };
 }
 
-function entryOf(body: BaseMessage): Entry {
-  if (body.type === "ai") {
-    const reply = body as AIMessage;
+function entryOf(message: BaseMessage): Entry {
+  if (message.type === "ai") {
+    const reply = message as AIMessage;
     const usedProviderTool = wasOfferedProviderTool(reply) || holdsProviderResult(reply);
     return { author: "model", usedProviderTool, calls: reply.tool_calls ?? [] };
   }
-  if (body.type === "tool") {
-    const reply = body as ToolMessage;
+  const body = typeof message.content === "string" ? { id: message.id, text: message.content } : message;
+  if (message.type === "tool") {
+    const reply = message as ToolMessage;
     const { name: tool, tool_call_id: callId, status } = reply;
     return {
       author: "tool",
@@ -114,12 +117,14 @@ function entryOf(body: BaseMessage): Entry {
       user: labelOf(reply)?.user,
     };
   }
-  const outside = outsideOf(body);
+  const outside = outsideOf(message);
   if (outside) return { author: "outsider", body, ...outside };
-  const source = sourceOf(body);
+  const source = sourceOf(message);
   if (source === "summary") return { author: "summary", body };
-  return { author: body.type !== "human" ? "system" : source ? "synthetic" : "user", body };
+  return { author: message.type !== "human" ? "system" : source ? "synthetic" : "user", body };
 }
+
+const entriesOf = byTurn((turn) => turn.map(entryOf));
 
 const hashes = new WeakMap<object, string>();
 
@@ -144,10 +149,13 @@ export function transcriptOf(step: Step, messages: readonly BaseMessage[], call?
   const asking = reply?.tool_calls?.some(({ id, name }) => id === call?.id && name === call?.name)
     ? reply
     : undefined;
+  let entries: Entry[] | undefined;
   return {
     graph: isInTool(step) ? "subagent" : parents.length > 0 ? "subgraph" : "root",
-    length: messages.length,
-    at: (index) => entryOf(messages[index] as BaseMessage),
+    entries() {
+      entries ??= entriesOf(messages);
+      return entries;
+    },
     seen: asking ? last + 1 : messages.length,
     turn() {
       const calls = asking?.id && hashOfCalls(asking);
