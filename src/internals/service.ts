@@ -24,3 +24,4 @@ export { pruneWire } from "../store/schema/wire.js";
 export { all, first, run, together } from "../store/sql.js";
 export { enrollSoftwarePasskey } from "../testing/enroll.js";
 export { SoftwarePasskey } from "../testing/software-passkey.js";
+export { confirmationPayload } from "../verify/receipt.js";

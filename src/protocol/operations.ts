@@ -185,7 +185,9 @@ export const OPERATIONS = {
     body: (s) => s.inThread.extend({ id: s.text(64), ms: s.z.int().min(0).max(60_000) }),
     reply: (s) => s.nothing,
     handle: ({ journal }, agent, lease) =>
-      journal.commit(() => leaseOverrun(agent.id, lease), { durable: false }).then(nothing),
+      journal
+        .commit(() => leaseOverrun(agent.id, lease), { durable: false, keys: ["overruns"] })
+        .then(nothing),
   }),
 
   record: operation({

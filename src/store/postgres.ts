@@ -7,7 +7,9 @@ import { NOT_LISTENING, PostgresListening } from "./postgres-listener.js";
 import { type Dialect, roundTrip } from "./postgres-round-trip.js";
 import { type Database, first, MAX_KEYS, type SqlTask, type Statement, type WriteOptions } from "./sql.js";
 
-const READ_CONNECTIONS = 8;
+const READ_CONNECTIONS = 7;
+/** One is for the journal, so that its calls never queue behind the indexing of activity. */
+const WRITE_CONNECTIONS = 2;
 const CONNECT_TIMEOUT_MS = 10_000;
 const STATEMENT_TIMEOUT_MS = 15_000;
 /** How long a replica that froze in a transaction can keep the others from writing. */
@@ -174,7 +176,7 @@ async function connect(url: string): Promise<Database> {
   if (!pooled) config.statement_timeout = STATEMENT_TIMEOUT_MS;
   return new PostgresDatabase(
     new pg.Pool({ ...config, max: READ_CONNECTIONS }),
-    new pg.Pool({ ...config, max: 1 }),
+    new pg.Pool({ ...config, max: WRITE_CONNECTIONS }),
     { prepares: !pooled, parserOf },
     (listener) => (pooled ? NOT_LISTENING : new PostgresListening(() => new pg.Client(config), listener)),
   );

@@ -1,8 +1,17 @@
 // Each replica reaches PostgreSQL through a delay, so that transactions which no lock keeps apart do overlap.
 import { createHash } from "node:crypto";
+import { challengeOf } from "callseal/verify";
 import pg from "pg";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { all, first, openCore, run, together, verifyLog } from "../../dist/internals/service.js";
+import {
+  all,
+  confirmationPayload,
+  first,
+  openCore,
+  run,
+  together,
+  verifyLog,
+} from "../../dist/internals/service.js";
 import { agentAt, service } from "../ops/support.js";
 import { atADistance } from "../support/distance.js";
 import { describeOnEachStore, describeOnPostgres } from "../support/postgres.js";
@@ -25,6 +34,41 @@ async function open(store) {
   const core = await openCore(store);
   onTestFinished(() => core.close());
   return core;
+}
+
+const idOf = (index) => String(index).padStart(32, "0");
+const toConfirm = (call, index) => ({
+  ...call,
+  id: idOf(index),
+  why: "It pays.",
+  needs: "confirm",
+  quorum: 1,
+});
+
+function confirm(agent, { intent }, index) {
+  const signature = agent.signer.sign(confirmationPayload(challengeOf(intent), undefined));
+  return agent.confirm({ id: idOf(index), confirmation: { signature } });
+}
+
+function embeddedAgent(calls, signer) {
+  const self = { id: "agent", publicKey: signer.publicKey, delegated: false };
+  const methods = ["challenge", "verify", "finish"].map((name) => [name, calls[name].bind(calls, self)]);
+  return { agentId: self.id, signer, ...Object.fromEntries(methods) };
+}
+
+/** Has `agent` claim a call while `change` waits in its transaction to write to `table`. */
+async function whileHeld(store, table, change, agent) {
+  const holder = new pg.Client(store.database);
+  await holder.connect();
+  onTestFinished(() => holder.end());
+  await holder.query(`begin; lock table ${table} in exclusive mode`);
+  const waiting = change();
+  const isBlocked = async () => (await holder.query("select 1 from pg_locks where not granted")).rowCount;
+  await vi.waitUntil(isBlocked, 10_000);
+  expect((await agent.verify(await signCall(agent, "task"))).status).toBe("claimed");
+  expect(await isBlocked()).toBeGreaterThan(0);
+  await holder.query("rollback");
+  await waiting;
 }
 
 function* increment(name) {
@@ -126,7 +170,7 @@ describeOnPostgres("replicas", (newStore) => {
         ? agent.verify(calls[index])
         : agent.ask({
             ...calls[index - 20],
-            id: String(index).padStart(32, "0"),
+            id: idOf(index),
             why: "It pays.",
             quorum: 1,
           }),
@@ -157,19 +201,45 @@ describeOnPostgres("replicas", (newStore) => {
     expect(new Set(news.map(({ entries }) => entries.length)).size).toBe(12);
   });
 
-  test("claim other threads' calls while one thread's transaction waits", async () => {
+  test("let a confirmed call be claimed or rejected, and never both, with its long arguments stored once", async () => {
+    const { store, race } = await cluster();
+    const args = { text: "long ".repeat(500) };
+    const calls = await race(20, (agent, index) => signCall(agent, "task", args, `thread ${index}`));
+    await race(40, (agent, index) => agent.ask(toConfirm(calls[index % 20], index % 20)));
+    await race(20, (agent, index) => confirm(agent, calls[index], index));
+    const replies = await race(40, (agent, index) =>
+      index % 2 ? agent.reject(idOf(index >> 1), "its user") : agent.verify(calls[index >> 1]),
+    );
+    const rejections = await query(store.database, `select 1 from audit_log where body like '%"rejected"%'`);
+    const receipts = count(replies.filter(Boolean), "claimed");
+    expect(receipts + rejections.length).toBe(20);
+    expect(await query(store.database, "select id from shared_args")).toHaveLength(20);
+    const { database, signer } = await open(store);
+    expect(await verifyLog(database, { service: signer.publicKey, passkeys: [] })).toMatchObject({
+      receipts,
+    });
+  });
+
+  const marking = { thread: "held", source: "mail", cleanTurns: [], findings: [] };
+
+  test.each([
+    ["a mark", "marks", (agent) => agent.mark(marking)],
+    ["a confirmation", "requests", (agent, call) => confirm(agent, call, 0)],
+    ["a rejection", "requests", (agent) => agent.reject(idOf(0), "its user")],
+  ])("claim other threads' calls while %s waits", async (_, table, change) => {
     const { store, agents } = await cluster();
-    const marking = { thread: "held", source: "mail", cleanTurns: [], findings: [] };
+    const call = await signCall(agents[0], "task", {}, "held");
+    await agents[0].ask(toConfirm(call, 0));
     await agents[0].mark(marking);
-    const holder = new pg.Client(store.database);
-    await holder.connect();
-    onTestFinished(() => holder.end());
-    await holder.query("begin; select * from marks for update");
-    const waiting = agents[0].mark(marking);
-    await vi.waitUntil(async () => (await holder.query("select 1 from pg_locks where not granted")).rowCount);
-    expect((await agents[1].verify(await signCall(agents[1], "task"))).status).toBe("claimed");
-    await holder.query("rollback");
-    await waiting;
+    await whileHeld(store, table, () => change(agents[0], call), agents[1]);
+  });
+
+  test("claim calls while the same replica's index of activity waits", async () => {
+    const store = await newStore();
+    const { calls, signer, activity } = await open(store);
+    const agent = embeddedAgent(calls, signer);
+    await agent.verify(await signCall(agent, "first"));
+    await whileHeld(store, "activity_cursors", () => activity.catchUp(), agent);
   });
 
   test("lose no update, whether a change names its keys, too many, or none", async () => {
@@ -198,16 +268,15 @@ describeOnPostgres("replicas", (newStore) => {
     const store = await newStore();
     const proxy = await atADistance(store.database);
     const { calls, signer } = await open({ ...store, database: proxy.url });
-    const self = { id: "agent", publicKey: signer.publicKey, delegated: false };
-    const agent = { agentId: self.id, signer, challenge: (call, ms) => calls.challenge(self, call, ms) };
+    const agent = embeddedAgent(calls, signer);
     async function tripsOf(conversations) {
       const converse = async (index) => {
         const thread = `${conversations} ${index}`;
         const signed = await signCall(agent, "task", {}, thread);
         const charges = [charge("all", 100, { windowMs: 1000 }), charge(thread, 1)];
-        expect((await calls.verify(self, { ...signed, charges })).status).toBe("claimed");
+        expect((await agent.verify({ ...signed, charges })).status).toBe("claimed");
         const call = payCall("task", thread);
-        await calls.finish(self, { ...call, attempt: 1, state: "done", result: "1", sideEffect: true }, call);
+        await agent.finish({ ...call, attempt: 1, state: "done", result: "1", sideEffect: true }, call);
       };
       const before = proxy.roundTrips;
       await Promise.all(times(conversations, converse));

@@ -1,11 +1,11 @@
 // Brings the index up to date from each writer's chain. No tool call does this work, or waits long for it.
-import { all, type Database, first, run, type SqlTask } from "../../store/sql.js";
+import { all, type Database, first, run, type SqlTask, together } from "../../store/sql.js";
 import { SERVICE_AGENT } from "../team/agents.js";
 import { addCall, entryIn, type NotedCall, namedCall, noteOf } from "./notes.js";
 import { entriesWith, intentOfRequest } from "./request-life.js";
 import { loadCalls, saveCalls } from "./rows.js";
 
-/** Small, because every other write waits for a step. */
+/** Small, because on SQLite every other write waits for a step. */
 const RECORDS_A_STEP = 256;
 
 /** Only retention also changes the index, and it runs alone. */
@@ -63,11 +63,14 @@ function* readNews({ writer, seq }: Lag): SqlTask<{ news: NotedCall[]; last: num
 }
 
 function* saveNews({ writer, seq }: Lag, news: NotedCall[], last: number): SqlTask<number> {
-  const cursor = yield* first<{ seq: number }>`select seq from activity_cursors where writer = ${writer}`;
+  const [cursor, isCut] = yield* together([
+    first<{ seq: number }>`select seq from activity_cursors where writer = ${writer}`,
+    first`select 1 from audit_cuts where writer = ${writer} and seq >= ${last}`,
+  ]);
   // Another process has taken this step.
   if (cursor && cursor.seq !== seq) return cursor.seq;
   // Retention may have cut these records since they were read, and what it removes must not come back.
-  if (yield* first`select 1 from audit_cuts where writer = ${writer} and seq >= ${last}`) news.length = 0;
+  if (isCut) news.length = 0;
   const calls = yield* loadCalls([...new Set(news.map(({ id }) => id))]);
   for (const call of news) addCall(calls, call);
   yield* saveCalls(calls.values(), Date.now());

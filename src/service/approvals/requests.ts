@@ -1,5 +1,6 @@
 // A person's answers to a request: a passkey's signature, a confirmation, an edit or a rejection.
 import type { AuthenticationResponseJSON } from "@simplewebauthn/server";
+import type { Change } from "../../audit/journal.js";
 import { CallsealError } from "../../errors.js";
 import type { SqlTask } from "../../store/sql.js";
 import type { JsonObject } from "../../verify/canonical.js";
@@ -15,7 +16,9 @@ import { challengeOf, editedIntent } from "../../verify/intent.js";
 import { type PasskeyApproval, verifyPasskeyApproval } from "../../verify/passkey.js";
 import { type Confirmation, verifyConfirmation } from "../../verify/receipt.js";
 import type { Backing } from "../core.js";
+import { threadKey } from "../ledger/marks.js";
 import type { Changes } from "../shapes.js";
+import { SERVICE_AGENT } from "../team/agents.js";
 import { applyDelegationRequest } from "../team/delegations.js";
 import { signatory } from "../team/groups.js";
 import type { PersonsPasskey } from "../team/passkeys.js";
@@ -113,7 +116,7 @@ export class Requests {
     const grant = bounds ? proposedGrant(asked, bounds) : asked.grant;
     const challenge = challengeToSign({ ...asked, grant });
     const approval = await this.#approvalOf(asked, challenge, assertion, origin);
-    await this.#backing.journal.commit(function* (log) {
+    await this.#answer(asked, function* (log) {
       // Checked again under the write lock: someone else may have answered, or the passkey been removed.
       const request = (yield* requestById(id)) ?? asked;
       yield* signerOf(request, assertion.id);
@@ -153,7 +156,7 @@ export class Requests {
       throw new CallsealError("invalid_request", "The edit changes nothing.");
     const challenge = challengeOf(editedIntent(asked.intent, set));
     const approval = await this.#approvalOf(asked, challenge, assertion, origin);
-    await this.#backing.journal.commit(function* (log) {
+    await this.#answer(asked, function* (log) {
       yield* signerOf((yield* requestById(id)) ?? asked, assertion.id);
       yield* saveEdit(asked, { changes: { set }, by: approval.person, answer: { challenge, approval } }, log);
     });
@@ -174,7 +177,7 @@ export class Requests {
         "verification_failed",
         "The confirmation is not that of this call and its user.",
       );
-    await this.#backing.journal.commit(function* (log) {
+    await this.#answer(asked, function* (log) {
       const request = (yield* requestById(id)) ?? asked;
       const given = { approved: request, edited: request.editorsAnswer }[request.status as string];
       if (given?.confirmation?.signature === confirmation.signature) return;
@@ -195,7 +198,7 @@ export class Requests {
   /** An edit that approves nothing. It ends even an approved request, unless its call has been claimed. */
   async edit(id: string, changes: Changes, by: string): Promise<void> {
     const request = await this.find(id);
-    await this.#backing.journal.commit((log) => saveEdit(request, { changes, by }, log));
+    await this.#answer(request, (log) => saveEdit(request, { changes, by }, log));
   }
 
   noteAnswers(id: string, answers: number): Promise<void> {
@@ -204,8 +207,9 @@ export class Requests {
 
   /** Rejects a request, even an approved one and its grant, unless its call has been claimed. False when it is too late. */
   async reject(id: string, by: string, reason?: string, checkRight?: RightCheck): Promise<boolean> {
-    const { agent, thread } = (await this.find(id)).intent;
-    return this.#backing.journal.commit(function* (log) {
+    const request = await this.find(id);
+    const { agent, thread } = request.intent;
+    return this.#answer(request, function* (log) {
       if (checkRight) yield* checkRight();
       if (!(yield* markRejected(id, reason))) return false;
       log({ kind: "rejected", agent, thread, request: id, by, reason });
@@ -227,6 +231,12 @@ export class Requests {
 
   close(): void {
     this.#watcher.close();
+  }
+
+  /** An answer takes its thread's lock, as the call's claim does. One that may grant a delegation runs alone. */
+  #answer<Result>({ intent: { agent, thread } }: StoredRequest, change: Change<Result>): Promise<Result> {
+    const keys = agent === SERVICE_AGENT ? undefined : [threadKey(agent, thread)];
+    return this.#backing.journal.commit(change, { keys });
   }
 
   async #approvalOf(

@@ -10,6 +10,8 @@ import { requestById } from "./request-rows.js";
 const TIMEOUT_MS = 10_000;
 const RETRY_DELAYS_MS = [250, 2000, 10_000, 60_000, 600_000, 3_600_000, 21_600_000, 57_600_000];
 const LEASE_MS = 3 * TIMEOUT_MS;
+/** Requests only add messages, so senders need wait for nobody but one another. */
+const OUTBOX_WRITE = { keys: ["webhook messages"] };
 const POLL_MS = 250;
 const MIN_SECRET_BYTES = 24;
 
@@ -111,7 +113,7 @@ export class Webhooks {
         taken.push({ ...message, body });
       }
       return { taken, dropped };
-    });
+    }, OUTBOX_WRITE);
     if (dropped > 0) report(`The webhook's outbox is full, so its ${dropped} oldest messages were dropped.`);
     const results = await Promise.allSettled(taken.map((message) => this.#deliver(message)));
     for (const result of results) if (result.status === "rejected") throw result.reason;
@@ -145,10 +147,11 @@ export class Webhooks {
       await this.#post(idOf(message), message.body, signal);
     } catch (error) {
       const delayMs = signal.aborted ? 0 : RETRY_DELAYS_MS[message.attempts];
-      if (delayMs !== undefined) return journal.commit(() => retryAt(message, Date.now() + delayMs));
+      if (delayMs !== undefined)
+        return journal.commit(() => retryAt(message, Date.now() + delayMs), OUTBOX_WRITE);
       this.#sender.report(`The webhook was not delivered: ${messageOf(error)}.`);
     }
-    await journal.commit(() => remove(message));
+    await journal.commit(() => remove(message), OUTBOX_WRITE);
   }
 
   async #post(id: string, body: string, signal: AbortSignal): Promise<void> {

@@ -29,10 +29,11 @@ export async function withdraw(
   asked: Withdrawal,
 ): Promise<void> {
   if ((await database.read(leftBehind(agent, asked))).length === 0) return;
-  await journal.commit(function* (log: Log) {
+  function* change(log: Log): SqlTask {
     for (const id of yield* leftBehind(agent, asked)) {
       yield* markWithdrawn(id);
       log({ kind: "rejected", agent, thread: asked.thread, request: id, by: "withdrawal" });
     }
-  });
+  }
+  await journal.commit(change, { keys: [threadKey(agent, asked.thread)] });
 }
