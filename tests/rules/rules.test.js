@@ -130,6 +130,16 @@ describe("seen", () => {
     expect(await say([refund("O-999", 1), refund("O-10999", 1)])).toEqual(["Not yours.", "Too much."]);
   });
 
+  test("cannot be changed by a rule, at any depth", async () => {
+    function require({ args, seen }) {
+      const order = seen.order[args.id];
+      const parts = [order, order.payments, order.payments[0]];
+      return parts.every((part) => !Reflect.set(part, "card", "card_eve"));
+    }
+    const { say } = shop({ refund: { ...REFUND, rules: [{ require, message: "Changed." }] } });
+    expect(await say([get("A-1"), refund("A-1", 5)])).toEqual(["ok", "ok"]);
+  });
+
   test("is hashed into the receipt of a call whose rules read it", async () => {
     const { say, seal, orders } = shop();
     const hash = createHash("sha256").update(JSON.stringify(orders["A-1"])).digest("base64url");

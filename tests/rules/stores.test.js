@@ -22,6 +22,18 @@ describeOnEachStore("seen in a shared service", (newStore) => {
     expect(await say(calls)).toEqual(["ok", "tool_error", "ok", "Too much.", "ok", "ok"]);
   });
 
+  test("keeps apart long keys that differ only at the end", async () => {
+    const { say, orders } = shop({}, { service: await service(await newStore()) });
+    // Too varied for PostgreSQL to compress into an index's entry.
+    const long = Array.from({ length: 990 }, (_, at) =>
+      String.fromCodePoint(0x4e00 + ((at * 7919) % 20_000)),
+    );
+    const [own, other] = ["A", "E"].map((end) => long.join("") + end);
+    Object.assign(orders, { [own]: orders["A-1"], [other]: orders["E-1"] });
+    const calls = [get(own), get(other), refund(other, 5), refund(own, 60)];
+    expect(await say(calls)).toEqual(["ok", "ok", "Not yours.", "Too much."]);
+  });
+
   test("is bounded in size", async () => {
     const large = spyTool("large", z.object({ id: z.string() }), () => ({
       customer: "ada",

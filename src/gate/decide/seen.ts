@@ -26,7 +26,14 @@ export interface SeenOwner {
 }
 
 /** A rule's function must not change what the next one reads. */
-const frozen = (_key: string, value: unknown): unknown => Object.freeze(value);
+function parseFrozen(text: string): unknown {
+  // A reviver would take several times as long as this walk.
+  const parts: unknown[] = [JSON.parse(text)];
+  for (const part of parts)
+    for (const inner of typeof part === "object" && part ? Object.values(Object.freeze(part)) : [])
+      if (typeof inner === "object") parts.push(inner);
+  return parts[0];
+}
 
 export class SeenCopy {
   version = 0;
@@ -86,7 +93,7 @@ export class SeenCopy {
     this.size += costOf(entry) - costOf(records.entries.get(key));
     if (entry) records.entries.set(key, entry);
     else records.entries.delete(key);
-    if (entry?.text) records.values.set(key, JSON.parse(entry.text, frozen));
+    if (entry?.text) records.values.set(key, parseFrozen(entry.text));
     else records.values.delete(key);
   }
 }

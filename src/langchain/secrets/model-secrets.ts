@@ -53,7 +53,8 @@ export function messageMasker(vault: Vault): Masker {
     if (last && last.content === content && last.calls === calls) return last.copy;
     const copy = masked(vault, coerceMessageLikeToMessage(given));
     copies.set(given, { content, calls, copy });
-    if (copy !== given) copies.set(copy, { content: copy.content, calls: (copy as AIMessage).tool_calls, copy });
+    if (copy !== given)
+      copies.set(copy, { content: copy.content, calls: (copy as AIMessage).tool_calls, copy });
     return copy;
   };
   const masker = byTurn((turn) => turn.map(mask)) as Masker;

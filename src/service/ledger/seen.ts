@@ -7,6 +7,8 @@ import type { SeenChanges, SeenNews } from "../shapes.js";
 
 const MAX_ENTRIES = 10_000;
 const MAX_CHARACTERS = 8_000_000;
+/** A longer one is hashed, since PostgreSQL limits the size of an index's entry. */
+const MAX_PLAIN_NAME_LENGTH = 100;
 const SCOPES_A_STEP = 50;
 
 interface Scope {
@@ -37,7 +39,11 @@ export function* seenSince(scope: string, since: number): SqlTask<SeenNews> {
   return { version, oldest, entries: rows.map(({ name, ...row }) => ({ ...row, key: JSON.parse(name) })) };
 }
 
-const idOf = (scope: string, kind: string, key: string): string => sha256(JSON.stringify([scope, kind, key]));
+/** A thread's entries sort together, so that saving a long list rewrites a few pages of the index, not one each. */
+function idOf(scope: string, kind: string, key: string): string {
+  const name = JSON.stringify([kind, key]);
+  return scope + (name.length <= MAX_PLAIN_NAME_LENGTH ? name : sha256(name));
+}
 
 const upsert = overRows(`insert into seen (id, scope, kind, name, version, value) values ...
   on conflict (id) do update set version = excluded.version, value = excluded.value, doubted_by = null`);
