@@ -3,6 +3,7 @@ import { CallsealError } from "../errors.js";
 import { Fence } from "../runners/network/fence.js";
 import { Outbox } from "./effects/outbox.js";
 import { watchRequests } from "./effects/requests.js";
+import { Connections } from "./effects/resends.js";
 
 const FIXED = ["proxy", "acceptDownloads", "clientCertificates"] as const;
 export type GuardedPageOptions = Omit<BrowserContextOptions, (typeof FIXED)[number]>;
@@ -34,12 +35,18 @@ export async function guardedPage(browser: Browser, options: GuardedPageOptions 
   const fence = new Fence();
   let outbox: Outbox | undefined;
   try {
+    const connections = new Connections();
+    const server = await fence.listen({
+      ready: () => outbox?.workers.closed(),
+      carry: (...ends) => connections.carry(...ends),
+      beforeCut: () => connections.beforeCut(),
+    });
     // Without "<-loopback>", Chromium goes straight to loopback and link-local addresses.
-    const proxy = { server: await fence.listen(() => outbox?.workers.closed()), bypass: "<-loopback>" };
+    const proxy = { server, bypass: "<-loopback>" };
     const context = await browser.newContext({ ...options, proxy, acceptDownloads: false });
     context.on("close", () => fence.close());
     await context.addInitScript(REMOVE_WEBRTC);
-    outbox = new Outbox(context);
+    outbox = new Outbox(context, connections);
     await outbox.watch();
     const page = await context.newPage();
     await watchRequests(browser, page, outbox);

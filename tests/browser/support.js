@@ -30,9 +30,9 @@ export function element(reading, label) {
 }
 
 /** A guarded page, and `call`, which has a real agent call one tool, in one conversation. */
-export async function browse(sites, { seal: sealOptions, ...options } = {}) {
+export async function browse(sites, { seal: sealOptions, context, ...options } = {}) {
   browser ??= (await openBrowser()).page.context().browser();
-  const page = await guardedPage(browser);
+  const page = await guardedPage(browser, context);
   onTestFinished(() => page.context().close());
   const root = scratchFolder();
   const seal = openSeal({}, sealOptions);

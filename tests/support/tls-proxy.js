@@ -8,7 +8,7 @@ import { Agent, getGlobalDispatcher, setGlobalDispatcher } from "undici";
 import { onTestFinished } from "vitest";
 import { scratchFolder } from "./scratch.js";
 
-function selfSigned() {
+export function selfSigned() {
   const cwd = scratchFolder();
   const make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -keyout key -out cert";
   const names = ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"];

@@ -5,9 +5,10 @@ import { CallsealError } from "../../errors.js";
 import type { Call } from "../../tools/builtin.js";
 import { describe, type Masking } from "./describe.js";
 import { Forms } from "./forms.js";
-import type { Outgoing } from "./outgoing.js";
+import { type Outgoing, WEBSOCKET } from "./outgoing.js";
 import { type AllowedRequest, type ApprovedForm, isAllowed, isApprovedForm } from "./permits.js";
 import { bypassServiceWorkers, type Watcher } from "./requests.js";
+import type { Connections } from "./resends.js";
 import { WorkerSockets, watchSockets } from "./sockets.js";
 
 const MAX_HELD = 50;
@@ -43,13 +44,16 @@ export class Outbox implements Watcher {
   isHolding = false;
   readonly workers: WorkerSockets;
   readonly #context: BrowserContext;
+  readonly #connections: Connections;
   readonly #forms = new Forms();
   readonly #held = new Set<Held>();
   #dropped: { request: Pick<Outgoing, "method" | "url">; why: string }[] = [];
+  readonly #unanswered: string[] = [];
   #form: ApprovedForm | undefined;
   #onPageWaits: (() => void) | undefined;
 
-  constructor(context: BrowserContext) {
+  constructor(context: BrowserContext, connections: Connections) {
+    this.#connections = connections;
     this.#context = context;
     this.workers = new WorkerSockets(context, this);
     context.on("close", () => void this.#dropAll());
@@ -75,8 +79,8 @@ export class Outbox implements Watcher {
   }
 
   async take(request: Outgoing): Promise<void> {
-    if (isAllowed(this.allowed, request) || (await this.#spendsForm(request)))
-      return request.send().catch(() => {});
+    if (isAllowed(this.allowed, request)) return request.send().catch(() => {});
+    if (await this.#spendsForm(request)) return this.#sendOnce(request).catch(() => {});
     if (!request.body) return this.#drop(request, "its body is a stream or a file that cannot be shown");
     if (this.#held.size >= MAX_HELD && request.kind !== "page")
       return this.#drop(request, "too many are held");
@@ -117,9 +121,27 @@ export class Outbox implements Watcher {
     const wrong = (["method", "url", "body"] as const).find((key) => asked[key] !== held.shown?.[key]);
     if (wrong) throw notSent(`The argument "${wrong}" is not what is held. Copy it from the request's line.`);
     this.#held.delete(held);
-    await held.request.send().catch(() => {
+    await this.#sendOnce(held.request).catch(() => {
       throw notSent("The page gave up on this request while it waited. Repeat the action that made it.");
     });
+  }
+
+  async #sendOnce(request: Outgoing): Promise<void> {
+    if (request.method === WEBSOCKET) return request.send();
+    let end = (): void => {};
+    const flight = new Promise<void>((resolve) => {
+      end = resolve;
+    });
+    this.#connections.sendOnce(request.url, flight);
+    try {
+      await request.send((hasFailed) => {
+        if (hasFailed) this.#unanswered.push(nameOf(request));
+        end();
+      });
+    } catch (error) {
+      end();
+      throw error;
+    }
   }
 
   #waiting(): Held | undefined {
@@ -168,8 +190,10 @@ export class Outbox implements Watcher {
     const dropped = this.#dropped.splice(0);
     const notes = dropped
       .slice(0, MAX_NAMED)
-      .map(({ request: { method, url }, why }) => `[Dropped ${method} ${/^[^?]{0,200}/.exec(url)}: ${why}.]`);
+      .map(({ request, why }) => `[Dropped ${nameOf(request)}: ${why}.]`);
     if (dropped.length > MAX_NAMED) notes.push("[More requests were dropped.]");
+    for (const name of this.#unanswered.splice(0))
+      notes.push(`[${name} got no answer. The server may have acted on it: check before you repeat it.]`);
     if (this.#held.size > 0) notes.push(HELD_NOTE);
     let left = room;
     // The form that the page waits for comes first.
@@ -185,6 +209,10 @@ export class Outbox implements Watcher {
     }
     return notes;
   }
+}
+
+function nameOf({ method, url }: Pick<Outgoing, "method" | "url">): string {
+  return `${method} ${/^[^?]{0,200}/.exec(url)}`;
 }
 
 function notSent(why: string): CallsealError {

@@ -10,7 +10,8 @@ export interface Outgoing {
   body: Buffer | undefined;
   /** `page` replaces the page, which cannot be read meanwhile. `frame` replaces a frame. */
   kind: "page" | "frame" | "script";
-  send(): Promise<void>;
+  /** `onAnswer` hears when an HTTP request's answer starts, or that the request failed. */
+  send(onAnswer?: (hasFailed: boolean) => void): Promise<void>;
   /** The page sees a failed request, or a closed socket. A form stays as it was. */
   drop(): Promise<void>;
 }

@@ -1,11 +1,13 @@
 // Pauses HTTP requests in the browser's own process. Playwright's routes would not do: they let through
 // redirects, and what a page sends as it unloads.
 import { setTimeout as sleep } from "node:timers/promises";
+import { LRUCache } from "lru-cache";
 import type { Browser, CDPSession, Page } from "playwright-core";
 import type { Outgoing } from "./outgoing.js";
 
 const LOOKUP_MS = 3000;
 const MAX_KNOWN_FRAMES = 10_000;
+const MAX_AWAITED = 1000;
 
 export interface Watcher {
   readonly isHolding: boolean;
@@ -19,6 +21,9 @@ interface Paused {
   frameId: string;
   resourceType: string;
   redirectedRequestId?: string;
+  /** One of these two is set when a request pauses again, at its answer. */
+  responseStatusCode?: number;
+  responseErrorReason?: string;
   request: {
     method: string;
     url: string;
@@ -33,6 +38,7 @@ interface Source {
   isPage: boolean;
 }
 
+type OnAnswer = (hasFailed: boolean) => void;
 type FrameTree = { frame: { id: string }; childFrames?: FrameTree[] };
 
 const ignore = (): undefined => undefined;
@@ -67,6 +73,8 @@ class Interceptor {
   readonly #browser: Browser;
   readonly #session: CDPSession;
   readonly #sources = new Map<string, Source>();
+  /** A request that its page gives up on is never heard of again. */
+  readonly #awaited = new LRUCache<string, OnAnswer>({ max: MAX_AWAITED });
 
   constructor(browser: Browser, session: CDPSession) {
     this.#browser = browser;
@@ -75,6 +83,11 @@ class Interceptor {
   }
 
   async #route(paused: Paused): Promise<void> {
+    if (paused.responseStatusCode !== undefined || paused.responseErrorReason !== undefined) {
+      this.#awaited.get(paused.requestId)?.(paused.responseErrorReason !== undefined);
+      this.#awaited.delete(paused.requestId);
+      return this.#send(paused);
+    }
     const { method, url } = paused.request;
     const isDocument = paused.resourceType === "Document";
     // A service worker passes a form on as a request of its own.
@@ -94,13 +107,17 @@ class Interceptor {
       contentType: header(paused, "content-type"),
       body: bodyOf(paused),
       kind: isDocument ? (source.isPage ? "page" : "frame") : "script",
-      send: () => this.#send(paused),
+      send: (onAnswer) => this.#send(paused, onAnswer),
       drop: () => this.#drop(paused),
     });
   }
 
-  async #send({ requestId }: Paused): Promise<void> {
-    await this.#session.send("Fetch.continueRequest", { requestId });
+  async #send({ requestId }: Paused, onAnswer?: OnAnswer): Promise<void> {
+    if (onAnswer) this.#awaited.set(requestId, onAnswer);
+    await this.#session.send("Fetch.continueRequest", {
+      requestId,
+      ...(onAnswer && { interceptResponse: true }),
+    });
   }
 
   async #drop({ requestId, resourceType }: Paused): Promise<void> {

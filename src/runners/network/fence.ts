@@ -42,16 +42,28 @@ async function destinationOf(client: Socket): Promise<URL> {
   return new URL(`http://${isIPv6(host) ? `[${host}]` : host}:${port}`);
 }
 
+/** What a browser's side adds to each connection. */
+interface Carrier {
+  /** The connection waits for this. */
+  ready(): Promise<void> | undefined;
+  /** Passes the bytes both ways. */
+  carry(client: Socket, server: Socket, url: URL): void;
+  /** The fence is about to close every connection. */
+  beforeCut(): void;
+}
+
 export class Fence {
   #hosts = "";
   #check: UrlGuard = urlChecker({});
   readonly #clients = new Set<Socket>();
   readonly #refused = new Set<string>();
   #server: Server | undefined;
+  #carrier: Carrier | undefined;
 
-  /** Speaks SOCKS5 on loopback, and gives the proxy's URL. It starts with no host allowed. Each connection waits for `ready`. */
-  async listen(ready?: () => Promise<void> | undefined): Promise<string> {
-    const server = createServer((client) => void this.#relay(client, ready).catch(() => client.destroy()));
+  /** Speaks SOCKS5 on loopback, and gives the proxy's URL. It starts with no host allowed. */
+  async listen(carrier: Carrier): Promise<string> {
+    this.#carrier = carrier;
+    const server = createServer((client) => void this.#relay(client, carrier).catch(() => client.destroy()));
     await once(this.#serve(server).listen(0, "127.0.0.1"), "listening");
     return `socks5://127.0.0.1:${(server.address() as AddressInfo).port}`;
   }
@@ -66,7 +78,7 @@ export class Fence {
     });
     server.on("connect", (asked, client: Socket, head) => {
       client.unshift(head);
-      this.#tunnel(client, `http://${asked.url}`, "HTTP/1.1 200 OK\r\n\r\n").catch((error: unknown) =>
+      this.#tunnel(client, `http://${asked.url}`).catch((error: unknown) =>
         client.end(`HTTP/1.1 ${statusOf(error)}\r\nContent-Length: 0\r\n\r\n`),
       );
     });
@@ -104,6 +116,7 @@ export class Fence {
   }
 
   #cut(): void {
+    this.#carrier?.beforeCut();
     for (const client of this.#clients) client.destroy();
   }
 
@@ -112,15 +125,17 @@ export class Fence {
     throw new Blocked(`${host} is not allowed.`);
   }
 
-  async #relay(client: Socket, ready?: () => Promise<void> | undefined): Promise<void> {
-    const { href } = await destinationOf(client);
-    await ready?.();
-    await this.#tunnel(client, href, CONNECTED);
+  async #relay(client: Socket, carrier: Carrier): Promise<void> {
+    const url = await destinationOf(client);
+    await carrier.ready();
+    const server = await this.#connect(url, client);
+    client.write(CONNECTED);
+    carrier.carry(client, server, url);
   }
 
-  async #tunnel(client: Socket, url: string, greeting: Buffer | string): Promise<void> {
+  async #tunnel(client: Socket, url: string): Promise<void> {
     const server = await this.#connect(new URL(url), client);
-    client.write(greeting);
+    client.write("HTTP/1.1 200 OK\r\n\r\n");
     await pipeline(client, server, client);
   }
 
