@@ -186,8 +186,13 @@ async function tryOut(): Promise<void> {
   });
   const messages = ["user", "assistant", "user"].map((role) => ({ role, content: NAME }));
   const config = { configurable: { thread_id: NAME }, callbacks: handlers };
-  const run = await agent.streamEvents({ messages }, { ...config, version: "v3" });
-  await run.output.finally(() => checked);
+  // These are the options that `streamEvents` v3 passes on. Calling it would print a deprecation warning in the application.
+  const asEvents = { ...config, version: "v3", streamMode: "messages" as const, subgraphs: true };
+  try {
+    for await (const _event of await agent.stream({ messages }, asEvents));
+  } finally {
+    await checked;
+  }
   need(checked, "a hook around each tool call");
   need(asking.has("before") && asking.has("model"), "a way to see each middleware's requests to a model");
   await agent.invoke(new Command({ resume: NAME }), config);

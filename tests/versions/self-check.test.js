@@ -42,6 +42,12 @@ test("an unseen version that holds up works, and the check reaches no callback o
   expect(traced).not.toContain("callseal_check");
 });
 
+test("the check does not call streamEvents, at which newer versions print a warning", async () => {
+  app.release();
+  app.dropEventStreaming();
+  expect(await app.play("firstCall")).toMatchObject({ errors: [null, null], posts: 2 });
+});
+
 test.each([
   ["__pregel_checkpointer", "__pregel_saver", "__pregel_checkpointer"],
   ["__pregel_stream", "__pregel_outlet", "__pregel_stream"],

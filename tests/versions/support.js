@@ -45,6 +45,13 @@ export function scratchApp() {
       const settings = { cwd: app, env: { ...process.env, ...env } };
       return JSON.parse((await promisify(execFile)(process.execPath, args, settings)).stdout);
     },
+    /** For one test, makes a graph's `streamEvents` throw. */
+    dropEventStreaming() {
+      const method = "streamEvents(input, options, streamOptions) {";
+      const file = join(modules, "@langchain/langgraph/dist/pregel/index.js");
+      if (!change(file, (text) => text.replace(method, `${method} throw new Error("Removed.");`)))
+        throw new Error("LangGraph has no streamEvents to remove.");
+    },
     /** For one test, makes LangChain a version that callseal has not seen, in which `name` is `renamed`. */
     release(name, renamed) {
       change(join(modules, "langchain/package.json"), (text) =>
