@@ -92,7 +92,12 @@ function conversationSteps({ taint, origins = [], decision }: Decided, byPolicy:
 }
 
 /** What `approve` and `claim` would meet, in their order. The first refusal is the call's. */
-async function lastSteps(call: Call, decided: Decided, steps: ExplainedStep[]): Promise<Ending> {
+async function lastSteps(
+  call: Call,
+  decided: Decided,
+  steps: ExplainedStep[],
+  knowsTool: boolean,
+): Promise<Ending> {
   const { authority, rule, seal } = call;
   const { decision, status } = decided;
   const refusals: Ending[] = [];
@@ -108,7 +113,8 @@ async function lastSteps(call: Call, decided: Decided, steps: ExplainedStep[]): 
   if (status.denial || decision.verdict === "deny") return refusals[0] ?? decision;
 
   const unable = await seal.dispatcher.refuseIfUnable(call, decided).then(() => undefined, asRefusal);
-  note("runner", unable, `It would run with the ${rule.runner} runner.`);
+  if (unable || knowsTool) note("runner", unable, `It would run with the ${rule.runner} runner.`);
+  else steps.push({ step: "runner", result: "unknown", message: "Its runner depends on the kind of tool." });
   const isSigned = decision.verdict !== "allow" || Boolean(decision.charges?.length);
   const needsPerson = decision.verdict === "passkey" || (isSigned && Boolean(status.needsPerson));
   const grant = grantable(call, decided);
@@ -186,7 +192,7 @@ export async function explain(arrival: Arrival, knowsSchema: boolean): Promise<E
     ];
     if (byPolicy.verdict !== "deny" && !decided.status.denial)
       steps.push(...conversationSteps(decided, byPolicy));
-    const { verdict, reason, message } = await lastSteps(call, decided, steps);
+    const { verdict, reason, message } = await lastSteps(call, decided, steps, knowsSchema);
     return { verdict, reason, message, steps };
   });
 }

@@ -164,3 +164,13 @@ test("a subagent's own rules read the user, and what its parent remembered", asy
   );
   expect(act.runs).toEqual([{ id: "A-1" }]);
 });
+
+test("explain names a runner only for a tool that it has met", async () => {
+  const seal = openSeal({ tools: { pay: { risk: "write" } } });
+  const runnerOf = async (tool) => (await seal.explain(tool, {})).steps.find(({ step }) => step === "runner");
+  expect(await runnerOf("pay")).toMatchObject({ result: "unknown" });
+  expect(await runnerOf(spyTool("pay"))).toMatchObject({
+    result: "passed",
+    message: expect.stringContaining("inProcess"),
+  });
+});
