@@ -4,15 +4,18 @@ import { promisify } from "node:util";
 import { messageOf } from "../errors.js";
 import { createSandbox, type SandboxOptions } from "../runners/sandbox/index.js";
 import { findProgram } from "../runners/sandbox/paths.js";
+import { checkStoreOptions } from "../service/open.js";
 import { resolveHome } from "../store/home.js";
 import { agentsIn } from "../store/project.js";
+import { serviceKey } from "../store/service-key.js";
 import { printable } from "../visible.js";
-import type { HomeOption } from "./home.js";
+import { type HomeOption, storeOf } from "./home.js";
 
 const TIMEOUT_MS = 15_000;
 
 /** Says what it found, or throws what is wrong and what to do. */
 type Check = () => string | Promise<string>;
+type NamedCheck = [name: string, required: boolean, check: Check];
 
 function checkNode(): string {
   const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
@@ -38,6 +41,20 @@ async function checkSqlite(): Promise<string> {
   return connection.driver;
 }
 
+/** It never migrates the database, which would lock out replicas of an older version. */
+async function checkPostgres(url: string, key: string | undefined): Promise<string> {
+  checkStoreOptions({ database: url });
+  const { hasTables, reachPostgres } = await import("../store/postgres.js");
+  let found = "reached CALLSEAL_DATABASE (its tables are made on first use)";
+  const database = await reachPostgres(url, async (opened) => {
+    if (!(await hasTables(opened))) return;
+    await serviceKey(opened, key);
+    found = "opened CALLSEAL_DATABASE with its key";
+  });
+  await database.close();
+  return found;
+}
+
 async function checkSandbox(backend: SandboxOptions["backend"]): Promise<string> {
   const sandbox = createSandbox({ backend });
   const result = await sandbox.exec("true", { timeoutMs: TIMEOUT_MS }).finally(() => sandbox.close());
@@ -54,10 +71,15 @@ async function checkEngine(name: string, install: string): Promise<string> {
 
 /** Fails only on what every use needs. Each runner is optional. */
 export async function doctor(options: HomeOption): Promise<void> {
-  const checks: [name: string, required: boolean, check: Check][] = [
-    ["Node", true, checkNode],
+  const store: NamedCheck[] = [
     ["home", true, () => checkHome(resolveHome(options.home))],
     ["SQLite", true, checkSqlite],
+  ];
+  const { database, key } = options.home === undefined ? storeOf({}) : {};
+  if (database) store.push(["PostgreSQL", true, () => checkPostgres(database, key)]);
+  const checks: NamedCheck[] = [
+    ["Node", true, checkNode],
+    ...store,
     ["bubblewrap", false, () => checkSandbox("bubblewrap")],
     ["sandbox-runtime", false, () => checkSandbox("sandbox-runtime")],
     [

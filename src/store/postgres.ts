@@ -210,14 +210,27 @@ function problemOf(error: unknown): string {
   return cure ? `${message}. ${cure}` : message;
 }
 
-export async function openPostgres(url: string, { create } = { create: true }): Promise<Database> {
+export async function hasTables(database: Database): Promise<boolean> {
+  return Boolean(await database.read(first`select 1 where to_regclass('audit_heads') is not null`));
+}
+
+export function openPostgres(url: string, { create } = { create: true }): Promise<Database> {
+  return reachPostgres(url, async (database) => {
+    if (!create && !(await hasTables(database)))
+      throw new Error("callseal has never run on it. Check --database or CALLSEAL_DATABASE.");
+    await database.write(migrate(), { durable: true });
+  });
+}
+
+/** Connects and runs `prepare`. If either fails, the error says what to do about it. */
+export async function reachPostgres(
+  url: string,
+  prepare: (database: Database) => Promise<unknown>,
+): Promise<Database> {
   let database: Database | undefined;
   try {
     database = await connect(url);
-    if (!create && !(await database.read(first`select 1 where to_regclass('audit_heads') is not null`))) {
-      throw new Error("callseal has never run on it. Check --database or CALLSEAL_DATABASE.");
-    }
-    await database.write(migrate(), { durable: true });
+    await prepare(database);
     return database;
   } catch (cause) {
     await database?.close();

@@ -21,7 +21,7 @@ function badKey(problem: string): CallsealError {
 
 function keyIsElsewhere(): CallsealError {
   return badKey(
-    "This store was started with another service key. Give that key, or its file, as key, --key or CALLSEAL_SERVICE_KEY.",
+    "This store was started with another service key. Give that one as key, --key or CALLSEAL_KEY. A key file can also go in CALLSEAL_SERVICE_KEY.",
   );
 }
 
@@ -34,7 +34,10 @@ export async function serviceKey(database: Database, key: string | undefined): P
   }
   const pinned = await database.read(setting("service_public_key"));
   if (key === undefined) {
-    if (pinned) throw keyIsElsewhere();
+    if (pinned)
+      throw badKey(
+        "No key was given. Give the one that this database was started with, as key, --key or CALLSEAL_KEY.",
+      );
     throw badKey(
       "A database needs a key. Make one with `callseal keygen`, and set it as CALLSEAL_KEY or key.",
     );

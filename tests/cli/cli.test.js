@@ -109,6 +109,14 @@ test("a port that is in use, and a file that is in the way, are named in plain w
   expect(create(`${file}.d/key.json`)).toContain("its folder does not exist");
 });
 
+test("init names the module that did not load, and the cause", () => {
+  const [source, out] = ["tools.mjs", "policy.yaml"].map((name) => join(scratchFolder(), name));
+  writeFileSync(source, 'throw new Error("No database.");');
+  expect(callseal(["init", source, "--out", out]).stderr).toBe(
+    `callseal: ${source} did not load: No database.\n`,
+  );
+});
+
 test("init reads a TypeScript module, and sees the policies that its tools carry", () => {
   const [source, out] = ["tools.ts", "policy.yaml"].map((name) => join(scratchFolder(), name));
   const [tools, main] = ["node_modules/@langchain/core/dist/tools/index.js", "dist/index.js"].map((path) =>
@@ -171,7 +179,7 @@ test("approve serves a waiting request, shows it safely, and ends once it is ans
   });
 
   await seal.close();
-  const show = (id) => callseal(["audit", "show", "--thread", id], { CALLSEAL_HOME: seal.home }).stdout;
-  expect(show("thread")).toContain("rejected");
-  expect(show("another")).toBe("");
+  const show = (id) => callseal(["audit", "show", "--thread", id], { CALLSEAL_HOME: seal.home });
+  expect(show("thread")).toMatchObject({ stdout: expect.stringContaining("rejected"), stderr: "" });
+  expect(show("another")).toMatchObject({ status: 0, stdout: "", stderr: "No records match.\n" });
 });

@@ -79,6 +79,25 @@ describeOnPostgres("a seal with database and key", (newStore) => {
     await expect(app({ ...store, key: newKey() }).seal.pending()).rejects.toThrow("another service key");
   });
 
+  test("doctor opens the database that the variables name, and says what is wrong with it", async () => {
+    const store = await newStore();
+    vi.stubEnv("CALLSEAL_HOME", join(scratchFolder(), "home"));
+    vi.stubEnv("PATH", "");
+    const doctor = async (database, key) => {
+      vi.stubEnv("CALLSEAL_DATABASE", database);
+      vi.stubEnv("CALLSEAL_KEY", key);
+      const { status, stdout } = await callseal("doctor");
+      return `${status} ${/^.* PostgreSQL .*$/m.exec(stdout)}`;
+    };
+    expect(await doctor(store.database, store.key)).toMatch(/^0 ok.*first use/);
+    expect(await query(store.database, "select 1 from pg_tables where tablename = 'migrations'")).toEqual([]);
+    await app(store).seal.pending();
+    expect(await doctor(store.database, store.key)).toMatch(/^0 ok/);
+    expect(await doctor(store.database, newKey())).toMatch(/^1 no.*another service key.*CALLSEAL_KEY/);
+    expect(await doctor(store.database, "")).toMatch(/^1 no.*No key was given.*CALLSEAL_KEY/);
+    expect(await doctor(`${store.database}_gone`, store.key)).toMatch(/^1 no.*does not exist/);
+  });
+
   test("moves the key out of a database that version 0.1 left it in, and refuses until then", async () => {
     const { database } = await newStore();
     const [key, out, other] = ["key", "out", "other"].map((name) => join(scratchFolder(), name));

@@ -102,7 +102,9 @@ describeOnEachStore("the store", (newStore) => {
     const other = join(scratchFolder(), "other.json");
     await open({ ...(await newStore()), key: other });
     for (const wrong of [undefined, other, `${key}.typo`]) {
-      await expect(open({ ...store, key: wrong })).rejects.toThrow("another service key");
+      await expect(open({ ...store, key: wrong })).rejects.toThrow(
+        wrong ? "another service key" : "started with",
+      );
     }
   });
 

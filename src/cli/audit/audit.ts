@@ -50,9 +50,12 @@ export function verify(options: StoreOptions): Promise<void> {
 
 export function show(options: LogOptions): Promise<void> {
   return withExistingStore(options, async (core) => {
+    let isEmpty = true;
     for await (const body of readEachPassOnce(core.database, options.thread)) {
       if (options.agent !== undefined && agentOf(JSON.parse(body)) !== options.agent) continue;
+      isEmpty = false;
       await printLine(printableJson(body));
     }
+    if (isEmpty) console.error("No records match.");
   });
 }

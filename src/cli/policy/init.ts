@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { isStructuredTool, type StructuredToolInterface } from "@langchain/core/tools";
-import { CallsealError } from "../../errors.js";
+import { CallsealError, messageOf } from "../../errors.js";
 import { isPlainObject } from "../../gate/check/arguments.js";
 import { attachedPolicy, inputSchemaOf } from "../../langchain/tool/with-policy.js";
 import { type Draft, draftTool } from "../../policy/authoring/draft.js";
@@ -44,7 +44,9 @@ async function fromModules(files: string[]): Promise<Draft[]> {
   for (const file of files) {
     if (!existsSync(file))
       throw new CallsealError("not_found", `${file} does not exist. For an MCP server, add --mcp NAME.`);
-    const exported = await importFile(resolve(file));
+    const exported = await importFile(resolve(file)).catch((cause: unknown) => {
+      throw new CallsealError("invalid_option", `${file} did not load: ${messageOf(cause)}`, { cause });
+    });
     const tools = Object.values(exported).flatMap((value) => toolsIn(value));
     if (tools.length === 0)
       throw new CallsealError("not_found", `${file} exports no LangChain tool, and no list of them.`);
