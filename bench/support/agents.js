@@ -102,9 +102,9 @@ export async function conversation({
   request = "Go.",
   resume,
   durability,
+  checkpointer = new MemorySaver(),
   ...options
 }) {
-  const checkpointer = new MemorySaver();
   const agent = await BUILDERS[way]({ model: new StandInModel(turns), checkpointer, ...options });
   return async (thread_id = randomUUID()) => {
     const config = { configurable: { thread_id }, recursionLimit: 1e4, durability };

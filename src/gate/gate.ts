@@ -99,6 +99,14 @@ export class Gate {
     );
   }
 
+  /** Whether a request of this seal's still awaits its answer. False if the service cannot say. */
+  isPending(id: string): Promise<boolean> {
+    return withAuthority(this.#state.authority, (authority) => authority.lookUp({ id })).then(
+      ({ status }) => status === "pending",
+      () => false,
+    );
+  }
+
   /** A thread's budget would start again under another ledger. */
   async requireOwnBudget(checkpoints: Checkpoints | undefined): Promise<void> {
     if (!checkpoints || this.observes) return;

@@ -27,7 +27,11 @@ import { hasThreadId, isInTool, type Step } from "./step.js";
 const MAX_SAVING_MS = 2000;
 const POLL_MS = 5;
 
-function addressOf(config: Config, checkpoint_ns: string, checkpoint_id?: string): NonNullable<Config> {
+export function addressOf(
+  config: Config,
+  checkpoint_ns: string,
+  checkpoint_id?: string,
+): NonNullable<Config> {
   return { ...config, configurable: { ...config?.configurable, checkpoint_ns, checkpoint_id } };
 }
 
@@ -42,16 +46,27 @@ async function ledgersAt(saver: BaseCheckpointSaver, at: NonNullable<Config>): P
   return notes.flatMap((note) => Object(note?.metadata).callseal_ledger ?? []);
 }
 
+/** Older than any checkpoint's, so that a note is never taken for the thread's newest. */
+export const noteIdOf = (name: string): string =>
+  `00000000-0000-6000-8000-${Buffer.from(sha256(name), "base64url").toString("hex", 0, 6)}`;
+
+export async function putNote(
+  saver: BaseCheckpointSaver,
+  at: NonNullable<Config>,
+  name: string,
+  facts: object = {},
+): Promise<void> {
+  const metadata = { source: "update" as const, step: -1, parents: {}, ...facts };
+  await saver.put(at, { ...emptyCheckpoint(), id: noteIdOf(name) }, metadata, {});
+}
+
 /** Writing comes before the last look, so of two ledgers that race, at least one sees the other. */
 async function addLedger(
   saver: BaseCheckpointSaver,
   at: NonNullable<Config>,
   own: string,
 ): Promise<string[]> {
-  // Older than any checkpoint's, so that it is never taken for the thread's newest.
-  const id = `00000000-0000-6000-8000-${Buffer.from(sha256(own), "base64url").toString("hex", 0, 6)}`;
-  const metadata = { source: "update" as const, step: -1, parents: {}, callseal_ledger: own };
-  await saver.put(at, { ...emptyCheckpoint(), id }, metadata, {});
+  await putNote(saver, at, own, { callseal_ledger: own });
   return ledgersAt(saver, at);
 }
 
@@ -123,51 +138,74 @@ function pendingIn(saved: CheckpointTuple | undefined, task: string | undefined,
 const ownCheckpoint = (config: Config): { namespace: string; id: string } | undefined =>
   checkpointsAround(config).sort((a, b) => b.namespace.length - a.namespace.length)[0];
 
-/** The tasks of this one's step that were paused when the run began, with the resume values that each had taken. */
-export async function pausedTasks(
-  { run }: Step,
-  config: Config,
-): Promise<{ id: string; interrupts: Interrupt[]; answers: unknown[] }[]> {
-  const [own, saver] = [ownCheckpoint(config), checkpointerOf(config)];
-  if (!own || !saver) return [];
-  run.resumedFrom ??= new Map();
-  if (!run.resumedFrom.has(own.id))
-    run.resumedFrom.set(own.id, saver.getTuple(addressOf(config, own.namespace, own.id)));
-  const saved = await run.resumedFrom.get(own.id);
-  const writes = saved?.pendingWrites ?? [];
-  const ofPause: string[] = [PENDING.interrupt, PENDING.resume, PENDING.error];
-  const ended = new Set(writes.flatMap(([task, channel]) => (ofPause.includes(channel) ? [] : [task])));
-  return [...new Set(writes.map(([task]) => task))]
-    .filter((id) => !ended.has(id))
-    .map((id) => ({
-      id,
-      interrupts: pendingIn(saved, id, PENDING.interrupt).flat() as Interrupt[],
-      answers: pendingIn(saved, id, PENDING.resume).flat(),
-    }));
+/** What a checkpoint holds of one of its tasks. */
+export interface SavedTask {
+  /** Those with which it last paused. They stay after it has ended. */
+  interrupts: Interrupt[];
+  /** The resume values that it has taken. */
+  answers: unknown[];
+  /** What it wrote when it ended. */
+  outputs: unknown[];
 }
 
-/** The interrupts with which the task last paused, if it did. */
-export async function standingInterrupts(config: Config): Promise<Interrupt[]> {
-  const own = ownCheckpoint(config);
-  const saved = own && (await checkpointerOf(config)?.getTuple(addressOf(config, own.namespace, own.id)));
-  return pendingIn(saved, taskIdOf(config), PENDING.interrupt).flat() as Interrupt[];
+/** By task id. */
+export type SavedTasks = ReadonlyMap<string, SavedTask>;
+
+export function tasksIn(saved: CheckpointTuple | undefined): SavedTasks {
+  const tasks = new Map<string, SavedTask>();
+  for (const [id, channel, value] of saved?.pendingWrites ?? []) {
+    const task = tasks.get(id) ?? { interrupts: [], answers: [], outputs: [] };
+    tasks.set(id, task);
+    if (channel === PENDING.interrupt) task.interrupts.push(...([value].flat() as Interrupt[]));
+    else if (channel === PENDING.resume) task.answers.push(...[value].flat());
+    else if (channel !== PENDING.error) task.outputs.push(value);
+  }
+  return tasks;
+}
+
+/** The tasks of this one's step, as they were when the run began. */
+export async function savedTasks({ run }: Step, config: Config): Promise<SavedTasks> {
+  const [own, saver] = [ownCheckpoint(config), checkpointerOf(config)];
+  if (!own || !saver) return new Map();
+  run.resumedFrom ??= new Map();
+  const tasks =
+    run.resumedFrom.get(own.id) ?? saver.getTuple(addressOf(config, own.namespace, own.id)).then(tasksIn);
+  run.resumedFrom.set(own.id, tasks);
+  return tasks;
 }
 
 /** For each checkpointer, the checkpoints whose resume value is spent but not yet saved. */
 const unsaved = new WeakMap<BaseCheckpointSaver, Set<string>>();
+/** For an interrupt that is saved already, the checkpoint and task that have it. */
+const savedFor = new WeakMap<object, string>();
 
-/** With `durability: "exit"` the value is saved after every task has ended, so only the checkpointer sees it go by. */
-function dropAtExit(saver: BaseCheckpointSaver, checkpoint: string): void {
+/** LangGraph has no hook between a task's end and its write, so only the checkpointer can leave one out. */
+function filterWrites(saver: BaseCheckpointSaver): Set<string> {
   const known = unsaved.get(saver);
-  const spent = (known ?? new Set<string>()).add(checkpoint);
-  if (known) return;
+  if (known) return known;
+  const spent = new Set<string>();
   unsaved.set(saver, spent);
   const { putWrites } = saver;
   saver.putWrites = function (this: BaseCheckpointSaver, at, writes, task, ...rest) {
-    const isSpent = task === PENDING.anyTask && spent.delete(at.configurable?.checkpoint_id);
-    const kept = isSpent ? writes.filter(([channel]) => channel !== PENDING.resume) : writes;
+    const checkpoint = at.configurable?.checkpoint_id;
+    const isSpent = task === PENDING.anyTask && spent.delete(checkpoint);
+    const isSaved = (value: unknown): boolean =>
+      savedFor.get([value].flat()[0] as object) === `${checkpoint} ${task}`;
+    const kept = writes.filter(([channel, value]) =>
+      channel === PENDING.interrupt ? !isSaved(value) : !(isSpent && channel === PENDING.resume),
+    );
     return kept.length > 0 ? putWrites.call(this, at, kept, task, ...rest) : Promise.resolve();
   };
+  return spent;
+}
+
+/** The task is about to pause with the very `interrupts` that it was saved with, which LangGraph would write again. */
+export function skipRewrite({ caller }: Step, config: Config, interrupts: readonly Interrupt[]): void {
+  const [saver, task] = [checkpointerOf(config), taskIdOf(config)];
+  // A graph inside a tool may have a stand-in for the checkpointer, which lasts only for that call.
+  if (!saver || !task || caller) return;
+  for (const each of interrupts) savedFor.set(each, `${ownCheckpoint(config)?.id} ${task}`);
+  filterWrites(saver);
 }
 
 /**
@@ -178,7 +216,8 @@ export async function spendResumeValue({ run }: Step, config: Config, value: unk
   const saver = checkpointerOf(config);
   if (!saver) return;
   if (Object(config).durability === "exit") {
-    for (const { id } of checkpointsAround(config)) dropAtExit(saver, id);
+    // The value is saved after every task has ended.
+    for (const { id } of checkpointsAround(config)) filterWrites(saver).add(id);
     return;
   }
   const holdsIt = (saved: CheckpointTuple): boolean =>

@@ -30,6 +30,10 @@ export function decisionsIn(answer: unknown): Decision[] {
 const stops = ({ type }: Decision): boolean => type === "reject" || type === "respond";
 const edits = ({ type }: Decision): boolean => type === "edit";
 
+/** Whether a resume value rejects or edits any call. */
+export const objects = (answer: unknown): boolean =>
+  decisionsIn(answer).some((each) => stops(each) || edits(each));
+
 function ownDecision(answer: unknown, turn: Turn | undefined): Decision | undefined {
   const decisions = decisionsIn(answer);
   if (decisions.length < 2) return decisions[0];

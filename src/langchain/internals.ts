@@ -4,7 +4,14 @@ import type { BaseMessage, ToolMessage } from "@langchain/core/messages";
 import type { ToolCall } from "@langchain/core/messages/tool";
 import type { Runnable } from "@langchain/core/runnables";
 import { AsyncLocalStorageProviderSingleton } from "@langchain/core/singletons";
-import type { BaseCheckpointSaver, BaseStore, Command, LangGraphRunnableConfig } from "@langchain/langgraph";
+import {
+  type BaseCheckpointSaver,
+  type BaseStore,
+  type Command,
+  interrupt,
+  isGraphInterrupt,
+  type LangGraphRunnableConfig,
+} from "@langchain/langgraph";
 import { CallsealError } from "../errors.js";
 
 /** Undefined when a tool node is called outside any graph. */
@@ -14,6 +21,7 @@ const CHECKPOINTER = "__pregel_checkpointer";
 const SCRATCHPAD = "__pregel_scratchpad";
 const TASK_ID = "__pregel_task_id";
 const RUN_TASK = "__pregel_call";
+const SEND = "__pregel_send";
 const STREAM = "__pregel_stream";
 const RESUMING = "__pregel_resuming";
 const RESUME_MAP = "__pregel_resume_map";
@@ -97,9 +105,7 @@ export const lifetimeOf = {
 
 /** Makes `getCurrentTaskInput()` give in the task of `to` what it gives in that of `from`. */
 export function shareTaskInput(from: Config, to: Config): void {
-  const [source, target] = [Object(lifetimeOf.task(from)), Object(lifetimeOf.task(to))];
-  if (!("currentTaskInput" in target)) throw incompatible("a task's currentTaskInput");
-  target.currentTaskInput = source.currentTaskInput;
+  scratchpadOf(to).currentTaskInput = scratchpadOf(from).currentTaskInput;
 }
 
 /** `configurable` without what LangGraph and callseal add to it, through which the graph's state can be read. */
@@ -124,9 +130,113 @@ export function resumeValuesOf(config: Config): { resume: unknown[]; nullResume:
   return scratchpad;
 }
 
-/** Whether this invocation's resume names the interrupts that it answers. */
-export const isResumedById = (config: Config): boolean =>
-  Object.keys(config?.configurable?.[RESUME_MAP] ?? {}).length > 0;
+/** The values of this invocation's resume, by the ids of the interrupts that it names. */
+export const resumeMapOf = (config: Config): Record<string, unknown> =>
+  config?.configurable?.[RESUME_MAP] ?? {};
+
+export const isResumedById = (config: Config): boolean => Object.keys(resumeMapOf(config)).length > 0;
+
+interface Scratchpad {
+  resume: unknown[];
+  nullResume: unknown;
+  interruptCounter: number;
+  subgraphCounter: number;
+  /** Goes into the id of the next `task()`. */
+  callCounter: number | string;
+  currentTaskInput: unknown;
+  consumeNullResume(): unknown;
+}
+
+function scratchpadOf(config: Config): Scratchpad {
+  const scratchpad = resumeValuesOf(config);
+  for (const name of ["interruptCounter", "subgraphCounter", "callCounter", "currentTaskInput"])
+    if (!(name in scratchpad)) throw incompatible(`a task's ${name}`);
+  return scratchpad as Scratchpad;
+}
+
+/** A config with the namespace that LangGraph would give to the task's next subgraph, which then has it to itself. */
+export function reserveNamespace(config: LangGraphRunnableConfig): LangGraphRunnableConfig {
+  const scratchpad = scratchpadOf(config);
+  const earlier = scratchpad.subgraphCounter++;
+  const checkpoint_ns = earlier > 0 ? `${namespaceOf(config)}|${earlier}` : namespaceOf(config);
+  const own = { checkpoint_ns, [SCRATCHPAD]: { ...scratchpad, subgraphCounter: 0 } };
+  return { ...config, configurable: { ...config.configurable, ...own } };
+}
+
+export interface InnerTask {
+  id: string;
+  namespace: string;
+  /** What its `interrupt()`s give, in order. */
+  answers: unknown[];
+  /** Is told of all the answers that it has taken so far. */
+  onTaken?(answers: unknown[]): void;
+}
+
+type Send = (writes: [string, unknown][]) => void;
+
+/**
+ * A config for a part of the task of `config`. `interrupt()`, `task()` and subgraphs take it for that of a task of its
+ * own, but the graph does not know of it, and saves nothing for it.
+ */
+export function innerTask(config: LangGraphRunnableConfig, task: InnerTask): LangGraphRunnableConfig {
+  const { id, namespace, answers, onTaken } = task;
+  const outer = scratchpadOf(config);
+  const scratchpad: Scratchpad = {
+    ...outer,
+    resume: answers,
+    interruptCounter: -1,
+    subgraphCounter: 0,
+    callCounter: 0,
+    consumeNullResume() {
+      const { nullResume } = scratchpad;
+      scratchpad.nullResume = undefined;
+      return nullResume;
+    },
+  };
+  const send: Send = (writes) => {
+    for (const write of writes) {
+      if (write[0] === PENDING.resume) onTaken?.([...(write[1] as unknown[])]);
+      else ofTask<Send>(config, SEND)?.([write]);
+    }
+  };
+  // The graph numbers a `task()` by the outer task's count. A part would then get a sibling's result after a resume.
+  const runTask: RunTask = (...given) => {
+    const { callCounter } = outer;
+    outer.callCounter = `${id} ${scratchpad.callCounter}`;
+    scratchpad.callCounter = Number(scratchpad.callCounter) + 1;
+    try {
+      return (ofTask(config, RUN_TASK) as RunTask)(...given);
+    } finally {
+      outer.callCounter = callCounter;
+    }
+  };
+  const { executionInfo, configurable } = config;
+  return {
+    ...config,
+    executionInfo: executionInfo && { ...executionInfo, taskId: id, checkpointNs: namespace },
+    configurable: {
+      ...configurable,
+      checkpoint_ns: namespace,
+      [TASK_ID]: id,
+      [SCRATCHPAD]: scratchpad,
+      [SEND]: send,
+      [RUN_TASK]: runTask,
+    },
+  };
+}
+
+/** The id of the interrupt with which `task` would pause once its answers are used up. LangGraph does not export the formula. */
+export function nextInterruptId(config: LangGraphRunnableConfig, task: InnerTask): string {
+  const probe = innerTask(config, { ...task, onTaken: undefined });
+  Object.assign(scratchpadOf(probe), { nullResume: undefined, interruptCounter: task.answers.length - 1 });
+  try {
+    withAmbientConfig(probe, () => interrupt(undefined));
+  } catch (error) {
+    const id = isGraphInterrupt(error) && error.interrupts[0]?.id;
+    if (id) return id;
+  }
+  throw incompatible("an id on each interrupt");
+}
 
 /** An agent sends each call to a task of its own, beside the state. */
 export const sentCallIn = (input: unknown): ToolCall | undefined => Object(input)[SENT_CALL];

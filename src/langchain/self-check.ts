@@ -154,6 +154,7 @@ async function tryOut(): Promise<void> {
     checkTask(config);
     checkMessages(messages);
     await checkMemory(config, store);
+    if (config) internals.nextInterruptId(config, { id: NAME, namespace: NAME, answers: [] });
   };
   const asking = new Set<string>();
   const probe = createMiddleware({

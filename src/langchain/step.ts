@@ -1,11 +1,12 @@
 // Where in a run a hook or tool node was called. That is worked out once, on the way in, and then passed by hand.
 import { randomUUID } from "node:crypto";
 import type { BaseMessage } from "@langchain/core/messages";
-import type { CheckpointTuple, LangGraphRunnableConfig } from "@langchain/langgraph";
+import type { LangGraphRunnableConfig } from "@langchain/langgraph";
 import { CallsealError } from "../errors.js";
 import type { Spender } from "../gate/budget/meter.js";
 import type { Pause } from "../gate/call.js";
 import { type RunningTool, runAsCaller, runningTool } from "../gate/run/caller.js";
+import type { SavedTasks } from "./checkpoints.js";
 import {
   ambientConfig,
   type Config,
@@ -33,7 +34,7 @@ interface Lasting {
     /** The checkpoints whose resume value is spent, by id. */
     spent?: Map<string, Promise<void>>;
     /** The checkpoints that it carries on from, as they were then, by id. */
-    resumedFrom?: Map<string, Promise<CheckpointTuple | undefined>>;
+    resumedFrom?: Map<string, Promise<SavedTasks>>;
   };
   /** By call. One that is retried takes its answers once. */
   task: Map<string, Pick<Pause, "takeAnswers" | "suspend">>;

@@ -10,11 +10,11 @@ import { sentCallIn, withoutSentCall, writesOf } from "./internals.js";
 import { listenToCopyOf } from "./model/model-runs.js";
 import { settleCalls, targetsAmong } from "./model/repair.js";
 import { keepStreamedText } from "./model/stream-text.js";
+import { fanOut } from "./parallel/fan-out.js";
 import type { SealContext } from "./seal-context.js";
 import { checkLangChain } from "./self-check.js";
 import { checkTools } from "./start-up.js";
 import { enterStep } from "./step.js";
-import { fanOut } from "./tool/fan-out.js";
 import { guardCall, type Reply } from "./tool/guard.js";
 import { watchSubagents } from "./tool/running.js";
 import { watchStores } from "./trust/memory.js";
@@ -107,10 +107,10 @@ export function createToolNode(
     const replies = await fanOut(
       sent ? [sent] : unansweredCalls(messages),
       nodeConfig,
-      (toolCall, position, config) =>
+      (toolCall, position, config, tasks) =>
         guardCall(
           seal,
-          { step, toolCall, tool: byName.get(toolCall.name), position, config, unseenSource },
+          { step, toolCall, tool: byName.get(toolCall.name), position, config, tasks, unseenSource },
           async (guarded) => {
             const toolCallId = toolCall.id ?? "";
             const runtime = { ...config, config, state, toolCallId, store: config?.store ?? null };

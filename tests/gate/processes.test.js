@@ -26,6 +26,14 @@ test.each([
   },
 );
 
+test("a kill among a tool node's parallel calls repeats none of them", async () => {
+  const { run, effects } = workers({ ...SIGNED, trustedOutput: true, timeoutMs: 60_000 });
+  const turn = { asToolNode: true, calls: 3 };
+  expect(await run({ ...turn, ending: "killed", survives: 1 })).toBe("SIGKILL");
+  expect(await run({ ...turn, input: "retry" })).toEqual(["ok", "outcome_unknown", "ok"]);
+  expect(effects()).toBe(3);
+});
+
 test("processes that start on one empty home share its keys, limits and log", async () => {
   const { home, run, effects } = workers({
     ...SIGNED,

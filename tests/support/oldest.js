@@ -7,5 +7,5 @@ export const ON_OLDEST =
   `^${require("langchain/package.json").version}` ===
   require("../../package.json").peerDependencies.langchain;
 
-/** The oldest LangGraph passes on only one of a subgraph's interrupts, and a tool node's calls are a subgraph. */
+/** The oldest LangGraph saves only one interrupt for a task, and a tool node is one task. */
 export const PAUSES_SHOWN_OF_TWO = ON_OLDEST ? 1 : 2;

@@ -13,9 +13,10 @@ import { Refusal, UNKNOWN_OUTCOME_ADVICE } from "../../gate/refusal.js";
 import type { Rule } from "../../policy/index.js";
 import { printable } from "../../visible.js";
 import { askingIndex, CallIdentity } from "../call-id.js";
-import { checkpointsOf } from "../checkpoints.js";
-import type { Config } from "../internals.js";
+import { checkpointsOf, type SavedTasks } from "../checkpoints.js";
+import { type Config, isResuming } from "../internals.js";
 import { textsBehind } from "../model/repair.js";
+import { stayPausedIfUnanswered } from "../parallel/unanswered.js";
 import type { SealContext } from "../seal-context.js";
 import { inTaskOf, requireThreadId, type Step } from "../step.js";
 import { watchMemory } from "../trust/memory.js";
@@ -41,6 +42,8 @@ export interface GraphCall {
   position: number;
   /** That of the task which can pause for it. A tool node gives each of its calls one. */
   config: Config;
+  /** The turn's tasks, if a tool node keeps them itself and the graph does not. */
+  tasks?: SavedTasks;
 }
 
 /** Hands `proceed` a stand-in for the tool, and labels the reply with who wrote it. */
@@ -50,6 +53,7 @@ export async function guardCall(
   proceed: (guarded: GuardableTool) => Promise<Reply>,
 ): Promise<Reply> {
   requireThreadId(call.config);
+  if (isResuming(call.config)) await stayPausedIfUnanswered(seal.gate, call.step, call.config, call.tasks);
   const guarded = new GuardedCall(seal, call);
   try {
     return guarded.label(await guarded.answer(proceed));
@@ -78,7 +82,7 @@ class GuardedCall {
     const { messages } = call.step;
     const asked = (messages[askingIndex(messages)] as AIMessage | undefined)?.tool_calls ?? [];
     const index = call.position || asked.findIndex(({ id }) => id === call.toolCall.id);
-    this.#place = { index, depth: depthOf(call.config) };
+    this.#place = { index, depth: depthOf(call.config), tasks: call.tasks };
   }
 
   label<Given extends Reply>(reply: Given): Given {
@@ -89,7 +93,7 @@ class GuardedCall {
   async answer(proceed: (guarded: GuardableTool) => Promise<Reply>): Promise<Reply> {
     const { gate, policy, reachesSubagents } = this.#seal;
     const { tool, config } = this.#call;
-    this.#place.turn = await turnOf(this.#call.step, config);
+    this.#place.turn = await turnOf(this.#call.step, config, this.#place);
     if (!(await watchMemory(gate, config, this.#identity.thread))) this.#unseenSource = "long-term memory";
     this.#whose = await userOf(this.#seal, this.#call.step);
     let rule: Rule;

@@ -1,7 +1,7 @@
 import { GraphInterrupt, interrupt, isGraphInterrupt } from "@langchain/langgraph";
 import type { ApprovalRequest, Pause } from "../../gate/call.js";
 import { printable } from "../../visible.js";
-import { pausedTasks, spendResumeValue, standingInterrupts } from "../checkpoints.js";
+import { type SavedTasks, savedTasks, spendResumeValue } from "../checkpoints.js";
 import { decisionsIn, objectionIn, type Turn } from "../decisions.js";
 import {
   type Config,
@@ -46,7 +46,7 @@ function interruptValue(
  * An interrupt's message repeats the link, and other middleware may show an error's text to the model.
  * It stays a list in JSON, by which `streamEvents` tells a pause from a failure.
  */
-function withMessage(error: unknown, value: string): Error {
+export function withMessage(error: unknown, value: string): Error {
   const message = JSON.stringify([{ id: "callseal", value }]);
   return Object.assign(error as Error, { message, stack: message });
 }
@@ -57,18 +57,21 @@ export interface CallPlace {
   /** How many graphs are around its own. */
   depth: number;
   turn?: Turn;
+  /** The turn's tasks, if a tool node keeps them itself and the graph does not. */
+  tasks?: SavedTasks;
 }
 
 export const depthOf = (config: Config): number => Math.max(0, checkpointsAround(config).length - 1);
 
 /** Each of a turn's calls waits for this before it does anything, so that none has ended when the others look. */
-export async function turnOf(step: Step, config: Config): Promise<Turn | undefined> {
+export async function turnOf(step: Step, config: Config, place: CallPlace): Promise<Turn | undefined> {
   if (!checkpointerOf(config) || !taskIdOf(config) || !isResuming(config)) return undefined;
   const { resume, nullResume } = resumeValuesOf(config);
   if (![...resume, nullResume].some((value) => decisionsIn(value).length > 1)) return undefined;
-  const tasks = await pausedTasks(step, config);
-  const paused = tasks
-    .flatMap(({ id, interrupts }) =>
+  const tasks = place.tasks ?? (await savedTasks(step, config));
+  const paused = [...tasks]
+    .filter(([, { outputs }]) => outputs.length === 0)
+    .flatMap(([id, { interrupts }]) =>
       interrupts.flatMap(({ value }) =>
         Object(value).callseal ? [{ id, index: value.callIndex ?? 0, depth: value.callDepth ?? 0 }] : [],
       ),
@@ -77,7 +80,7 @@ export async function turnOf(step: Step, config: Config): Promise<Turn | undefin
   // A subagent's call has its place in another message, which says nothing of its order among these.
   if (paused.some(({ depth }) => depth !== depthOf(config))) return undefined;
   const rank = paused.findIndex(({ id }) => id === taskIdOf(config));
-  const earlier = tasks.find(({ id }) => id === taskIdOf(config))?.answers ?? [];
+  const earlier = tasks.get(taskIdOf(config) ?? "")?.answers ?? [];
   return rank === -1 ? undefined : { rank, count: paused.length, earlier };
 }
 
@@ -118,7 +121,8 @@ async function leaveUnanswered(
   place: CallPlace,
   request: ApprovalRequest | undefined,
 ): Promise<Error | undefined> {
-  const standing = await standingInterrupts(config);
+  const tasks = place.tasks ?? (await savedTasks(step, config));
+  const standing = tasks.get(taskIdOf(config) ?? "")?.interrupts ?? [];
   if (standing.length === 0 && !request) return undefined;
   const values = resumeValuesOf(config);
   const { nullResume } = values;
