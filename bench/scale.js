@@ -1,25 +1,30 @@
 // Signed calls a second on PostgreSQL, as the database moves away and replicas are added. Each call is a step of a
-// real agent. Usage: node bench/scale.js [distance] [replicas] [embedded] [shared] [plain] [limited]
+// real agent. Usage: node bench/scale.js [costs] [distance] [replicas] [embedded] [shared] [plain] [limited]
 import { fork } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { tool } from "@langchain/core/tools";
 import { z } from "zod";
 import { createSeal } from "../dist/index.js";
 import { testService } from "../dist/testing/index.js";
 import { atADistance } from "../tests/support/distance.js";
-import { newKey, POSTGRES_FOLDER, startPostgres } from "../tests/support/postgres-server.js";
+import { newKey, POSTGRES_FOLDER, query, startPostgres } from "../tests/support/postgres-server.js";
 import { startReplica } from "../tests/support/replica.js";
 import { conversation, repliesIn } from "./support/agents.js";
 import { times } from "./support/inputs.js";
 import { printTable, race } from "./support/measure.js";
+import { cpuMicroseconds } from "./support/processes.js";
 
 const CONVERSATIONS = 64;
 const STEPS = 5;
 const REPLICAS = 4;
 const NEAR_MS = 2;
-/** So far that four agents' processes leave this machine's cores some rest. */
-const FAR_MS = 50;
+/** So far that four replicas leave two cores some rest, and latency is the limit. */
+const FAR_MS = 100;
+/** With pages, a seal indexes its activity as a service does. Nothing listens there. */
+const PAGES = "http://localhost:1/approvals";
 const WRITE = { risk: "write", trustedOutput: true, autoApprove: { amount: { max: 100 } } };
 const RULES = {
   plain: WRITE,
@@ -52,6 +57,7 @@ async function startAgent(options) {
   const reply = () => Promise.race([once(child, "message"), failed]);
   await reply();
   return {
+    pid: child.pid,
     hold: (conversations) => child.send(conversations) && reply(),
     stop: () => Promise.all([exited, child.disconnect()]),
   };
@@ -59,21 +65,46 @@ async function startAgent(options) {
 
 /** Each gives `count` replicas. Under a shared service, a replica is an agent's process and a service's. */
 const WAYS = {
-  embedded: async (store, rule, count) => ({
-    started: await Promise.all(times(count, () => startAgent({ ...store, rule }))),
-  }),
+  embedded: (store, rule, count) =>
+    Promise.all(times(count, () => startAgent({ ...store, url: PAGES, rule }))),
   async shared(store, rule, count) {
-    const { apiKey, agentKey, close } = await testService(store);
+    const { apiKey, agentKey: keyFile, close } = await testService(store);
+    const agentKey = readFileSync(keyFile, "utf8");
+    await close();
     async function start() {
       const service = await startReplica(store, { quiet: true });
       const agent = await startAgent({ service: { url: service.url, apiKey, agentKey }, rule });
-      return { hold: agent.hold, stop: () => agent.stop().then(() => service.stop()) };
+      return { ...agent, servicePid: service.pid, stop: () => agent.stop().then(() => service.stop()) };
     }
-    return { started: await Promise.all(times(count, start)), close };
+    return Promise.all(times(count, start));
   },
 };
 
 const rate = (conversations, ms) => (1000 * conversations * STEPS) / ms;
+
+const TOTALS = `select (select sum(pg_total_relation_size(relid)) from pg_stat_user_tables) as stored,
+  pg_current_wal_lsn() - '0/0' as logged,
+  (select sum(seq) from audit_heads) = (select sum(seq) from activity_cursors) as indexed`;
+
+async function costs([replica], proxy, postgres) {
+  async function totalsAfter(rounds) {
+    for (let round = 0; round < rounds; round++) await replica.hold(CONVERSATIONS);
+    let [row] = await query(proxy.url, TOTALS);
+    while (!row.indexed) [row] = await sleep(1000).then(() => query(proxy.url, TOTALS));
+    return {
+      "agent's CPU µs": cpuMicroseconds(replica.pid),
+      "service's": replica.servicePid ? cpuMicroseconds(replica.servicePid) : 0,
+      "PostgreSQL's": cpuMicroseconds(postgres.pid),
+      "bytes stored": Number(row.stored),
+      "bytes of WAL": Number(row.logged),
+      "round trips": proxy.roundTrips,
+    };
+  }
+  const rounds = 5;
+  const [before, after] = [await totalsAfter(rounds), await totalsAfter(rounds)];
+  const calls = rounds * CONVERSATIONS * STEPS;
+  return Object.fromEntries(Object.keys(after).map((name) => [name, (after[name] - before[name]) / calls]));
+}
 
 async function distance([replica], proxy) {
   const at = (ms) => () => {
@@ -103,6 +134,7 @@ async function replicas(all, proxy) {
 }
 
 const TRIALS = {
+  costs: { measure: costs, count: 1, title: `The cost of one call, among ${CONVERSATIONS} conversations` },
   distance: { measure: distance, count: 1, title: `One replica with ${CONVERSATIONS} conversations` },
   replicas: {
     measure: replicas,
@@ -126,10 +158,9 @@ else {
     for (const way of chosen(WAYS)) {
       for (const rule of chosen(RULES)) {
         const proxy = await atADistance(await postgres.newDatabase());
-        const { started, close } = await WAYS[way]({ database: proxy.url, key: newKey() }, rule, count);
-        rows.push({ way, rule, ...(await measure(started, proxy)) });
+        const started = await WAYS[way]({ database: proxy.url, key: newKey() }, rule, count);
+        rows.push({ way, rule, ...(await measure(started, proxy, postgres)) });
         await Promise.all(started.map(({ stop }) => stop()));
-        await close?.();
       }
     }
     printTable(title, rows);

@@ -59,6 +59,7 @@ export async function startPostgres() {
     await sleep(50);
   }
   return {
+    pid: server.pid,
     /** Resolves to the URL of a new, empty database. */
     async newDatabase() {
       const name = `test_${randomBytes(6).toString("hex")}`;
