@@ -5,7 +5,7 @@ import type { Change } from "../audit/journal.js";
 import { CallsealError } from "../errors.js";
 import { readPolicyFile } from "../policy/load/file.js";
 import { listGrants, revokeGrant } from "../service/approvals/grants.js";
-import type { StoreOptions } from "../service/open.js";
+import { openCore, type StoreOptions } from "../service/open.js";
 import { createAgent, listAgents, rekeyAgent } from "../service/team/agents.js";
 import { createApiKey, listApiKeys, revokeApiKey } from "../service/team/api-keys.js";
 import {
@@ -27,9 +27,10 @@ import type { Role } from "../service/team/passkeys.js";
 import { listPeople, removePasskey, removePerson, setRole } from "../service/team/roster.js";
 import { servicePolicySchema } from "../service/team/service-policy.js";
 import { keyFileText, newSeed, signerFromSeed } from "../store/key-file.js";
+import { isKey } from "../store/seal-key.js";
 import type { SqlTask } from "../store/sql.js";
 import { printable, printableJson } from "../visible.js";
-import { withExistingStore } from "./home.js";
+import { storeOf, withExistingStore } from "./home.js";
 
 type Options = StoreOptions & JsonOption;
 type OptionsWithUrl = Options & { url: string };
@@ -73,8 +74,15 @@ function commit<Result>(options: Options, change: Change<Result>): Promise<Resul
   return withExistingStore(options, ({ journal }) => journal.commit(change));
 }
 
+/** A seal opens its database only on first use, so the first administrator is often invited to an empty one. */
+async function startDatabase(options: Options): Promise<void> {
+  const store = storeOf(options);
+  if (store.database && store.key && isKey(store.key)) await (await openCore(store)).close();
+}
+
 export async function invitePerson(name: string, options: OptionsWithUrl & { role: Role }): Promise<void> {
   const { role, url } = options;
+  if (role === "administrator") await startDatabase(options);
   const made = await commit(options, (log) => invite({ name, role, url }, { name: STORE_OWNER }, log));
   const [use, secret] =
     "link" in made

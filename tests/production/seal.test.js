@@ -79,6 +79,17 @@ describeOnPostgres("a seal with database and key", (newStore) => {
     await expect(app({ ...store, key: newKey() }).seal.pending()).rejects.toThrow("another service key");
   });
 
+  test("an administrator, and nobody else, can be invited before any seal has used the database", async () => {
+    const store = await newStore();
+    const invite = (role) =>
+      callseal("people", "invite", "Ann", "--role", role, "--url", SITE, ...flags(store));
+    expect((await invite("approver")).stderr).toContain("has never run on it");
+    const [token] = /(?<=enroll\/)\w+/.exec((await invite("administrator")).stdout);
+    const { seal } = app({ ...store, url: SITE });
+    expect((await send(seal, `${SITE}/enroll/${token}`)).status).toBe(200);
+    expect((await callseal("invitations", "list", ...flags(store))).stdout).toContain("Ann");
+  });
+
   test("doctor opens the database that the variables name, and says what is wrong with it", async () => {
     const store = await newStore();
     vi.stubEnv("CALLSEAL_HOME", join(scratchFolder(), "home"));
