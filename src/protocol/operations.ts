@@ -11,18 +11,9 @@ import { type Agent, NO_DELEGATION } from "../service/ledger/delegated.js";
 import { leaseOverrun } from "../service/ledger/ledger.js";
 import { addMark, threadKey, useMemory } from "../service/ledger/marks.js";
 import { preview } from "../service/ledger/preview.js";
-import { changeSeen, findScope, seenScope, seenSince } from "../service/ledger/seen.js";
+import { exchangeSeen, seenScope, seenSince } from "../service/ledger/seen.js";
 import type * as Shapes from "../service/shapes.js";
-import type {
-  CallName,
-  Finish,
-  Lease,
-  SeenChanges,
-  SeenClaim,
-  SeenNews,
-  Settlement,
-} from "../service/shapes.js";
-import type { SqlTask } from "../store/sql.js";
+import type { CallName, Finish, Lease, SeenClaim, Settlement } from "../service/shapes.js";
 
 const WEEK_MS = 7 * 24 * 3_600_000;
 const TIME_FOR_A_PERSON_MS = 3_600_000;
@@ -233,10 +224,7 @@ export const OPERATIONS = {
     handle({ database, journal }, agent, { since, changes, ...owner }) {
       const scope = seenScope(agent.id, owner);
       if (!changes) return database.read(seenSince(scope, since));
-      function* change(): SqlTask<SeenNews> {
-        yield* changeSeen(scope, yield* findScope(scope), changes as SeenChanges);
-        return yield* seenSince(scope, since);
-      }
+      const change = () => exchangeSeen(scope, since, changes);
       const keys = [threadKey(agent.id, owner.thread)];
       // Only a doubt has to outlast a power cut: without the rest, a rule finds no record and fails.
       return journal.commit(change, { durable: Boolean(changes.doubt?.length), keys });

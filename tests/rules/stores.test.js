@@ -1,7 +1,8 @@
 import { createService } from "callseal/service";
+import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
-import { service } from "../ops/support.js";
+import { agentAt, service } from "../ops/support.js";
 import { spyTool } from "../support/agents.js";
 import { describeOnEachStore } from "../support/postgres.js";
 import { get, refund, shop } from "./shop.js";
@@ -32,6 +33,30 @@ describeOnEachStore("seen in a shared service", (newStore) => {
     Object.assign(orders, { [own]: orders["A-1"], [other]: orders["E-1"] });
     const calls = [get(own), get(other), refund(other, 5), refund(own, 60)];
     expect(await say(calls)).toEqual(["ok", "ok", "Not yours.", "Too much."]);
+  });
+
+  test("answers a change with what a reader of the store would find", async () => {
+    const running = await service(await newStore());
+    const agent = await agentAt(running, running);
+    const name = { kind: fc.constantFrom("order", "card"), key: fc.constantFrom("1", "2", "3") };
+    const step = fc.record({
+      put: fc.array(fc.record({ ...name, value: fc.nat(99).map(String) }), { maxLength: 3 }),
+      doubt: fc.oneof(
+        fc.constant([]),
+        fc.array(fc.record(name, { requiredKeys: ["kind"] }), { maxLength: 1 }),
+      ),
+      restore: fc.boolean(),
+      readAt: fc.constantFrom(undefined, undefined, 0),
+      isBehind: fc.boolean(),
+    });
+    const asSet = (news) => ({ ...news, entries: new Set(news.entries) });
+    const versions = [0, 0];
+    for (const { isBehind, ...changes } of fc.sample(step, { seed: 1, numRuns: 120 })) {
+      const query = { thread: "thread", since: versions.at(isBehind ? -2 : -1) };
+      const news = await agent.seen({ ...query, changes: { by: "A".repeat(43), ...changes } });
+      expect(asSet(news)).toEqual(asSet(await agent.seen(query)));
+      versions.push(news.version);
+    }
   });
 
   test("is bounded in size", async () => {

@@ -67,12 +67,12 @@ function* evict(scope: string, state: Scope): SqlTask<Scope> {
   return kept;
 }
 
-/** `before` is what `findScope` gave in this transaction. */
+/** `before` is what `findScope` gave in this transaction. Gives the news of the records that it put. */
 export function* changeSeen(
   scope: string,
   before: Scope | undefined,
   { by, doubt = [], restore, put = [], readAt }: SeenChanges,
-): SqlTask {
+): SqlTask<SeenNews> {
   // From the clock, so that a scope that was pruned never comes back under versions that an agent still holds.
   const version = Math.max((before?.version ?? 0) + 1, Date.now());
   if (restore)
@@ -92,14 +92,11 @@ export function* changeSeen(
     readAt === undefined
       ? []
       : yield* all<{ id: string }>`select id from seen where scope = ${scope} and version > ${readAt}`;
-  const rows = new Map(
-    put.map(({ kind, key, value }) => [
-      idOf(scope, kind, key),
-      [scope, kind, JSON.stringify(key), version, value],
-    ]),
-  );
+  const rows = new Map(put.map((record) => [idOf(scope, record.kind, record.key), record]));
   for (const { id } of changed) rows.delete(id);
-  yield* upsert(Array.from(rows, ([id, row]) => [id, ...row]));
+  yield* upsert(
+    Array.from(rows, ([id, { kind, key, value }]) => [id, scope, kind, JSON.stringify(key), version, value]),
+  );
 
   let state: Scope = {
     version,
@@ -112,6 +109,17 @@ export function* changeSeen(
     values (${scope}, ${version}, ${state.oldest}, ${state.entries}, ${state.characters})
     on conflict (scope) do update set version = excluded.version, oldest = excluded.oldest,
       entries = excluded.entries, characters = excluded.characters`;
+  const entries = Array.from(rows.values(), ({ kind, key, value }) => ({ kind, key, version, value }));
+  return { version, oldest: state.oldest, entries };
+}
+
+/** Makes `changes`, and gives all that is new to an agent whose copy is at `since`. */
+export function* exchangeSeen(scope: string, since: number, changes: SeenChanges): SqlTask<SeenNews> {
+  const before = yield* findScope(scope);
+  const put = yield* changeSeen(scope, before, changes);
+  // After the usual look-up nothing else is new, so there is nothing to read back.
+  const isAll = since === (before?.version ?? 0) && !changes.restore && !changes.doubt?.length;
+  return isAll ? put : yield* seenSince(scope, since);
 }
 
 /** Forgets the threads that have remembered nothing since `time`, and counts them. */
