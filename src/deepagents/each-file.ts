@@ -1,5 +1,5 @@
 // The gate judges the path that a call names. grep, glob and delete reach the files under it, which are judged here.
-import { AsyncLocalStorage } from "node:async_hooks";
+
 import {
   type AnyBackendProtocol,
   adaptBackendProtocol,
@@ -12,6 +12,7 @@ import type { RunningTool } from "../gate/run/caller.js";
 import type { GuardableTool } from "../langchain/tool/run-tool.js";
 import { runningAs } from "../langchain/tool/running.js";
 import { standIn } from "../langchain/tool/with-policy.js";
+import { AsyncSlot } from "../platform/async-slot.js";
 import { decideAwaiting, type Rule } from "../policy/index.js";
 import { PATH_ARGUMENTS } from "./ready-policy.js";
 import { WorkspaceBackend } from "./workspace.js";
@@ -29,7 +30,7 @@ type MayReach = (path: string) => Promise<boolean>;
 /** Undefined for a tool of which the user's policies say nothing. */
 type OwnRules = (tool: string) => Rule | undefined;
 
-const running = new AsyncLocalStorage<MayReach | undefined>();
+const running = new AsyncSlot<MayReach | undefined>();
 
 /** A file is out of reach if naming it would be denied, or would take an answer that this call did not. */
 async function reachOf(

@@ -1,5 +1,5 @@
 // A subagent is an agent that runs inside a tool. This is how its calls find that tool's, whatever their config says.
-import { AsyncLocalStorage } from "node:async_hooks";
+import { AsyncSlot } from "../../platform/async-slot.js";
 import type { ToolSpending } from "../budget/meter.js";
 import type { Call } from "../call.js";
 import type { CallTaint } from "../decide/taint.js";
@@ -12,7 +12,7 @@ export interface RunningTool {
   runsGraph?: boolean;
 }
 
-const running = new AsyncLocalStorage<RunningTool | undefined>();
+const running = new AsyncSlot<RunningTool | undefined>();
 
 /** The guarded call whose tool is running the present code. */
 export function runningTool(): RunningTool | undefined {

@@ -29,16 +29,16 @@ const CALLS_COMPLETE = /^(?:tool_use|tool_calls?|completed)$/;
 const CALL_BLOCKS = new Set(["tool_call", "invalid_tool_call", "tool_call_chunk"]);
 
 export function finishReasons({ response_metadata, additional_kwargs }: AIMessage): unknown[] {
-  const all: Record<string, unknown> = { ...additional_kwargs, ...response_metadata };
+  const field = (name: string): unknown => Object(response_metadata)[name] ?? additional_kwargs?.[name];
   return [
-    all.finish_reason,
-    all.normalized_finish_reason,
-    all.finishReason,
-    all.stop_reason,
-    all.stopReason,
-    Object(all.messageStop).stopReason,
-    all.done_reason,
-    all.status,
+    field("finish_reason"),
+    field("normalized_finish_reason"),
+    field("finishReason"),
+    field("stop_reason"),
+    field("stopReason"),
+    Object(field("messageStop")).stopReason,
+    field("done_reason"),
+    field("status"),
   ];
 }
 

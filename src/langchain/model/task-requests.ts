@@ -1,7 +1,7 @@
 // Every request to a model from one node of a sealed agent, whichever middleware makes it: known secrets are
 // masked, and the budget is kept. A refusal is thrown at the caller and also noted here, because a caller may catch
 // it and carry on. LangChain's summarizer would keep the error's text in place of the history.
-import { AsyncLocalStorage } from "node:async_hooks";
+
 import { PassThrough } from "node:stream";
 import {
   AIMessage,
@@ -16,6 +16,7 @@ import { CallsealError } from "../../errors.js";
 import type { Account } from "../../gate/budget/meter.js";
 import { describeShortfall } from "../../gate/budget/report.js";
 import { runningTool } from "../../gate/run/caller.js";
+import { AsyncSlot } from "../../platform/async-slot.js";
 import type { Shortfall } from "../../service/ledger/budgets.js";
 import { stopMessage } from "../budget/message.js";
 import { type Answer, chargeUnseen, withinBudget } from "../budget/request.js";
@@ -41,7 +42,7 @@ import { finishReasons } from "./raw-calls.js";
 type Refusal = { stop: Shortfall; cut: AIMessage | undefined } | { error: unknown };
 
 /** Set while a request is under way. A model that passes it on to another has still made only one. */
-const sending = new AsyncLocalStorage<TaskRequests>();
+const sending = new AsyncSlot<TaskRequests>();
 
 function answerIn(result: LLMResult): Answer<LLMResult> {
   const generations = result.generations.flatMap((each) => each.slice(0, 1)) as ChatGeneration[];
@@ -110,10 +111,12 @@ class TaskRequests implements RequestOwner {
         ? await this.#withUser(request)
         : request;
       const { reply, stop } = await withinBudget(this.accounts(), this.#masked(named), (bounded) =>
-        sending.run(this, send, bounded).catch((error: unknown) => {
-          fromModel.add(error);
-          throw error;
-        }),
+        sending
+          .run(this, () => send(bounded))
+          .catch((error: unknown) => {
+            fromModel.add(error);
+            throw error;
+          }),
       );
       if (!stop && reply) {
         this.reasons = reply.reasons;

@@ -1,15 +1,16 @@
 // Shows what a stdio server writes to its standard error: masked, as plain text, and within a rate.
-import { AsyncLocalStorage } from "node:async_hooks";
+
 import type { ChildProcess } from "node:child_process";
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import type { Readable } from "node:stream";
+import { AsyncSlot } from "../../platform/async-slot.js";
 import { printable } from "../../visible.js";
 import type { ServerSecrets } from "../secrets.js";
 
 const MAX_LINES_A_MINUTE = 1000;
 const MAX_HELD_CHARACTERS = 200_000;
 
-const starting = new AsyncLocalStorage<object>();
+const starting = new AsyncSlot<object>();
 
 function linePrinter(name: string): (line: string) => void {
   let [since, count] = [Date.now(), 0];
