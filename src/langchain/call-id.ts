@@ -36,7 +36,7 @@ function contentOf(message: BaseMessage): unknown {
   ];
 }
 
-function hashOf(value: unknown): string | undefined {
+export function hashOf(value: unknown): string | undefined {
   try {
     return sha256(JSON.stringify(value));
   } catch {

@@ -146,6 +146,8 @@ export interface SavedTask {
   answers: unknown[];
   /** What it wrote when it ended. */
   outputs: unknown[];
+  /** A resume has changed the turn's calls, so its interrupts may be about another call. */
+  isOutdated?: boolean;
 }
 
 /** By task id. */

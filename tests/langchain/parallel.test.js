@@ -1,4 +1,12 @@
-import { Command, interrupt, MemorySaver, task } from "@langchain/langgraph";
+import {
+  Command,
+  interrupt,
+  MemorySaver,
+  MessagesAnnotation,
+  START,
+  StateGraph,
+  task,
+} from "@langchain/langgraph";
 import { expect, test } from "vitest";
 import { ask, BARE, codes, openSeal, replies, resume, spyTool, thread, WAYS_IN } from "../support/agents.js";
 import { ON_OLDEST } from "../support/oldest.js";
@@ -157,4 +165,45 @@ test("toolNode gives no saved result to another call that a resume puts in its p
     "read 7",
     "told",
   ]);
+});
+
+test("toolNode's calls do not ask again when their node pauses after them", async () => {
+  const tool = spyTool("act", undefined, ({ n }) => (n === 1 ? interrupt("tool") : "read"));
+  const tools = openSeal({ tools: { act: READ } }).toolNode([tool]);
+  const graph = new StateGraph(MessagesAnnotation)
+    .addNode("reviewed", async (state, config) => {
+      const update = await tools(state, config);
+      interrupt("review");
+      return update;
+    })
+    .addEdge(START, "reviewed")
+    .compile({ checkpointer: new MemorySaver() });
+  const tool_calls = numbered(2).map((args) => ({ id: `call${args.n}`, name: "act", args }));
+  let state = await graph.invoke({ messages: [{ role: "assistant", content: "", tool_calls }] }, thread());
+  for (const question of ["tool", "review"]) {
+    const [{ id, value }] = state.__interrupt__;
+    expect(value).toBe(question);
+    state = await graph.invoke(resume({ [id]: "told" }), thread());
+  }
+  expect(texts(state)).toEqual(["read", "told"]);
+});
+
+test("toolNode asks about the new arguments of a waiting call that a resume rewrites", async () => {
+  const { seal, agent } = wayIn("toolNode").sealed(CONFIRM, spyTool("act"), act(...numbered(2)));
+  const { id, tool_calls: asked } = (await agent.invoke(ask(), thread())).messages.at(-1);
+  await seal.confirm(await requestFor(seal, 0));
+  const tool_calls = [asked[0], { ...asked[1], args: { n: 7 } }];
+  const update = { messages: [{ role: "assistant", id, content: "", tool_calls }] };
+  expect(awaited(await agent.invoke(new Command({ resume: "wake", update }), thread()))).toEqual([7]);
+});
+
+test("toolNode matches no decision to a call that a resume has replied to", async () => {
+  const tool = spyTool("act");
+  const { seal, agent } = wayIn("toolNode").sealed(CONFIRM, tool, act(...numbered(3)));
+  const [first] = (await agent.invoke(ask(), thread())).messages.at(-1).tool_calls;
+  const update = { messages: [{ role: "tool", tool_call_id: first.id, content: "Skipped." }] };
+  await agent.invoke(new Command({ resume: "wake", update }), thread());
+  await seal.confirm(await requestFor(seal, 1));
+  await agent.invoke(resume({ decisions: [{ type: "approve" }, { type: "reject" }] }), thread());
+  expect(tool.runs).toEqual([{ n: 1 }]);
 });

@@ -1,6 +1,7 @@
 // Gives each of a node's calls what LangGraph gives a task: its own interrupt, answers and namespace for subgraphs.
-// Nothing is saved unless the node pauses or fails. Then one note holds each call's result, or its interrupt.
+// Nothing is saved until a call pauses or fails. Then one note holds each call's result, or its interrupt.
 import { isDeepStrictEqual } from "node:util";
+import type { ToolCall } from "@langchain/core/messages/tool";
 import type {
   BaseCheckpointSaver,
   CheckpointTuple,
@@ -8,6 +9,7 @@ import type {
   LangGraphRunnableConfig,
 } from "@langchain/langgraph";
 import { sha256 } from "#crypto";
+import { hashOf } from "../call-id.js";
 import { addressOf, noteIdOf, putNote, type SavedTasks, tasksIn } from "../checkpoints.js";
 import { type InnerTask, innerTask, nextInterruptId, PENDING, resumeMapOf } from "../internals.js";
 
@@ -22,6 +24,7 @@ export interface Progress {
 
 export class CallTasks {
   readonly saved: SavedTasks;
+  readonly #calls: readonly (ToolCall | undefined)[];
   readonly #node: LangGraphRunnableConfig;
   readonly #namespace: string;
   readonly #idPrefix: string;
@@ -29,14 +32,26 @@ export class CallTasks {
   /** By position, the answers that a call has taken in this run. */
   readonly #taken = new Map<number, unknown[]>();
 
-  /** `note` is what an earlier run saved in `namespace`. */
-  constructor(node: LangGraphRunnableConfig, namespace: string, note: CheckpointTuple | undefined) {
+  /** `note` is what an earlier run saved in `namespace`. A gap in `calls` is one that has its reply already. */
+  constructor(
+    calls: readonly (ToolCall | undefined)[],
+    node: LangGraphRunnableConfig,
+    namespace: string,
+    note: CheckpointTuple | undefined,
+  ) {
+    this.#calls = calls;
     this.#node = node;
     this.#namespace = namespace;
     this.#note = note;
-    this.saved = tasksIn(note);
     const hex = Buffer.from(sha256(namespace), "base64url").toString("hex");
     this.#idPrefix = `${hex.slice(0, 8)}-${hex.slice(8, 12)}-8${hex.slice(12, 15)}-8${hex.slice(15, 18)}-${hex.slice(18, 24)}`;
+    this.saved = tasksIn(note);
+    if (note && Object(note.metadata).callseal_calls !== this.#hashOfCalls())
+      for (const task of this.saved.values()) task.isOutdated = true;
+  }
+
+  #hashOfCalls(): string | undefined {
+    return hashOf(this.#calls.map((call) => call && [call.id, call.name, call.args]));
   }
 
   /** A UUID, as some checkpointers demand, that is the same in every resume. */
@@ -70,12 +85,15 @@ export class CallTasks {
 
   /** Writes only what has changed. */
   async save(saver: BaseCheckpointSaver, calls: readonly Progress[]): Promise<void> {
-    const changes = calls
+    // A call that a resume's update has replied to is no longer paused.
+    const replied = this.#calls.flatMap((call, position) => (call ? [] : [{ position, interrupts: [] }]));
+    const changes = [...calls, ...replied]
       .map((call) => ({ id: this.#idOf(call.position), writes: this.#writesOf(call) }))
       .filter(({ writes }) => writes.length > 0);
     if (changes.length === 0) return;
     const [node, namespace] = [this.#node, this.#namespace];
-    if (!this.#note) await putNote(saver, addressOf(node, namespace), namespace);
+    if (!this.#note)
+      await putNote(saver, addressOf(node, namespace), namespace, { callseal_calls: this.#hashOfCalls() });
     const at = addressOf(node, namespace, this.#note?.checkpoint.id ?? noteIdOf(namespace));
     await Promise.all(changes.map(({ id, writes }) => saver.putWrites(at, writes, id)));
   }

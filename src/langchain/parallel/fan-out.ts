@@ -127,7 +127,7 @@ export async function fanOut(
   const note = isResuming(node) ? await saver.getTuple(addressOf(node, namespace)) : undefined;
   if (isFormerSubgraph(note)) return inFormerSubgraph(calls, node, reserved, run);
 
-  const tasks = new CallTasks(node, namespace, note);
+  const tasks = new CallTasks(calls, node, namespace, note);
   const end = async ({ call, position }: Placed): Promise<Ended> => {
     try {
       const stored = tasks.outputAt(position);
@@ -141,8 +141,9 @@ export async function fanOut(
     }
   };
   const ended = await mapLimited(placed(calls), node.maxConcurrency || calls.length, end);
-  if (ended.every((each) => "output" in each)) return ended.map(({ output }) => output.deliver() as Reply);
-
-  await tasks.save(saver, await Promise.all(ended.map(progressOf)));
+  const isDone = ended.every((each) => "output" in each);
+  // The node may yet pause after its calls, and a note that still showed them as paused would have them ask again.
+  if (note || !isDone) await tasks.save(saver, await Promise.all(ended.map(progressOf)));
+  if (isDone) return ended.map(({ output }) => output.deliver() as Reply);
   throw firstOf(ended.flatMap((each) => ("error" in each ? [each.error] : [])));
 }

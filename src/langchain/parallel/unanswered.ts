@@ -25,7 +25,8 @@ async function unansweredAmong(gate: Gate, tasks: SavedTasks, named: string[]): 
   const ids = new Set(paused.flatMap(({ interrupts }) => interrupts.map(({ id }) => id)));
   // LangGraph also takes the id of a task's first interrupt, so one that is not here could be any call's.
   if (paused.length < 2 || !named.every((id) => ids.has(id))) return new Set();
-  const waits = async ({ interrupts }: SavedTask): Promise<boolean> => {
+  const waits = async ({ interrupts, isOutdated }: SavedTask): Promise<boolean> => {
+    if (isOutdated) return false;
     for (const { id = "", value } of interrupts) {
       const request: unknown = value?.callseal?.id;
       if (named.includes(id) || typeof request !== "string" || !(await gate.isPending(request))) return false;
