@@ -63,3 +63,13 @@ test("any other node_modules can be written", async () => {
     true,
   ]);
 });
+
+test("a DeepSeek model needs no package", async () => {
+  const { run, env } = await project(["Done."], {
+    "hide.mjs": 'import { register } from "node:module"; register("./hook.mjs", import.meta.url);',
+    "hook.mjs": `export const resolve = (name, context, next) =>
+      next(name === "@langchain/deepseek" ? "not-installed" : name, context);`,
+  });
+  const hidden = { NODE_OPTIONS: `${env.NODE_OPTIONS ?? ""} --import ./hide.mjs` };
+  expect(await run(ARGS, hidden)).toMatchObject({ status: 0, stdout: expect.stringContaining("Done.") });
+});

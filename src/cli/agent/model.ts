@@ -44,15 +44,15 @@ function requirePackage(name: string, folder: string): void {
 }
 
 /** Keeps the agent from changing what the next start loads, or from putting a package in front of it. */
-function guardPackages(provider: string, folder: string): void {
+function guardPackages(provider: string | undefined, folder: string): void {
   const holders = [
     ...ownPackageFolders(),
-    ...packageFoldersAround(fileURLToPath(import.meta.resolve(provider))),
+    ...(provider ? packageFoldersAround(fileURLToPath(import.meta.resolve(provider))) : []),
   ];
   for (const holder of holders) addHostPackages(holder);
   const nearest = join(folder, "node_modules");
   const isSearched = holders.some((holder) => isWithin(folder, dirname(holder)));
-  if (!isSearched && !existsSync(join(nearest, provider))) return;
+  if (!isSearched && !(provider && existsSync(join(nearest, provider)))) return;
   // A mount needs something to stand on.
   mkdirSync(nearest, { recursive: true });
   addHostPackages(nearest);
@@ -70,11 +70,13 @@ export function chooseModel(option: string | undefined, folder: string): string 
     const providers = Object.keys(MODEL_PROVIDER_CONFIG).sort().join(", ");
     throw invalid(`There is no provider "${provider}". Use one of: ${providers}.`);
   }
-  requirePackage(known[1].package, folder);
+  // DeepSeek's client is callseal's own.
+  const needed = provider === "deepseek" ? undefined : known[1].package;
+  if (needed) requirePackage(needed, folder);
   const key = KEY_VARIABLES[provider];
   if (key && !process.env[key]?.trim()) {
     throw invalid(`This model needs an API key. Set it with: export ${key}=<your key>`);
   }
-  guardPackages(known[1].package, folder);
+  guardPackages(needed, folder);
   return model;
 }
