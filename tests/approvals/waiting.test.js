@@ -107,7 +107,7 @@ describeOnPostgres("a listener", (newStore) => {
     await until(async () => !(await isListening(store)));
   });
 
-  test("hears nothing of a call that needs no person", async () => {
+  test("hears nothing of a call that needs no person, and not the id that opens a request's page", async () => {
     const { agent, waiting, answering, id } = await pending(await newStore());
     const heard = [];
     await new Promise((missed) => {
@@ -116,8 +116,8 @@ describeOnPostgres("a listener", (newStore) => {
     });
     expect((await agent.verify(await signCall(agent, "alone"))).status).toBe("claimed");
     await answering.requests.reject(id, "test");
-    await vi.waitUntil(() => heard.includes(id));
-    expect(heard).toEqual([id]);
+    await vi.waitUntil(() => heard.length > 0);
+    expect(heard).toEqual([expect.not.stringContaining(id)]);
   });
 
   test("does not keep a finished process alive", async () => {

@@ -1,3 +1,4 @@
+import { sha256 } from "#crypto";
 import type { SharedArgs } from "../../audit/events.js";
 import { CallsealError } from "../../errors.js";
 import { all, first, notify, run, type SqlTask } from "../../store/sql.js";
@@ -141,6 +142,9 @@ export function* pendingUntil(id: string): SqlTask<number | undefined> {
   return row && statusOf(row) === "pending" ? row.expires_at : undefined;
 }
 
+/** Names a request in a notification. Its id opens its page, and any role in the database can listen. */
+export const topicOf = (id: string): string => sha256(id);
+
 export function answeredSince(time: number): SqlTask<Pick<Row, "id" | "status" | "expires_at">[]> {
   return all`select id, status, expires_at from requests where answered_at >= ${time}`;
 }
@@ -173,13 +177,13 @@ export function* describeAsked({ id, intent, summary, files, pausedAt }: Asking)
 export function* saveApprovals(id: string, approvals: PasskeyApproval[], complete: boolean): SqlTask {
   yield* run`update requests set status = ${complete ? "approved" : "pending"}, approvals = ${JSON.stringify(approvals)},
     answered_at = ${Date.now()} where id = ${id}`;
-  yield* notify(id);
+  yield* notify(topicOf(id));
 }
 
 export function* saveConfirmation(id: string, confirmation: Confirmation): SqlTask {
   yield* run`update requests set status = 'approved', confirmation = ${toJson(confirmation)},
     answered_at = ${Date.now()} where id = ${id}`;
-  yield* notify(id);
+  yield* notify(topicOf(id));
 }
 
 /** False when the request was already used, replaced, rejected or expired. */
@@ -191,7 +195,7 @@ export function* markEdited(
   const row = yield* first`update requests set status = 'edited', edit = ${toJson({ changes, answer })},
     answered_at = ${Date.now()}
     where id = ${id} and status in ('pending', 'approved', 'edited') and expires_at > ${Date.now()} returning id`;
-  if (row) yield* notify(id);
+  if (row) yield* notify(topicOf(id));
   return row !== undefined;
 }
 
@@ -213,7 +217,7 @@ export function* saveAnswers(id: string, answers: number): SqlTask {
 
 export function* markWithdrawn(id: string): SqlTask {
   yield* run`update requests set status = 'rejected', withdrawn = 1, answered_at = ${Date.now()} where id = ${id}`;
-  yield* notify(id);
+  yield* notify(topicOf(id));
 }
 
 export function* markUsed(id: string): SqlTask {
@@ -225,6 +229,6 @@ export function* markRejected(id: string, reason?: string): SqlTask<boolean> {
   const row =
     yield* first`update requests set status = 'rejected', reason = ${toJson(reason)}, answered_at = ${Date.now()}
     where id = ${id} and status in ('pending', 'approved', 'edited') and expires_at > ${Date.now()} returning id`;
-  if (row) yield* notify(id);
+  if (row) yield* notify(topicOf(id));
   return row !== undefined;
 }

@@ -2,7 +2,7 @@
 // from another process on SQLite, a poll does, which reads only the latest answers however many requests are pending.
 import { CallsealError } from "../../errors.js";
 import type { Database, Listening } from "../../store/sql.js";
-import { answeredSince, pendingUntil } from "./request-rows.js";
+import { answeredSince, pendingUntil, topicOf } from "./request-rows.js";
 
 const POLL_MS = 40;
 /** A listening connection can die without a word. */
@@ -50,8 +50,9 @@ export class Watcher {
       waiter.wake = () => resolve();
     });
     // It joins before it reads, so no answer falls between the two.
-    const waiters = this.#waiters.get(id) ?? new Set();
-    this.#waiters.set(id, waiters.add(waiter));
+    const topic = topicOf(id);
+    const waiters = this.#waiters.get(topic) ?? new Set();
+    this.#waiters.set(topic, waiters.add(waiter));
     signal?.addEventListener("abort", waiter.wake);
     let timer: NodeJS.Timeout | undefined;
     try {
@@ -67,7 +68,7 @@ export class Watcher {
       clearTimeout(timer);
       signal?.removeEventListener("abort", waiter.wake);
       waiters.delete(waiter);
-      if (waiters.size === 0) this.#waiters.delete(id);
+      if (waiters.size === 0) this.#waiters.delete(topic);
     }
   }
 
@@ -78,8 +79,8 @@ export class Watcher {
   #start(since: number): void {
     if (this.#listening || this.#closed) return;
     this.#listening = this.#database.listen({
-      heard: (id) => {
-        for (const { wake } of this.#waiters.get(id) ?? []) wake();
+      heard: (topic) => {
+        for (const { wake } of this.#waiters.get(topic) ?? []) wake();
       },
       missed: () => this.#wakeAll(),
     });
@@ -103,7 +104,7 @@ export class Watcher {
     // On a failure everyone wakes, and meets it in their own read.
     const answers = await this.#database.read(answeredSince(since - OVERLAP_MS)).catch(() => this.#wakeAll());
     for (const { id, status, expires_at } of answers ?? []) {
-      for (const { expiresAt, wake } of this.#waiters.get(id) ?? [])
+      for (const { expiresAt, wake } of this.#waiters.get(topicOf(id)) ?? [])
         if (status !== "pending" || expires_at !== expiresAt) wake();
     }
     if (!this.#closed) this.#pollLater(now);
