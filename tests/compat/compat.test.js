@@ -7,6 +7,7 @@ import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { deepseekStandIn } from "../support/deepseek.js";
 import { describeOnPostgres } from "../support/postgres.js";
 import { query } from "../support/postgres-server.js";
+import { connectAgent, payCall } from "../support/replica.js";
 import { scratchFolder } from "../support/scratch.js";
 import {
   codingAgent,
@@ -196,9 +197,21 @@ describe.each(readdirSync(RELEASES))("what %s stored", (release) => {
       const { url, close } = await serve(flags);
       onTestFinished(close);
       const service = { url, apiKey: stored.postgres.apiKey, agentKey: join(folder, "worker-key.json") };
-      return { ...reopen(folder, "postgres", { home: join(folder, "home"), service }), flags };
+      return { ...reopen(folder, "postgres", { home: join(folder, "home"), service }), flags, service };
     }
     carriesOn("postgres", open);
+
+    test("an agent's count of effects goes on, so that no read cached before the upgrade is good again", async () => {
+      const { flags, service } = await open();
+      const [{ effects }] = await query(
+        flags.database,
+        "select cast(max(effects) as int) as effects from agents",
+      );
+      const agent = await connectAgent(service);
+      onTestFinished(() => agent.close());
+      expect(effects).toBeGreaterThan(0);
+      expect(await agent.challenge(payCall("task"), 1)).toMatchObject({ effects });
+    });
 
     test("its people, API key, agent and delegation are listed, and the delegation binds", async () => {
       const { thread, flags } = await open();

@@ -64,6 +64,8 @@ export const ANSWER_TIMES: readonly string[] = [
 /** In place of `agents.effects`, which every replica of an agent had to wait for. */
 export const EFFECT_TABLES: readonly string[] = [
   "create table effects (agent text not null, slot integer not null, count bigint not null, primary key (agent, slot))",
+  // The count must never return to a value under which a running agent has cached a read.
+  "insert into effects (agent, slot, count) select id, 0, effects from agents",
 ];
 
 export const WEBHOOK_TABLES: readonly string[] = [
