@@ -109,9 +109,11 @@ export class Calls {
     const key = callKey(agent.id, call);
     return this.#backing.journal.commit(
       function* (log) {
+        // Read first, so that the new lease starts after any wait for the lock.
+        const claim = yield* findClaim(key);
         if (agent.delegated) {
           const issuedAt = (yield* findAgent(agent.id))?.delegation?.issuedAt ?? Number.POSITIVE_INFINITY;
-          if (issuedAt > ((yield* findClaim(key))?.claimedAt ?? 0)) {
+          if (issuedAt > (claim?.claimedAt ?? 0)) {
             throw new CallsealError(
               "forbidden",
               "The delegation that this call began under has ended. Make the call anew.",
@@ -119,7 +121,7 @@ export class Calls {
           }
         }
         const challenge = yield* retakeClaim(key, seen, lease);
-        if (challenge === undefined) return (yield* findClaim(key))?.holder === lease.holder;
+        if (challenge === undefined) return claim?.holder === lease.holder;
         log({
           kind: "reentered",
           agent: agent.id,
