@@ -119,8 +119,13 @@ export class Retention {
 
   async #sweep(): Promise<void> {
     const { database, journal, signer } = this.#backing;
-    // With no retention nothing is old, and only the challenges that nobody answered go.
-    const time = this.#days ? Date.now() - this.#days * DAY_MS : 0;
+    if (!this.#days) {
+      // Only the challenges that nobody answered go, and no call need wait for that.
+      return journal
+        .commit(() => pruneWire(0), { keys: ["wire challenges"] })
+        .catch((error: unknown) => this.#report(error));
+    }
+    const time = Date.now() - this.#days * DAY_MS;
     const writers = await database
       .read(writersWithRecordsBefore(time))
       .catch((error: unknown) => this.#report(error));
@@ -140,7 +145,7 @@ export class Retention {
         rows += pruned;
       }
     }
-    if (this.#days) this.#log({ level: "info", event: "pruned", rows, before: new Date(time).toISOString() });
+    this.#log({ level: "info", event: "pruned", rows, before: new Date(time).toISOString() });
   }
 
   #report(error: unknown): undefined {

@@ -52,9 +52,14 @@ function confirm(agent, { intent }, index) {
 
 function embeddedAgent(calls, signer) {
   const self = { id: "agent", publicKey: signer.publicKey, delegated: false };
-  const methods = ["challenge", "verify", "finish"].map((name) => [name, calls[name].bind(calls, self)]);
+  const methods = ["challenge", "verify", "reenter", "finish"].map((name) => [
+    name,
+    calls[name].bind(calls, self),
+  ]);
   return { agentId: self.id, signer, ...Object.fromEntries(methods) };
 }
+
+const BLOCKED = "select 1 from pg_locks where pg_backend_pid() = any (pg_blocking_pids(pid))";
 
 /** Has `agent` claim a call while `change` waits in its transaction to write to `table`. */
 async function whileHeld(store, table, change, agent) {
@@ -63,7 +68,7 @@ async function whileHeld(store, table, change, agent) {
   onTestFinished(() => holder.end());
   await holder.query(`begin; lock table ${table} in exclusive mode`);
   const waiting = change();
-  const isBlocked = async () => (await holder.query("select 1 from pg_locks where not granted")).rowCount;
+  const isBlocked = async () => (await holder.query(BLOCKED)).rowCount;
   await vi.waitUntil(isBlocked, 10_000);
   expect((await agent.verify(await signCall(agent, "task"))).status).toBe("claimed");
   expect(await isBlocked()).toBeGreaterThan(0);
@@ -160,6 +165,25 @@ describeOnPostgres("replicas", (newStore) => {
     const logged = `select thread from audit_records where body like '%"outcome":"ran"%'`;
     expect(await query(store.database, logged)).toHaveLength(10);
     expect((await agents[1].challenge(payCall("next"), 1)).effects).toBeGreaterThan(effects);
+  });
+
+  test("start a retaken claim's lease once they hold its lock", async () => {
+    const store = await newStore();
+    const { calls, signer } = await open(store);
+    const agent = embeddedAgent(calls, signer);
+    const call = await signCall(agent, "task");
+    await agent.verify(call);
+    const holder = new pg.Client(store.database);
+    await holder.connect();
+    onTestFinished(() => holder.end());
+    await holder.query(`begin; select pg_advisory_xact_lock(${Buffer.from("callseal").readBigInt64BE()})`);
+    const retaken = agent.reenter(payCall("task"), justClaimed(call), newLease());
+    await vi.waitUntil(async () => (await holder.query(BLOCKED)).rowCount, 10_000);
+    vi.setSystemTime(Date.now() + newLease().ms + 1);
+    onTestFinished(() => vi.useRealTimers());
+    await holder.query("rollback");
+    expect(await retaken).toBe(true);
+    expect((await agent.challenge(payCall("task"), 1)).claim).toMatchObject({ attempt: 2, overdue: false });
   });
 
   test("let a call be asked about or claimed, and never both", async () => {
