@@ -43,6 +43,22 @@ describeOnEachStore("retention", (newStore) => {
     return { store, write, sql: (text) => core.journal.commit(() => run([text])) };
   }
 
+  test("drops only the challenges that nobody answered, when no period is set", async () => {
+    const { store, sql } = await logOf(3, 0);
+    await sql(
+      `insert into wire_challenges values ('old', '', '', 1), ('open', '', '', ${Date.now() + 4 * DAY_MS})`,
+    );
+    await onDay(3, async () => {
+      const sweeper = createService({ ...store, url: "http://localhost" });
+      await sweeper.fetch(new Request("http://localhost/readyz"));
+      await sweeper.close();
+    });
+    const { database, close } = await openCore(store);
+    onTestFinished(close);
+    expect(await database.read(all`select challenge from wire_challenges`)).toEqual([{ challenge: "open" }]);
+    expect(await database.read(all`select seq from audit_records`)).toHaveLength(3);
+  });
+
   test("cuts old records, and the log still verifies and grows", async () => {
     const { store, write, sql } = await logOf(450, 0);
     await sweep(store);
