@@ -250,6 +250,7 @@ describeOnPostgres("replicas", (newStore) => {
     ["a mark", "marks", (agent) => agent.mark(marking)],
     ["a confirmation", "requests", (agent, call) => confirm(agent, call, 0)],
     ["a rejection", "requests", (agent) => agent.reject(idOf(0), "its user")],
+    ["a refused call's count of resumes", "requests", (agent) => agent.noteAnswers(idOf(0), 1)],
   ])("claim other threads' calls while %s waits", async (_, table, change) => {
     const { store, agents } = await cluster();
     const call = await signCall(agents[0], "task", {}, "held");

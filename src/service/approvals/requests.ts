@@ -201,8 +201,8 @@ export class Requests {
     await this.#answer(request, (log) => saveEdit(request, { changes, by }, log));
   }
 
-  noteAnswers(id: string, answers: number): Promise<void> {
-    return this.#backing.journal.commit(() => saveAnswers(id, answers));
+  async noteAnswers(id: string, answers: number): Promise<void> {
+    await this.#answer(await this.find(id), () => saveAnswers(id, answers));
   }
 
   /** Rejects a request, even an approved one and its grant, unless its call has been claimed. False when it is too late. */
