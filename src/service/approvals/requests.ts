@@ -39,7 +39,7 @@ import { eligiblePasskeys, requestView, turnOf } from "./request-view.js";
 import type { RequestView, TurnCall } from "./views.js";
 import { Watcher } from "./watcher.js";
 
-/** Runs under the write lock, and throws if the person has lost the right to answer since they were let in. */
+/** Runs under the lock, and throws if the person has lost the right to answer since they were let in. */
 export type RightCheck = () => SqlTask<unknown>;
 
 function requirePending({ status }: StoredRequest): void {
@@ -117,7 +117,7 @@ export class Requests {
     const challenge = challengeToSign({ ...asked, grant });
     const approval = await this.#approvalOf(asked, challenge, assertion, origin);
     await this.#answer(asked, function* (log) {
-      // Checked again under the write lock: someone else may have answered, or the passkey been removed.
+      // Checked again under the lock: someone else may have answered, or the passkey been removed.
       const request = (yield* requestById(id)) ?? asked;
       yield* signerOf(request, assertion.id);
       if (request.approvals.length > 0 && challengeToSign(request) !== challenge) {
