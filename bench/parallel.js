@@ -3,19 +3,21 @@ import assert from "node:assert/strict";
 import { tool } from "@langchain/core/tools";
 import { Command, MemorySaver } from "@langchain/langgraph";
 import { z } from "zod";
-import { conversation, openSeal, repliesIn } from "./support/agents.js";
+import { conversation, openSeal, repliesIn, WAYS } from "./support/agents.js";
 import { apart } from "./support/apart.js";
 import { notes, times } from "./support/inputs.js";
 import { printTable } from "./support/measure.js";
 
+const SIGNED = {
+  risk: "write",
+  destinations: ["to"],
+  allow: { id: { min: 0 } },
+  autoApprove: { note: { maxLength: 100 } },
+};
 const RULES = {
   reads: { risk: "read", allow: { id: { min: 0 } } },
-  writes: {
-    risk: "write",
-    destinations: ["to"],
-    allow: { id: { min: 0 } },
-    autoApprove: { note: { maxLength: 100 } },
-  },
+  writes: SIGNED,
+  overlapping: { ...SIGNED, parallelSafe: true },
   confirmed: { risk: "write", approval: "confirm", afterUntrusted: "allow" },
 };
 
@@ -46,16 +48,18 @@ async function running() {
   const sizes = [2, 50, 500].map((size) =>
     size > 100 ? { size, rounds: 5, warmUp: 2 } : { size, rounds: 41, warmUp: 20 },
   );
-  const results = await race({ bare: {}, reads: { kind: "reads" }, writes: { kind: "writes" } }, sizes);
+  const sealed = ["reads", "writes", "overlapping"].map((kind) => [kind, { kind }]);
+  const results = await race({ bare: {}, ...Object.fromEntries(sealed) }, sizes);
   printTable(
     "Parallel calls through toolNode, beside ToolNode. Targets for 50: reads 1.5 at most, signed writes 4",
-    results.map(({ bare, reads, writes }, index) => ({
+    results.map(({ bare, reads, writes, overlapping }, index) => ({
       calls: sizes[index].size,
       "ToolNode ms": bare.ms,
       "reads ms": reads.ms,
       "reads ÷ peer": reads.ms / bare.ms,
       "writes ms": writes.ms,
       "writes ÷ peer": writes.ms / bare.ms,
+      "parallelSafe ÷ peer": overlapping.ms / bare.ms,
       "most MiB": Math.max(reads.peakMiB, writes.peakMiB),
     })),
   );
@@ -97,7 +101,7 @@ async function answered(way, calls, atOnce) {
 
 async function waiting() {
   const rows = [];
-  for (const way of ["tool node", "middleware"])
+  for (const way of WAYS)
     for (const atOnce of [true, false])
       for (const calls of [10, 100]) rows.push(await answered(way, calls, atOnce));
   printTable("Parallel calls that each wait for a person. Target: writes grow in line with the calls", rows);
