@@ -1,8 +1,9 @@
 // One turn of many calls, with MemorySaver and 2 kB outputs. Usage: node bench/parallel.js [run | wait]
 import assert from "node:assert/strict";
 import { tool } from "@langchain/core/tools";
-import { Command, MemorySaver } from "@langchain/langgraph";
+import { Command } from "@langchain/langgraph";
 import { z } from "zod";
+import { CountingSaver } from "../tests/support/counting-saver.js";
 import { conversation, openSeal, repliesIn, WAYS } from "./support/agents.js";
 import { apart } from "./support/apart.js";
 import { notes, times } from "./support/inputs.js";
@@ -63,20 +64,6 @@ async function running() {
       "most MiB": Math.max(reads.peakMiB, writes.peakMiB),
     })),
   );
-}
-
-class CountingSaver extends MemorySaver {
-  count = 0;
-
-  put(...given) {
-    this.count++;
-    return super.put(...given);
-  }
-
-  putWrites(...given) {
-    this.count++;
-    return super.putWrites(...given);
-  }
 }
 
 async function answered(way, calls, atOnce) {

@@ -9,6 +9,7 @@ import {
 } from "@langchain/langgraph";
 import { expect, test } from "vitest";
 import { ask, BARE, codes, openSeal, replies, resume, spyTool, thread, WAYS_IN } from "../support/agents.js";
+import { CountingSaver } from "../support/counting-saver.js";
 import { ON_OLDEST } from "../support/oldest.js";
 import { act, collect, eachWay, READ, WRITE, wayIn } from "./way.js";
 
@@ -16,20 +17,6 @@ const CONFIRM = { ...WRITE, approval: "confirm" };
 const numbered = (count) => Array.from({ length: count }, (_, n) => ({ n }));
 const texts = (state) => replies(state).map(({ text }) => text);
 const awaited = (state) => (state.__interrupt__ ?? []).map(({ value }) => value.callseal.args.n).sort();
-
-class CountingSaver extends MemorySaver {
-  count = 0;
-
-  put(...given) {
-    this.count++;
-    return super.put(...given);
-  }
-
-  putWrites(...given) {
-    this.count++;
-    return super.putWrites(...given);
-  }
-}
 
 async function requestFor(seal, n) {
   return (await seal.pending()).find(({ args }) => args.n === n).id;
