@@ -55,6 +55,8 @@ const [[status]] = await Promise.all([
     format: "esm",
     platform: "node",
     target: "node20.19",
+    // Node has these. esbuild would turn each such literal into a `new RegExp`, which is slow to evaluate.
+    supported: { "regexp-unicode-property-escapes": true },
     packages: "external",
     external: Object.keys(imports),
     sourcemap: true,
