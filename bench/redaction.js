@@ -6,7 +6,7 @@ import { againstPeer } from "./support/apart.js";
 import { printTable, race } from "./support/measure.js";
 
 const MB = 1_000_000;
-const TARGET_RATIO = 8;
+const TARGET_RATIO = 12;
 /** Ten times the text may take this many times as long. Quadratic work would take 100. */
 const MAX_GROWTH = 30;
 

@@ -124,6 +124,22 @@ describe("families", () => {
     }
   });
 
+  test("finds the same wherever a secret or a handle starts, and however the text ends", () => {
+    const pem = madeUpPem();
+    const cases = [
+      [`Password=${weak}`, [weak]],
+      [`"api_key",\n value: "${value}"`, []],
+      [`name: API_KEY\nvalue: ${value}`, [value]],
+      [`password ${value}`, [value]],
+      [`redis://app:${weak}@db`, [weak]],
+      [pem, [pem]],
+      [HANDLE, []],
+    ];
+    for (let start = 0; start < 34; start++) {
+      for (const [text, secrets] of cases) expect(secretsIn("\n".repeat(start) + text)).toEqual(secrets);
+    }
+  });
+
   test("a secret beside a handle is found without the handle", () => {
     expect(secretsIn(`{"password": "${value}${HANDLE}${weak}"}`)).toEqual([value, weak]);
   });

@@ -1,80 +1,109 @@
+// One quick pass that lists where any of many words may start. Patterns are then tried at these places only:
+// searching the whole text with them takes several times as long.
 import { endianness } from "node:os";
 
 const BIG_ENDIAN = endianness() === "BE";
 const CHUNK = 16_384;
+/** A word's first five characters are compared, and the pass reads sixteen at a time. */
+const OVERLAP = 16;
+
+const ANY_BYTE = Array.from({ length: 256 }, (_, byte) => byte);
+
+function bytesFor(character: string | undefined): number[] {
+  return character ? [character.charCodeAt(0), character.toUpperCase().charCodeAt(0)] : ANY_BYTE;
+}
 
 /**
- * One quick pass that lists, in order, each place where a word of either list may start. Words have three
- * or more ASCII characters. Patterns are then tried at these places only: searching the whole text with
- * them takes several times as long.
+ * The pass reads pairs of characters, so it meets a word at its first character or at its second. Words share eight
+ * groups, and a group has a bit for each of those two ways. A pair's entry has the bit in its low half if such a
+ * meeting can begin with the pair, and in its high half if it can go on with it.
+ */
+function markWords(table: Int32Array, lists: readonly (readonly string[])[]): void {
+  const marks = lists.flatMap((words, list) =>
+    words.flatMap((word, index) => {
+      // Any character may follow a short word, which would let too much through for the others in its group.
+      const group = 4 * list + Math.min(word.length - 3, 2 + (index % 2));
+      return [0, 1, 2, 3].map((at) => ({
+        pair: word.slice(at, at + 2),
+        bit: 1 << (2 * group + (at % 2) + (at < 2 ? 0 : 16)),
+      }));
+    }),
+  );
+  table.fill(marks.reduce((bits, { pair, bit }) => (pair ? bits : bits | bit), 0));
+  for (const { pair, bit } of marks.filter((mark) => mark.pair)) {
+    for (const first of bytesFor(pair[0])) {
+      for (const second of bytesFor(pair[1])) (table[first | (second << 8)] as number) |= bit;
+    }
+  }
+}
+
+/**
+ * Lists in order, for each list of words, each place where one may start. It can list other places too.
+ * A word has three or more ASCII characters, and a small letter stands for its capital as well.
  */
 export function cueFinder(
   firstWords: readonly string[],
   secondWords: readonly string[],
 ): (text: string) => [number[], number[]] {
   // The hot loop uses only constants of this closure: V8 folds those, but not the variables of a built module.
-  /** Five bits of each of three characters, which also folds letter case. */
-  const trigram = (pair: number, third: number): number => ((pair & 0x1f1f) << 5) | (third & 31);
+  // It stops doing so if a second finder is made, which nearly doubles the time.
+  const table = new Int32Array(1 << 16);
+  markWords(table, [firstWords, secondWords]);
+  /** Each chunk is copied here, one byte a character. */
+  const quads = new Int32Array((CHUNK + OVERLAP) / 4);
+  const bytes = Buffer.from(quads.buffer);
+  const hits = new Uint16Array(CHUNK);
 
-  /** Each chunk is copied here, one byte a character, and read two at a time. */
-  const pairs = new Uint16Array(CHUNK / 2 + 1);
-  const bytes = Buffer.from(pairs.buffer);
-  const hits = new Uint16Array(CHUNK / 2);
-
-  // The pass looks at every second place, so it meets a word at its first character or at its second.
-  const table = new Uint8Array(1 << 18);
-  const mark = (key: number, bit: number): void => {
-    table[key] = (table[key] ?? 0) | bit;
-  };
-  for (const [list, words] of [firstWords, secondWords].entries()) {
-    for (const word of words) {
-      const [a = 0, b = 0, c = 0, d] = Buffer.from(word);
-      mark(trigram(a | (b << 8), c), 1 << (2 * list));
-      for (const last of d === undefined ? Array(32).keys() : [d])
-        mark(trigram(b | (c << 8), last), 2 << (2 * list));
-    }
-  }
-
-  /** A hit's bits, less those that the word's other trigram rules out: far cheaper than a pattern that fails. */
-  const confirm = (before: number, pair: number, next: number): number => {
-    const earlier = table[trigram((before & 0xff) | (pair << 8), pair >> 8)] as number;
-    const later = table[trigram((pair >> 8) | (next << 8), next >> 8)] as number;
-    return (table[trigram(pair, next)] as number) & (((earlier & 0b0101) << 1) | ((later & 0b1010) >> 1));
-  };
-
-  /** The hot loop, unrolled. Fills `hits` and returns their number. One past the end matches no pattern. */
-  const sift = (end: number): number => {
+  /** The hot loop, unrolled. Fills `hits` with the even places where a word may be met, and returns their number. */
+  const sift = (length: number): number => {
     let count = 0;
-    let pair = pairs[0] as number;
-    for (let at = 0; at < end; at += 4) {
-      const b = pairs[at + 1] as number;
-      const c = pairs[at + 2] as number;
-      const d = pairs[at + 3] as number;
-      const next = pairs[at + 4] as number;
-      if (table[trigram(pair, b)] !== 0) hits[count++] = at;
-      if (table[trigram(b, c)] !== 0) hits[count++] = at + 1;
-      if (table[trigram(c, d)] !== 0) hits[count++] = at + 2;
-      if (table[trigram(d, next)] !== 0) hits[count++] = at + 3;
-      pair = next;
+    let last = 0;
+    for (let quad = 0, end = length >> 2; quad <= end; quad += 4) {
+      const w = quads[quad] as number;
+      const x = quads[quad + 1] as number;
+      const y = quads[quad + 2] as number;
+      const z = quads[quad + 3] as number;
+      const a = table[w & 0xffff] as number;
+      const b = table[w >>> 16] as number;
+      const c = table[x & 0xffff] as number;
+      const d = table[x >>> 16] as number;
+      const e = table[y & 0xffff] as number;
+      const f = table[y >>> 16] as number;
+      const g = table[z & 0xffff] as number;
+      const h = table[z >>> 16] as number;
+      if (((last << 16) & a) !== 0) hits[count++] = 4 * quad - 2;
+      if (((a << 16) & b) !== 0) hits[count++] = 4 * quad;
+      if (((b << 16) & c) !== 0) hits[count++] = 4 * quad + 2;
+      if (((c << 16) & d) !== 0) hits[count++] = 4 * quad + 4;
+      if (((d << 16) & e) !== 0) hits[count++] = 4 * quad + 6;
+      if (((e << 16) & f) !== 0) hits[count++] = 4 * quad + 8;
+      if (((f << 16) & g) !== 0) hits[count++] = 4 * quad + 10;
+      if (((g << 16) & h) !== 0) hits[count++] = 4 * quad + 12;
+      last = h;
     }
     return count;
   };
+
+  const entryAt = (at: number): number =>
+    table[(bytes[at] as number) | ((bytes[at + 1] as number) << 8)] as number;
 
   return (text) => {
     const first: number[] = [];
     const second: number[] = [];
     for (let offset = 0; offset < text.length; offset += CHUNK) {
-      const length = bytes.write(text.slice(offset, offset + bytes.length), "latin1");
-      if (BIG_ENDIAN) bytes.swap16();
-      const count = sift((length - 1) >> 1);
+      const length = Math.min(CHUNK, bytes.write(text.slice(offset, offset + bytes.length), "latin1"));
+      if (BIG_ENDIAN) bytes.swap32();
+      const count = sift(length);
+      if (BIG_ENDIAN) bytes.swap32();
       for (let hit = 0; hit < count; hit++) {
-        const pair = hits[hit] as number;
-        const at = offset + 2 * pair;
-        const bits = confirm(text.charCodeAt(at - 1), pairs[pair] as number, pairs[pair + 1] as number);
-        if (bits & 2) first.push(at - 1);
-        if (bits & 1) first.push(at);
-        if (bits & 8) second.push(at - 1);
-        if (bits & 4) second.push(at);
+        const met = hits[hit] as number;
+        for (let at = met > 0 ? met - 1 : 0; at <= met && at < length; at++) {
+          // A word that starts here has its group's bits for both ways to meet it.
+          const groups =
+            entryAt(at) & (entryAt(at + 1) >> 1) & (entryAt(at + 2) >> 16) & (entryAt(at + 3) >> 17);
+          if (groups & 0x0055) first.push(offset + at);
+          if (groups & 0x5500) second.push(offset + at);
+        }
       }
     }
     return [first, second];

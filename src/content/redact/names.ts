@@ -93,10 +93,10 @@ export function namesAnId(name: string, words: string = wordsOf(name)): boolean 
 
 function judgeName(name: string): NameKind | undefined {
   const words = wordsOf(name);
-  if (name === "PWD" || DESCRIBES_A_SECRET.test(words) || namesAnId(name, words)) return undefined;
-  const kind = KINDS.find(([pattern]) => pattern.test(words))?.[1];
-  if (kind === "password" && NAMES_AN_ACTION.test(words) && /[a-z]/.test(name)) return "maybe";
-  return kind ?? (/[A-Z\d]_KEY$/.test(name) ? "maybe" : undefined);
+  const kind =
+    KINDS.find(([pattern]) => pattern.test(words))?.[1] ?? (/[A-Z\d]_KEY$/.test(name) ? "maybe" : undefined);
+  if (!kind || name === "PWD" || DESCRIBES_A_SECRET.test(words) || namesAnId(name, words)) return undefined;
+  return kind === "password" && NAMES_AN_ACTION.test(words) && /[a-z]/.test(name) ? "maybe" : kind;
 }
 
 /** A plural such as `api_keys` holds secrets, but `secrets` and `tokens` often hold names and counts. */

@@ -1,5 +1,6 @@
 import { eachMatch, endOfMatch, type SecretSpan, type Span } from "./spans.js";
 
+export const PRIVATE_KEY_CUE = "PRIVATE KEY";
 const MARKER = /-----(BEGIN|END) [A-Z\d ]{0,24}PRIVATE KEY(?: BLOCK)?-----/g;
 /** Line breaks, real or escaped, with the indentation or line number that follows them. */
 const GAP = /(?:\s|\\{1,8}[nrt]){0,64}(?:\d{1,7}[\t:|→] {0,64})?/y;
@@ -70,9 +71,8 @@ function readTail(text: string, { start: marker, end }: Span, floor: number): Sp
 }
 
 /** PEM, OpenSSH and PGP private keys with their markers. Code that only names a marker is left alone. */
-export function findPrivateKeys(text: string, found: SecretSpan[]): void {
-  // The part of "PRIVATE KEY" that starts with its rarest letter is the quickest to look for.
-  if (!text.includes("VATE K")) return;
+export function findPrivateKeys(text: string, cues: readonly number[], found: SecretSpan[]): void {
+  if (!cues.some((at) => text.startsWith(PRIVATE_KEY_CUE, at))) return;
   let floor = 0;
   eachMatch(MARKER, text, ({ 0: marker, 1: side, index }, after) => {
     const line = { start: index, end: after };

@@ -10,7 +10,8 @@ export interface SecretSpan extends Span {
   readonly family: SecretFamily;
 }
 
-const HANDLE = /<(?:SECRET|CREDENTIAL|PII):[\w.-]{1,96}:[0-9a-fA-F]{32}>/y;
+export const HANDLE_OPENINGS: readonly string[] = ["<SECRET:", "<CREDENTIAL:", "<PII:"];
+const HANDLE = new RegExp(String.raw`(?:${HANDLE_OPENINGS.join("|")})[\w.-]{1,96}:[0-9a-fA-F]{32}>`, "y");
 
 /** Where a sticky pattern's match at `start` ends, or -1. */
 export function endOfMatch(pattern: RegExp, text: string, start: number): number {
@@ -32,9 +33,15 @@ export function eachMatch(
 }
 
 /** Skipping from bracket to bracket is several times as quick as searching with the pattern. */
-function findHandles(text: string): Span[] {
+function bracketsIn(text: string): number[] {
+  const places: number[] = [];
+  for (let at = text.indexOf("<"); at >= 0; at = text.indexOf("<", at + 1)) places.push(at);
+  return places;
+}
+
+function findHandles(text: string, cues: readonly number[]): Span[] {
   const handles: Span[] = [];
-  for (let start = text.indexOf("<"); start >= 0; start = text.indexOf("<", start + 1)) {
+  for (const start of cues) {
     const end = endOfMatch(HANDLE, text, start);
     if (end >= 0) handles.push({ start, end });
   }
@@ -55,12 +62,14 @@ function blank(text: string, handles: readonly Span[]): string {
 /**
  * What `find` finds, sorted, without overlaps and without any part of a handle.
  * Of two spans that start together the longer wins, then the one found first.
+ * `cues` holds, in order, each place where a handle may start.
  */
 export function spansOutsideHandles<Found extends Span>(
   text: string,
   find: (text: string) => Found[],
+  cues: readonly number[] = bracketsIn(text),
 ): Found[] {
-  const handles = findHandles(text);
+  const handles = findHandles(text, cues);
   const blanked = blank(text, handles);
   const outside: Found[] = [];
   let covered = 0;

@@ -75,7 +75,13 @@ export class Redactor {
   }
 
   find(text: string): SecretMatch[] {
-    return merged(this.#parts.finders.flatMap((find) => find(text)));
+    let spans: SecretMatch[] = [];
+    // This runs for each key and value of a result, where `flatMap` would cost more than the search.
+    for (const find of this.#parts.finders) {
+      const found = find(text);
+      if (found.length > 0) spans = spans.concat(found);
+    }
+    return spans.length > 1 ? merged(spans) : spans;
   }
 
   handleOf({ handle, family }: SecretMatch, value: string): string {
@@ -83,15 +89,19 @@ export class Redactor {
   }
 
   text(text: string): string {
-    return this.pieces("", [text], "")[0] as string;
+    const spans = this.find(text);
+    return spans.length === 0 ? text : (this.#mask(text, spans, 0, [text])[0] as string);
   }
 
   /** Masks consecutive pieces of a longer text. A secret's handle stands in the piece where the secret starts. */
   pieces(before: string, pieces: readonly string[], after: string): string[] {
     const whole = before + pieces.join("") + after;
     const spans = this.find(whole);
-    if (spans.length === 0) return [...pieces];
-    let end = before.length;
+    return spans.length === 0 ? [...pieces] : this.#mask(whole, spans, before.length, pieces);
+  }
+
+  #mask(whole: string, spans: readonly SecretMatch[], from: number, pieces: readonly string[]): string[] {
+    let end = from;
     let next = 0;
     const masked: Masked[] = [];
     const changed = pieces.map((piece) => {

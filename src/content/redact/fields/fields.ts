@@ -24,11 +24,13 @@ import {
 } from "./members.js";
 import { readUnassigned, TO_UNASSIGNED_VALUE } from "./unassigned.js";
 
+/** How each way to a value begins. Most names are words in a sentence, and this rules them out at once. */
+const MAY_LEAD_TO_VALUE = String.raw`(?=[\\"':=>\t]|[,\r\n]\s*[\\"'vp]| (?![a-z]+\s))`;
 const FIELD = new RegExp(
-  `${NAME_ENDING}(?:(s)|${NAME_SUFFIX})(?:((?:\\\\{0,7}["']\\]?)?[ \\t]{0,32}(?::(?!:)|=(?![=>])|(?<=["'] ?)=>)[ \\t]{0,32})|(${TO_PAIRED_VALUE})|(${TO_UNASSIGNED_VALUE}))|(${PROGRAMS.join("|")})`,
+  `${NAME_ENDING}(?:(s)|${NAME_SUFFIX})${MAY_LEAD_TO_VALUE}(?:((?:\\\\{0,7}["']\\]?)?[ \\t]{0,32}(?::(?!:)|=(?![=>])|(?<=["'] ?)=>)[ \\t]{0,32})|(${TO_PAIRED_VALUE})|(${TO_UNASSIGNED_VALUE}))|(${PROGRAMS.join("|")})`,
   "iy",
 );
-const NAME_CHARACTER = /[\w.-]/;
+const NAME_BEFORE = new RegExp(String.raw`(?<=([\w.-]{0,${MAX_NAME_LENGTH}}))`, "y");
 const LINE_START =
   /(?<=(?:^|[\r\n])\uFEFF?(?: {0,8}\d{1,7}[\t:→])?[ \t]{0,64}(?:export |ENV |- |# ?|[+>] ?)?)/y;
 const ESCAPED_LINE_START = /(?<=(?:\\n|") {0,64}(?:export |- )?)/y;
@@ -44,8 +46,8 @@ const STRAY_BRACKET =
   /^(?=.*\d)(?=[^\s"'`,;]+$)(?:[^)\]}>]*[([{<][^)\]}>]*[^.([{<)\]}>]$|.*[)\]}][A-Za-z\d])/;
 
 function startOfName(text: string, ending: number): number {
-  let start = ending;
-  while (ending - start < MAX_NAME_LENGTH && NAME_CHARACTER.test(text.charAt(start - 1))) start--;
+  NAME_BEFORE.lastIndex = ending;
+  const start = ending - (NAME_BEFORE.exec(text)?.[1]?.length ?? 0);
   // The "n" of an escaped line break.
   return text[start - 1] === "\\" && start < ending ? start + 1 : start;
 }
@@ -60,14 +62,13 @@ function isVariable(name: string, separator: string): boolean {
 }
 
 /** Without quotes, a value may as well be a variable, a call or a type. */
-function isBareSecret(
+function isBareLiteral(
   name: string,
   kind: NameKind,
   separator: string,
   value: string,
   form: FieldValue["form"],
 ): boolean {
-  if (!isSecretValue(kind, value)) return false;
   if (isVariable(name, separator)) return !/^[\w$.]+[([]["'\w]*[)\]]?[,;]?$|^process\.env/.test(value);
   if (/^[\w+/.=~-]+$/.test(value) && value.length >= 24 && looksGenerated(value) && !mentionsSecret(value))
     return true;
@@ -124,7 +125,7 @@ export function findFields(text: string, cues: readonly number[], found: SecretS
       form === "quoted" || form === "block"
         ? isSecretValue(kind, form === "block" ? (value.split(/[\r\n\\]/, 1)[0] ?? "") : value) &&
           (position === "line" || !closesAString(text, nameStart, separator, text.slice(after, start), value))
-        : !isQuotedName && isBareSecret(name, kind, separator, value, form);
+        : !isQuotedName && isBareLiteral(name, kind, separator, value, form) && isSecretValue(kind, value);
     if (isSecret) found.push({ start, end, family: "field" });
     judgedUntil = Math.max(judgedUntil, end);
     return isSecret || form === "word" ? end : after;
