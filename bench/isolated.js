@@ -59,7 +59,7 @@ for (const [way, contendersFor] of Object.entries(WAYS)) {
       warmUp: 10,
     });
     const [ours, theirs] = Object.values(means).map(median);
-    const target = way === "alone" && size === "echo" && { target: TARGET_RATIO };
+    const target = way === "alone" && { target: TARGET_RATIO };
     rows.push({
       way,
       output: size,
