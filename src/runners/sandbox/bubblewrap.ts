@@ -1,4 +1,4 @@
-import { existsSync, realpathSync } from "node:fs";
+import { close, existsSync, openSync, realpathSync } from "node:fs";
 import { dirname } from "node:path";
 import { capture, KILLED } from "../capture.js";
 import { type Backend, type Started, startDirectly, unavailable, whenEnded } from "./backend.js";
@@ -72,6 +72,19 @@ export function confinement(settings: Settings, layout: Layout): (mounts: Mount[
   };
 }
 
+/**
+ * The kernel unmounts a sandbox before it closes the last process's pipes, so the result would wait for that.
+ * An open namespace puts it off until a thread closes the descriptor.
+ */
+function unmountAfter(ended: Promise<unknown>, pid: string | undefined): void {
+  try {
+    const fd = openSync(`/proc/${pid}/ns/mnt`, "r");
+    void ended.then(() => setImmediate(close, fd, () => {}));
+  } catch {
+    // The sandbox then unmounts as it ends.
+  }
+}
+
 export function bubblewrap(settings: Settings, layout: Layout): Backend {
   // Not --new-session: that takes the sandbox's first process out of the group that is killed.
   const ownSession = ["/usr/bin/setsid"].filter(existsSync);
@@ -102,6 +115,7 @@ export function bubblewrap(settings: Settings, layout: Layout): Backend {
     const exitCode = whenEnded([status, job.stdout, job.stderr]).then(() =>
       Number(/"exit-code": *(\d+)/.exec(report().text)?.[1] ?? KILLED),
     );
+    job.stdout.once("data", () => unmountAfter(exitCode, /"child-pid": *(\d+)/.exec(report().text)?.[1]));
     return { ...job, exitCode };
   }
 
