@@ -167,7 +167,7 @@ export interface SealState {
   readonly dispatcher: Dispatcher;
 }
 
-/** A call that has reached the pipeline. */
+/** A call that has reached the pipeline. It stays one object, to which the gate adds this and the next two types' fields. */
 export interface Arrival extends ToolCall {
   seal: SealState;
   draft: AuditDraft;

@@ -1,6 +1,5 @@
 import type { Finding } from "../content/scan/finding.js";
 import { CallsealError } from "../errors.js";
-import { extended } from "../platform/extended.js";
 import type { MemoryUse } from "../protocol/authority.js";
 import { withAuthority } from "../service/in-flight.js";
 import { hasPaused } from "./approve/waiting.js";
@@ -60,7 +59,7 @@ export class Gate {
   }
 
   #arrival(call: ToolCall): Arrival {
-    return extended(call, { seal: this.#state, draft: new AuditDraft(call), progress: {} });
+    return Object.assign(call, { seal: this.#state, draft: new AuditDraft(call), progress: {} });
   }
 
   /** Records a call that cannot enter the pipeline, such as one of a tool with no policy. */

@@ -2,7 +2,6 @@
 // ends in the one `catch` below. A tool is reached only by `run`, and only with what `claim` gave.
 // A call cannot be made without a `rule`, so one of a tool with no policy is refused before this, by `admit`.
 // `run` hands the tool `decided.args`: the very arguments that `decide` judged and `approve` had signed.
-import { extended } from "../platform/extended.js";
 import { approve } from "./approve/approve.js";
 import { toldOfEdit, withEdits } from "./approve/edit.js";
 import { Waiter } from "./approve/waiting.js";
@@ -54,7 +53,8 @@ export const attempt: Attempt = async (checked, decideCall = decide) => {
 /** Keeps the store open, and the thread's other side effects waiting, for the length of one attempt. */
 async function inTurn(call: CheckedCall, attemptCall: Attempt): Promise<Step> {
   const authority = await call.seal.authority();
-  const held = (): Promise<Step> => authority.whileOpen(() => attemptCall(extended(call, { authority })));
+  const held = (): Promise<Step> =>
+    authority.whileOpen(() => attemptCall(Object.assign(call, { authority })));
   // A side effect whose rules read records must not run beside one that changes them.
   const { parallelSafe, readsSeen, risk } = call.rule;
   return parallelSafe && !(readsSeen && risk !== "read")

@@ -5,6 +5,7 @@ import type { ToolNode } from "@langchain/langgraph/prebuilt";
 import { isInstance } from "../builds.js";
 import { CallsealError } from "../errors.js";
 import { PROVIDER_TOOL } from "../gate/decide/origins.js";
+import { extended } from "../platform/extended.js";
 import { replyCharger } from "./budget/history.js";
 import { sentCallIn, withoutSentCall, writesOf } from "./internals.js";
 import { listenToCopyOf } from "./model/model-runs.js";
@@ -113,7 +114,12 @@ export function createToolNode(
           { step, toolCall, tool: byName.get(toolCall.name), position, config, tasks, unseenSource },
           async (guarded) => {
             const toolCallId = toolCall.id ?? "";
-            const runtime = { ...config, config, state, toolCallId, store: config?.store ?? null };
+            const runtime = extended(config ?? {}, {
+              config,
+              state,
+              toolCallId,
+              store: config?.store ?? null,
+            });
             const output = await guarded.invoke({ ...toolCall, type: "tool_call" }, runtime);
             if (ToolMessage.isInstance(output) || isCommand(output)) return output;
             return new ToolMessage({

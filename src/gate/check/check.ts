@@ -2,7 +2,6 @@
 import { CallSecrets } from "../../content/secrets/call-secrets.js";
 import type { Vault } from "../../content/secrets/vault.js";
 import { mapDeep } from "../../content/secrets/walk.js";
-import { extended } from "../../platform/extended.js";
 import { findUndeclared, misnamedArguments, type Rule } from "../../policy/index.js";
 import { printable } from "../../visible.js";
 import type { Arrival, CheckedCall } from "../call.js";
@@ -82,7 +81,7 @@ export async function check(call: Arrival, repaired: unknown): Promise<CheckedCa
   call.draft.note({ task: name.task });
   checkNames(seal.vault, call.schema(), given);
   const { args, signal, run } = await call.parse(repaired);
-  return extended(call, {
+  return Object.assign(call, {
     task: name.task,
     formerTask: name.formerTask,
     input,

@@ -5,6 +5,7 @@ import type { Finding } from "../../content/scan/finding.js";
 import { type Scanner, scan } from "../../content/scan/index.js";
 import { HANDLE_LIKE } from "../../content/secrets/handles.js";
 import { type Counts, standsIn } from "../../content/untrusted/stands-in.js";
+import type { Mark, Marking } from "../../protocol/authority.js";
 import type { Arrival } from "../call.js";
 
 const MAX_NOTES = 30_000;
@@ -59,6 +60,15 @@ export interface ValueOrigin {
 export class TrustCache {
   // With `max`, the cache would allocate all of its room at once.
   readonly #notes = new LRUCache<string, true>({ maxSize: MAX_NOTES, sizeCalculation: () => 1 });
+  readonly #marking = new Map<string, Promise<Mark>>();
+
+  /** A turn's parallel calls make the same mark, so they share the write that is under way. */
+  markOnce(marking: Marking, write: () => Promise<Mark>): Promise<Mark> {
+    const key = JSON.stringify(marking);
+    const written = this.#marking.get(key) ?? write().finally(() => this.#marking.delete(key));
+    this.#marking.set(key, written);
+    return written;
+  }
 
   /** Saves asking the store about a thread at each of its model calls. */
   isMarked(thread: string, source: string): boolean {

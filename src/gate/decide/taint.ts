@@ -77,7 +77,7 @@ export class CallTaint {
 
   /** Marks the conversation with the tool's untrusted words. They may be handed on only after this. */
   async markWith(text: string): Promise<void> {
-    const { tool, seal, thread } = this.call;
+    const { authority, tool, seal, thread } = this.call;
     const findings = scan(text, tool, seal.scanners);
     const mark = this.#mark;
     if (
@@ -85,7 +85,8 @@ export class CallTaint {
       findings.length > 0 ||
       higherRisk(mark.risk, this.#carried) !== mark.risk
     ) {
-      await this.#addMark({ source: tool, cleanTurns: this.#turns(), findings, risk: this.#carried });
+      const marking = { thread, source: tool, cleanTurns: this.#turns(), findings, risk: this.#carried };
+      this.#mark = await seal.trust.markOnce(marking, () => authority.mark(marking));
     }
     await noteMarked(this.call);
     this.caller?.carry(this.#mark?.risk);

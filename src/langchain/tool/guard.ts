@@ -141,7 +141,7 @@ class GuardedCall {
     config?: ToolRunnableConfig,
   ): Promise<unknown> {
     const [identity, { step, toolCall, config: pausing }] = [this.#identity, this.#call];
-    const { user } = this.#whose;
+    const { user, noUser } = this.#whose;
     let invoked: Promise<unknown> | undefined;
     let parsed = false;
     let task = "";
@@ -182,7 +182,8 @@ class GuardedCall {
       task: identity.task,
       tool: target.name,
       rule,
-      ...this.#whose,
+      user,
+      noUser,
       given: inClientTerms(target, input.args),
       texts: () => textsBehind(step.messages, toolCall),
       schema: () => acceptedBy(target),

@@ -11,6 +11,7 @@ import type { CallSecrets } from "../../content/secrets/call-secrets.js";
 import { ChunkRedactor } from "../../content/secrets/chunks.js";
 import { Refusal } from "../../gate/refusal.js";
 import type { RunningTool } from "../../gate/run/caller.js";
+import { extended } from "../../platform/extended.js";
 import { givesUpOnAbort, withAmbientConfig } from "../internals.js";
 import { earlierIn } from "../secrets/masked-result.js";
 import { InnerRunMask } from "../secrets/masked-runs.js";
@@ -95,29 +96,21 @@ export async function runTool(
   signal: AbortSignal,
   running: RunningTool,
 ): Promise<ToolOutput> {
-  const { runName, toolCall, toolCallId, state, config: _unmasked, ...config } = { ...given, signal };
+  const { runName, toolCall, toolCallId, state, config: _unmasked, ...config } = given ?? {};
+  config.signal = signal;
   const { secrets } = running.call;
   const stream: Writer | undefined = config.writer ?? config.configurable?.writer;
   const writer = stream && new MaskedWriter(secrets, stream);
   const writing = writer && { writer: writer.write };
   const caller = namingCaller(running, signal);
-  const handOn = <Given extends RunnableConfig>(given: Given): Given => ({
-    ...given,
-    ...writing,
-    configurable: { ...given.configurable, ...writing, ...caller },
-  });
+  const handOn = <Given extends RunnableConfig>(given: Given): Given =>
+    Object.assign({}, given, writing, { configurable: { ...given.configurable, ...writing, ...caller } });
   const inner = secrets.delivers ? new InnerRunMask(secrets, handOn) : undefined;
   // This goes on to whatever the tool invokes, so it leaves out what belongs to this call alone.
   const ambient = inner?.config(config) ?? handOn(config);
-  const { signal: _, ...unsignalled } = ambient;
-  const masked = {
-    ...(givesUpOnAbort(target) ? unsignalled : ambient),
-    runName,
-    toolCall,
-    toolCallId,
-    state,
-    config: ambient,
-  };
+  const own = { runName, toolCall, toolCallId, state, config: ambient };
+  const masked = extended(ambient, own);
+  if (givesUpOnAbort(target)) masked.signal = undefined;
   try {
     const made = await withAmbientConfig(ambient, async () => {
       const returned = await target._call(
