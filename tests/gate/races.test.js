@@ -1,7 +1,7 @@
 // One seal queues a thread's side effects, so only two seals on one home race for the ledger itself.
 import { setTimeout as sleep } from "node:timers/promises";
 import { interrupt } from "@langchain/langgraph";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { codes, thread } from "../support/agents.js";
 import { bank, PASSKEY, SIGNED } from "./bank.js";
 
@@ -45,7 +45,9 @@ test("a looser seal cannot claim a call while a tighter one is asking a person",
   const crash = { name: "crash", wrapToolCall: () => Promise.reject(new Error("Crashed.")) };
   const first = bank(SIGNED, { middleware: [crash] });
   await expect(first.start()).rejects.toThrow("Crashed.");
-  const pair = await rivals(first, [PASSKEY, SIGNED]);
+  // A rule runs after the call's look at the store, so the looser seal claims with no news of the request.
+  const onceAsked = () => vi.waitUntil(async () => (await first.seal.pending()).length > 0);
+  const pair = await rivals(first, [PASSKEY, { ...SIGNED, rules: [{ require: onceAsked }] }]);
   await Promise.all(pair.map(({ agent }) => agent.invoke(null, thread())));
   expect(runsOf(pair)).toEqual([]);
   expect(await first.seal.pending()).toHaveLength(1);

@@ -56,7 +56,9 @@ export async function approve(page) {
 export function alterReplies(page, path, alter) {
   return page.route(`**/api/${path}/*`, async (route) => {
     if (route.request().method() !== "GET") return route.continue();
-    const response = await route.fetch();
+    // A page goes on polling after its test has stopped the service.
+    const response = await route.fetch().catch(() => undefined);
+    if (!response) return route.abort().catch(() => {});
     const json = await response.json();
     alter(json);
     await route.fulfill({ response, json });
