@@ -14,6 +14,7 @@ import { preview } from "../service/ledger/preview.js";
 import { exchangeSeen, seenScope, seenSince } from "../service/ledger/seen.js";
 import type * as Shapes from "../service/shapes.js";
 import type { CallName, Finish, Lease, SeenClaim, Settlement } from "../service/shapes.js";
+import { batchOf } from "./batch.js";
 
 const WEEK_MS = 7 * 24 * 3_600_000;
 const TIME_FOR_A_PERSON_MS = 3_600_000;
@@ -37,6 +38,10 @@ export interface Operation<Body = unknown, Reply = unknown, Method = unknown> {
   patienceMs?: number;
   /** Over HTTP, the handler's signal aborts after this long, or once the caller has lost its access. */
   longPollMs?: number;
+  /** Each signed call makes one, so over HTTP several may travel together. */
+  batches?: true;
+  /** How many requests it stands for in the rate limit, if not one. */
+  requestsIn?(body: NoInfer<Body>): number;
   handle(core: Core, agent: Agent, body: NoInfer<Body>, signal?: AbortSignal): Promise<NoInfer<Reply>>;
   /** The `Authority` method. Left out, it takes the body and gives the reply. */
   method?(send: Send<Body, Reply>): Method;
@@ -83,6 +88,7 @@ const nothing = (): Record<string, never> => ({});
 export const OPERATIONS = {
   challenge: operation({
     path: "challenge",
+    batches: true,
     summary: "Say where a call stands, issue a nonce for it, and log the start of an unsigned one",
     access: "registered",
     body: (s) =>
@@ -123,6 +129,7 @@ export const OPERATIONS = {
 
   verify: operation({
     path: "verify",
+    batches: true,
     summary: "Check a signed call, charge its limits, claim it and log its receipt, in one durable commit",
     access: "registered",
     body: (s) => s.claiming,
@@ -161,6 +168,7 @@ export const OPERATIONS = {
 
   finish: operation({
     path: "finish",
+    batches: true,
     summary: "Store a claimed call's result, and log its record",
     access: "owner",
     body: (s) => s.finish.extend({ record: s.callRecord }),
@@ -416,6 +424,11 @@ export type ReplyOf<Of extends Name> = Awaited<ReturnType<Table[Of]["handle"]>>;
 export type Methods = { [Of in Name]: ReturnType<NonNullable<Table[Of]["method"]>> };
 
 export const ENTRIES = Object.entries(OPERATIONS) as [Name, Operation][];
+
+/** All that is served over HTTP. */
+export const ROUTES: Operation[] = ENTRIES.flatMap(([, entry]) =>
+  entry.batches ? [entry, batchOf(entry)] : [entry],
+);
 
 /** Each operation as a method, given how a transport carries it. */
 export function methodsOver(

@@ -1,7 +1,7 @@
 import type { MiddlewareHandler } from "hono";
 import { LRUCache } from "lru-cache";
 import { CallsealError } from "../errors.js";
-import { keyWasAccepted, offeredKeyHash } from "../service/http/api-key.js";
+import { keyWasAccepted, offeredKeyHash, requestsCharged } from "../service/http/api-key.js";
 
 const MAX_CALLERS = 10_000;
 
@@ -40,9 +40,11 @@ export function limitRate(perSecond: number): MiddlewareHandler {
       context.header("retry-after", "1");
       throw new CallsealError("rate_limited", `The limit is ${perSecond} requests a second.`);
     }
-    if (own) return next();
     return next().then(() => {
-      if (keyWasAccepted(context)) take(bucketIn(byKey, key));
+      if (!keyWasAccepted(context)) return;
+      const bucket = own ?? bucketIn(byKey, key);
+      if (!own) take(bucket);
+      bucket.tokens -= requestsCharged(context) - 1;
     });
   };
 }

@@ -12,7 +12,7 @@ async function agentBodies(agent) {
   const record = { ...payCall("verified"), verdict: "agent", reason: "allowed", outcome: "ran", kept, ms: 1 };
   const finding = { id: "a", severity: "low", message: "a", evidenceHash: HASH, provenance: "a" };
   const [step, tokens] = [{ id: "step", thread, run: "run" }, { tokens: 5 }];
-  return {
+  const bodies = {
     "/v1/challenge": { ...payCall("challenged"), lifetimeMs: 60_000 },
     "/v1/verify": await signCall(agent, "verified"),
     "/v1/ask": { ...(await signCall(agent, "asked")), id: "a".repeat(32), why: "It pays.", quorum: 1 },
@@ -63,6 +63,9 @@ async function agentBodies(agent) {
     "/v1/trace": { thread: "empty" },
     "/v1/pending": {},
   };
+  for (const path of ["/v1/challenge", "/v1/verify", "/v1/finish"])
+    bodies[`${path}/batch`] = { bodies: [bodies[path]] };
+  return bodies;
 }
 
 /** `post(path, body)` resolves to the service's reply. `ids` fill the holes in a route's path. */

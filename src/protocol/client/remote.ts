@@ -12,6 +12,7 @@ import { hasQuorum } from "../../verify/grant.js";
 import { challengeOf } from "../../verify/intent.js";
 import { receiptPayload, verifyApprovals } from "../../verify/receipt.js";
 import type { Authority } from "../authority.js";
+import { batchOf } from "../batch.js";
 import {
   type BodyOf,
   methodsOver,
@@ -22,6 +23,7 @@ import {
   reentryPayload,
 } from "../operations.js";
 import { AGENT_HEADER, agentToken, TOKEN_LIFETIME_MS } from "../token.js";
+import { batching } from "./batching.js";
 import { badReply, type ServiceHttp, wasRefused } from "./http.js";
 import { Outbox } from "./outbox.js";
 import type { ResolvedService } from "./settings.js";
@@ -45,6 +47,7 @@ export interface Connection {
   serviceKeys: [string, ...string[]];
 }
 
+type Send = (body: unknown, signal?: AbortSignal) => Promise<unknown>;
 type Check<Body, Reply> = (body: Body, reply: Reply, connection: Connection) => void | Promise<void>;
 
 /** What a reply must prove, beyond its shape, before the gate sees it. */
@@ -94,19 +97,27 @@ export function remoteAuthority(connection: Connection, database: string): Autho
   const { http, settings, agentId, signer, serviceKeys } = connection;
   let token = { text: "", madeAt: 0 };
 
-  function sender(
-    operation: Operation,
-    name: Name,
-  ): (body: unknown, signal?: AbortSignal) => Promise<unknown> {
-    const [path, schema] = [`/v1/${operation.path}`, operation.reply(shapes)];
-    const check = CHECKS[name] as Check<unknown, unknown> | undefined;
-    return async (body, signal) => {
+  function poster(operation: Operation): Send {
+    const [path, schema, { patienceMs }] = [`/v1/${operation.path}`, operation.reply(shapes), operation];
+    return (body, signal) => {
       if (Math.abs(Date.now() - token.madeAt) > TOKEN_LIFETIME_MS / 10) {
         token = { text: agentToken(agentId, signer, serviceKeys[0]), madeAt: Date.now() };
       }
       const headers = { [AGENT_HEADER]: token.text };
-      const { patienceMs } = operation;
-      const reply = await http.expect(schema, { path, body: body as object, headers, patienceMs, signal });
+      return http.expect(schema, { path, body: body as object, headers, patienceMs, signal });
+    };
+  }
+
+  function batchingPoster(operation: Operation): Send {
+    const postBatch = poster(batchOf(operation));
+    return batching(poster(operation), async (bodies) => Object(await postBatch({ bodies })).replies);
+  }
+
+  function sender(operation: Operation, name: Name): Send {
+    const post = operation.batches ? batchingPoster(operation) : poster(operation);
+    const check = CHECKS[name] as Check<unknown, unknown> | undefined;
+    return async (body, signal) => {
+      const reply = await post(body, signal);
       await check?.(body, reply, connection);
       return reply;
     };

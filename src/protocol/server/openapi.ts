@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import type { ZodOpenApiContentObject, ZodOpenApiOperationObject, ZodOpenApiPathsObject } from "zod-openapi";
 import * as shapes from "../../service/shapes.js";
-import { ENTRIES, type Operation } from "../operations.js";
+import { type Operation, ROUTES } from "../operations.js";
 import { AGENT_HEADER } from "../token.js";
 
 const failure = { description: "`{ error, code }`" };
@@ -20,7 +20,7 @@ function describe({ summary, body, reply }: Operation): ZodOpenApiOperationObjec
 export function describeAgentApi(): ZodOpenApiPathsObject {
   const responses = { 200: { description: "`{ url }`" }, default: failure };
   return {
-    ...Object.fromEntries(ENTRIES.map(([, entry]) => [`/v1/${entry.path}`, { post: describe(entry) }])),
+    ...Object.fromEntries(ROUTES.map((entry) => [`/v1/${entry.path}`, { post: describe(entry) }])),
     "/v1/site": { get: { summary: "The address that people open", security: [], responses } },
   };
 }

@@ -1,10 +1,11 @@
 // The table's operations, over HTTP.
 import { Hono } from "hono";
+import { chargeKey } from "../../service/http/api-key.js";
 import { jsonBody } from "../../service/http/json-body.js";
 import { limitBody } from "../../service/http/origin.js";
 import type { Site } from "../../service/http/site.js";
 import * as shapes from "../../service/shapes.js";
-import { admit, ENTRIES } from "../operations.js";
+import { admit, ROUTES } from "../operations.js";
 import { authenticator } from "./authenticate.js";
 
 /** How soon a long poll notices that its key or delegation was revoked. */
@@ -34,13 +35,14 @@ export function agentRoutes({ core, maxBodyBytes, url }: Site): Hono {
   const app = new Hono();
   const authenticate = authenticator(core);
   const limit = limitBody(maxBodyBytes);
-  for (const [, operation] of ENTRIES) {
+  for (const operation of ROUTES) {
     const { path, access, longPollMs } = operation;
     const schema = operation.body(shapes);
     app.post(`/v1/${path}`, limit, async (context) => {
       const agent = await authenticate(context);
       admit(agent, access);
       const body = await jsonBody(context, schema);
+      chargeKey(context, operation.requestsIn?.(body) ?? 1);
       const handle = (signal?: AbortSignal): Promise<unknown> => operation.handle(core, agent, body, signal);
       const isStillAllowed = async (): Promise<unknown> => (await authenticate(context)).delegation;
       const reply = longPollMs ? longPoll(context.req.raw, longPollMs, isStillAllowed, handle) : handle();

@@ -5,6 +5,7 @@ import type { Core } from "../core.js";
 import { apiKeyId } from "../team/api-keys.js";
 
 const ACCEPTED = "apiKeyAccepted";
+const CHARGED = "apiKeyCharged";
 
 /** The hash of the API key that the request offers. With none it is empty, which matches no key. */
 export function offeredKeyHash(context: Context): string {
@@ -18,6 +19,15 @@ export function acceptKey(context: Context): void {
 
 export function keyWasAccepted(context: Context): boolean {
   return context.get(ACCEPTED) === true;
+}
+
+/** For the rate limit, a batch counts as the requests in it. */
+export function chargeKey(context: Context, requests: number): void {
+  context.set(CHARGED, requests);
+}
+
+export function requestsCharged(context: Context): number {
+  return context.get(CHARGED) ?? 1;
 }
 
 /** The id of the request's API key. It is looked up each time, so a revocation takes effect at once. */
