@@ -34,10 +34,22 @@ test("a limit holds within a batch", async () => {
   expect(runs).toHaveLength(3);
 });
 
-test.each([400, 403, 404, 413])("when batches get %i, each request goes by itself", async (status) => {
-  const { codes, runs } = await payAtOnce({ meddle: async () => ({ status, json: {} }) });
-  expect(codes).toEqual(Array(20).fill("ok"));
-  expect(runs).toHaveLength(20);
+// A proxy may answer a path that it does not list with its home page, a sign-in, "no backend", or by hanging up.
+test.each([200, 302, 400, 403, 404, 413, 503, "no reply"])(
+  "when batches get %s, each request goes by itself",
+  async (status) => {
+    const meddle = async () => (status === "no reply" ? undefined : { status, json: {} });
+    const { codes, runs } = await payAtOnce({ meddle });
+    expect(codes).toEqual(Array(20).fill("ok"));
+    expect(runs).toHaveLength(20);
+  },
+);
+
+test("a batch that uses up the deadline leaves its requests no second one", async () => {
+  const meddle = async () => ({ status: 200, stall: true });
+  const { codes, runs } = await payAtOnce({ meddle, turns: payments(2) });
+  expect(codes).toEqual(["gate_unavailable", "gate_unavailable"]);
+  expect(runs).toEqual([]);
 });
 
 test("a service with no batches is not asked for them again", async () => {

@@ -1,8 +1,10 @@
 import { MAX_BATCH } from "../batch.js";
-import { wasRefused } from "./http.js";
+import type { Exchange } from "./http.js";
 
 /** Keeps a batch under the megabyte that proxies take by default. */
 const MAX_BATCHED_CHARACTERS = 16_000;
+
+export type Post = (body: unknown, how?: Pick<Exchange, "signal" | "startedAt" | "once">) => Promise<unknown>;
 
 interface Waiting {
   body: unknown;
@@ -10,19 +12,20 @@ interface Waiting {
   reject(error: unknown): void;
 }
 
-/** Gathers the requests that are made in one turn of the event loop. One by itself goes by `alone`. */
-export function batching(
-  alone: (body: unknown) => Promise<unknown>,
-  together: (bodies: unknown[]) => Promise<unknown[]>,
-): (body: unknown) => Promise<unknown> {
+/**
+ * Gathers the requests that are made in one turn of the event loop. A proxy can turn a path away in any manner, so
+ * a batch is tried once. What it does not answer goes `alone`, in what is left of the deadline.
+ */
+export function batching(alone: Post, together: Post, deadlineMs: number): Post {
   const queue: Waiting[] = [];
   let isServed = true;
 
-  async function repliesTo(batch: Waiting[]): Promise<unknown[]> {
+  async function repliesTo(batch: Waiting[], startedAt: number): Promise<unknown[]> {
     try {
-      return await together(batch.map(({ body }) => body));
+      const bodies = batch.map(({ body }) => body);
+      return Object(await together({ bodies }, { startedAt, once: true })).replies;
     } catch (error) {
-      if (!wasRefused(error)) throw error;
+      if (performance.now() - startedAt >= deadlineMs) throw error;
       // A 0.1.0 service has no such route.
       if (Object(Object(error).cause).status === 404) isServed = false;
       return [];
@@ -30,9 +33,11 @@ export function batching(
   }
 
   async function send(batch: Waiting[]): Promise<void> {
+    const startedAt = performance.now();
     try {
-      const replies = batch.length > 1 && isServed ? await repliesTo(batch) : [];
-      for (const [index, { body, resolve }] of batch.entries()) resolve(replies[index] ?? alone(body));
+      const replies = batch.length > 1 && isServed ? await repliesTo(batch, startedAt) : [];
+      for (const [index, { body, resolve }] of batch.entries())
+        resolve(replies[index] ?? alone(body, { startedAt }));
     } catch (error) {
       for (const { reject } of batch) reject(error);
     }

@@ -16,8 +16,10 @@ export interface Exchange {
   headers?: Record<string, string>;
   /** Time that the service may take on purpose, on top of the deadline. */
   patienceMs?: number;
+  /** The `performance.now()` from which the deadline counts, if some of it is already spent. */
+  startedAt?: number;
   signal?: AbortSignal;
-  /** For a request that is spent by arriving: it is sent again only after a 429. */
+  /** It is sent again only after a 429: arriving spends it, or its sender has another way to try. */
   once?: boolean;
 }
 
@@ -87,7 +89,8 @@ export class ServiceHttp {
   }
 
   async send(exchange: Exchange): Promise<Answer> {
-    const deadline = performance.now() + this.#settings.deadlineMs + (exchange.patienceMs ?? 0);
+    const { startedAt = performance.now(), patienceMs = 0 } = exchange;
+    const deadline = startedAt + this.#settings.deadlineMs + patienceMs;
     const request = this.#requestFor(exchange);
     for (let attempt = 0; ; attempt++) {
       const backOffMs = Math.min(1000, 25 * 2 ** attempt) * (0.5 + Math.random());
@@ -110,7 +113,7 @@ export class ServiceHttp {
         await sleep(waitMs, undefined, { signal: exchange.signal });
         continue;
       }
-      this.#isDown = failed || retryable;
+      this.#isDown = retryable || (failed && performance.now() >= deadline);
       if (failed) {
         const message = `The approval service cannot be reached: ${messageOf(outcome.error) || Object(outcome.error).code}`;
         throw new CallsealError("service_unavailable", message, { cause: outcome.error });

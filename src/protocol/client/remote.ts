@@ -23,7 +23,7 @@ import {
   reentryPayload,
 } from "../operations.js";
 import { AGENT_HEADER, agentToken, TOKEN_LIFETIME_MS } from "../token.js";
-import { batching } from "./batching.js";
+import { batching, type Post } from "./batching.js";
 import { badReply, type ServiceHttp, wasRefused } from "./http.js";
 import { Outbox } from "./outbox.js";
 import type { ResolvedService } from "./settings.js";
@@ -97,27 +97,23 @@ export function remoteAuthority(connection: Connection, database: string): Autho
   const { http, settings, agentId, signer, serviceKeys } = connection;
   let token = { text: "", madeAt: 0 };
 
-  function poster(operation: Operation): Send {
+  function poster(operation: Operation): Post {
     const [path, schema, { patienceMs }] = [`/v1/${operation.path}`, operation.reply(shapes), operation];
-    return (body, signal) => {
+    return (body, how) => {
       if (Math.abs(Date.now() - token.madeAt) > TOKEN_LIFETIME_MS / 10) {
         token = { text: agentToken(agentId, signer, serviceKeys[0]), madeAt: Date.now() };
       }
       const headers = { [AGENT_HEADER]: token.text };
-      return http.expect(schema, { path, body: body as object, headers, patienceMs, signal });
+      return http.expect(schema, { path, body: body as object, headers, patienceMs, ...how });
     };
   }
 
-  function batchingPoster(operation: Operation): Send {
-    const postBatch = poster(batchOf(operation));
-    return batching(poster(operation), async (bodies) => Object(await postBatch({ bodies })).replies);
-  }
-
   function sender(operation: Operation, name: Name): Send {
-    const post = operation.batches ? batchingPoster(operation) : poster(operation);
+    const alone = poster(operation);
+    const post = operation.batches ? batching(alone, poster(batchOf(operation)), settings.deadlineMs) : alone;
     const check = CHECKS[name] as Check<unknown, unknown> | undefined;
     return async (body, signal) => {
-      const reply = await post(body, signal);
+      const reply = await post(body, { signal });
       await check?.(body, reply, connection);
       return reply;
     };
