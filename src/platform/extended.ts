@@ -1,7 +1,7 @@
 /**
  * `{ ...base, ...more }`, for an object that much code will read. On Node 20, a spread that adds keys gives each
  * result a hidden class of its own, so that every later read of a property misses its inline cache.
- * `more` and `base` must be callseal's own: a key named `__proto__` would be assigned, not copied.
+ * Neither may be parsed JSON: a key named `__proto__` would be assigned, not copied.
  */
 export function extended<Base extends object, More extends object>(
   base: Base,

@@ -12,6 +12,7 @@ import { sha256 } from "#crypto";
 import type { Trust } from "../../gate/call.js";
 import { isPlainObject } from "../../gate/check/arguments.js";
 import type { Entry, Transcript } from "../../gate/decide/origins.js";
+import { hashOf } from "../call-id.js";
 import { byTurn, textOf } from "../history.js";
 import { isStockRejection, namespaceOf, nodesOf, sourceOf, writtenBy } from "../internals.js";
 import { isInTool, type Step } from "../step.js";
@@ -126,16 +127,12 @@ function entryOf(message: BaseMessage): Entry {
 
 const entriesOf = byTurn((turn) => turn.map(entryOf));
 
-const hashes = new WeakMap<object, string>();
+const hashes = new WeakMap<object, string | undefined>();
 
 /** Made once for all of a turn's calls. Undefined when the arguments of one have no JSON form. */
 function hashOfCalls({ tool_calls: calls = [] }: AIMessage): string | undefined {
-  try {
-    if (!hashes.has(calls)) hashes.set(calls, sha256(JSON.stringify(calls)));
-    return hashes.get(calls);
-  } catch {
-    return undefined;
-  }
+  if (!hashes.has(calls)) hashes.set(calls, hashOf(calls));
+  return hashes.get(calls);
 }
 
 /** `messages` as the gate reads them, for `call` or for the model's next request. */
