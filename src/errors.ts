@@ -55,3 +55,8 @@ export class ReplyError extends CallsealError {
     this.finishReason = options?.finishReason;
   }
 }
+
+/** The HTTP status with which the service's answer caused `error`, or 0 if it had another cause. */
+export function serviceStatusOf(error: unknown): number {
+  return Object(Object(error).cause).status ?? 0;
+}

@@ -5,7 +5,7 @@ import type { Operation } from "./operations.js";
 /** Small enough that the service works on one batch while the agent reads the last. */
 export const MAX_BATCH = 16;
 
-export type Batch = Operation<{ bodies: unknown[] }, { replies: unknown[] }>;
+type Batch = Operation<{ bodies: unknown[] }, { replies: unknown[] }>;
 
 export function batchOf({ path, access, body, reply, handle }: Operation): Batch {
   return {

@@ -20,7 +20,7 @@ const WEEK_MS = 7 * 24 * 3_600_000;
 const TIME_FOR_A_PERSON_MS = 3_600_000;
 const MAX_ITEMS = 1000;
 
-type Send<Body, Reply> = (body: Body, signal?: AbortSignal) => Promise<Reply>;
+export type Send<Body, Reply> = (body: Body, signal?: AbortSignal) => Promise<Reply>;
 
 export interface Operation<Body = unknown, Reply = unknown, Method = unknown> {
   /** It is served at `POST /v1/PATH`. */
@@ -423,7 +423,7 @@ export type BodyOf<Of extends Name> = Parameters<Table[Of]["handle"]>[2];
 export type ReplyOf<Of extends Name> = Awaited<ReturnType<Table[Of]["handle"]>>;
 export type Methods = { [Of in Name]: ReturnType<NonNullable<Table[Of]["method"]>> };
 
-export const ENTRIES = Object.entries(OPERATIONS) as [Name, Operation][];
+const ENTRIES = Object.entries(OPERATIONS) as [Name, Operation][];
 
 /** All that is served over HTTP. */
 export const ROUTES: Operation[] = ENTRIES.flatMap(([, entry]) =>

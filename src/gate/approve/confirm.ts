@@ -1,5 +1,5 @@
 // The application's answers to a request, on behalf of the call's own user.
-import { CallsealError, invalidOption, messageOf } from "../../errors.js";
+import { CallsealError, invalidOption, messageOf, serviceStatusOf } from "../../errors.js";
 import type { Authority, RecordedRequest } from "../../protocol/authority.js";
 import type { JsonObject } from "../../verify/canonical.js";
 import { challengeOf, editedIntent } from "../../verify/intent.js";
@@ -11,7 +11,7 @@ import { differences } from "./edit.js";
 
 const MAX_REASON_LENGTH = 2000;
 const MAX_EDIT_BYTES = 1_000_000;
-const CODES_BY_STATUS = new Map([
+const CODES_BY_STATUS = new Map<number, CallsealError["code"]>([
   [403, "forbidden"],
   [404, "not_found"],
   [409, "conflict"],
@@ -44,7 +44,7 @@ function userIdIn(method: string, options: { user?: unknown }): string | undefin
 
 /** The application gets the same codes from a shared service as from the embedded one. */
 function asIfEmbedded(error: unknown): never {
-  const code = CODES_BY_STATUS.get(Object(Object(error).cause).status);
+  const code = CODES_BY_STATUS.get(serviceStatusOf(error));
   throw code ? new CallsealError(code, messageOf(error)) : error;
 }
 

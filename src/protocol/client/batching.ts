@@ -1,3 +1,4 @@
+import { serviceStatusOf } from "../../errors.js";
 import { MAX_BATCH } from "../batch.js";
 import type { Exchange } from "./http.js";
 
@@ -27,7 +28,7 @@ export function batching(alone: Post, together: Post, deadlineMs: number): Post 
     } catch (error) {
       if (performance.now() - startedAt >= deadlineMs) throw error;
       // A 0.1.0 service has no such route.
-      if (Object(Object(error).cause).status === 404) isServed = false;
+      if (serviceStatusOf(error) === 404) isServed = false;
       return [];
     }
   }

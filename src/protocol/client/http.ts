@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Dispatcher } from "undici";
 import type { z } from "zod";
-import { CallsealError, messageOf } from "../../errors.js";
+import { CallsealError, messageOf, serviceStatusOf } from "../../errors.js";
 import { printable } from "../../visible.js";
 import { roundTrip } from "./round-trip.js";
 import { Route } from "./route.js";
@@ -42,12 +42,12 @@ function answered(status: number, why: string): CallsealError {
 
 /** Whether the service, or a proxy before it, refused a body for its size or content. */
 export function bodyWasRefused(error: unknown): boolean {
-  return [400, 413].includes(Object(Object(error).cause).status);
+  return [400, 413].includes(serviceStatusOf(error));
 }
 
 /** Whether the service turned a request down, so that trying again would not help. */
 export function wasRefused(error: unknown): boolean {
-  const { status } = Object(Object(error).cause);
+  const status = serviceStatusOf(error);
   return status >= 400 && status < 500 && !RETRYABLE.has(status);
 }
 

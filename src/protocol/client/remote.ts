@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { verifyEd25519 } from "#crypto";
-import { CallsealError } from "../../errors.js";
+import { CallsealError, serviceStatusOf } from "../../errors.js";
 import { Lazy } from "../../lazy.js";
 import { InFlight } from "../../service/in-flight.js";
 import { ledgerIdOf } from "../../service/ledger/ledger-id.js";
@@ -21,6 +21,7 @@ import {
   type Operation,
   type ReplyOf,
   reentryPayload,
+  type Send,
 } from "../operations.js";
 import { AGENT_HEADER, agentToken, TOKEN_LIFETIME_MS } from "../token.js";
 import { batching, type Post } from "./batching.js";
@@ -47,7 +48,6 @@ export interface Connection {
   serviceKeys: [string, ...string[]];
 }
 
-type Send = (body: unknown, signal?: AbortSignal) => Promise<unknown>;
 type Check<Body, Reply> = (body: Body, reply: Reply, connection: Connection) => void | Promise<void>;
 
 /** What a reply must prove, beyond its shape, before the gate sees it. */
@@ -108,7 +108,7 @@ export function remoteAuthority(connection: Connection, database: string): Autho
     };
   }
 
-  function sender(operation: Operation, name: Name): Send {
+  function sender(operation: Operation, name: Name): Send<unknown, unknown> {
     const alone = poster(operation);
     const post = operation.batches ? batching(alone, poster(batchOf(operation)), settings.deadlineMs) : alone;
     const check = CHECKS[name] as Check<unknown, unknown> | undefined;
@@ -145,7 +145,7 @@ export function remoteAuthority(connection: Connection, database: string): Autho
     },
     lookUp: (request) =>
       service.lookUp(request).catch((error: unknown) => {
-        const isUnknown = Object(Object(error).cause).status === 404;
+        const isUnknown = serviceStatusOf(error) === 404;
         throw isUnknown ? new CallsealError("not_found", "There is no such request.") : error;
       }),
     // Once the service refuses this agent, or has lost the request, no answer can come. The gate decides the rest.
