@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { CLI } from "../support/agents.js";
 import { deepseekStandIn } from "../support/deepseek.js";
+import { endWithTest } from "../support/programs.js";
 import { scratchFolder } from "../support/scratch.js";
 
 export const call = (name, args) => ({ calls: [{ name, args }] });
@@ -34,7 +35,7 @@ export async function project(turns, files = {}) {
         done,
       );
       child.stdin.end();
-      onTestFinished(() => child.kill());
+      endWithTest(child);
     });
   return { folder, home, model, env, run };
 }

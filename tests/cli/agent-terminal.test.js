@@ -4,13 +4,18 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createSeal } from "callseal";
 import { testApprover } from "callseal/testing";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { CLI } from "../support/agents.js";
 import { describeWith, findProgram } from "../support/programs.js";
 import { call, project, threadIn } from "./agent-support.js";
 
 const TMUX = { path: findProgram(["tmux"]), name: "tmux", install: "sudo apt install tmux" };
 const PATIENCE = { timeout: 25_000, interval: 100 };
+
+const livingIn = (group) =>
+  execFileSync("ps", ["-eo", "pgid=,stat="], { encoding: "utf8" }).match(
+    new RegExp(`^ *${group} [^ZX]`, "gm"),
+  ) ?? [];
 
 function terminal({ folder, env }, ...args) {
   const socket = `callseal-${randomUUID()}`;
@@ -19,8 +24,11 @@ function terminal({ folder, env }, ...args) {
   const shell = ["bash", "-c", 'trap : INT; "$@"; echo "exit $?"; read', "-"];
   tmux("new-session", "-d", "-x110", "-y70", "-c", folder, ...shell, process.execPath, CLI, "agent", ...args);
   const screen = () => tmux("capture-pane", "-p", "-J").trimEnd();
-  onTestFinished(() => {
-    tmux("kill-server");
+  const group = Number(tmux("display-message", "-p", "#{pane_pid}"));
+  onTestFinished(async () => {
+    // On a hang-up the agent would still finish its snapshot, in a folder that is removed next.
+    process.kill(-group, "SIGKILL");
+    await vi.waitFor(() => expect(livingIn(group)).toEqual([]), PATIENCE);
   });
   const shows = (pattern) => expect.poll(screen, PATIENCE).toMatch(pattern);
   const press = (...keys) => tmux("send-keys", ...keys);

@@ -8,6 +8,7 @@ import { fileURLToPath } from "node:url";
 import { testService } from "callseal/testing";
 import { expect, onTestFinished, test } from "vitest";
 import { ask, CLI, openSeal, resume, spyTool, thread, WAYS_IN } from "../support/agents.js";
+import { endWithTest } from "../support/programs.js";
 import { scratchFolder } from "../support/scratch.js";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
@@ -22,7 +23,7 @@ const callseal = (args, env) =>
 
 function start(...args) {
   const child = spawn(process.execPath, [CLI, ...args]);
-  onTestFinished(() => child.kill());
+  endWithTest(child);
   let output = "";
   child.stdout.on("data", (chunk) => {
     output += chunk;

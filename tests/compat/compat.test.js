@@ -7,6 +7,7 @@ import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { deepseekStandIn } from "../support/deepseek.js";
 import { describeOnPostgres } from "../support/postgres.js";
 import { query } from "../support/postgres-server.js";
+import { endWithTest } from "../support/programs.js";
 import { connectAgent, payCall } from "../support/replica.js";
 import { scratchFolder } from "../support/scratch.js";
 import {
@@ -264,7 +265,7 @@ describe.each(readdirSync(RELEASES))("what %s stored", (release) => {
       const [folder, model] = [restore(), await deepseekStandIn(["Carried on."])];
       onTestFinished(model.close);
       const command = callseal(["agent", "--thread", ...args], codingAgent(folder, model));
-      onTestFinished(() => command.child.kill());
+      endWithTest(command.child);
       return { folder, model, command };
     }
 

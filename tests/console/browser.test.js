@@ -9,6 +9,7 @@ import { insertGrant, openCore } from "../../dist/internals/service.js";
 import { buttonNamed, outcome } from "../pages/operator.js";
 import { CLI, openSeal } from "../support/agents.js";
 import { describeInBrowser, openBrowser } from "../support/browser.js";
+import { endWithTest } from "../support/programs.js";
 import { scratchFolder } from "../support/scratch.js";
 import { joinConsole, joinTeam, loseReply } from "./in-browser.js";
 import { agentCall, openTeam } from "./team.js";
@@ -61,7 +62,7 @@ describeInBrowser("the console", () => {
     const home = join(scratchFolder(), "home");
     await (await openCore({ home })).close();
     const child = spawn(process.execPath, [CLI, "console"], { env: { ...process.env, CALLSEAL_HOME: home } });
-    onTestFinished(() => child.kill());
+    endWithTest(child);
     let printed = "";
     for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (printed += chunk));
     const { page } = await openBrowser();

@@ -13,7 +13,7 @@ import { join } from "node:path";
 import { createContainer } from "callseal/sandbox";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { PODMAN, startPodman } from "../support/podman.js";
-import { describeWith } from "../support/programs.js";
+import { describeWith, endWithTest } from "../support/programs.js";
 import { scratchFolder } from "../support/scratch.js";
 
 const MODULE = new URL("../../dist/sandbox/index.js", import.meta.url);
@@ -92,7 +92,7 @@ describeWith(PODMAN, "a container", () => {
     const args = ["--input-type=module", "-e", program, podman.image, workspaceRoot, command];
     const env = { ...process.env, CALLSEAL_CONTAINER_ENGINE: podman.engine };
     const owner = spawn(process.execPath, args, { env, cwd: workspaceRoot, stdio: "ignore" });
-    onTestFinished(() => owner.kill("SIGKILL"));
+    endWithTest(owner);
     return owner;
   }
 

@@ -12,6 +12,7 @@ import { CLI, codes, replies } from "../support/agents.js";
 import { describeInBrowser, openBrowser } from "../support/browser.js";
 import { describeOnEachStore, describeOnPostgres } from "../support/postgres.js";
 import { newKey, query } from "../support/postgres-server.js";
+import { endWithTest } from "../support/programs.js";
 import { scratchFolder } from "../support/scratch.js";
 import { openService } from "../support/service.js";
 import { app, callseal, flags, SITE } from "./support.js";
@@ -167,7 +168,7 @@ describeInBrowser("the pages under seal.handler", () => {
     const { seal, pause, wake } = app(options);
     server.on("request", getRequestListener(seal.handler, { overrideGlobalObjects: false }));
     const enroll = spawn(process.execPath, [CLI, "enroll", ...flags(options)]);
-    onTestFinished(() => enroll.kill());
+    endWithTest(enroll);
     let printed = "";
     enroll.stdout.on("data", (chunk) => (printed += chunk));
     const { page } = await openBrowser();

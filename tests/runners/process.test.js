@@ -4,10 +4,11 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { isolatedTool } from "callseal";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { z } from "zod";
 import { auditLog, openSeal, WAYS_IN } from "../support/agents.js";
 import { watchCauses } from "../support/log.js";
+import { endWithTest } from "../support/programs.js";
 import { scratchFolder } from "../support/scratch.js";
 import { ACTOR, actor, callTool, folderWith, isRunning } from "./support.js";
 
@@ -151,7 +152,7 @@ linuxTest("so does the parent's death", async () => {
     join(folder, "home"),
     JSON.stringify({ does: "spin", value }),
   ]);
-  onTestFinished(() => parent.kill("SIGKILL"));
+  endWithTest(parent);
   const pids = await pidsIn(value);
   parent.kill("SIGKILL");
   await allEnd(pids);

@@ -2,7 +2,7 @@ import { fork } from "node:child_process";
 import { once } from "node:events";
 import { createSandbox } from "callseal/sandbox";
 import { onTestFinished } from "vitest";
-import { findProgram } from "../support/programs.js";
+import { endWithTest, findProgram } from "../support/programs.js";
 
 export const BUBBLEWRAP = {
   path: findProgram(["bwrap"]),
@@ -22,7 +22,7 @@ export function sandboxInChild(options, { uid, env } = {}) {
     env: { ...process.env, ...env },
     execArgv: [],
   });
-  onTestFinished(() => child.kill("SIGKILL"));
+  endWithTest(child);
   async function ask(message) {
     child.send(message);
     const [{ result, error }] = await once(child, "message");

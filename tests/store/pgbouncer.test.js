@@ -8,7 +8,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { all, first, openPostgres, run } from "../../dist/internals/service.js";
 import { describeOnPostgres } from "../support/postgres.js";
 import { freePort, query, unprivileged } from "../support/postgres-server.js";
-import { describeWith, findProgram } from "../support/programs.js";
+import { describeWith, endWithTest, findProgram } from "../support/programs.js";
 import { scratchFolder } from "../support/scratch.js";
 
 const PGBOUNCER = {
@@ -36,7 +36,7 @@ async function throughPgBouncer(database, settings, folder = scratchFolder()) {
   writeFileSync(join(folder, "pgbouncer.ini"), `${lines.join("\n")}\n`);
   const options = { ...unprivileged(folder), cwd: folder, stdio: "ignore" };
   const pooler = spawn(PGBOUNCER.path, ["pgbouncer.ini"], options);
-  onTestFinished(() => void pooler.kill("SIGKILL"));
+  endWithTest(pooler);
   while (!(await isListening(port))) {
     if (pooler.exitCode !== null) throw new Error("PgBouncer did not start.");
     await sleep(20);

@@ -1,7 +1,8 @@
+import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
-import { describe, test } from "vitest";
+import { describe, onTestFinished, test } from "vitest";
 
 export function findProgram(names, extraFolders = []) {
   const folders = [...process.env.PATH.split(delimiter), ...extraFolders];
@@ -27,4 +28,9 @@ export function describeWith({ path, name, install }, title, suite) {
   }
   process.stderr.write(`Skipped. ${advice}\n`);
   return test.skip(advice);
+}
+
+/** Ends `child` with the test, and waits for that: it may still be writing in a folder that is removed next. */
+export function endWithTest(child) {
+  onTestFinished(() => child.kill("SIGKILL") && once(child, "exit"));
 }

@@ -5,9 +5,10 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { testApprover } from "callseal/testing";
 import { canonicalJson, verifyReceipt, verifyTrace } from "callseal/verify";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { openTeam } from "../console/team.js";
 import { ask, CLI, codes, resume } from "../support/agents.js";
+import { endWithTest } from "../support/programs.js";
 import { keysIn } from "../traces/support.js";
 import { as, awaited, bank, pay } from "./bank.js";
 
@@ -49,7 +50,7 @@ test("callseal approve says who must still sign", async () => {
   const { ann } = await staff(seal);
   const [id] = awaited(await agent.invoke(ask(), as("ada")));
   const child = spawn(process.execPath, [CLI, "approve", "--home", seal.home]);
-  onTestFinished(() => child.kill());
+  endWithTest(child);
   let output = "";
   child.stdout.on("data", (chunk) => (output += chunk));
   await vi.waitFor(() => expect(output).toContain(", for ada\n  Needs 1 of ann, bo; and cy\n"), 30_000);
