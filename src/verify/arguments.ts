@@ -6,7 +6,8 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 }
 
 export function ownValue(holder: unknown, key: string): unknown {
-  return isRecord(holder) && Object.hasOwn(holder, key) ? holder[key] : undefined;
+  // biome-ignore lint/suspicious/noPrototypeBuiltins: Object.hasOwn only forwards to this, and each decision pays for the call.
+  return isRecord(holder) && Object.prototype.hasOwnProperty.call(holder, key) ? holder[key] : undefined;
 }
 
 type Change = (value: unknown) => unknown;

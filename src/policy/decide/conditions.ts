@@ -14,6 +14,8 @@ type Outcome = boolean | undefined;
  * spend most of its time in calls that V8 cannot inline.
  */
 interface CompiledTests {
+  /** Most conditions are a range or a list and nothing else. */
+  sole: "range" | "oneOf" | undefined;
   min: number | undefined;
   max: number | undefined;
   /** A short list is quicker to search than a set. */
@@ -101,8 +103,14 @@ const textMatches = (item: unknown, matches: Matcher): Outcome =>
 const inverse = (outcome: Outcome): Outcome => (outcome === undefined ? undefined : !outcome);
 const both = (first: boolean, second: Outcome): Outcome => second && first;
 
-/** A test that fails does not end the search, since a later one may find the value to be of the wrong type. */
 function passes(tests: CompiledTests, item: unknown, list?: readonly unknown[]): Outcome {
+  if (tests.sole === "range") return isInRange(item, tests.min, tests.max);
+  if (tests.sole === "oneOf" && tests.oneOf) return isListed(item, tests.oneOf, tests.types);
+  return passesEach(tests, item, list);
+}
+
+/** A test that fails does not end the search, since a later one may find the value to be of the wrong type. */
+function passesEach(tests: CompiledTests, item: unknown, list?: readonly unknown[]): Outcome {
   const { min, max, oneOf, maxLength, glob, pattern, not } = tests;
   let all = min === undefined && max === undefined ? true : isInRange(item, min, max);
   if (oneOf && all !== undefined) all = both(all, isListed(item, oneOf, tests.types));
@@ -132,9 +140,10 @@ function compileTests(
   if (numeric && (glob || pattern)) {
     throw new Problem(keyPath, "min and max test numbers, but glob and pattern test text. Keep one kind.");
   }
-  if (!numeric && maxLength === undefined && !(oneOf || glob || pattern || not))
-    throw new Problem(keyPath, "the condition is empty. Add a test, such as max or oneOf.");
+  const count = [numeric, oneOf, maxLength !== undefined, glob, pattern, not].filter(Boolean).length;
+  if (count === 0) throw new Problem(keyPath, "the condition is empty. Add a test, such as max or oneOf.");
   return {
+    sole: count > 1 ? undefined : numeric ? "range" : oneOf && "oneOf",
     min: lowest(tests, negated),
     max,
     oneOf: oneOf && (oneOf.length > MAX_SHORT_LIST ? new Set(oneOf) : [...oneOf]),

@@ -187,6 +187,10 @@ function together(first: Decision, second: Decision): Decision {
   return { ...stricter, message, ...(causes.length > 0 && { causes }) };
 }
 
+function failureFor({ name, failure }: Check, cause: false | string): Decision {
+  return cause ? { ...failure, causes: [`${name}: ${cause}`] } : failure;
+}
+
 function judgeAll(checks: readonly Check[], args: unknown, facts: Facts): Decision | undefined {
   const { results, skipsRules } = facts;
   let found: Decision | undefined;
@@ -199,10 +203,20 @@ function judgeAll(checks: readonly Check[], args: unknown, facts: Facts): Decisi
     const answer = answerOf(check, args, facts);
     results?.push(resultOf(check, answer));
     if (answer === true || isSettled) continue;
-    const failure = answer ? { ...check.failure, causes: [`${check.name}: ${answer}`] } : check.failure;
+    const failure = failureFor(check, answer);
     found = found ? together(found, failure) : failure;
   }
   return found;
+}
+
+/** What `judgeAll` comes to when there are only short forms, and nobody wants each check's result. */
+function firstFailure(checks: readonly Check[], args: unknown, facts: Facts): Decision | undefined {
+  for (let at = 0; at < checks.length; at++) {
+    const check = checks[at] as Check;
+    const answer = ask(check, args, facts, false) as Answer;
+    if (answer !== true) return failureFor(check, answer);
+  }
+  return undefined;
 }
 
 export function compileRules(tool: ToolPolicy, keyPath: KeyPath): CompiledRules {
@@ -218,13 +232,15 @@ export function compileRules(tool: ToolPolicy, keyPath: KeyPath): CompiledRules 
     ...shortForms(tool, "autoApprove", keyPath),
     ...rules.filter((check) => !denying(check)),
   ];
+  const hasRules = rules.length > 0;
   return {
     paths,
     hasFunction: rules.some(({ mayBeAsync }) => mayBeAsync),
     judgeOr:
       (passed) =>
       (args, facts = NO_FACTS) =>
-        judgeAll(checks, args, facts) ?? passed,
+        (hasRules || facts.results ? judgeAll(checks, args, facts) : firstFailure(checks, args, facts)) ??
+        passed,
   };
 }
 
