@@ -84,8 +84,8 @@ export function cueFinder(
     return count;
   };
 
-  const entryAt = (at: number): number =>
-    table[(bytes[at] as number) | ((bytes[at + 1] as number) << 8)] as number;
+  const view = new DataView(quads.buffer);
+  const entryAt = (at: number): number => table[view.getUint16(at, true)] as number;
 
   return (text) => {
     const first: number[] = [];
@@ -118,7 +118,9 @@ export function eachMatchAt(
   visit: (match: RegExpExecArray, end: number) => number,
 ): void {
   let from = 0;
-  for (const place of places) {
+  // A program seldom calls this often enough for V8 to optimise it, and until then `for…of` is slow.
+  for (let at = 0; at < places.length; at++) {
+    const place = places[at] as number;
     if (place < from) continue;
     pattern.lastIndex = place;
     const match = pattern.exec(text);

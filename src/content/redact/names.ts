@@ -17,7 +17,7 @@ export const NAME_ENDING = `(?:${NAME_WORDS.join("|")})`;
 export const NAME_SUFFIX =
   "(?:[_.-]?(?:value|string|binary|base(?:64)?|b64|data|prod(?:uction)?|staging|dev|test|live|old|new|v?\\d{1,2}))?";
 
-const SUFFIXED = new RegExp(`(${NAME_ENDING})${NAME_SUFFIX}$`);
+const SUFFIX = new RegExp(`(?<=${NAME_ENDING})${NAME_SUFFIX}$`);
 const DESCRIBES_A_SECRET = /^(?:is|has|use|show|hide|no|require|requires|allow|with|include|on)_/;
 /** A label, a message or a route, as in `forgotPassword`. */
 const NAMES_AN_ACTION =
@@ -76,13 +76,14 @@ export function kindOfName(name: string): NameKind | undefined {
   return COMMONEST.has(name) ? COMMONEST.get(name) : judgeName(name);
 }
 
+/** The patterns look behind, because a replacement with `$1` is slower. */
 function wordsOf(name: string): string {
   return name
     .slice(-MAX_NAME_LENGTH)
-    .replace(/([a-z\d])([A-Z])/g, "$1_$2")
+    .replace(/(?<=[a-z\d])(?=[A-Z])/g, "_")
     .toLowerCase()
     .replace(/[^a-z\d]+/g, "_")
-    .replace(SUFFIXED, "$1");
+    .replace(SUFFIX, "");
 }
 
 /** Whether the name is that of a cursor or an id. An environment variable such as `BOOKING_TOKEN` is a setting. */
@@ -99,9 +100,8 @@ function judgeName(name: string): NameKind | undefined {
   return kind === "password" && NAMES_AN_ACTION.test(words) && /[a-z]/.test(name) ? "maybe" : kind;
 }
 
-/** A plural such as `api_keys` holds secrets, but `secrets` and `tokens` often hold names and counts. */
-export function kindOfPlural(name: string, isList: boolean): NameKind | undefined {
-  const kind = kindOfName(name.slice(0, -1));
+/** A plural such as `api_keys` holds secrets, but `secrets` and `tokens` often hold names and counts. `kind` is the singular's. */
+export function kindOfPlural(name: string, kind: NameKind, isList: boolean): NameKind | undefined {
   if (kind === "password" || kind === "secret") return isList && !/^secrets$/i.test(name) ? kind : "maybe";
   return isList && kind === "maybe" ? kind : undefined;
 }

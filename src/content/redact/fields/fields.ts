@@ -88,6 +88,8 @@ function isBareLiteral(
 export function findFields(text: string, cues: readonly number[], found: SecretSpan[]): void {
   let judgedUntil = 0;
   let listedUntil = 0;
+  // Records and code use the same few names again and again.
+  const kinds = new Map<string, NameKind | undefined>();
   eachMatchAt(cues, FIELD, text, (match, matchEnd) => {
     const { 1: plural, 2: direct, 3: paired = "", 4: unassigned, 5: program, index } = match;
     if (program) return readCommandPassword(text, index, found);
@@ -96,11 +98,15 @@ export function findFields(text: string, cues: readonly number[], found: SecretS
     if (paired && !isPairName(text, nameStart)) return nameEnd;
     const name = text.slice(nameStart, nameEnd);
     if (unassigned) return readUnassigned(text, { name, separator: unassigned }, matchEnd, found);
+    const singular = plural ? name.slice(0, -1) : name;
+    if (!kinds.has(singular)) kinds.set(singular, kindOfName(singular));
+    const kindOfOne = kinds.get(singular);
+    if (kindOfOne === undefined) return matchEnd;
     const separator = direct ?? paired.slice(paired.toLowerCase().lastIndexOf("value") + "value".length);
     const isQuotedName = /["']/.test(separator);
     const after = isQuotedName ? afterSpace(text, matchEnd) : matchEnd;
     const isList = opensList(text, after);
-    const kind = plural ? kindOfPlural(name, isList) : kindOfName(name);
+    const kind = plural ? kindOfPlural(name, kindOfOne, isList) : kindOfOne;
     if (kind === undefined) return matchEnd;
     if (kind === "authorization") return readAuthorization(text, after, found);
     if (kind === "cookie") return readCookies(text, after, found);
