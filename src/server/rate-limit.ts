@@ -1,7 +1,7 @@
-import type { MiddlewareHandler } from "hono";
+import type { Context, MiddlewareHandler } from "hono";
 import { LRUCache } from "lru-cache";
 import { CallsealError } from "../errors.js";
-import { keyWasAccepted, offeredKeyHash, requestsCharged } from "../service/http/api-key.js";
+import { keyWasAccepted, offeredKeyHash, onKeyCharged } from "../service/http/api-key.js";
 
 const MAX_CALLERS = 10_000;
 
@@ -24,27 +24,28 @@ export function limitRate(perSecond: number): MiddlewareHandler {
     return bucket;
   }
 
-  function take(bucket: Bucket): boolean {
+  /** A batch may overdraw the bucket, since it could be larger than the whole of it. */
+  function take(bucket: Bucket, count = 1): boolean {
     const now = performance.now();
     bucket.tokens = Math.min(perSecond, bucket.tokens + ((now - bucket.at) / 1000) * perSecond);
     bucket.at = now;
-    if (bucket.tokens < 1) return false;
-    bucket.tokens--;
+    if (bucket.tokens < Math.min(count, 1)) return false;
+    bucket.tokens -= count;
     return true;
+  }
+
+  function refuse(context: Context): never {
+    context.header("retry-after", "1");
+    throw new CallsealError("rate_limited", `The limit is ${perSecond} requests a second.`);
   }
 
   return (context, next) => {
     const key = offeredKeyHash(context);
     const own = byKey.get(key);
-    if (!take(own ?? bucketIn(byAddress, String(context.env.address)))) {
-      context.header("retry-after", "1");
-      throw new CallsealError("rate_limited", `The limit is ${perSecond} requests a second.`);
-    }
+    if (!take(own ?? bucketIn(byAddress, String(context.env.address)))) refuse(context);
+    onKeyCharged(context, (requests) => take(bucketIn(byKey, key), requests) || refuse(context));
     return next().then(() => {
-      if (!keyWasAccepted(context)) return;
-      const bucket = own ?? bucketIn(byKey, key);
-      if (!own) take(bucket);
-      bucket.tokens -= requestsCharged(context) - 1;
+      if (!own && keyWasAccepted(context)) take(bucketIn(byKey, key));
     });
   };
 }

@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { request as httpRequest } from "node:http";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { bank, pay, SIGNED } from "../gate/bank.js";
@@ -106,4 +108,27 @@ test("a batch counts against the rate limit as the requests in it", async () => 
   const { start } = bank({ risk: "read" }, { way: "toolNode", turns: payments(16), service });
   await start();
   expect(statuses.slice(0, 2)).toEqual([200, 429]);
+});
+
+/** The statuses of `count` copies of a request. The service has all of their headers before any has a body. */
+async function sendTogether(url, { path, headers, body }, count) {
+  const options = { method: "POST", headers: { ...headers, expect: "100-continue" }, agent: false };
+  const requests = Array.from({ length: count }, () => httpRequest(url + path, options));
+  await Promise.all(requests.map((each) => once(each, "continue")));
+  const replies = await Promise.all(requests.map((each) => once(each.end(JSON.stringify(body)), "response")));
+  return replies.map(([reply]) => reply.resume().statusCode);
+}
+
+test("of batches that arrive together, only one is served past the rate limit", async () => {
+  let statuses;
+  vi.useFakeTimers({ toFake: ["performance"] });
+  onTestFinished(() => vi.useRealTimers());
+  const limited = await openService({ requestsPerSecond: 14 });
+  const service = await behindProxy(limited, async (request) => {
+    if (!statuses && !isBatch(request.path)) return request.forward();
+    statuses ??= await sendTogether(limited.url, request, 4);
+    return { status: 403, json: {} };
+  });
+  await bank({ risk: "read" }, { way: "toolNode", turns: payments(16), service }).start();
+  expect(statuses.toSorted()).toEqual([200, 429, 429, 429]);
 });

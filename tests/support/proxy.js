@@ -11,13 +11,13 @@ export async function startProxy(service, meddle) {
   const server = createServer(async (request, response) => {
     const sent = await text(request);
     const { authorization, "callseal-agent": agent = "" } = request.headers;
+    const headers = { authorization, "callseal-agent": agent };
     const forward = async (body = sent && JSON.parse(sent)) => {
-      const headers = { authorization, "callseal-agent": agent };
       const options = { method: request.method, headers, body: body ? JSON.stringify(body) : undefined };
       const reply = await fetch(service.url + request.url, options);
       return { status: reply.status, json: await reply.json() };
     };
-    const reply = await meddle({ path: request.url, body: sent && JSON.parse(sent), forward }).catch(
+    const reply = await meddle({ path: request.url, headers, body: sent && JSON.parse(sent), forward }).catch(
       () => {},
     );
     if (reply?.stall) response.writeHead(reply.status).write("{");

@@ -42,7 +42,7 @@ export function agentRoutes({ core, maxBodyBytes, url }: Site): Hono {
       const agent = await authenticate(context);
       admit(agent, access);
       const body = await jsonBody(context, schema);
-      chargeKey(context, operation.requestsIn?.(body) ?? 1);
+      if (operation.requestsIn) chargeKey(context, operation.requestsIn(body) - 1);
       const handle = (signal?: AbortSignal): Promise<unknown> => operation.handle(core, agent, body, signal);
       const isStillAllowed = async (): Promise<unknown> => (await authenticate(context)).delegation;
       const reply = longPollMs ? longPoll(context.req.raw, longPollMs, isStillAllowed, handle) : handle();

@@ -5,7 +5,7 @@ import type { Core } from "../core.js";
 import { apiKeyId } from "../team/api-keys.js";
 
 const ACCEPTED = "apiKeyAccepted";
-const CHARGED = "apiKeyCharged";
+const CHARGE = "apiKeyCharge";
 
 /** The hash of the API key that the request offers. With none it is empty, which matches no key. */
 export function offeredKeyHash(context: Context): string {
@@ -21,13 +21,14 @@ export function keyWasAccepted(context: Context): boolean {
   return context.get(ACCEPTED) === true;
 }
 
-/** For the rate limit, a batch counts as the requests in it. */
-export function chargeKey(context: Context, requests: number): void {
-  context.set(CHARGED, requests);
+/** `charge` throws to refuse the request. */
+export function onKeyCharged(context: Context, charge: (requests: number) => void): void {
+  context.set(CHARGE, charge);
 }
 
-export function requestsCharged(context: Context): number {
-  return context.get(CHARGED) ?? 1;
+/** Counts further requests against an accepted key's rate limit, before they are served. */
+export function chargeKey(context: Context, requests: number): void {
+  context.get(CHARGE)?.(requests);
 }
 
 /** The id of the request's API key. It is looked up each time, so a revocation takes effect at once. */
