@@ -67,6 +67,15 @@ test("only an enrolled passkey's signature on this very request approves it", as
   expect(await send(requests[0], { action: "approve", body: assertion })).toMatchObject({ http: 409 });
 });
 
+test("a body with no stated length, as a tunnel sends it, is read and limited like any other", async () => {
+  const [call] = (await waiting()).requests;
+  const chunked = { action: "reject", "transfer-encoding": "chunked" };
+  expect(await send(call, { ...chunked, body: { padding: "x".repeat(70_000) } })).toMatchObject({
+    http: 413,
+  });
+  expect(await send(call, chunked)).toMatchObject({ http: 200, status: "rejected" });
+});
+
 test("a request that has run cannot be rejected afterwards", async () => {
   const { requests, approve, wake } = await waiting();
   await approve();

@@ -14,7 +14,11 @@ export function limitBody(maxSize: number): MiddlewareHandler {
     const isBounded =
       Number(context.req.header("content-length")) <= maxSize && !context.req.header("transfer-encoding");
     // Two routes may answer one request, and the first has then counted and read it.
-    return isBounded || context.req.bodyCache.text ? next() : countBytes(context, next);
+    if (isBounded || context.req.bodyCache.text) return next();
+    // Counting copies the request, which fails for the look-alikes that Node's adapters make.
+    const { url, method, headers, body, signal } = context.req.raw;
+    if (body) context.req.raw = new Request(url, { method, headers, body, signal, duplex: "half" });
+    return countBytes(context, next);
   };
 }
 
