@@ -53,11 +53,10 @@ export function byTurn<Item>(
   return (messages) => {
     const { converted, items } = memoFor(messages);
     const unchanged = countUnchanged(converted, messages);
-    if (unchanged === messages.length && unchanged === converted.length) return items.slice();
-    // The last unchanged turn may have gained or lost a reply.
-    const from = converted[unchanged - 1];
-    converted.length = from?.turn ?? 0;
-    items.length = from?.item ?? 0;
+    // A turn that has gained or lost a reply is converted again.
+    const isMidTurn = messages[unchanged]?.type === "tool" || converted[unchanged]?.message.type === "tool";
+    const from = converted[isMidTurn && unchanged > 0 ? unchanged - 1 : unchanged];
+    if (from) [converted.length, items.length] = [from.turn, from.item];
     while (converted.length < messages.length) {
       const [turn, item] = [converted.length, items.length];
       let end = turn + 1;
