@@ -1,5 +1,4 @@
 // Observe mode: the policy's verdict is recorded and not applied. What guards secrets and callseal itself still is.
-import { HANDLE_LIKE } from "../content/secrets/handles.js";
 import { mapDeep } from "../content/secrets/walk.js";
 import { type ArgumentCheck, confine } from "../policy/decide/confine.js";
 import { type Decision, decision, denial } from "../policy/decide/decision.js";
@@ -75,15 +74,15 @@ function waiveDenial(call: Call, judged: Judged): Judged {
 }
 
 /** The verdict is what keeps a secret from the wrong host or recipient, so it stands. */
-function holdsHandle({ signed }: Judged): boolean {
-  return JSON.stringify(signed.json).search(HANDLE_LIKE) >= 0;
+function holdsHandle({ secrets }: Call, { signed }: Judged): boolean {
+  return secrets.holdsHandle(signed.json);
 }
 
 /** The call as observe mode lets it go on: `judged` itself when there is nothing that may be waived. */
 function waive(call: Call, judged: Judged): Judged {
   const { verdict, reason } = judged.decision;
   if (verdict === "allow" || verdict === "agent" || reason === "path_protected") return judged;
-  if (holdsHandle(judged)) return judged;
+  if (holdsHandle(call, judged)) return judged;
   if (verdict === "deny") return waiveDenial(call, judged);
   return { ...judged, decision: { ...judged.decision, ...WAIVED } };
 }
@@ -116,7 +115,7 @@ export function observing(attempt: Attempt): Attempt {
       });
     } catch (error) {
       const overLimit = error instanceof Refusal && error.code === "limit_exceeded";
-      if (!overLimit || !decided?.decision.charges?.length || holdsHandle(decided)) throw error;
+      if (!overLimit || !decided?.decision.charges?.length || holdsHandle(call, decided)) throw error;
       return attempt(call, async (named) => {
         const again = await decideWaiving(named);
         named.draft.note({ observed: { verdict: "deny", reason: "limit_exceeded" } });

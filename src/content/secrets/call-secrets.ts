@@ -74,6 +74,8 @@ export class CallSecrets {
   #uses: MaskUse[] = [];
   /** The arguments as the model wrote them. */
   #written: Args = {};
+  /** The last arguments that were found to hold no handle. */
+  #plain: Args | undefined;
   #delivers = false;
 
   constructor(vault: Vault, call: SecretsOfCall) {
@@ -105,6 +107,19 @@ export class CallSecrets {
   /** Whether `reveal` met a handle or mask, so that the tool may hold a value. */
   get delivers(): boolean {
     return this.#delivers;
+  }
+
+  /** Whether a text or a key in `args` looks like a handle. Nearly no call has one, so each is searched once. */
+  holdsHandle(args: Args): boolean {
+    if (this.#plain === args) return false;
+    let holds = false;
+    const look = (text: string): string => {
+      holds ||= text.search(HANDLE_LIKE) >= 0;
+      return text;
+    };
+    mapDeep(args, { text: look, key: look });
+    if (!holds) this.#plain = args;
+    return holds;
   }
 
   /**
@@ -143,7 +158,11 @@ export class CallSecrets {
   /** The arguments as the tool gets them. Throws `secret_refused` for a handle that may not be where it is. */
   reveal(args: Args, { paths = [] }: Decision): Args {
     const { rule, resolvesHandles } = this.#call;
-    this.#files = paths;
+    [this.#files, this.#written] = [paths, args];
+    if (!this.holdsHandle(args)) {
+      this.#uses = [];
+      return args;
+    }
     let urls: string[] | undefined;
     const revealed = this.#substitute(args, (written, text, argument) => {
       this.#delivers = true;
@@ -166,7 +185,6 @@ export class CallSecrets {
       return inUrl ? encodeURIComponent(secret.value) : secret.value;
     });
     this.#uses = revealed.uses;
-    this.#written = args;
     this.#delivers ||= revealed.uses.length > 0;
     return revealed.args;
   }

@@ -125,9 +125,12 @@ export async function decide(call: Call): Promise<Decided> {
     draft.note({ kept: loggedCall(call, byPolicy, byPolicy.decision.paths) });
   }
   // A claimed call was authorized on what its model had seen then.
-  const judged = await judgeMasks(call, status.claim ? byPolicy : escalate(taint, byPolicy), (args) =>
-    decideAwaiting((facts) => rule.decide(args, facts), factsOf(taint)),
-  );
+  let judged = status.claim ? byPolicy : escalate(taint, byPolicy);
+  if (call.secrets.holdsHandle(judged.args)) {
+    judged = await judgeMasks(call, judged, (args) =>
+      decideAwaiting((facts) => rule.decide(args, facts), factsOf(taint)),
+    );
+  }
   if (asksPerson(judged.decision.verdict) && !asksAtOnce) {
     const { nonce, expiresAt } = await authority.challenge(call, rule.approvalTimeoutMs);
     status = { ...status, nonce, expiresAt };
