@@ -59,6 +59,7 @@ class Books {
   /** Each with its time for retention. */
   readonly #charged = new Map<Account, number | null>();
   readonly #stepRows = new Map<string, Value[]>();
+  readonly #keys = new Map<Named, { step: string; thread: string }>();
 
   constructor(agent: string) {
     this.#agent = agent;
@@ -66,23 +67,23 @@ class Books {
 
   *open(named: readonly Named[], hold: Hold): SqlTask {
     const [steps] = yield* together([
-      selectSteps(named.map((each) => [this.#keyOfStep(each)])),
+      selectSteps(named.map((each) => [this.#keysOf(each).step])),
       this.#load(keysOfSteps(this.#agent, named)),
     ]);
     for (const { key, step } of steps) if (step) this.#steps.set(key, JSON.parse(step));
-    const runs = named.map((each) => ({ own: threadKey(this.#agent, each.thread), id: this.#runOf(each) }));
+    const runs = named.map((each) => ({ own: this.#keysOf(each).thread, id: this.#runOf(each) }));
     // A thread that has had no run counts as one, which no other thread shares.
     hold(runs.filter(({ own, id }) => id !== own).map(({ id }) => keyOf(this.#agent, id)));
     yield* this.#load(runs.map(({ id }) => keyOf(this.#agent, id)));
   }
 
   step(named: Named): Step | undefined {
-    return this.#steps.get(this.#keyOfStep(named));
+    return this.#steps.get(this.#keysOf(named).step);
   }
 
   accounts(named: Named): Accounts & { runId: string } {
     const runId = this.#runOf(named);
-    const [thread, run] = [threadKey(this.#agent, named.thread), keyOf(this.#agent, runId)];
+    const [thread, run] = [this.#keysOf(named).thread, keyOf(this.#agent, runId)];
     return { thread: this.#accounts.get(thread) as Account, run: this.#accounts.get(run) as Account, runId };
   }
 
@@ -99,7 +100,7 @@ class Books {
   }
 
   setStep(named: Named, step: Step, bill?: Bill): void {
-    const [key, thread] = [this.#keyOfStep(named), threadKey(this.#agent, named.thread)];
+    const { step: key, thread } = this.#keysOf(named);
     this.#steps.set(key, step);
     this.#stepRows.set(key, [
       key,
@@ -117,12 +118,19 @@ class Books {
     yield* upsertSteps([...this.#stepRows.values()]);
   }
 
-  #keyOfStep({ thread, id }: Named): string {
-    return keyOf(this.#agent, thread, id);
+  /** Hashed once for each step. */
+  #keysOf(named: Named): { step: string; thread: string } {
+    const { thread, id } = named;
+    const keys = this.#keys.get(named) ?? {
+      step: keyOf(this.#agent, thread, id),
+      thread: threadKey(this.#agent, thread),
+    };
+    this.#keys.set(named, keys);
+    return keys;
   }
 
   #runOf(named: Named): string {
-    const key = threadKey(this.#agent, named.thread);
+    const key = this.#keysOf(named).thread;
     const step = this.step(named);
     return (step?.reserved && step.run) ?? named.run ?? this.#accounts.get(key)?.run ?? key;
   }
