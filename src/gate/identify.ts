@@ -31,13 +31,12 @@ export async function isServedElsewhere(
 }
 
 /** A nested graph's results may never reach the thread's messages, and its next call may be at another node. */
-export async function noteMarked({ checkpoints, authority }: Call): Promise<void> {
-  if (checkpoints?.isNested) await checkpoints.ledgersAt(placeOf.mark, authority.ledgerId);
+export function noteMarked(nested: Checkpoints, ledger: string): Promise<unknown> {
+  return nested.ledgersAt(placeOf.mark, ledger);
 }
 
-async function isMarkedElsewhere({ checkpoints, authority }: Call): Promise<boolean> {
-  if (!checkpoints?.isNested) return false;
-  return (await checkpoints.ledgersAt(placeOf.mark)).some((noted) => noted !== authority.ledgerId);
+async function isMarkedElsewhere(nested: Checkpoints, ledger: string): Promise<boolean> {
+  return (await nested.ledgersAt(placeOf.mark)).some((noted) => noted !== ledger);
 }
 
 function isPlainRead({ rule, args, seal }: Call): boolean {
@@ -49,9 +48,8 @@ function isPlainRead({ rule, args, seal }: Call): boolean {
   );
 }
 
-async function underFormerName(call: Call): Promise<Call> {
-  const { thread, formerTask: task, tool } = call;
-  if (task === undefined) return call;
+async function underFormerName(call: Call, task: string): Promise<Call> {
+  const { thread, tool } = call;
   const { claim, request } = await call.authority.challenge({ thread, task, tool }, 1);
   if (!claim && !request) return call;
   call.draft.note({ task });
@@ -65,7 +63,8 @@ export async function identify(given: Call): Promise<Call> {
   // A plain read needs nothing from the other ledger but the thread's mark, which is then assumed.
   if (elsewhere && !isPlainRead(given))
     throw new Refusal("ledger_mismatch", `This call did not run. ${OTHER_LEDGER}`);
-  const call = await underFormerName(given);
-  if (!elsewhere && !(await isMarkedElsewhere(call))) return call;
+  const call = given.formerTask === undefined ? given : await underFormerName(given, given.formerTask);
+  if (!elsewhere && !(checkpoints?.isNested && (await isMarkedElsewhere(checkpoints, authority.ledgerId))))
+    return call;
   return { ...call, unseenSource: "a part of it that another store served" };
 }

@@ -53,6 +53,7 @@ export class CallIdentity {
   readonly #taskId: string;
   /** Stands in for the attempt's own list outside a graph. */
   readonly #inputs = new Map<number, string[]>();
+  #byMessage: { config: Config; name: string | undefined } | undefined;
 
   /** `position` tells apart calls that share one graph task. Call ids cannot: they may be empty or repeated. */
   constructor(step: Step, call: ToolCall, position: number) {
@@ -78,8 +79,7 @@ export class CallIdentity {
 
   /** The name of a call that is refused before its input is known. */
   get task(): string {
-    const { config } = this.#step;
-    return `${this.#nameByMessage(config) ?? this.#taskId}/${this.#position}`;
+    return `${this.#nameByMessage(this.#step.config) ?? this.#taskId}/${this.#position}`;
   }
 
   /** The same id and input again is the same call, and gets its stored result. Anything else is another call. */
@@ -104,17 +104,10 @@ export class CallIdentity {
     return byHistory ? { task: byHistory + ending, formerTask: byTask } : { task: byTask };
   }
 
-  /**
-   * Replaying an old checkpoint forks it, and a fork's tasks get new ids. The model's message is the same in
-   * every fork, so a call that came from one is named by that message and its place in the graph.
-   */
   #nameByMessage(config: Config): string | undefined {
-    if (!checkpointerOf(config)) return undefined;
-    const index = askingIndex(this.#step.messages);
-    const message = this.#step.messages[index] as AIMessage | undefined;
-    const asked = message?.tool_calls?.filter(({ id }) => id === this.#call.id);
-    if (!message?.id || !asked?.length) return undefined;
-    return hashOf([placeOf(config), message.id, index, asked.map(({ name, args }) => [name, args])]);
+    if (!this.#byMessage || this.#byMessage.config !== config)
+      this.#byMessage = { config, name: nameByMessage(config, this.#step.messages, this.#call) };
+    return this.#byMessage.name;
   }
 
   /** When that message has no id, or other code made the call, it is named by all that was said, and the visit. */
@@ -129,6 +122,19 @@ export class CallIdentity {
     if (!checkpointerOf(config) || asking === -1) return undefined;
     return hashOf([placeOf(config), await visitOf(config), messages.slice(0, last + 1).map(contentOf)]);
   }
+}
+
+/**
+ * Replaying an old checkpoint forks it, and a fork's tasks get new ids. The model's message is the same in
+ * every fork, so a call that came from one is named by that message and its place in the graph.
+ */
+function nameByMessage(config: Config, messages: readonly BaseMessage[], call: ToolCall): string | undefined {
+  if (!checkpointerOf(config)) return undefined;
+  const index = askingIndex(messages);
+  const message = messages[index] as AIMessage | undefined;
+  const asked = message?.tool_calls?.filter(({ id }) => id === call.id);
+  if (!message?.id || !asked?.length) return undefined;
+  return hashOf([placeOf(config), message.id, index, asked.map(({ name, args }) => [name, args])]);
 }
 
 function placeOf(config: Config): unknown[] {

@@ -326,13 +326,17 @@ export function managerOf(runnable: object): Promise<object> {
 
 // Tools
 
+const givingUp = new WeakMap<object, boolean>();
+
 /**
  * `tool()` wraps its function in one that gives up when its signal aborts, so the function's real end would never
  * show. Given no signal the wrapper waits, and the function still gets the ambient config's.
  */
 export function givesUpOnAbort(tool: object): boolean {
   const { func } = tool as { func?: unknown };
-  return typeof func === "function" && /addEventListener[\s\S]+runWithConfig/.test(String(func));
+  if (typeof func !== "function") return false;
+  if (!givingUp.has(func)) givingUp.set(func, /addEventListener[\s\S]+runWithConfig/.test(String(func)));
+  return givingUp.get(func) === true;
 }
 
 // An agent's graph

@@ -61,7 +61,7 @@ export function createGateMiddleware(seal: SealContext): AgentMiddleware {
             : request.messages.map(coerceMessageLikeToMessage);
         if (step.thread !== undefined) {
           await gate.noteRead(step.thread, transcriptOf(step, messages), step.caller?.taint);
-          await watchMemory(gate, config, step.thread);
+          if (config.store) await watchMemory(gate, config, step.thread);
           await withdrawLeftBehind(gate, config);
         }
         if (gate.meter.budget.thread) await gate.requireOwnBudget(checkpointsOf(step));
@@ -90,7 +90,7 @@ export function createGateMiddleware(seal: SealContext): AgentMiddleware {
         const step = enterStep(config, state.messages, false);
         const position = positionInTask(config, state.messages, toolCall);
         const tool = request.tool as { name: string } | undefined;
-        return guardCall(seal, { step, toolCall, tool, position, config }, async (guarded) =>
+        return guardCall(seal, { step, toolCall, tool, position, config }, (guarded) =>
           handler({ ...request, tool: guarded }),
         );
       }),

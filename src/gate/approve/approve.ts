@@ -2,6 +2,7 @@
 // value is read in one place, `followRequest`, where it can only reject or edit; "approved" comes from the service alone.
 import { randomBytes } from "node:crypto";
 import { fromBase64url } from "#crypto";
+import { extended } from "../../platform/extended.js";
 import { recipientsAt } from "../../policy/recipients.js";
 import { isStricter } from "../../policy/types.js";
 import type { Asking, Claim, Claiming, RecordedRequest, SignedIntent } from "../../protocol/authority.js";
@@ -45,6 +46,10 @@ type Needs = RecordedRequest["needs"];
 function needsOf({ decision: { verdict }, status }: Decided): Needs {
   if (verdict === "passkey" || status.needsPerson) return "passkey";
   return verdict === "confirm" ? "confirm" : "agent";
+}
+
+function termsOf(call: Call, decided: Decided): Terms {
+  return { ...call.rule.signersFor(decided.decision), grant: grantable(call, decided) };
 }
 
 export function sign({ authority, rule }: Call, intent: Intent, { decision }: Decided): SignedIntent {
@@ -112,12 +117,8 @@ function intentAfterEdit(call: Call, decided: Decided, { intent, edit }: Recorde
   return isAnswered ? answered : fresh;
 }
 
-async function followRequest(
-  call: Call,
-  decided: Decided,
-  request: RecordedRequest,
-  terms: Terms,
-): Promise<Approving> {
+async function followRequest(call: Call, decided: Decided, request: RecordedRequest): Promise<Approving> {
+  const terms = termsOf(call, decided);
   if (request.status === "rejected") {
     const reason = request.reason ? ` The reason given: ${call.secrets.redactor.text(request.reason)}` : "";
     throw new Refusal(
@@ -198,13 +199,14 @@ export async function approve(call: Call, decided: Decided): Promise<Approving> 
   if (status.claim) return { kind: "claimed_before", claim: status.claim };
   if (status.denial) throw new Refusal(status.denial.code, status.denial.message);
   await refuseIfUnable(call, decided);
-  const terms = { ...call.rule.signersFor(decision), grant: grantable(call, decided) };
   // Comes before the verdict, so that a looser policy cannot undo a question that was already asked.
-  if (status.request) return followRequest(call, decided, status.request, terms);
+  if (status.request) return followRequest(call, decided, status.request);
   if (decision.verdict === "allow" && !decision.charges?.length) return { kind: "not_needed" };
 
   const signed = sign(call, newIntent(call, decided), decided);
-  if (needsOf(decided) === "agent") return { kind: "signed", signed: { ...signed, quorum: 0, answers: 0 } };
+  if (needsOf(decided) === "agent")
+    return { kind: "signed", signed: extended(signed, { quorum: 0, answers: 0 }) };
+  const terms = termsOf(call, decided);
   if (terms.grant && status.hasGrant && !call.progress.grantRefused)
     return { kind: "signed", signed: { ...signed, ...terms, answers: 0 } };
   return askPerson(call, decided, { ...signed, ...terms });

@@ -77,7 +77,7 @@ export class CallTaint {
 
   /** Marks the conversation with the tool's untrusted words. They may be handed on only after this. */
   async markWith(text: string): Promise<void> {
-    const { authority, tool, seal, thread } = this.call;
+    const { authority, tool, seal, thread, checkpoints } = this.call;
     const findings = scan(text, tool, seal.scanners);
     const mark = this.#mark;
     if (
@@ -88,7 +88,7 @@ export class CallTaint {
       const marking = { thread, source: tool, cleanTurns: this.#turns(), findings, risk: this.#carried };
       this.#mark = await seal.trust.markOnce(marking, () => authority.mark(marking));
     }
-    await noteMarked(this.call);
+    if (checkpoints?.isNested) await noteMarked(checkpoints, authority.ledgerId);
     this.caller?.carry(this.#mark?.risk);
     seal.trust.noteMarked(thread, tool);
   }

@@ -14,7 +14,8 @@ function soleBranch(schema: Schema | undefined): Schema | undefined {
   return branches?.length === 1 ? branches[0] : schema;
 }
 
-function fromText(text: string, types: (string | undefined)[]): unknown {
+function fromText(text: string, type: Schema["type"]): unknown {
+  const types = Array.isArray(type) ? type : [type];
   if (types.includes("string")) return text;
   if (types.includes("boolean") && (text === "true" || text === "false")) return text === "true";
   const value = Number(text);
@@ -26,7 +27,7 @@ function fromText(text: string, types: (string | undefined)[]): unknown {
 export function coerce(value: unknown, given: Schema | undefined): unknown {
   const schema = soleBranch(given);
   if (!schema) return value;
-  if (typeof value === "string") return fromText(value, [schema.type].flat());
+  if (typeof value === "string") return fromText(value, schema.type);
   if (Array.isArray(value)) {
     const items = value.map((item, index) => coerce(item, schema.prefixItems?.[index] ?? schema.items));
     return items.some((item, index) => !Object.is(item, value[index])) ? items : value;

@@ -127,11 +127,14 @@ function textOf(reply: Exclude<Outcome, { kind: "rethrow" }>): string {
 }
 
 export async function release(call: Call, decided: Decided, claimed: Claimed, ran: Ran): Promise<Ending> {
-  const ending = await endingOf(call, ran).catch((error: unknown) => {
+  let ending: Ending;
+  try {
+    ending = await endingOf(call, ran);
+  } catch (error) {
     // A call that ran long ago must not be reported as the tool's failure.
     if (ran.kind === "stored" && ran.from === "replayed") throw error;
-    return endingOfError(call, error);
-  });
+    ending = endingOfError(call, error);
+  }
   const { reply } = ending;
   const { taint } = decided;
   const attempt = claimed.kind === "permit" ? claimed.attempt : 0;

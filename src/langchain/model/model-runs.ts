@@ -43,16 +43,16 @@ function watch(prototype: CallbackManager): void {
       const managers = await handleChatModelStart.apply(this, args);
       for (const manager of managers) {
         const runs = Array.from(listeners.values(), (listener) => listener(this.metadata, args[4]));
-        await Promise.all(runs.map(({ ready }) => ready));
+        for (const { ready } of runs) if (ready) await ready;
         wrapOnce(manager, ({ handleChatModelStreamEvent, handleLLMEnd }) => ({
           handleChatModelStreamEvent(event) {
             for (const run of runs) run.onEvent?.(event);
             return handleChatModelStreamEvent.call(manager, event);
           },
           handleLLMEnd(output, ...rest) {
-            for (const generation of output.generations.flat() as ChatGeneration[]) {
-              if (generation?.message) for (const run of runs) run.onReply(generation);
-            }
+            for (const generations of output.generations as ChatGeneration[][])
+              for (const generation of generations ?? [])
+                if (generation?.message) for (const run of runs) run.onReply(generation);
             return handleLLMEnd.call(manager, output, ...rest);
           },
         }));

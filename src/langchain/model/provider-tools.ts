@@ -33,6 +33,11 @@ function providerToolName(tool: object): string | undefined {
   return name ?? type ?? (kinds.join("+") || undefined);
 }
 
+function readsAtProvider(tool: object): boolean {
+  const name = providerToolName(tool);
+  return name !== undefined && !READS_NOTHING.test(name);
+}
+
 const listOf = (value: unknown): object[] => (Array.isArray(value) ? value : []);
 
 function isOn(setting: unknown): boolean {
@@ -42,14 +47,14 @@ function isOn(setting: unknown): boolean {
 /** Whether a request with these parameters, or call options, lets the provider read something for the model. */
 export function letsProviderRead(parameters: unknown): boolean {
   if (!parameters) return false;
-  const { model, tools, plugins, toolConfig, additionalModelRequestFields } = Object(parameters);
-  const names = listOf(tools).flatMap((tool) => providerToolName(tool) ?? []);
+  const given = Object(parameters);
   return (
-    names.some((name) => !READS_NOTHING.test(name)) ||
-    (typeof model === "string" && SEARCHING_MODEL.test(model)) ||
-    SEARCH_SETTINGS.some((name) => isOn(Object(parameters)[name])) ||
-    listOf(plugins).some((plugin) => Object(plugin).id === "web") ||
-    [toolConfig, additionalModelRequestFields].some(letsProviderRead)
+    listOf(given.tools).some(readsAtProvider) ||
+    (typeof given.model === "string" && SEARCHING_MODEL.test(given.model)) ||
+    SEARCH_SETTINGS.some((name) => name in given && isOn(given[name])) ||
+    listOf(given.plugins).some((plugin) => Object(plugin).id === "web") ||
+    letsProviderRead(given.toolConfig) ||
+    letsProviderRead(given.additionalModelRequestFields)
   );
 }
 

@@ -28,18 +28,27 @@ const CUT_SHORT =
 const CALLS_COMPLETE = /^(?:tool_use|tool_calls?|completed)$/;
 const CALL_BLOCKS = new Set(["tool_call", "invalid_tool_call", "tool_call_chunk"]);
 
+const REASON_FIELDS = [
+  "finish_reason",
+  "normalized_finish_reason",
+  "finishReason",
+  "stop_reason",
+  "stopReason",
+  "done_reason",
+  "status",
+];
+
+/** Each that the message gives, under any provider's name for it. */
 export function finishReasons({ response_metadata, additional_kwargs }: AIMessage): unknown[] {
-  const field = (name: string): unknown => Object(response_metadata)[name] ?? additional_kwargs?.[name];
-  return [
-    field("finish_reason"),
-    field("normalized_finish_reason"),
-    field("finishReason"),
-    field("stop_reason"),
-    field("stopReason"),
-    Object(field("messageStop")).stopReason,
-    field("done_reason"),
-    field("status"),
-  ];
+  const [own, more] = [Object(response_metadata), Object(additional_kwargs)];
+  const reasons: unknown[] = [];
+  for (const name of REASON_FIELDS) {
+    const reason = own[name] ?? more[name];
+    if (reason !== undefined) reasons.push(reason);
+  }
+  const stop = own.messageStop ?? more.messageStop;
+  if (stop) reasons.push(stop.stopReason);
+  return reasons;
 }
 
 export function meansCutShort(reason: unknown): boolean {

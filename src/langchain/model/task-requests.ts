@@ -41,18 +41,21 @@ import { finishReasons } from "./raw-calls.js";
 /** The budget had no room, or could not be asked. */
 type Refusal = { stop: Shortfall; cut: AIMessage | undefined } | { error: unknown };
 
+type Ended<Value = unknown> = { value: Value } | { error: unknown };
+
 /** Set while a request is under way. A model that passes it on to another has still made only one. */
 const sending = new AsyncSlot<TaskRequests>();
 
 function answerIn(result: LLMResult): Answer<LLMResult> {
-  const generations = result.generations.flatMap((each) => each.slice(0, 1)) as ChatGeneration[];
-  // Streaming leaves the finish reason beside the message.
-  const reasons = generations.flatMap(({ message, generationInfo: info }) => [
-    ...finishReasons(message as AIMessage),
-    info?.finish_reason,
-    info?.finishReason,
-  ]);
-  return { result, messages: generations.map(({ message }) => message as AIMessage), reasons };
+  const answer: Answer<LLMResult> = { result, messages: [], reasons: [] };
+  for (const [first] of result.generations as ChatGeneration[][]) {
+    if (!first) continue;
+    const [message, info] = [first.message as AIMessage, first.generationInfo];
+    answer.messages.push(message);
+    // Streaming leaves the finish reason beside the message.
+    answer.reasons.push(...finishReasons(message), info?.finish_reason, info?.finishReason);
+  }
+  return answer;
 }
 
 class TaskRequests implements RequestOwner {
@@ -76,8 +79,11 @@ class TaskRequests implements RequestOwner {
 
   accounts(): Account[] {
     const spender = spenderOf(this.#enter());
-    const all = this.seals.flatMap(({ gate }) => gate.meter.accounts(spender));
-    return all.filter(({ meter }, at) => all.findIndex((each) => each.meter === meter) === at);
+    const all: Account[] = [];
+    for (const { gate } of this.seals)
+      for (const account of gate.meter.accounts(spender))
+        if (!all.some(({ meter }) => meter === account.meter)) all.push(account);
+    return all;
   }
 
   #masked(request: ChatRequest): ChatRequest {
@@ -189,7 +195,23 @@ async function summarize({ vault }: SealContext, state: NodeRun["state"], run: R
   return { ...update, messages: update.messages.map((each) => originals.get(each) ?? each) };
 }
 
-async function runNode(seal: SealContext, { name, state, config }: NodeRun, run: RunNode): Promise<unknown> {
+/** What a node gives in place of its own `outcome` once the budget has stopped the run. Undefined if that stands. */
+function afterStop({ name, state }: NodeRun, stop: Shortfall, outcome: Ended): object | undefined {
+  const kind = nodeKind(name);
+  // The model's step, which comes next, ends the run.
+  if (kind === "before") return { jumpTo: undefined };
+  if (kind === "model") return { messages: [stopMessage(stop, undefined)] };
+  if ("value" in outcome) return holdsSummary(outcome.value) ? { jumpTo: undefined } : undefined;
+  const call = sentCallIn(state);
+  if (!call || isGraphBubbleUp(outcome.error)) return undefined;
+  const content = `[budget_exceeded] ${describeShortfall(stop)} This call may have run, but has no result.`;
+  return {
+    messages: [new ToolMessage({ status: "error", name: call.name, tool_call_id: call.id ?? "", content })],
+  };
+}
+
+async function runNode(seal: SealContext, node: NodeRun, run: RunNode): Promise<unknown> {
+  const { name, state, config } = node;
   const kind = nodeKind(name);
   const messages = state.messages ?? [];
   const enter = (): Step =>
@@ -198,25 +220,17 @@ async function runNode(seal: SealContext, { name, state, config }: NodeRun, run:
     );
   const task = requestsOf(config, seal, () => new TaskRequests(enter, kind === "tools"));
   task.refusal = undefined;
-  const [outcome] = await Promise.allSettled([isSummarizerNode(name) ? summarize(seal, state, run) : run()]);
+  let outcome: Ended;
+  try {
+    outcome = { value: await (isSummarizerNode(name) ? summarize(seal, state, run) : run()) };
+  } catch (error) {
+    outcome = { error };
+  }
   const refusal = task.refusal as Refusal | undefined;
   if (refusal && "error" in refusal) throw refusal.error;
-  if (refusal) {
-    // The run is now stopped, so the model's step, which comes next, ends it.
-    if (kind === "before") return { jumpTo: undefined };
-    if (kind === "model") return { messages: [stopMessage(refusal.stop, undefined)] };
-    if (outcome.status === "fulfilled" && holdsSummary(outcome.value)) return { jumpTo: undefined };
-    const call = sentCallIn(state);
-    if (outcome.status === "rejected" && call && !isGraphBubbleUp(outcome.reason)) {
-      const content = `[budget_exceeded] ${describeShortfall(refusal.stop)} This call may have run, but has no result.`;
-      return {
-        messages: [
-          new ToolMessage({ status: "error", name: call.name, tool_call_id: call.id ?? "", content }),
-        ],
-      };
-    }
-  }
-  if (outcome.status === "rejected") throw outcome.reason;
+  const instead = refusal && afterStop(node, refusal.stop, outcome);
+  if (instead) return instead;
+  if ("error" in outcome) throw outcome.error;
   return outcome.value;
 }
 
@@ -236,17 +250,22 @@ export async function askModel<Response>(
   watchClassOf(built);
   const task = requestsOf(step.config, seal, () => new TaskRequests(() => step, false));
   const { refusal: earlier, reasons: earlierReasons } = task;
-  const [outcome] = await Promise.allSettled([(async () => send())()]);
+  let outcome: Ended<Response>;
+  try {
+    outcome = { value: await send() };
+  } catch (error) {
+    outcome = { error };
+  }
   const { refusal, reasons } = task;
   if (refusal && refusal !== earlier) {
     task.refusal = earlier;
     if ("error" in refusal) throw refusal.error;
     return { response: stopMessage(refusal.stop, refusal.cut), reasons: [] };
   }
-  if (outcome.status === "rejected") {
-    const reason = reasonForNoReply(built, outcome.reason);
+  if ("error" in outcome) {
+    const reason = reasonForNoReply(built, outcome.error);
     if (reason) return { response: new AIMessage(""), reasons: [reason] };
-    throw outcome.reason;
+    throw outcome.error;
   }
   if (reasons !== earlierReasons) return { response: outcome.value, reasons };
   return {

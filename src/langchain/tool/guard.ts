@@ -32,6 +32,8 @@ import { describeTool, jobOf, maskTermsOf, resolvesHandles, standIn } from "./wi
 
 export type Reply = ToolMessage | Command;
 
+type Proceed = (guarded: GuardableTool) => Reply | Promise<Reply>;
+
 export interface GraphCall {
   /** Where untrusted content came from, if no message shows it. */
   unseenSource?: string;
@@ -47,11 +49,7 @@ export interface GraphCall {
 }
 
 /** Hands `proceed` a stand-in for the tool, and labels the reply with who wrote it. */
-export async function guardCall(
-  seal: SealContext,
-  call: GraphCall,
-  proceed: (guarded: GuardableTool) => Promise<Reply>,
-): Promise<Reply> {
+export async function guardCall(seal: SealContext, call: GraphCall, proceed: Proceed): Promise<Reply> {
   requireThreadId(call.config);
   if (isResuming(call.config)) await stayPausedIfUnanswered(seal.gate, call.step, call.config, call.tasks);
   const guarded = new GuardedCall(seal, call);
@@ -90,11 +88,12 @@ class GuardedCall {
     return labelReply(reply, label, this.#call.toolCall.id, this.#call.step.messages);
   }
 
-  async answer(proceed: (guarded: GuardableTool) => Promise<Reply>): Promise<Reply> {
+  async answer(proceed: Proceed): Promise<Reply> {
     const { gate, policy, reachesSubagents } = this.#seal;
     const { tool, config } = this.#call;
-    this.#place.turn = await turnOf(this.#call.step, config, this.#place);
-    if (!(await watchMemory(gate, config, this.#identity.thread))) this.#unseenSource = "long-term memory";
+    if (isResuming(config)) this.#place.turn = await turnOf(this.#call.step, config, this.#place);
+    if (config?.store && !(await watchMemory(gate, config, this.#identity.thread)))
+      this.#unseenSource = "long-term memory";
     this.#whose = await userOf(this.#seal, this.#call.step);
     let rule: Rule;
     let target: GuardableTool;
@@ -120,9 +119,13 @@ class GuardedCall {
       }
     };
     // Inner middleware that catches every error must not turn a pause into an answer, or into another error.
-    const reply = await proceed(standIn(target, { invoke })).finally(() => {
-      if (paused) throw paused;
-    });
+    let reply: Reply;
+    try {
+      reply = await proceed(standIn(target, { invoke }));
+    } catch (error) {
+      throw paused ?? error;
+    }
+    if (paused) throw paused;
     if (reached) return reply;
     // Inner middleware may stop a call. A result that the guarded tool did not make means that another tool ran.
     await this.#refuse(new Refusal("stopped_by_middleware", "Other middleware answered this call."));

@@ -63,9 +63,9 @@ export interface CallPlace {
 
 export const depthOf = (config: Config): number => Math.max(0, checkpointsAround(config).length - 1);
 
-/** Each of a turn's calls waits for this before it does anything, so that none has ended when the others look. */
+/** On a resume, each of a turn's calls waits for this before it does anything, so that none has ended when the others look. */
 export async function turnOf(step: Step, config: Config, place: CallPlace): Promise<Turn | undefined> {
-  if (!checkpointerOf(config) || !taskIdOf(config) || !isResuming(config)) return undefined;
+  if (!checkpointerOf(config) || !taskIdOf(config)) return undefined;
   const { resume, nullResume } = resumeValuesOf(config);
   if (![...resume, nullResume].some((value) => decisionsIn(value).length > 1)) return undefined;
   const tasks = place.tasks ?? (await savedTasks(step, config));
