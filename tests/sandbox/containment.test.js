@@ -1,7 +1,8 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { createSandbox } from "callseal/sandbox";
 import { describe, expect, test, vi } from "vitest";
@@ -91,6 +92,20 @@ describeWith(BUBBLEWRAP, "bubblewrap", () => {
     const script = fileURLToPath(new URL("worker.js", import.meta.url));
     const { stdout, stderr } = spawnSync(process.execPath, [script], { encoding: "utf8", timeout: 20_000 });
     expect([JSON.parse(stdout), stderr]).toEqual([{ outputs: ["a", "b"], lost: [] }, ""]);
+  });
+
+  test("answers only once nothing that the command started can write", async () => {
+    const workspaceRoot = scratchFolder();
+    const sandbox = openSandbox({ workspaceRoot });
+    const size = () => statSync(join(workspaceRoot, "log")).size;
+    for (let round = 0; round < 30; round++) {
+      await sandbox.exec(
+        "rm -f log; while :; do echo >>log; done &>/dev/null & until [ -s log ]; do :; done",
+      );
+      const atResult = size();
+      await sleep(20);
+      expect(size()).toBe(atResult);
+    }
   });
 
   test("lets its process exit while sandboxes wait, and leaves none", async () => {

@@ -1,5 +1,6 @@
-import { close, existsSync, openSync, realpathSync } from "node:fs";
+import { close, closeSync, existsSync, openSync, readSync, realpathSync } from "node:fs";
 import { dirname } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { capture, KILLED } from "../capture.js";
 import { type Backend, type Started, startDirectly, unavailable, whenEnded } from "./backend.js";
 import { withSettingsLinked } from "./conversations/etc.js";
@@ -10,9 +11,12 @@ import type { Settings } from "./options.js";
 import { findProgram } from "./paths.js";
 import { AWAIT_COMMAND, BASH, SHELL, setLimits } from "./shell.js";
 import { systemSettings } from "./toolchains/settings.js";
+import { childrenOf, orNothing } from "./watchdog.js";
 
 const INSTALL = "Install it with: sudo apt install bubblewrap (Fedora: sudo dnf install bubblewrap)";
 const MAX_STATUS_BYTES = 4000;
+/** A killed process that takes longer than this to go is stuck in the kernel, and runs no more code. */
+const MAX_DYING_MS = 1000;
 const REQUIREMENTS =
   "bubblewrap must be 0.8 or later, and needs user namespaces. Ubuntu 24.04 and later allow them through an AppArmor profile for bwrap; " +
   "in Docker, start the container with both --security-opt seccomp=unconfined and --security-opt systempaths=unconfined.";
@@ -76,13 +80,36 @@ export function confinement(settings: Settings, layout: Layout): (mounts: Mount[
  * The kernel unmounts a sandbox before it closes the last process's pipes, so the result would wait for that.
  * An open namespace puts it off until a thread closes the descriptor.
  */
-function unmountAfter(ended: Promise<unknown>, pid: string | undefined): void {
-  try {
-    const fd = openSync(`/proc/${pid}/ns/mnt`, "r");
-    void ended.then(() => setImmediate(close, fd, () => {}));
-  } catch {
-    // The sandbox then unmounts as it ends.
-  }
+function unmountAfter(ended: Promise<unknown>, init: string): void {
+  const fd = orNothing(() => openSync(`/proc/${init}/ns/mnt`, "r"), undefined);
+  if (fd !== undefined) void ended.then(() => setImmediate(close, fd, () => {}));
+}
+
+/** `children` is an open list of a process's children, which no later process with the same id can take over. */
+async function untilChildless(children: number): Promise<void> {
+  const hasAny = (): boolean => orNothing(() => readSync(children, Buffer.alloc(1), 0, 1, 0), 0) > 0;
+  for (let waited = 0; waited < MAX_DYING_MS && hasAny(); waited++) await sleep(1);
+  closeSync(children);
+}
+
+/**
+ * The sandbox's init process closes its pipes first, and only then does the kernel kill what the command left running.
+ * So the exit code also waits until init has no children, or one of them could write after the checks that follow.
+ */
+function endingWhole(started: Started): Started {
+  let children: number | undefined;
+  const exitCode = started.exitCode.then(async (code) => {
+    if (children !== undefined) await untilChildless(children);
+    return code;
+  });
+  started.stdout.once("data", () => {
+    // Any earlier children of bubblewrap carry its streams.
+    const init = childrenOf(started.group).at(-1);
+    if (init === undefined) return;
+    children = orNothing(() => openSync(`/proc/${init}/task/${init}/children`, "r"), undefined);
+    unmountAfter(exitCode, init);
+  });
+  return { ...started, exitCode };
 }
 
 export function bubblewrap(settings: Settings, layout: Layout): Backend {
@@ -96,7 +123,8 @@ export function bubblewrap(settings: Settings, layout: Layout): Backend {
   const confine = confinement(settings, layout);
   if (!CAN_LAUNCH) {
     // No spares: with no launcher, nothing would end one that was still being set up at exit.
-    const start = (mounts: Mount[]): Promise<Started> => startDirectly([...confine(mounts), "--", ...waiter]);
+    const start = (mounts: Mount[]): Promise<Started> =>
+      startDirectly([...confine(mounts), "--", ...waiter]).then(endingWhole);
     return { spares: 0, remedy: REQUIREMENTS, start };
   }
   let launcher: Launcher | undefined;
@@ -115,8 +143,7 @@ export function bubblewrap(settings: Settings, layout: Layout): Backend {
     const exitCode = whenEnded([status, job.stdout, job.stderr]).then(() =>
       Number(/"exit-code": *(\d+)/.exec(report().text)?.[1] ?? KILLED),
     );
-    job.stdout.once("data", () => unmountAfter(exitCode, /"child-pid": *(\d+)/.exec(report().text)?.[1]));
-    return { ...job, exitCode };
+    return endingWhole({ ...job, exitCode });
   }
 
   return { spares: 2, remedy: REQUIREMENTS, start, close: async () => launcher?.close() };

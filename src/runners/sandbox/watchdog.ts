@@ -4,8 +4,8 @@ import type { Settings } from "./options.js";
 
 const INTERVAL_MS = 25;
 
-/** A process can end at any moment, and then it uses nothing. */
-function orNothing<Value>(read: () => Value, nothing: Value): Value {
+/** A process can end at any moment, and then there is nothing to read. */
+export function orNothing<Value>(read: () => Value, nothing: Value): Value {
   try {
     return read();
   } catch {
@@ -16,6 +16,11 @@ function orNothing<Value>(read: () => Value, nothing: Value): Value {
 const readProc = (path: string): string => orNothing(() => readFileSync(`/proc/${path}`, "latin1"), "");
 const field = (status: string, name: string): string =>
   new RegExp(`^${name}:\\s*(.*)`, "m").exec(status)?.[1] ?? "0";
+
+/** Oldest first. */
+export function childrenOf(pid: number | string, thread = pid): string[] {
+  return readProc(`${pid}/task/${thread}/children`).match(/\d+/g) ?? [];
+}
 
 function excess(root: number, { memoryMb, maxProcesses }: Settings): string | undefined {
   const depthOf = (status: string): number => field(status, "NSpid").split("\t").length;
@@ -33,8 +38,7 @@ function excess(root: number, { memoryMb, maxProcesses }: Settings): string | un
     }
     if (tasks > maxProcesses) return `${maxProcesses} processes and threads`;
     if (kilobytes > memoryMb * 1024) return `${memoryMb} MB of memory`;
-    for (const thread of threads)
-      pids.push(...(readProc(`${pid}/task/${thread}/children`).match(/\d+/g) ?? []));
+    for (const thread of threads) pids.push(...childrenOf(pid, thread));
   }
   return undefined;
 }
