@@ -18,6 +18,8 @@ export = {
   yaml: (): Loaded<typeof import("yaml")> => require("yaml"),
   cel: (): typeof import("@marcbachmann/cel-js") => require("@marcbachmann/cel-js"),
   unbash: (): typeof import("unbash") => require("unbash"),
+  picomatch: (): typeof import("picomatch") => require("picomatch"),
+  ipaddr: (): typeof import("ipaddr.js") => require("ipaddr.js"),
   openTelemetry: (): Loaded<typeof import("@opentelemetry/api")> => require("@opentelemetry/api"),
   sqlite(): typeof import("better-sqlite3") {
     // Without it, the search for the addon fails in a way that breaks every later stack trace in the process.

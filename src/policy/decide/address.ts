@@ -1,12 +1,15 @@
 import { isIP } from "node:net";
-import ipaddr from "ipaddr.js";
+import type { IPv4, IPv6 } from "ipaddr.js";
+import packages from "#packages";
 
-type Address = ipaddr.IPv4 | ipaddr.IPv6;
+type Address = IPv4 | IPv6;
 
 function blocks(...cidrs: string[]): (address: Address) => boolean {
-  const parsed = cidrs.map((cidr) => ipaddr.parseCIDR(cidr));
-  return (address) =>
-    parsed.some(([base, bits]) => base.kind() === address.kind() && address.match(base, bits));
+  let parsed: [Address, number][] | undefined;
+  return (address) => {
+    parsed ??= cidrs.map((cidr) => packages.ipaddr().parseCIDR(cidr));
+    return parsed.some(([base, bits]) => base.kind() === address.kind() && address.match(base, bits));
+  };
 }
 
 // From IANA's special-purpose address registries, with multicast added.
@@ -46,7 +49,9 @@ const isNat64 = blocks("64:ff9b::/96");
 
 /** Whether an IP address in standard notation is reachable across the internet. Other text is not. */
 export function isPublicAddress(ip: string): boolean {
-  if (!isIP(ip) || ip.includes("%") || !ipaddr.isValid(ip)) return false;
+  if (!isIP(ip) || ip.includes("%")) return false;
+  const ipaddr = packages.ipaddr();
+  if (!ipaddr.isValid(ip)) return false;
   const address = ipaddr.parse(ip);
   // An IPv6-only network reaches every IPv4 site through this block, so the IPv4 address decides.
   if (isNat64(address)) return isPublicAddress(address.toByteArray().slice(12).join("."));

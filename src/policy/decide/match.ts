@@ -1,4 +1,4 @@
-import picomatch from "picomatch";
+import packages from "#packages";
 import { SEPARATOR, splitRecipients } from "../recipients.js";
 import { withDeadline } from "./deadline.js";
 
@@ -48,7 +48,8 @@ function respell(found: string): string {
 function plainGlobMatcher(glob: string): Matcher {
   const literal = glob.replace(/\\.|[()|+]/gs, respell);
   const options = { dot: true, nonegate: true, windows: false, fastpaths: false, flags: "s", debug: true };
-  return bounded(picomatch.makeRe(literal, options), occurrences(glob, /\*+/g), occurrences(glob, /,/g));
+  const regex = packages.picomatch().makeRe(literal, options);
+  return bounded(regex, occurrences(glob, /\*+/g), occurrences(glob, /,/g));
 }
 
 /** `*` stays within one `/`-separated part and `**` crosses them. Both match names that start with a dot. */
