@@ -53,9 +53,8 @@ export function byTurn<Item>(
   return (messages) => {
     const { converted, items } = memoFor(messages);
     const unchanged = countUnchanged(converted, messages);
-    // A turn that has gained or lost a reply is converted again.
-    const isMidTurn = messages[unchanged]?.type === "tool" || converted[unchanged]?.message.type === "tool";
-    const from = converted[isMidTurn && unchanged > 0 ? unchanged - 1 : unchanged];
+    // From the turn of the first changed message. A new reply belongs to the turn before it.
+    const from = converted[unchanged > 0 && messages[unchanged]?.type === "tool" ? unchanged - 1 : unchanged];
     if (from) [converted.length, items.length] = [from.turn, from.item];
     while (converted.length < messages.length) {
       const [turn, item] = [converted.length, items.length];
