@@ -24,12 +24,12 @@ export function limitRate(perSecond: number): MiddlewareHandler {
     return bucket;
   }
 
-  /** A batch may overdraw the bucket, since it could be larger than the whole of it. */
-  function take(bucket: Bucket, count = 1): boolean {
+  /** Takes `count` tokens, if the bucket holds at least `least`. */
+  function take(bucket: Bucket, count = 1, least = count): boolean {
     const now = performance.now();
     bucket.tokens = Math.min(perSecond, bucket.tokens + ((now - bucket.at) / 1000) * perSecond);
     bucket.at = now;
-    if (bucket.tokens < Math.min(count, 1)) return false;
+    if (bucket.tokens < least) return false;
     bucket.tokens -= count;
     return true;
   }
@@ -43,7 +43,8 @@ export function limitRate(perSecond: number): MiddlewareHandler {
     const key = offeredKeyHash(context);
     const own = byKey.get(key);
     if (!take(own ?? bucketIn(byAddress, String(context.env.address)))) refuse(context);
-    onKeyCharged(context, (requests) => take(bucketIn(byKey, key), requests) || refuse(context));
+    // A batch has paid for its way in, and could be larger than the whole bucket. So only a debt stops it.
+    onKeyCharged(context, (requests) => take(bucketIn(byKey, key), requests, 0) || refuse(context));
     return next().then(() => {
       if (!own && keyWasAccepted(context)) take(bucketIn(byKey, key));
     });

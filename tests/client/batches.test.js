@@ -132,3 +132,17 @@ test("of batches that arrive together, only one is served past the rate limit", 
   await bank({ risk: "read" }, { way: "toolNode", turns: payments(16), service }).start();
   expect(statuses.toSorted()).toEqual([200, 429, 429, 429]);
 });
+
+test("a batch that took the rate limit's last request is still served", async () => {
+  const statuses = [];
+  vi.useFakeTimers({ toFake: ["performance"] });
+  onTestFinished(() => vi.useRealTimers());
+  const service = await behindProxy(await openService({ requestsPerSecond: 1 }), async (request) => {
+    vi.advanceTimersByTime(2000);
+    const reply = await request.forward();
+    if (isBatch(request.path)) statuses.push(reply.status);
+    return reply.status === 429 ? { status: 403, json: {} } : reply;
+  });
+  await bank(OVERLAPPING, { way: "toolNode", turns: payments(2), service }).start();
+  expect(statuses.slice(0, 2)).toEqual([200, 200]);
+});
