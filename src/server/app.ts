@@ -3,7 +3,7 @@ import { messageOf } from "../errors.js";
 import { wireRoutes } from "../fortsignal/server/routes.js";
 import { agentRoutes } from "../protocol/server/routes.js";
 import type { Core } from "../service/core.js";
-import { consoleRoutes } from "../service/http/console/routes.js";
+import { CONSOLE_PAGE, consoleRoutes } from "../service/http/console/routes.js";
 import { answerErrorsInJson } from "../service/http/errors.js";
 import { pageRoutes } from "../service/http/pages.js";
 import type { Site } from "../service/http/site.js";
@@ -54,6 +54,8 @@ export function serviceApp(mount: Mount, site: Site, requestsPerSecond: number):
   for (const routes of [agentRoutes(site), wireRoutes(site), consoleRoutes(site), pages, described]) {
     app.route(mount.base, routes);
   }
+  // Hono mounts "/" at the base with no slash, and a proxy may add one.
+  if (mount.base !== "/") app.get(`${mount.base}/`, (context) => context.redirect(site.url + CONSOLE_PAGE));
   return app;
 }
 

@@ -5,6 +5,7 @@ import type { Core } from "../core.js";
 import { consoleRoutes } from "./console/routes.js";
 import { memberOf } from "./console/sessions.js";
 import { answerErrorsInJson } from "./errors.js";
+import { onlyReads } from "./origin.js";
 import { pageRoutes } from "./pages.js";
 import type { PageSite } from "./site.js";
 
@@ -24,8 +25,7 @@ function pathUnder(base: string, request: Request): string {
 /** The application's users may see a link, so it only shows its request. A route that is added later is closed too. */
 function membersChangeRequests(site: PageSite): MiddlewareHandler {
   return async (context, next) => {
-    const { method, path } = context.req;
-    const isOpen = method === "GET" || method === "HEAD" || CHECKED_ANSWER.test(path);
+    const isOpen = onlyReads(context) || CHECKED_ANSWER.test(context.req.path);
     if (isOpen || (await site.core.database.read(memberOf(context, site)))) return next();
     throw new CallsealError("unauthorized", "Sign in with your passkey.");
   };

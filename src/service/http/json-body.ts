@@ -29,9 +29,17 @@ function refuseHugeStructure(text: string): void {
   }
 }
 
+export function missingBody(): CallsealError {
+  return new CallsealError(
+    "invalid_request",
+    "The body is empty, cut off, or already read by other middleware.",
+  );
+}
+
 async function readJson({ req }: Context): Promise<unknown> {
+  const text = await req.text().catch(() => "");
+  if (text === "") throw missingBody();
   try {
-    const text = await req.text();
     // Most bodies have too few brackets to pass either limit.
     if (text.split(/[[{]/, MAX_DEPTH + 2).length > MAX_DEPTH + 1) refuseHugeStructure(text);
     return JSON.parse(text);

@@ -9,8 +9,9 @@ import { MEMBER_ENDPOINTS } from "./member-endpoints.js";
 import { SETUP_ENDPOINTS } from "./setup-endpoints.js";
 
 const MAX_BODY_BYTES = 2 ** 20;
+export const CONSOLE_PAGE = "/console/";
 
-export function consoleRoutes(site: PageSite, page = "/console/"): Hono {
+export function consoleRoutes(site: PageSite, page = CONSOLE_PAGE): Hono {
   const app = new Hono();
   // With the SameSite cookie, this is the CSRF protection: a POST must name the service's own origin.
   const ownPages = ownPagesOnly(site.origin);
