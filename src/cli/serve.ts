@@ -74,12 +74,12 @@ export async function serve({
       log,
     });
     const { fetch } = service;
-    server.on(
-      "request",
-      getRequestListener((request, { incoming }) =>
-        fetch(request, { address: incoming.socket.remoteAddress }),
-      ),
+    const listener = getRequestListener(
+      (request, { incoming }) => fetch(request, { address: incoming.socket.remoteAddress }),
+      // For a request that names no host, as a load balancer's probe may.
+      { hostname: "localhost" },
     );
+    server.on("request", listener);
     const link = await service.firstAdministratorLink(administrator);
     // On standard error, apart from the log: whoever holds the link becomes the administrator.
     if (link) console.error(`Enrol the first administrator within ${INVITATION_MINUTES} minutes:\n  ${link}`);

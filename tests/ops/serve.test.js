@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { connect } from "node:net";
 import { join } from "node:path";
-import { json } from "node:stream/consumers";
+import { json, text } from "node:stream/consumers";
 import { createService } from "callseal/service";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { openCore, SoftwarePasskey, serviceApp } from "../../dist/internals/service.js";
@@ -84,6 +85,13 @@ test("serve announces a request to its webhook", async () => {
   const delivered = once(receiver, "request");
   const id = await askPerson(await agentAt(server, credentials), "task");
   expect((await json((await delivered)[0])).data.url).toBe(`${server.url}/approve/${id}`);
+});
+
+test("answers a load balancer's probe that names no host", async () => {
+  const { port } = new URL((await replica({ home: scratchFolder() })).url);
+  const socket = connect(port, "127.0.0.1");
+  socket.write("GET /healthz HTTP/1.0\r\n\r\n");
+  expect(await text(socket)).toMatch(/^HTTP\/1.1 200 /);
 });
 
 test("is alive but not ready without its store, and after closing", async () => {
