@@ -6,13 +6,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { createSandbox } from "callseal/sandbox";
 import { describe, expect, test, vi } from "vitest";
-import {
-  expectNoProcessWith,
-  jailSuite,
-  plant,
-  processesWith,
-  uniqueSeconds,
-} from "../support/jail-suite.js";
+import { expectNoProcessWith, jailSuite, plant, uniqueSeconds } from "../support/jail-suite.js";
+import { processesWith } from "../support/processes.js";
 import { describeWith, findProgram } from "../support/programs.js";
 import { scratchFolder } from "../support/scratch.js";
 import { BUBBLEWRAP, openSandbox, sandboxInChild } from "./support.js";

@@ -1,19 +1,12 @@
 // What every Jail must contain. Each hog is bounded, so that it is harmless if its guard fails.
 import { randomInt } from "node:crypto";
 import { once } from "node:events";
-import {
-  chmodSync,
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { chmod } from "node:fs/promises";
 import { createServer } from "node:net";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { processesWith } from "./processes.js";
 import { scratchFolder } from "./scratch.js";
 
 export const CANARY = "canary-7f3a";
@@ -22,17 +15,6 @@ export function plant(file, text = CANARY) {
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, text);
   return file;
-}
-
-/** The ids of the host's processes whose command line holds a text. */
-export function processesWith(text) {
-  return readdirSync("/proc").filter((pid) => {
-    try {
-      return /^\d+$/.test(pid) && readFileSync(`/proc/${pid}/cmdline`, "utf8").includes(text);
-    } catch {
-      return false;
-    }
-  });
 }
 
 /** A number of seconds for `sleep` that no other process has in its command line. */

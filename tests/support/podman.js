@@ -13,7 +13,9 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
+import { processesWith } from "./processes.js";
 
+const MAX_CLEAN_UP_MS = 10_000;
 const PROGRAMS = { podman: "/usr/bin/podman", runc: "/usr/sbin/runc", busybox: "/bin/busybox" };
 
 /** For `describeWith`. */
@@ -85,6 +87,9 @@ export function startPodman() {
     imageWithoutBash: importImage("callseal-plain", []),
     stop() {
       output(engine, "rm", "--all", "--force", "--time", "0");
+      // Each container's monitor starts a clean-up of its own, which would make the store's folders again.
+      const deadline = performance.now() + MAX_CLEAN_UP_MS;
+      while (processesWith(folder).length > 0 && performance.now() < deadline) output("sleep", "0.05");
       rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
     },
   };
