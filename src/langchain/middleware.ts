@@ -61,7 +61,7 @@ export function createGateMiddleware(seal: SealContext): AgentMiddleware {
             : request.messages.map(coerceMessageLikeToMessage);
         if (step.thread !== undefined) {
           await gate.noteRead(step.thread, transcriptOf(step, messages), step.caller?.taint);
-          if (config.store) await watchMemory(gate, config, step.thread);
+          await watchMemory(gate, config, step.thread);
           await withdrawLeftBehind(gate, config);
         }
         if (gate.meter.budget.thread) await gate.requireOwnBudget(checkpointsOf(step));

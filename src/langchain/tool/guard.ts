@@ -92,8 +92,7 @@ class GuardedCall {
     const { gate, policy, reachesSubagents } = this.#seal;
     const { tool, config } = this.#call;
     if (isResuming(config)) this.#place.turn = await turnOf(this.#call.step, config, this.#place);
-    if (config?.store && !(await watchMemory(gate, config, this.#identity.thread)))
-      this.#unseenSource = "long-term memory";
+    if (!(await watchMemory(gate, config, this.#identity.thread))) this.#unseenSource = "long-term memory";
     this.#whose = await userOf(this.#seal, this.#call.step);
     let rule: Rule;
     let target: GuardableTool;
