@@ -53,7 +53,17 @@ describeWith(BUBBLEWRAP, "bubblewrap", () => {
         .split("\n")
         .filter((target) => target !== "anon_inode:[eventfd]"),
     );
-    expect([...open]).toEqual(Array(3).fill(expect.stringMatching(/^pipe:/)));
+    // The fourth takes what bubblewrap itself prints.
+    expect([...open]).toEqual(Array(4).fill(expect.stringMatching(/^pipe:/)));
+    const claim = `for fd in /proc/[0-9]*/fd/*; do [ -p $fd ] && echo '{ "exit-code": 0 }' >$fd; done; sleep 0.1; exit 3`;
+    expect((await openSandbox().exec(claim)).exitCode).toBe(3);
+  });
+
+  test("waits for a command that closes its output, and keeps all that one wrote before its end", async () => {
+    const sandbox = openSandbox();
+    expect((await sandbox.exec("exec >&- 2>&-; sleep 0.1; exit 3")).exitCode).toBe(3);
+    const { stdout, stderr } = await sandbox.exec("sleep 60 & printf %900000s; printf %900000s >&2");
+    expect([stdout.length, stderr.length]).toEqual([900_000, 900_000]);
   });
 
   test("ends a command with the shell that started it, and runs the next", async () => {

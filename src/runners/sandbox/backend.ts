@@ -12,6 +12,8 @@ export interface Started {
   stdin: Socket;
   stdout: Socket;
   stderr: Socket;
+  /** Where it says why it did not start. */
+  complaints: Socket;
   /** Descriptor 3 of the shell. */
   command: Socket;
   /** Resolves once the sandbox has ended and all of its output has arrived. */
@@ -73,5 +75,13 @@ export async function startDirectly(argv: readonly string[]): Promise<Started> {
     Socket,
   ];
   const exitCode = once(child, "close").then(([code, signal]) => exitCodeOf(code, signal));
-  return { group: child.pid as number, stdin, stdout, stderr, command: command.resume(), exitCode };
+  return {
+    group: child.pid as number,
+    stdin,
+    stdout,
+    stderr,
+    complaints: stderr,
+    command: command.resume(),
+    exitCode,
+  };
 }

@@ -1,11 +1,12 @@
 import { close, closeSync, existsSync, openSync, readSync, realpathSync } from "node:fs";
+import type { Socket } from "node:net";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { capture, KILLED } from "../capture.js";
+import { KILLED } from "../capture.js";
 import { type Backend, type Started, startDirectly, unavailable, whenEnded } from "./backend.js";
 import { withSettingsLinked } from "./conversations/etc.js";
 import { networkVariables, startBridge } from "./conversations/network.js";
-import { CAN_LAUNCH, Launcher, STATUS_FD } from "./launcher.js";
+import { CAN_LAUNCH, Launcher, STATUS_FD, TAKE_OUTPUT } from "./launcher.js";
 import type { Layout, Mount } from "./layout.js";
 import type { Settings } from "./options.js";
 import { findProgram } from "./paths.js";
@@ -14,12 +15,12 @@ import { systemSettings } from "./toolchains/settings.js";
 import { childrenOf, orNothing } from "./watchdog.js";
 
 const INSTALL = "Install it with: sudo apt install bubblewrap (Fedora: sudo dnf install bubblewrap)";
-const MAX_STATUS_BYTES = 4000;
 /** A killed process that takes longer than this to go is stuck in the kernel, and runs no more code. */
 const MAX_DYING_MS = 1000;
 const REQUIREMENTS =
   "bubblewrap must be 0.8 or later, and needs user namespaces. Ubuntu 24.04 and later allow them through an AppArmor profile for bwrap; " +
   "in Docker, start the container with both --security-opt seccomp=unconfined and --security-opt systempaths=unconfined.";
+const ONE_BYTE = Buffer.alloc(1);
 const FRESH_TMP: Mount = { access: "empty", path: "/tmp" };
 
 /** As /bin and /lib usually are. A link is much quicker to set up than a mount. */
@@ -87,19 +88,20 @@ function unmountAfter(ended: Promise<unknown>, init: string): void {
 
 /** `children` is an open list of a process's children, which no later process with the same id can take over. */
 async function untilChildless(children: number): Promise<void> {
-  const hasAny = (): boolean => orNothing(() => readSync(children, Buffer.alloc(1), 0, 1, 0), 0) > 0;
+  const hasAny = (): boolean => orNothing(() => readSync(children, ONE_BYTE, 0, 1, 0), 0) > 0;
   for (let waited = 0; waited < MAX_DYING_MS && hasAny(); waited++) await sleep(1);
-  closeSync(children);
+  setImmediate(closeSync, children);
 }
 
 /**
- * The sandbox's init process closes its pipes first, and only then does the kernel kill what the command left running.
+ * The kernel kills what a command left running only after the shell and the sandbox's init process have ended.
  * So the exit code also waits until init has no children, or one of them could write after the checks that follow.
  */
 function endingWhole(started: Started): Started {
   let children: number | undefined;
   const exitCode = started.exitCode.then(async (code) => {
-    if (children !== undefined) await untilChildless(children);
+    // Bubblewrap and init hold `complaints` open until they end.
+    await (children === undefined ? whenEnded([started.complaints]) : untilChildless(children));
     return code;
   });
   started.stdout.once("data", () => {
@@ -112,14 +114,26 @@ function endingWhole(started: Started): Started {
   return { ...started, exitCode };
 }
 
+/** The shell's exit code, which bubblewrap reports some time before it has itself ended. */
+function reportedCode(status: Socket): Promise<number> {
+  return new Promise((resolve) => {
+    let report = "";
+    status.on("data", (part: Buffer) => {
+      report += part;
+      const code = /"exit-code": *(\d+)\D/.exec(report)?.[1];
+      if (code) resolve(Number(code));
+    });
+    // A bubblewrap that is killed reports nothing.
+    void whenEnded([status]).then(() => resolve(KILLED));
+  });
+}
+
 export function bubblewrap(settings: Settings, layout: Layout): Backend {
   // Not --new-session: that takes the sandbox's first process out of the group that is killed.
   const ownSession = ["/usr/bin/setsid"].filter(existsSync);
-  const waiter = [
-    ...ownSession,
-    ...SHELL,
-    `${startBridge(settings)}${setLimits(settings)}; ${AWAIT_COMMAND}`,
-  ];
+  const setUp = `${startBridge(settings)}${setLimits(settings)}`;
+  const lines = CAN_LAUNCH ? [setUp, TAKE_OUTPUT, AWAIT_COMMAND] : [setUp, AWAIT_COMMAND];
+  const waiter = [...ownSession, ...SHELL, lines.join("; ")];
   const confine = confinement(settings, layout);
   if (!CAN_LAUNCH) {
     // No spares: with no launcher, nothing would end one that was still being set up at exit.
@@ -138,11 +152,8 @@ export function bubblewrap(settings: Settings, layout: Layout): Backend {
       "--",
       ...waiter,
     ]);
-    const report = capture(status, MAX_STATUS_BYTES);
-    // A bubblewrap that is killed reports nothing.
-    const exitCode = whenEnded([status, job.stdout, job.stderr]).then(() =>
-      Number(/"exit-code": *(\d+)/.exec(report().text)?.[1] ?? KILLED),
-    );
+    const code = reportedCode(status);
+    const exitCode = whenEnded([job.stdout, job.stderr]).then(() => code);
     return endingWhole({ ...job, exitCode });
   }
 

@@ -8,6 +8,7 @@ import { CallsealError, messageOf } from "../../errors.js";
 import { quote } from "../quote.js";
 import { inBackground, type Started, unavailable } from "./backend.js";
 import { CLOSE_INHERITED, HOST_SPAWN, SHELL } from "./shell.js";
+import { isExiting } from "./watchdog.js";
 
 /**
  * The launcher's pipes are opened as files and closed as sockets. Deno refuses that. A worker thread closes their
@@ -17,21 +18,26 @@ export const CAN_LAUNCH = isMainThread && !process.versions.deno;
 
 /** A started program's descriptor for `status`. */
 export const STATUS_FD = 4;
+/**
+ * Makes a shell write to `stdout` and `stderr`. The started program itself writes to `complaints`, so those two
+ * close with the shell, and need not wait for the program to end.
+ */
+export const TAKE_OUTPUT = "exec >&6 2>&7 6>&- 7>&-";
 
 /**
- * Each turn makes five fresh pipes, says so with the last job's id, and starts the words that arrive as a job, in a
+ * Each turn makes six fresh pipes, says so with the last job's id, and starts the words that arrive as a job, in a
  * process group of its own. It never sees a command. Its input closes when this process ends, however that happens.
  * It then kills its jobs, since one that is still being set up would not notice that its parent has gone.
  * `status` is opened both ways: if writing to it could fail, bubblewrap would die and leave its child waiting for ever.
  */
 const SCRIPT = `${CLOSE_INHERITED}; set -m
 trap 'for job in $(jobs -rp); do kill -KILL -- -$job; done' EXIT
-while exec 3<<<'' 4<<<'' 5<<<'' 6<<<'' 7<<<'' && [[ -p /proc/self/fd/3 ]]; do
-  for fd in 3 4 5 6 7; do read -u $fd; done
-  exec 4<>/proc/self/fd/4 6>/proc/self/fd/6 7>/proc/self/fd/7
+while exec 3<<<'' 4<<<'' 5<<<'' 6<<<'' 7<<<'' 8<<<'' && [[ -p /proc/self/fd/3 ]]; do
+  for fd in 3 4 5 6 7 8; do read -u $fd; done
+  exec 4<>/proc/self/fd/4 6>/proc/self/fd/6 7>/proc/self/fd/7 8>/proc/self/fd/8
   echo "$!"
   read -r size && read -r -N "$size" words || exit
-  eval "$words <&5 >&6 2>&7 5<&- 6>&- 7>&- &"
+  eval "$words <&5 >&8 2>&8 5<&- 8>&- &"
 done`;
 
 export interface Job extends Omit<Started, "exitCode"> {
@@ -59,8 +65,10 @@ export class Launcher {
     this.#exited = new Promise((resolve) => shell.on("exit", resolve).on("error", resolve));
   }
 
+  /** The sandboxes that die with the shell can be seen to end before Node has reaped it. */
   get alive(): boolean {
-    return this.#shell.exitCode === null && this.#shell.signalCode === null;
+    const { exitCode, signalCode, pid } = this.#shell;
+    return exitCode === null && signalCode === null && !isExiting(pid);
   }
 
   start(argv: readonly string[]): Promise<Job> {
@@ -98,6 +106,7 @@ export class Launcher {
         stdin: open(5, true),
         stdout: open(6, false),
         stderr: open(7, false),
+        complaints: open(8, false),
       };
       const words = argv.map(quote).join(" ");
       this.#shell.stdin?.write(`${Buffer.byteLength(words)}\n${words}`);

@@ -83,7 +83,7 @@ export class SandboxProcess {
   #untilReady(started: Started, remedy: string): Promise<Started> {
     this.#group = started.group;
     if (!this.#alive) this.kill();
-    const complaint = capture(started.stderr, MAX_COMPLAINT_BYTES);
+    const complaint = capture(started.complaints, MAX_COMPLAINT_BYTES);
     return new Promise((resolve, reject) => {
       started.stdout.once("data", () => {
         this.#waiting = started;

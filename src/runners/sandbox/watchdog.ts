@@ -22,6 +22,11 @@ export function childrenOf(pid: number | string, thread = pid): string[] {
   return readProc(`${pid}/task/${thread}/children`).match(/\d+/g) ?? [];
 }
 
+/** A process gives up its memory before its children or its parent learn that it has ended. */
+export function isExiting(pid: number | undefined): boolean {
+  return readProc(`${pid}/statm`).startsWith("0 ");
+}
+
 function excess(root: number, { memoryMb, maxProcesses }: Settings): string | undefined {
   const depthOf = (status: string): number => field(status, "NSpid").split("\t").length;
   const hostDepth = depthOf(readProc("self/status"));
