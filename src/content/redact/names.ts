@@ -49,6 +49,8 @@ const NAMES_A_THING = new RegExp(
 const GRANTS_ACCESS = /pass|secret|auth|access|refresh|api|login|sign_?in|session|admin|account|user|mail/;
 /** What AWS calls an idempotency token. Vault's `client_token` is a credential. */
 const CLIENT_TOKEN = /^[cC]lientToken$/;
+const SECRET_KEYS = "api access secret private signing encryption master account license subscription";
+const MAYBE_KEYS = "app client service auth shared ssh hmac";
 const KINDS: readonly (readonly [RegExp, NameKind])[] = [
   [/(?:^|_)authorization$/, "authorization"],
   [/^(?:set_|http_)?cookie$/, "cookie"],
@@ -56,13 +58,13 @@ const KINDS: readonly (readonly [RegExp, NameKind])[] = [
     /pass(?:word|wd|phrase)$|(?:db|database|mysql|redis|smtp|mail|ftp|admin|user|root)_?(?:pass|pwd)$/,
     "password",
   ],
-  [
-    /secret$|(?:api|access|secret|private|signing|encryption|master|account|license|subscription)_?key$/,
-    "secret",
-  ],
+  [new RegExp(`secret$|${anyOf(SECRET_KEYS)}_?key$`), "secret"],
   [/(?:access|refresh|auth|api|bearer|session|private|security|bot)_?token$/, "secret"],
-  [/token$|(?:^|_)(?:pass|pwd|auth|credentials?)$|(?:app|client|service|auth|shared|ssh|hmac)_key$/, "maybe"],
+  [new RegExp(`token$|(?:^|_)(?:pass|pwd|auth|credentials?)$|${anyOf(MAYBE_KEYS)}_key$`), "maybe"],
 ];
+
+const ENDS_IN_KEY = /[a-z](?:_k|K)ey$/;
+const KNOWN_KEY = new RegExp(`${anyOf(SECRET_KEYS, MAYBE_KEYS)}_?key$`, "i");
 
 /** Most names that are met are one of the words alone, so those are judged once. */
 const COMMONEST = new Map(
@@ -93,6 +95,8 @@ export function namesAnId(name: string, words: string = wordsOf(name)): boolean 
 }
 
 function judgeName(name: string): NameKind | undefined {
+  // Code and data are full of names such as `rowKey`, and splitting one into words is slow.
+  if (ENDS_IN_KEY.test(name) && !KNOWN_KEY.test(name)) return undefined;
   const words = wordsOf(name);
   const kind =
     KINDS.find(([pattern]) => pattern.test(words))?.[1] ?? (/[A-Z\d]_KEY$/.test(name) ? "maybe" : undefined);
