@@ -199,6 +199,9 @@ test("judges object keys, and members by key and value", () => {
   const secret = [
     "password",
     "apiKey",
+    "webhookSigningKey",
+    "hmac_key",
+    "STRIPE_KEY",
     "X-API-Key",
     "DB_PASS",
     "refresh_token",
@@ -213,6 +216,7 @@ test("judges object keys, and members by key and value", () => {
     "tokenType",
     "hasPassword",
     "publicKey",
+    "rowKey",
     "bypass",
   ];
   expect([...secret, ...plain].filter((key) => isSecretField(key, value))).toEqual(secret);

@@ -50,41 +50,37 @@ export function cueFinder(
   const table = new Int32Array(1 << 16);
   markWords(table, [firstWords, secondWords]);
   /** Each chunk is copied here, one byte a character. */
-  const quads = new Int32Array((CHUNK + OVERLAP) / 4);
-  const bytes = Buffer.from(quads.buffer);
+  const pairs = new Uint16Array((CHUNK + OVERLAP) / 2);
+  const bytes = Buffer.from(pairs.buffer);
   const hits = new Uint16Array(CHUNK);
 
   /** The hot loop, unrolled. Fills `hits` with the even places where a word may be met, and returns their number. */
   const sift = (length: number): number => {
     let count = 0;
     let last = 0;
-    for (let quad = 0, end = length >> 2; quad <= end; quad += 4) {
-      const w = quads[quad] as number;
-      const x = quads[quad + 1] as number;
-      const y = quads[quad + 2] as number;
-      const z = quads[quad + 3] as number;
-      const a = table[w & 0xffff] as number;
-      const b = table[w >>> 16] as number;
-      const c = table[x & 0xffff] as number;
-      const d = table[x >>> 16] as number;
-      const e = table[y & 0xffff] as number;
-      const f = table[y >>> 16] as number;
-      const g = table[z & 0xffff] as number;
-      const h = table[z >>> 16] as number;
-      if (((last << 16) & a) !== 0) hits[count++] = 4 * quad - 2;
-      if (((a << 16) & b) !== 0) hits[count++] = 4 * quad;
-      if (((b << 16) & c) !== 0) hits[count++] = 4 * quad + 2;
-      if (((c << 16) & d) !== 0) hits[count++] = 4 * quad + 4;
-      if (((d << 16) & e) !== 0) hits[count++] = 4 * quad + 6;
-      if (((e << 16) & f) !== 0) hits[count++] = 4 * quad + 8;
-      if (((f << 16) & g) !== 0) hits[count++] = 4 * quad + 10;
-      if (((g << 16) & h) !== 0) hits[count++] = 4 * quad + 12;
+    for (let pair = 0, end = length >> 1; pair <= end; pair += 8) {
+      const a = table[pairs[pair] as number] as number;
+      const b = table[pairs[pair + 1] as number] as number;
+      const c = table[pairs[pair + 2] as number] as number;
+      const d = table[pairs[pair + 3] as number] as number;
+      const e = table[pairs[pair + 4] as number] as number;
+      const f = table[pairs[pair + 5] as number] as number;
+      const g = table[pairs[pair + 6] as number] as number;
+      const h = table[pairs[pair + 7] as number] as number;
+      if (((last << 16) & a) !== 0) hits[count++] = 2 * pair - 2;
+      if (((a << 16) & b) !== 0) hits[count++] = 2 * pair;
+      if (((b << 16) & c) !== 0) hits[count++] = 2 * pair + 2;
+      if (((c << 16) & d) !== 0) hits[count++] = 2 * pair + 4;
+      if (((d << 16) & e) !== 0) hits[count++] = 2 * pair + 6;
+      if (((e << 16) & f) !== 0) hits[count++] = 2 * pair + 8;
+      if (((f << 16) & g) !== 0) hits[count++] = 2 * pair + 10;
+      if (((g << 16) & h) !== 0) hits[count++] = 2 * pair + 12;
       last = h;
     }
     return count;
   };
 
-  const view = new DataView(quads.buffer);
+  const view = new DataView(pairs.buffer);
   const entryAt = (at: number): number => table[view.getUint16(at, true)] as number;
 
   return (text) => {
@@ -92,9 +88,9 @@ export function cueFinder(
     const second: number[] = [];
     for (let offset = 0; offset < text.length; offset += CHUNK) {
       const length = Math.min(CHUNK, bytes.write(text.slice(offset, offset + bytes.length), "latin1"));
-      if (BIG_ENDIAN) bytes.swap32();
+      if (BIG_ENDIAN) bytes.swap16();
       const count = sift(length);
-      if (BIG_ENDIAN) bytes.swap32();
+      if (BIG_ENDIAN) bytes.swap16();
       for (let hit = 0; hit < count; hit++) {
         const met = hits[hit] as number;
         for (let at = met > 0 ? met - 1 : 0; at <= met && at < length; at++) {
