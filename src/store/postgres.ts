@@ -18,11 +18,19 @@ const WRITER_LOCK = Buffer.from("callseal").readBigInt64BE();
 
 const command = (text: string): Statement => ({ text: [text], parameters: [], rowsUnread: true });
 
+// A session keeps each statement's plan. One that suited a small table would scan the large one at every call.
+// A scan that cannot be avoided then looks costly enough to compile, so `jit` is off too.
+const PREFER_INDEXES = command(
+  `select set_config('enable_seqscan', 'off', false), set_config('jit', 'off', false)`,
+);
+
 // Under "read committed", each statement after a lock sees all that the lock's last holder committed.
+// A bitmap scan would gather all that retention has left to prune, at each of its steps.
 const BEGIN = [
   command("begin isolation level read committed"),
   command(`select set_config('statement_timeout', '${STATEMENT_TIMEOUT_MS}', true),
     set_config('idle_in_transaction_session_timeout', '${FROZEN_WRITER_MS}', true),
+    set_config('enable_bitmapscan', 'off', true),
     case current_setting('synchronous_commit') when 'off' then set_config('synchronous_commit', 'on', true) end`),
 ];
 const LOCK_ALL = command(`select pg_advisory_xact_lock(${WRITER_LOCK})`);
@@ -87,6 +95,7 @@ class PostgresDatabase implements Database {
   /** Apart from the readers, so that a crowd of them cannot starve it. */
   readonly #writer: Pool;
   readonly #dialect: Dialect;
+  readonly #configured = new WeakSet<PoolClient>();
   readonly listen: Database["listen"];
 
   constructor(readers: Pool, writer: Pool, dialect: Dialect, listen: Database["listen"]) {
@@ -118,6 +127,8 @@ class PostgresDatabase implements Database {
     const send: Send = (statements) => roundTrip(client, statements, this.#dialect);
     let reusable = true;
     try {
+      if (this.#dialect.prepares && !this.#configured.has(client)) await send([PREFER_INDEXES]);
+      this.#configured.add(client);
       return await use(send);
     } catch (error) {
       // Dropping the connection rolls back too, and is the only sure way after the server's own error.

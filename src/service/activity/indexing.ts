@@ -39,8 +39,11 @@ function* callBehind(link: string, thread: string | undefined): SqlTask<NotedCal
 function* readNews({ writer, seq }: Lag): SqlTask<{ news: NotedCall[]; last: number }> {
   // The head is read first, so that a record that is missing below it is passed over and not awaited for ever.
   const head = yield* first<{ seq: number }>`select seq from audit_heads where writer = ${writer}`;
+  // With a `limit` in place of the upper bound, PostgreSQL may sort the whole backlog at each step.
   const records = yield* all<{ seq: number; at: number; body: string }>`
-    select seq, at, body from audit_log where writer = ${writer} and seq > ${seq} order by seq limit ${RECORDS_A_STEP}`;
+    select seq, at, body from audit_log where writer = ${writer} and seq > ${seq}
+      and seq < (select min(seq) from audit_records where writer = ${writer} and seq > ${seq}) + ${RECORDS_A_STEP}
+    order by seq`;
   const [news, links] = [[] as NotedCall[], new Map<string, NotedCall | undefined>()];
   for (const record of records) {
     const entry = entryIn(record);

@@ -1,5 +1,5 @@
 // The index's rows: each call's notes, and beside them what a search reads of its life.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { omitted } from "../../policy/logged-call.js";
 import { overRows } from "../../store/rows.js";
 import { all, run, type SqlTask } from "../../store/sql.js";
@@ -35,7 +35,7 @@ export const STATES: Record<CallState, number> = {
 
 /** Stands for a name of any length and any characters. It is 53 bits of the name's hash. */
 export function keyOf(name: string): number {
-  return Number(createHash("sha256").update(JSON.stringify(name)).digest().readBigUInt64BE() >> 11n);
+  return Number(hash("sha256", JSON.stringify(name), "buffer").readBigUInt64BE() >> 11n);
 }
 
 /** What had a person asked about the call, in words that are the same for each call that it asks about. */
@@ -75,8 +75,8 @@ function withoutRepeats(notes: Note[]): Note[] {
   });
 }
 
-const selectNotes = overRows<{ noted: string }>(
-  "with wanted (id) as (values ...) select noted from activity_notes where id in (select id from wanted)",
+const selectNotes = overRows<{ noted: string | null }>(
+  "with wanted (id) as (values ...) select (select noted from activity_notes where id = wanted.id) as noted from wanted",
 );
 const upsertNotes = overRows(
   "insert into activity_notes (id, noted) values ... on conflict (id) do update set noted = excluded.noted",
@@ -88,7 +88,8 @@ const upsertRows =
 
 export function* loadCalls(ids: readonly string[]): SqlTask<Map<string, NotedCall>> {
   const rows = yield* selectNotes(ids.map((id) => [id]));
-  return new Map(rows.map(({ noted }): NotedCall => JSON.parse(noted)).map((call) => [call.id, call]));
+  const calls = rows.flatMap(({ noted }): NotedCall[] => (noted ? [JSON.parse(noted)] : []));
+  return new Map(calls.map((call) => [call.id, call]));
 }
 
 export function* saveCalls(calls: Iterable<NotedCall>, now: number): SqlTask {
@@ -119,7 +120,7 @@ export function* saveCalls(calls: Iterable<NotedCall>, now: number): SqlTask {
 /** Drops calls that began before `time`, and counts them. */
 export function* pruneActivity(time: number, limit: number): SqlTask<number> {
   const pruned = yield* all<{ id: string }>`delete from activity where id in (
-    select id from activity where at < ${time} limit ${limit}) returning id`;
+    select id from activity where at < ${time} order by at limit ${limit}) returning id`;
   for (const { id } of pruned) yield* run`delete from activity_notes where id = ${id}`;
   return pruned.length;
 }

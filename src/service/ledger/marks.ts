@@ -67,7 +67,8 @@ export function* pruneFindings(time: number, limit: number): SqlTask<number> {
 }
 
 const selectMemories = overRows<{ item: string }>(
-  "with wanted (item) as (values ...) select item from marked_memories where item in (select item from wanted)",
+  `with wanted (item) as (values ...)
+    select item from wanted where (select count(*) from marked_memories where item = wanted.item) > 0`,
 );
 const insertMemories = overRows("insert into marked_memories (item) values ... on conflict do nothing");
 
