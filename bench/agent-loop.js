@@ -10,6 +10,7 @@ import {
 import { z } from "zod";
 import { conversation, openSeal, repliesIn, WAYS } from "./support/agents.js";
 import { apart } from "./support/apart.js";
+import { withFloor } from "./support/floor.js";
 import { notes, times } from "./support/inputs.js";
 import { printTable } from "./support/measure.js";
 
@@ -31,14 +32,16 @@ const builtIns = () => [
   toolRetryMiddleware({ maxRetries: 2 }),
 ];
 
-const race = await apart(import.meta.url, async ({ way, kind }, steps, atEnd) => {
+const race = await apart(import.meta.url, async ({ way, kind, floor }, steps, atEnd) => {
   const outputs = times(steps, (id) => notes(2000, id));
   const schema = z.object({ id: z.number(), to: z.string(), note: z.string() });
+  const plain = ({ id }) => outputs[id];
+  const work = floor ? await withFloor(floor, plain, atEnd) : plain;
   const play = await conversation({
     way,
     // Saving the whole history at each step is quadratic, and would hide all else behind minutes and gigabytes.
     durability: steps > MAX_SAVED_STEPS ? "exit" : undefined,
-    tools: [tool(({ id }) => outputs[id], { name: "work", description: "Does the work.", schema })],
+    tools: [tool(work, { name: "work", description: "Does the work.", schema })],
     request: "Mail bob@team.example.",
     turns: times(steps, (id) => ({ name: "work", args: { id, to: "bob@team.example", note: `step ${id}` } })),
     ...(RULES[kind] && { seal: await openSeal({ policy: { tools: { work: RULES[kind] } } }, atEnd) }),
@@ -67,13 +70,20 @@ for (const way of WAYS) {
     reads: { way, kind: "reads" },
     writes: { way, kind: "writes" },
     stacked,
+    readFloor: { way, floor: "reads" },
+    writeFloor: { way, floor: "writes" },
   };
   for (const [index, result] of (await race(contenders, sizes)).entries()) {
     const { size } = sizes[index];
-    reads.push({ ...row(way, size, result.reads, result.bare), "÷ peer": result.reads.ms / result.bare.ms });
+    reads.push({
+      ...row(way, size, result.reads, result.bare),
+      "÷ peer": result.reads.ms / result.bare.ms,
+      "floor ÷ peer": result.readFloor.ms / result.bare.ms,
+    });
     writes.push({
       ...row(way, size, result.writes, result.stacked),
       "times faster": result.stacked.ms / result.writes.ms,
+      "floor, times faster": result.stacked.ms / result.writeFloor.ms,
     });
   }
 }

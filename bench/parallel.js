@@ -6,6 +6,7 @@ import { z } from "zod";
 import { CountingSaver } from "../tests/support/counting-saver.js";
 import { conversation, openSeal, repliesIn, WAYS } from "./support/agents.js";
 import { apart } from "./support/apart.js";
+import { withFloor } from "./support/floor.js";
 import { notes, times } from "./support/inputs.js";
 import { printTable } from "./support/measure.js";
 
@@ -22,11 +23,15 @@ const RULES = {
   confirmed: { risk: "write", approval: "confirm", afterUntrusted: "allow" },
 };
 
-function turnOf(calls) {
+function workFor(calls) {
   const outputs = times(calls, (id) => notes(2000, id));
+  return ({ id }) => outputs[id];
+}
+
+function turnOf(calls, work = workFor(calls)) {
   const schema = z.object({ id: z.number(), to: z.string(), note: z.string() });
   return {
-    tools: [tool(({ id }) => outputs[id], { name: "work", description: "Does the work.", schema })],
+    tools: [tool(work, { name: "work", description: "Does the work.", schema })],
     request: "Mail bob@team.example.",
     turns: [
       times(calls, (id) => ({ name: "work", args: { id, to: "bob@team.example", note: `call ${id}` } })),
@@ -36,10 +41,10 @@ function turnOf(calls) {
 
 const sealFor = (kind, atEnd) => openSeal({ policy: { tools: { work: RULES[kind] } } }, atEnd);
 
-const race = await apart(import.meta.url, async ({ kind }, calls, atEnd) => {
+const race = await apart(import.meta.url, async ({ kind, floor }, calls, atEnd) => {
   const play = await conversation({
     way: "tool node",
-    ...turnOf(calls),
+    ...turnOf(calls, floor && (await withFloor(floor, workFor(calls), atEnd))),
     seal: kind && (await sealFor(kind, atEnd)),
   });
   return async () => repliesIn(await play(), calls);
@@ -50,16 +55,17 @@ async function running() {
     size > 100 ? { size, rounds: 5, warmUp: 2 } : { size, rounds: 41, warmUp: 20 },
   );
   const sealed = ["reads", "writes", "overlapping"].map((kind) => [kind, { kind }]);
-  const results = await race({ bare: {}, ...Object.fromEntries(sealed) }, sizes);
+  const results = await race({ bare: {}, floor: { floor: "writes" }, ...Object.fromEntries(sealed) }, sizes);
   printTable(
     "Parallel calls through toolNode, beside ToolNode. Targets for 50: reads 1.5 at most, signed writes 4",
-    results.map(({ bare, reads, writes, overlapping }, index) => ({
+    results.map(({ bare, floor, reads, writes, overlapping }, index) => ({
       calls: sizes[index].size,
       "ToolNode ms": bare.ms,
       "reads ms": reads.ms,
       "reads ÷ peer": reads.ms / bare.ms,
       "writes ms": writes.ms,
       "writes ÷ peer": writes.ms / bare.ms,
+      "floor ÷ peer": floor.ms / bare.ms,
       "parallelSafe ÷ peer": overlapping.ms / bare.ms,
       "most MiB": Math.max(reads.peakMiB, writes.peakMiB),
     })),
