@@ -1,7 +1,7 @@
 // The index and its endpoints, on both databases.
 import { verifyTrace } from "callseal/verify";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { all, livesOf, openCore, readLog, run } from "../../dist/internals/service.js";
+import { all, cutChain, livesOf, openCore, readLog, run } from "../../dist/internals/service.js";
 import { agentCall, openTeam, visitor } from "../console/team.js";
 import { describeOnEachStore } from "../support/postgres.js";
 import { openService } from "../support/service.js";
@@ -143,6 +143,25 @@ describeOnEachStore("activity", (newStore) => {
     expect((await early).behind).toBeGreaterThan(0);
     await activity.catchUp();
     expect(await activity.summary()).toMatchObject({ total: { calls: 999 }, behind: 0 });
+  });
+
+  test("the index passes over a cut start and long gaps, and misses no record beside them", async () => {
+    const { journal, activity, database, signer } = await opened(await newStore());
+    const record = (length, at, from) => {
+      const call = (n) => ({ agent: "a", thread: "t", task: `${from + n}`, tool: "read" });
+      return journal.record(...Array.from({ length }, (_, n) => ended(call(n), at, "ran")));
+    };
+    const now = Date.now();
+    await record(300, now - 2 * HOUR, 0);
+    await record(1000, now, 300);
+    const [{ writer }] = await database.read(all`select writer from audit_heads`);
+    while (await journal.commit(() => cutChain(writer, now - HOUR, signer)));
+    await journal.commit(() => run`delete from audit_records where seq between 601 and 1200 or seq > 1290`);
+    await activity.catchUp();
+    expect(await activity.summary()).toMatchObject({ total: { calls: 390 }, behind: 0 });
+    await record(1, now, 1300);
+    await activity.catchUp();
+    expect((await activity.summary()).total.calls).toBe(391);
   });
 
   test("retention takes a call's arguments out of the index too", async () => {

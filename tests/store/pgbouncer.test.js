@@ -79,10 +79,13 @@ describeOnPostgres("a database", (newStore) => {
       const inWrite = await replicas[0].write(all`show statement_timeout`, { durable: true });
       expect(inWrite).toEqual([{ statement_timeout: "15s" }]);
       const left = `select current_setting('statement_timeout') as timeout,
+        (select string_agg(name, ' ') from pg_settings
+          where source = 'session' and name <> 'application_name') as settings,
         (select count(*)::int from pg_prepared_statements) as prepared,
         (select count(*)::int from pg_stat_activity where query like 'listen %') as listeners,
         (select count(*)::int from pg_locks where locktype = 'advisory') as locks`;
-      expect(await query(url, left)).toEqual([{ timeout: "0", prepared: 0, listeners: 0, locks: 0 }]);
+      const nothing = [{ timeout: "0", settings: null, prepared: 0, listeners: 0, locks: 0 }];
+      expect(await query(url, left)).toEqual(nothing);
     });
 
     test("with TLS names the cure for each failure, and opens once it is applied", async () => {

@@ -124,7 +124,7 @@ describeOnPostgres("the driver", (newStore) => {
     expect(await names(core)).toEqual(["b"]);
   });
 
-  test("outlives its connections", async () => {
+  test("outlives its connections, and sets up the new ones", async () => {
     const store = await newStore();
     const core = await open(store);
     await names(core);
@@ -134,6 +134,8 @@ describeOnPostgres("the driver", (newStore) => {
     );
     await vi.waitFor(() => core.journal.commit(() => put("a")));
     expect(await names(core)).toEqual(["a"]);
+    const planning = first`select current_setting('enable_seqscan') as scans, current_setting('jit') as jit`;
+    expect(await core.database.read(planning)).toEqual({ scans: "off", jit: "off" });
   });
 
   test("commits durably, with a limit on a frozen writer, whatever the database's defaults", async () => {
