@@ -58,8 +58,12 @@ const compare = await againstPeer(import.meta.url, async ({ input, sealed }, kB)
 
 const sizes = [100, 1000].map((size) => ({ size, rounds: 15, warmUp: 5 }));
 const finding = [];
-for (const input of ["whole", "in 4 kB pieces"]) {
-  const rows = await compare({ input }, sizes);
+for (const [input, state, each] of [
+  ["whole", "new", sizes],
+  ["in 4 kB pieces", "new", sizes],
+  ["whole", "warm", sizes.map(({ size }) => ({ size, rounds: 51, warmUp: 200 }))],
+]) {
+  const rows = await compare({ input, process: state }, each);
   finding.push(...rows.map((row) => ({ ...row, "times faster": 1 / row["÷ peer"] })));
 }
 printTable(`Finding secrets beside secretlint, by kB. Target: ${TARGET_RATIO} times faster`, finding);
