@@ -10,9 +10,9 @@ import {
 import { z } from "zod";
 import { conversation, openSeal, repliesIn, WAYS } from "./support/agents.js";
 import { apart } from "./support/apart.js";
-import { withFloor } from "./support/floor.js";
 import { notes, times } from "./support/inputs.js";
 import { printTable } from "./support/measure.js";
+import { withSignedLog } from "./support/signed-log.js";
 
 const MAX_SAVED_STEPS = 100;
 const RULES = {
@@ -36,7 +36,7 @@ const race = await apart(import.meta.url, async ({ way, kind, floor }, steps, at
   const outputs = times(steps, (id) => notes(2000, id));
   const schema = z.object({ id: z.number(), to: z.string(), note: z.string() });
   const plain = ({ id }) => outputs[id];
-  const work = floor ? await withFloor(floor, plain, atEnd) : plain;
+  const work = floor ? await withSignedLog(floor, plain, atEnd) : plain;
   const play = await conversation({
     way,
     // Saving the whole history at each step is quadratic, and would hide all else behind minutes and gigabytes.

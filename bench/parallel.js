@@ -6,9 +6,9 @@ import { z } from "zod";
 import { CountingSaver } from "../tests/support/counting-saver.js";
 import { conversation, openSeal, repliesIn, WAYS } from "./support/agents.js";
 import { apart } from "./support/apart.js";
-import { withFloor } from "./support/floor.js";
 import { notes, times } from "./support/inputs.js";
 import { printTable } from "./support/measure.js";
+import { withSignedLog } from "./support/signed-log.js";
 
 const SIGNED = {
   risk: "write",
@@ -44,7 +44,7 @@ const sealFor = (kind, atEnd) => openSeal({ policy: { tools: { work: RULES[kind]
 const race = await apart(import.meta.url, async ({ kind, floor }, calls, atEnd) => {
   const play = await conversation({
     way: "tool node",
-    ...turnOf(calls, floor && (await withFloor(floor, workFor(calls), atEnd))),
+    ...turnOf(calls, floor && (await withSignedLog(floor, workFor(calls), atEnd))),
     seal: kind && (await sealFor(kind, atEnd)),
   });
   return async () => repliesIn(await play(), calls);

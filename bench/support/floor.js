@@ -1,32 +1,47 @@
-// The least that the promises take: signatures and commits, inside the tool of a bare agent. It judges nothing.
-import { generateKeyPairSync, hash, sign } from "node:crypto";
-import { join } from "node:path";
-import { scratchFolder } from "./measure.js";
+// The least that a command's job takes, with no callseal. Usage: node floor.js JOB FILE
+import assert from "node:assert/strict";
+import { createHash, generateKeyPairSync, sign, verify } from "node:crypto";
+import { readFileSync } from "node:fs";
 
-/** Gives `work` with a signed record that survives a kill. A write first has a receipt that survives a power cut. */
-export async function withFloor(kind, work, atEnd) {
-  const { default: Sqlite } = await import("better-sqlite3");
-  const database = new Sqlite(join(scratchFolder(), "floor.db"));
-  atEnd(() => database.close());
-  database.exec("pragma journal_mode = wal; pragma synchronous = normal; create table log (body, signature)");
-  const insert = database.prepare("insert into log values (?, ?)");
-  const { privateKey } = generateKeyPairSync("ed25519");
-  const signed = (text) => sign(null, hash("sha256", text, "buffer"), privateKey).toString("base64url");
-  let head = "";
-  function log(entry) {
-    const body = JSON.stringify(entry);
-    head = hash("sha256", head + body);
-    insert.run(body, signed(head));
-  }
-  return (args) => {
-    if (kind === "writes") {
-      const signature = signed(JSON.stringify(args));
-      database.exec("pragma synchronous = full");
-      log({ args, signature, receipt: signed(signature) });
-      database.exec("pragma synchronous = normal");
-    }
-    const result = work(args);
-    log({ args, result: kind === "writes" ? result : hash("sha256", result) });
-    return result;
-  };
+const sha256 = (text) => createHash("sha256").update(text).digest("base64url");
+
+async function* pages(file) {
+  const { default: Database } = await import("better-sqlite3");
+  const database = new Database(file, { readonly: true });
+  const page = database.prepare(
+    "select * from audit_records where (writer, seq) > (?, ?) order by writer, seq limit 1000",
+  );
+  for (let rows = page.all("", 0); rows.length > 0; rows = page.all(rows.at(-1).writer, rows.at(-1).seq))
+    yield rows;
 }
+
+const JOBS = {
+  async "parse YAML"(file) {
+    assert((await import("yaml")).parse(readFileSync(file, "utf8")).tools);
+  },
+  "parse JSON": (file) => assert(JSON.parse(readFileSync(file, "utf8")).events),
+  async "parse the log"(file) {
+    for await (const rows of pages(file)) for (const { body } of rows) assert(JSON.parse(body).kind);
+  },
+  async "hash the log"(file) {
+    let previous;
+    for await (const rows of pages(file)) {
+      for (const { seq, body, hash } of rows) {
+        if (seq > 1) assert.equal(sha256(`${previous}\n${body}`), hash);
+        previous = hash;
+      }
+    }
+  },
+  /** A receipt holds two signatures. Any signature takes as long to check as another. */
+  "hash and verify"(file) {
+    const { publicKey, privateKey } = generateKeyPairSync("ed25519");
+    const signature = sign(null, Buffer.from(file), privateKey);
+    for (const event of JSON.parse(readFileSync(file, "utf8")).events) {
+      sha256(JSON.stringify(event));
+      for (let left = event.data.receipt ? 2 : 0; left > 0; left--)
+        assert(verify(null, Buffer.from(file), publicKey, signature));
+    }
+  },
+};
+
+await JOBS[process.argv[2]](process.argv[3]);
