@@ -2,7 +2,7 @@ import { close, closeSync, existsSync, openSync, readSync, realpathSync } from "
 import type { Socket } from "node:net";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { KILLED } from "../capture.js";
+import { capture, KILLED } from "../capture.js";
 import { type Backend, type Started, startDirectly, unavailable, whenEnded } from "./backend.js";
 import { withSettingsLinked } from "./conversations/etc.js";
 import { networkVariables, startBridge } from "./conversations/network.js";
@@ -15,6 +15,7 @@ import { systemSettings } from "./toolchains/settings.js";
 import { childrenOf, orNothing } from "./watchdog.js";
 
 const INSTALL = "Install it with: sudo apt install bubblewrap (Fedora: sudo dnf install bubblewrap)";
+const MAX_STATUS_BYTES = 4000;
 /** A killed process that takes longer than this to go is stuck in the kernel, and runs no more code. */
 const MAX_DYING_MS = 1000;
 const REQUIREMENTS =
@@ -117,10 +118,9 @@ function endingWhole(started: Started): Started {
 /** The shell's exit code, which bubblewrap reports some time before it has itself ended. */
 function reportedCode(status: Socket): Promise<number> {
   return new Promise((resolve) => {
-    let report = "";
-    status.on("data", (part: Buffer) => {
-      report += part;
-      const code = /"exit-code": *(\d+)\D/.exec(report)?.[1];
+    const report = capture(status, MAX_STATUS_BYTES);
+    status.on("data", () => {
+      const code = /"exit-code": *(\d+)\D/.exec(report().text)?.[1];
       if (code) resolve(Number(code));
     });
     // A bubblewrap that is killed reports nothing.
