@@ -1,33 +1,14 @@
 import { createService } from "callseal/service";
 import { testApprover } from "callseal/testing";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { afterCharges, all, openCore, run, saveUsage } from "../../dist/internals/service.js";
 import { bank } from "../gate/bank.js";
 import { ask, codes, openSeal, resume, spyTool, thread, WAYS_IN } from "../support/agents.js";
 import { describeOnEachStore } from "../support/postgres.js";
+import { DAY_MS, onDay, sweep } from "../support/retention.js";
 import { behindProxy } from "../support/service.js";
 import { firstPending, GRANTABLE } from "../teams/workshop.js";
 import { agentAt, audit, service } from "./support.js";
-
-const DAY_MS = 86_400_000;
-
-async function onDay(day, work) {
-  vi.setSystemTime(Date.now() + day * DAY_MS);
-  return work().finally(() => vi.useRealTimers());
-}
-
-/** Runs one sweep three days from now, keeping a day, and resolves to its log. */
-function sweep(store) {
-  return onDay(3, async () => {
-    const entries = [];
-    const log = (entry) => entries.push(entry);
-    const sweeper = createService({ ...store, url: "http://localhost", retentionDays: 1, log });
-    await sweeper.fetch(new Request("http://localhost/readyz"));
-    await vi.waitUntil(() => entries.some(({ event }) => event === "pruned"), 30_000);
-    await sweeper.close();
-    return entries;
-  });
-}
 
 describeOnEachStore("retention", (newStore) => {
   async function logOf(oldRecords, newRecords) {

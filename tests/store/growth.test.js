@@ -1,12 +1,11 @@
-import { createService } from "callseal/service";
 import { testApprover, testService } from "callseal/testing";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { all, openCore, readLog, run, verifyLog } from "../../dist/internals/service.js";
 import { ask, codes, openSeal, resume, spyTool, thread, WAYS_IN } from "../support/agents.js";
 import { describeOnEachStore } from "../support/postgres.js";
+import { DAY_MS, sweep } from "../support/retention.js";
 
-const DAY_MS = 86_400_000;
 const MARKER = "the-long-content";
 const CONTENT = `${MARKER} ${`"quoted" $& \\ %_ é 😀 \u0000\n`.repeat(200)}`;
 const RULE = { risk: "write", afterUntrusted: "allow" };
@@ -48,16 +47,7 @@ async function setUp(store, rule) {
     );
     return JSON.stringify(rows).split(MARKER).length - 1;
   }
-  async function sweep(days) {
-    vi.setSystemTime(Date.now() + days * DAY_MS);
-    const log = vi.fn();
-    const sweeper = createService({ ...store, url: "http://localhost", retentionDays: 1, log });
-    await sweeper.fetch(new Request("http://localhost/readyz"));
-    await vi.waitUntil(() => log.mock.calls.some(([{ event }]) => event === "pruned"), 30_000);
-    await sweeper.close();
-    vi.useRealTimers();
-  }
-  return { core, seal, tool, agent, verify, copies, sweep };
+  return { core, seal, tool, agent, verify, copies };
 }
 
 describeOnEachStore("a call's long arguments", (newStore) => {
@@ -100,17 +90,18 @@ describeOnEachStore("a call's long arguments", (newStore) => {
   });
 
   test("outlast their first record while the request waits, and go with the last row that names them", async () => {
-    const { seal, tool, agent, verify, copies, sweep } = await setUp(await newStore(), {
+    const store = await newStore();
+    const { seal, tool, agent, verify, copies } = await setUp(store, {
       approval: "confirm",
       approvalTimeoutMs: 6 * DAY_MS,
     });
     await agent.invoke(ask(), thread());
-    await sweep(3);
+    await sweep(store, 3);
     expect((await verify()).pruned).toBeGreaterThan(0);
     await seal.confirm((await seal.pending())[0].id, { user: "customer" });
     expect(codes(await agent.invoke(resume(), thread()))).toEqual(["ok"]);
     expect(tool.runs).toMatchObject([{ content: CONTENT }]);
-    await sweep(10);
+    await sweep(store, 10);
     expect(await copies()).toBe(0);
   });
 });

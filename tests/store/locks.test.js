@@ -1,8 +1,8 @@
 // Each replica reaches PostgreSQL through a delay, so that transactions which no lock keeps apart do overlap.
-import { createHash } from "node:crypto";
 import { challengeOf } from "callseal/verify";
 import pg from "pg";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { sha256 } from "../../dist/internals/client.js";
 import {
   all,
   confirmationPayload,
@@ -19,7 +19,6 @@ import { query } from "../support/postgres-server.js";
 import { justClaimed, newLease, payCall, signCall } from "../support/replica.js";
 
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
-const hashOf = (text) => createHash("sha256").update(String(text)).digest("base64url");
 const count = (replies, status) => replies.filter((reply) => reply.status === status).length;
 const charge = (counter, max, more) => ({
   counter,
@@ -220,7 +219,10 @@ describeOnPostgres("replicas", (newStore) => {
       agent.mark({ thread, source: `tool ${index}`, cleanTurns: [], findings: [] }),
     );
     expect((await agents[0].challenge(payCall("task"), 1)).mark.sources).toHaveLength(12);
-    const put = (index) => ({ by: hashOf(index), put: [{ kind: "order", key: `${index}`, value: "1" }] });
+    const put = (index) => ({
+      by: sha256(`${index}`),
+      put: [{ kind: "order", key: `${index}`, value: "1" }],
+    });
     const news = await race(12, (agent, index) => agent.seen({ thread, since: 0, changes: put(index) }));
     expect(new Set(news.map(({ entries }) => entries.length)).size).toBe(12);
   });

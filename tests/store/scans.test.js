@@ -1,17 +1,15 @@
 // PostgreSQL keeps a statement's plan, and one made for a small table may read all of a large one at every step.
-import { createHash } from "node:crypto";
-import { createService } from "callseal/service";
 import { testService } from "callseal/testing";
 import { expect, test, vi } from "vitest";
+import { sha256 } from "../../dist/internals/client.js";
 import { openCore, readLog, verifyLog } from "../../dist/internals/service.js";
 import { describeOnPostgres } from "../support/postgres.js";
 import { query } from "../support/postgres-server.js";
 import { connectAgent, payCall, signCall } from "../support/replica.js";
+import { sweep } from "../support/retention.js";
 
 const CALLS = 5000;
 const AT_ONCE = 50;
-const DAY_MS = 86_400_000;
-const hashOf = (text) => createHash("sha256").update(String(text)).digest("base64url");
 
 async function makeCalls(store, analyzesEarly) {
   const service = await testService(store);
@@ -25,7 +23,7 @@ async function makeCalls(store, analyzesEarly) {
       record,
     );
     await agent.mark({ thread: task, source: "mail", cleanTurns: [], findings: [] });
-    return hashOf(index);
+    return sha256(task);
   }
   for (let done = 0, turn = 0; done < CALLS; turn++) {
     if (analyzesEarly && turn === 5) await query(store.database, "analyze");
@@ -46,16 +44,6 @@ async function readAll(store) {
   const { total } = await core.activity.summary();
   await core.close();
   return total.calls;
-}
-
-async function sweep(store) {
-  vi.setSystemTime(Date.now() + 3 * DAY_MS);
-  const log = vi.fn();
-  const sweeper = createService({ ...store, url: "http://localhost", retentionDays: 1, log });
-  await sweeper.fetch(new Request("http://localhost/readyz"));
-  await vi.waitUntil(() => log.mock.calls.some(([{ event }]) => event === "pruned"), 60_000);
-  await sweeper.close();
-  vi.useRealTimers();
 }
 
 describeOnPostgres("a database that grows fast", (newStore) => {
